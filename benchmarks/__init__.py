@@ -1,0 +1,1 @@
+"""emolab beside its peers, in one run."""

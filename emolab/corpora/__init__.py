@@ -1,0 +1,1 @@
+"""A corpus on disk becomes one table: file, start, end, speaker, label, fold."""

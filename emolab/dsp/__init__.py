@@ -1,0 +1,1 @@
+"""Samples become contours: pure functions of arrays."""

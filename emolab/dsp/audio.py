@@ -1,0 +1,92 @@
+"""Audio files become mono float32 samples at the one analysis rate."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from emolab.errors import UserError
+
+RATE = 16_000
+LONGEST_UTTERANCE_SECONDS = 600
+# Annotation tools round times, so a segment may end a little after its file.
+END_TOLERANCE_SECONDS = 0.05
+
+
+class AudioError(UserError):
+    """A file cannot be analysed. The message is the cause alone, without the path."""
+
+
+@contextmanager
+def open_audio(path: str | Path) -> Iterator[soundfile.SoundFile]:
+    """Open a file for decoding; every failure becomes an `AudioError`."""
+    try:
+        with Path(path).open("rb") as file:
+            opening = file.read(64)
+        if not opening:
+            raise AudioError("the file is empty")
+        if opening.startswith(b"version https://git-lfs"):
+            raise AudioError("a Git LFS pointer, not audio (run git lfs pull)")
+        with soundfile.SoundFile(path) as sound:
+            yield sound
+    except FileNotFoundError as error:
+        raise AudioError("the file is missing") from error
+    except OSError as error:
+        raise AudioError(f"cannot be read: {error.strerror}") from error
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"cannot be decoded: {error.error_string}") from error
+
+
+def segment_bounds(sound: soundfile.SoundFile, start: float, end: float) -> tuple[int, int]:
+    """The frames from `start` to `end` seconds (NaN: the file's own), checked from the header."""
+    duration = sound.frames / sound.samplerate
+    if not sound.frames:
+        raise AudioError("the file is empty: it holds no samples")
+    if start >= duration or end > duration + END_TOLERANCE_SECONDS:
+        raise AudioError(f"start or end lies past the end of the file, at {duration:.2f} s")
+    first = 0 if math.isnan(start) else round(start * sound.samplerate)
+    last = sound.frames if math.isnan(end) else min(round(end * sound.samplerate), sound.frames)
+    if last - first > LONGEST_UTTERANCE_SECONDS * sound.samplerate:
+        raise AudioError(
+            f"longer than {LONGEST_UTTERANCE_SECONDS // 60} minutes, the limit for one utterance: "
+            "cut it with the columns start and end of a manifest"
+        )
+    return first, last
+
+
+def read_audio(path: str | Path, start: float = math.nan, end: float = math.nan) -> np.ndarray:
+    """One utterance, shape (samples,)."""
+    with open_audio(path) as sound:
+        first, last = segment_bounds(sound, start, end)
+        sound.seek(first)
+        samples = to_mono(sound.read(last - first, dtype="float32", always_2d=True))
+        return resample(samples, sound.samplerate)
+
+
+def to_mono(channels: np.ndarray) -> np.ndarray:
+    """The strongest channel of (samples, channels): a mean would cancel speech in antiphase."""
+    if not channels.size:
+        raise AudioError("it holds no samples")
+    if not np.isfinite(channels).all():
+        raise AudioError("it holds NaN or infinite samples")
+    strongest = np.argmax([channel.var() for channel in channels.T]) if channels.shape[1] > 1 else 0
+    return np.ascontiguousarray(channels[:, strongest])
+
+
+def resample(samples: np.ndarray, rate: float) -> np.ndarray:
+    """Mono samples at `rate` Hz, brought to the analysis rate."""
+    return samples if rate == RATE else soxr.resample(samples, rate, RATE)
+
+
+def resample_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
+    """`resample` for a signal that arrives in pieces."""
+    if rate == RATE:
+        yield from blocks
+        return
+    stream = soxr.ResampleStream(rate, RATE, 1)
+    yield from map(stream.resample_chunk, blocks)
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)

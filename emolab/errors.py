@@ -1,0 +1,28 @@
+"""Mistakes that the user can mend, as opposed to faults in emolab."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class UserError(ValueError):
+    """Shown as a short message without a traceback: name the cause and the remedy."""
+
+
+def unknown(kind: str, given: object, choices: Iterable[str]) -> UserError:
+    """The error for a mistyped name, with the nearest valid one."""
+    valid = sorted(choices)
+    nearest = difflib.get_close_matches(str(given), valid, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return UserError(f"Unknown {kind} '{given}'.{hint} Choices: {', '.join(valid)}.")
+
+
+def import_extra(module: str, *, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"This needs {error.name}: in emolab's folder, run pip install '.[{extra}]'"
+        ) from error

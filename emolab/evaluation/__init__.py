@@ -1,0 +1,1 @@
+"""Folds become one predictions table, and that becomes every score."""

@@ -1,0 +1,1 @@
+"""Contours become named columns, a module per group."""

@@ -1,0 +1,25 @@
+"""Inner folds, for choices that an estimator makes from its training rows."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def inner_folds(y: ArrayLike, groups: ArrayLike | None, at_most: int) -> np.ndarray:
+    """A fold number from 0 for each row; deterministic.
+
+    With two groups (speakers) or more, each stays whole and the folds are about equally large.
+    Otherwise the rows of each class are dealt out in turn.
+    """
+    y = np.asarray(y)
+    if groups is not None:
+        _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        if len(sizes) > 1:
+            loads = np.zeros(min(at_most, len(sizes)))
+            fold_of_group = np.empty(len(sizes), dtype=np.intp)
+            for group in np.argsort(-sizes, kind="stable"):
+                fold_of_group[group] = lightest = loads.argmin()
+                loads[lightest] += sizes[group]
+            return fold_of_group[group_of_row]
+    folds = np.empty(len(y), dtype=np.intp)
+    folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % at_most
+    return folds

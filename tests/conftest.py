@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_DISABLE_AGENT_HINT"] = "1"
+REAL_DATA = Path(os.environ["EMOLAB_DATA"]).resolve() if os.environ.get("EMOLAB_DATA") else None
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test touches the user's corpora, cache or tracking server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EMOLAB_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("EMOLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+def real_corpus(name):
+    if REAL_DATA is None or not (REAL_DATA / name).is_dir():
+        pytest.skip(f"needs the real corpus in $EMOLAB_DATA/{name}")
+    return REAL_DATA / name
+
+
+@pytest.fixture(scope="session")
+def emodb_path():
+    return real_corpus("emodb")
+
+
+@pytest.fixture(scope="session")
+def ravdess_path():
+    return real_corpus("ravdess")
