@@ -2,7 +2,10 @@ from .cascade import Cascade as Cascade
 from .cfs import CFS as CFS
 from .gaussian import GaussianBayes as GaussianBayes
 from .gmm import GMMBayes as GMMBayes
+from .logistic import Logistic as Logistic
 from .mdl import MDLDiscretizer as MDLDiscretizer
 from .naive_bayes import NaiveBayes as NaiveBayes
 from .quantile import QuantileDiscretizer as QuantileDiscretizer
+from .ridge import Ridge as Ridge
 from .sffs import SFFS as SFFS
+from .svm import SVM as SVM

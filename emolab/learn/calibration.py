@@ -1,0 +1,31 @@
+"""Scores become probabilities by temperature scaling, which never changes the top class."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+
+def fit_sharpness(scores: np.ndarray, members: np.ndarray) -> tuple[float, float]:
+    """The s > 0 for which softmax(s · scores) has the least log loss, and that loss.
+
+    `scores` come from rows that the classifier has not seen; `members` tells whether a row is of a
+    class. Both have shape (classes, rows). Every class weighs the same. As in Platt (1999), the
+    targets stop short of 0 and 1, so that a few rows without an error do not yield certainty.
+    """
+    weights = balanced_weights(members)
+    targets = (members * len(weights) + 1) / (len(weights) + len(members))
+    scores = scores - scores.max(axis=0)
+    expected = (targets * scores).sum(axis=0)
+
+    def log_loss(log_sharpness: float) -> float:
+        sharpness = np.exp(log_sharpness)
+        losses = np.log(np.exp(sharpness * scores).sum(axis=0)) - sharpness * expected
+        return float(weights @ losses / len(weights))
+
+    best = minimize_scalar(log_loss, bounds=(-5, 10), method="bounded", options={"xatol": 1e-2})
+    return float(np.exp(best.x)), float(best.fun)
+
+
+def balanced_weights(members: np.ndarray) -> np.ndarray:
+    """Row weights with a mean of 1 and the same sum in every class that has rows."""
+    weights = 1 / (members.sum(axis=1) @ members)
+    return weights / weights.mean()
