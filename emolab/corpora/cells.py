@@ -1,0 +1,58 @@
+"""Cells as text, and how messages point at them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import pandas as pd
+from pandas.api.types import is_scalar
+
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+
+
+def cell_text(value: object) -> str:
+    """A value as a spreadsheet shows it: 3.0 is "3", and a missing one is empty."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return f"{value:.0f}"
+    return "" if is_scalar(value) and pd.isna(value) else str(value)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.StringDtype) or column.isna().all():
+        return column.astype("str").fillna("")
+    return pd.Series([cell_text(value) for value in column.tolist()], column.index, dtype="str")
+
+
+def tidy(names: pd.Series) -> pd.Series:
+    """Remove the differences that nobody can see: odd spaces and how accents are composed."""
+    tidied = {
+        name: " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())
+        for name in names.unique()
+    }
+    return names.map(tidied).astype("str")
+
+
+def merge_spellings(names: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Unite names that differ in case: under the lower-case spelling, or else the commonest."""
+    counts = names.value_counts().to_dict()
+    kept: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (not name.islower(), -counts[name], name)):
+        kept.setdefault(name.casefold(), name)
+    merged = {name: kept[name.casefold()] for name in sorted(counts)}
+    return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
+
+
+def first_place(table: pd.DataFrame, rows: pd.Series) -> str:
+    """Where the user finds the first of the masked rows: its line if known, and its file."""
+    first = int(rows.to_numpy().argmax())
+    place = f"line {table.index[first]}" if table.index.name == "line" else f"row {first + 1}"
+    file = table["file"].iloc[first] if "file" in table else ""
+    return f"{place} ({file})" if file else place
+
+
+def examples(names: Iterable[object], limit: int = 5) -> str:
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more

@@ -1,0 +1,39 @@
+"""CREMA-D (Cao et al., 2014): 91 actors, twelve sentences, six emotions.
+
+`AudioWAV/1001_DFA_ANG_XX.wav` names actor, sentence, emotion and level.
+`VideoDemographics.csv` gives each actor's sex.
+"""
+
+import pandas as pd
+
+from emolab.corpora.classes import COMMON
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import Location, locate, match_names, published, without_copies
+
+# One file's level is X, not XX.
+_NAME = (
+    r"(?P<speaker>\d{4})_(?P<text>[A-Z]{3})_(?P<label>ANG|DIS|FEA|HAP|NEU|SAD)"
+    r"_(?P<intensity>LO|MD|HI|X)X?"
+)
+_LEVELS = {"LO": "low", "MD": "medium", "HI": "high", "X": "unspecified"}
+_BLANK = "1076_MTI_SAD_XX"
+_SOURCE = "Clone https://github.com/CheyneyComputerScience/CREMA-D with Git LFS installed."
+
+
+def load(path: Location | None = None) -> Corpus:
+    root = locate("cremad", path, _SOURCE)
+    found = match_names("cremad", root, _NAME, "AudioWAV/1001_DFA_ANG_XX.wav")
+    found = without_copies(found, ["speaker", "text", "label", "intensity"])
+    table = found.table.assign(
+        label=found.table["label"].str.lower().map(COMMON),
+        intensity=found.table["intensity"].map(_LEVELS),
+    )
+    for listing in (root / "VideoDemographics.csv", root.parent / "VideoDemographics.csv"):
+        if listing.is_file():
+            actors = pd.read_csv(listing, dtype=str).set_index("ActorID")
+            table["sex"] = table["speaker"].map(actors["Sex"])
+            break
+    corpus = published(found, table, 7442)
+    if (blank := table["file"].str.contains(_BLANK)).any():
+        return corpus.take(~blank).noting(f"Left out {_BLANK}, which was published without sound.")
+    return corpus

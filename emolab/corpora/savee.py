@@ -1,0 +1,26 @@
+"""SAVEE (Haq and Jackson, University of Surrey): four British men, seven emotions.
+
+`AudioData/DC/sa01.wav`, or flat `DC_sa01.wav`, names speaker, emotion and sentence.
+"""
+
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import Location, locate, match_names, published, without_copies
+
+EMOTIONS = {
+    "a": "anger",
+    "d": "disgust",
+    "f": "fear",
+    "h": "happiness",
+    "n": "neutral",
+    "sa": "sadness",
+    "su": "surprise",
+}
+_NAME = rf"(?P<speaker>DC|JE|JK|KL)[/_](?P<label>{'|'.join(EMOTIONS)})(?P<take>\d\d)"
+
+
+def load(path: Location | None = None) -> Corpus:
+    root = locate("savee", path, "Register for SAVEE at http://kahlan.eps.surrey.ac.uk/savee/.")
+    found = match_names("savee", root, _NAME, "DC/sa01.wav or DC_sa01.wav")
+    found = without_copies(found, ["speaker", "label", "take"])
+    table = found.table.assign(label=found.table["label"].map(EMOTIONS), sex="male")
+    return published(found, table.drop(columns="take"), 480)
