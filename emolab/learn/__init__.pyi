@@ -1,3 +1,6 @@
+from .balancing import SMOTE as SMOTE
+from .balancing import Oversampler as Oversampler
+from .balancing import Undersampler as Undersampler
 from .cascade import Cascade as Cascade
 from .cfs import CFS as CFS
 from .gaussian import GaussianBayes as GaussianBayes

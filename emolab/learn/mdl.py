@@ -1,0 +1,135 @@
+"""Supervised discretisation by minimum description length (Fayyad and Irani, IJCAI 1993)."""
+
+import math
+from typing import Self
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import xlogy
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from emolab.learn.intervals import Discretizer, midpoints
+from emolab.learn.nominal import FLOATS_WITH_NAN
+
+_LN2 = math.log(2)
+_ROUNDING = 1e-4  # nats; far above the error of the running sum in `_accepted_boundary`
+
+
+class MDLDiscretizer(Discretizer):
+    """Cuts each feature where that tells most about the class, while a cut pays for itself.
+
+    The cut points are those of Weka's supervised `Discretize`. Missing values are left out.
+
+    Parameters
+    ----------
+    better_encoding : charge a cut for the choice among the distinct values, not among all rows.
+
+    Attributes
+    ----------
+    cut_points_ : an ascending array per feature; empty where the feature stays one interval.
+    """
+
+    def __init__(self, *, better_encoding: bool = False) -> None:
+        self.better_encoding = better_encoding
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
+        check_classification_targets(y)
+        cutter = MDLCutter(np.unique(y, return_inverse=True)[1], bool(self.better_encoding))
+        self.cut_points_ = [cutter.cut_points(column) for column in values.T]
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class MDLCutter:
+    """Finds the cut points of any number of columns, for one vector of class numbers."""
+
+    def __init__(self, labels: np.ndarray, better_encoding: bool) -> None:
+        self._labels = labels
+        counts = np.arange(len(labels) + 1)
+        self._settings = (int(labels.max()) + 1, xlogy(counts, counts), better_encoding)
+
+    def cut_points(self, column: np.ndarray) -> np.ndarray:
+        values = np.array(column, dtype=np.float64)
+        order = values.argsort()
+        values, labels = values[order], self._labels[order]
+        boundaries = []
+        spans = [(0, int(values.searchsorted(np.nan)))]  # NaN sorts last
+        while spans:
+            start, stop = spans.pop()
+            if below := _accepted_boundary(values[start:stop], labels[start:stop], *self._settings):
+                boundaries.append(start + below)
+                spans += [(start, start + below), (start + below, stop)]
+        return midpoints(values, sorted(boundaries))
+
+
+@numba.njit(cache=True)
+def _accepted_boundary(
+    values: np.ndarray, labels: np.ndarray, n_classes: int, xlogx: np.ndarray, better_encoding: bool
+) -> int:
+    """How many of the ascending `values` lie below their best cut; 0 if MDL rejects that cut.
+
+    Of N rows with k classes and entropy E, cut into sides 1 and 2, a cut is accepted when
+    N·gain > log2 C + log2(3^k − 2) − (k·E − k1·E1 − k2·E2), C being the number of possible cuts.
+    """
+    n = len(values)
+    if n < 2:
+        return 0
+    whole = np.zeros(n_classes, np.intp)
+    for label in labels:
+        whole[label] += 1
+    left, best_left = np.zeros(n_classes, np.intp), np.zeros(n_classes, np.intp)
+    # `cells` is the change in Σ n·ln n over both sides' class counts, one step per row.
+    cells, lowest, best_entropy = 0.0, np.inf, np.inf
+    boundary = candidates = 0
+    for below in range(1, n):
+        label = labels[below - 1]
+        moved, waiting = left[label], whole[label] - left[label]
+        cells += xlogx[moved + 1] - xlogx[moved] + xlogx[waiting - 1] - xlogx[waiting]
+        left[label] += 1
+        if values[below - 1] == values[below]:
+            continue
+        candidates += 1
+        estimate = xlogx[below] + xlogx[n - below] - cells
+        if estimate > lowest + _ROUNDING:
+            continue
+        lowest = min(lowest, estimate)
+        # Contenders are summed afresh in Weka's order, since rounding settles its ties.
+        total = 0.0
+        for c in range(n_classes):
+            total += xlogx[left[c]]
+        total -= xlogx[below]
+        for c in range(n_classes):
+            total += xlogx[whole[c] - left[c]]
+        entropy = (xlogx[n - below] - total) / (n * _LN2)
+        if entropy < best_entropy:
+            boundary, best_entropy = below, entropy
+            for c in range(n_classes):
+                best_left[c] = left[c]
+    if boundary == 0:
+        return 0
+
+    k, entropy = _classes_and_entropy(whole, xlogx)
+    k1, entropy1 = _classes_and_entropy(best_left, xlogx)
+    k2, entropy2 = _classes_and_entropy(whole - best_left, xlogx)
+    cost = math.log2(candidates if better_encoding else n - 1) + math.log2(3.0**k - 2)
+    cost -= k * entropy - k1 * entropy1 - k2 * entropy2
+    return boundary if k > 1 and entropy - best_entropy > max(cost / n, 0.0) else 0
+
+
+@numba.njit(cache=True)
+def _classes_and_entropy(counts: np.ndarray, xlogx: np.ndarray) -> tuple[int, float]:
+    """How many classes occur, and their entropy in bits."""
+    present, rows, cells = 0, 0, 0.0
+    for count in counts:
+        present += count > 0
+        rows += count
+        cells += xlogx[count]
+    return present, (xlogx[rows] - cells) / (rows * _LN2)

@@ -1,0 +1,145 @@
+"""Naive Bayes for numeric and nominal features, with Weka's estimates."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_softmax, ndtr
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from emolab.errors import unknown
+from emolab.learn.nominal import FLOATS_WITH_NAN, MISSING, Nominal, as_codes, discrete_mask
+
+_DEFAULT_PRECISION = 0.01
+_LEAST_LIKELIHOOD = 1e-75
+_BATCH = 64  # columns in fitting, rows in predicting: keeps temporary arrays small
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):
+    """Treats the features as independent within a class. Missing values are skipped.
+
+    A nominal feature's counts get add-one smoothing. A numeric feature is rounded to its
+    precision p, the mean gap between its distinct training values; its likelihood is the mass of
+    the class's normal distribution within ±p/2.
+
+    Parameters
+    ----------
+    priors : "empirical" (the class counts plus one, as in Weka) or "uniform".
+    discrete : whether the columns are nominal codes; one bool, or one per column.
+    min_levels : the least number of levels that a nominal column is smoothed over, as an ARFF
+        header would declare; one number, or one per column. Otherwise the training rows tell.
+
+    Attributes
+    ----------
+    class_log_prior_ : (classes,).
+    discrete_ : (features,) bool.
+    precision_ : (numeric features,).
+    mean_, std_ : (classes, numeric features).
+    n_levels_ : (nominal features,).
+    level_log_prob_ : (all levels, classes), feature after feature.
+    unseen_log_prob_ : (nominal features, classes), for a code beyond the feature's levels.
+    """
+
+    def __init__(
+        self, *, priors: str = "empirical", discrete: ArrayLike = False, min_levels: ArrayLike = 1
+    ) -> None:
+        self.priors = priors
+        self.discrete = discrete
+        self.min_levels = min_levels
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
+        check_classification_targets(y)
+        self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+        weights = {"empirical": counts + 1, "uniform": np.ones_like(counts)}
+        if not isinstance(self.priors, str) or self.priors not in weights:
+            raise unknown("priors", self.priors, weights)
+        self.class_log_prior_ = np.log(weights[self.priors] / weights[self.priors].sum())
+        self.discrete_ = discrete_mask(self.discrete, values.shape[1])
+        self._fit_numeric(values, labels)
+        self._fit_nominal(values, labels)
+        return self
+
+    def _fit_numeric(self, values: np.ndarray, labels: np.ndarray) -> None:
+        columns = np.flatnonzero(~self.discrete_)
+        self.precision_ = np.empty(len(columns))
+        self.mean_, self.std_ = np.empty((2, len(self.classes_), len(columns)))
+        for start in range(0, len(columns), _BATCH):
+            batch = slice(start, start + _BATCH)
+            block = np.ascontiguousarray(values[:, columns[batch]].T, dtype=np.float64)
+            self.precision_[batch] = precision = _precision(block)
+            rounded = _round(block, precision[:, None])
+            for label in range(len(self.classes_)):
+                self.mean_[label, batch], self.std_[label, batch] = _moments(
+                    rounded[:, labels == label]
+                )
+        self.std_ = np.maximum(self.std_, self.precision_ / 6)
+
+    def _fit_nominal(self, values: np.ndarray, labels: np.ndarray) -> None:
+        columns = np.flatnonzero(self.discrete_)
+        least = np.broadcast_to(self.min_levels, values.shape[1])[columns]
+        table = Nominal.of((values[:, column] for column in columns), len(values), least)
+        smoothed = table.class_counts(labels) + 1
+        self.n_levels_ = table.sizes
+        self.unseen_log_prob_ = -np.log(np.add.reduceat(smoothed, table.starts))
+        self.level_log_prob_ = np.log(smoothed) + self.unseen_log_prob_.repeat(table.sizes, axis=0)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        log_proba = self.predict_log_proba(X)
+        return self.classes_[log_proba.argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        values = validate_data(self, X, reset=False, **FLOATS_WITH_NAN)
+        joint = np.tile(self.class_log_prior_, (len(values), 1))
+        for rows in gen_batches(len(values), _BATCH):
+            joint[rows] += self._numeric_log_likelihood(values[rows, ~self.discrete_])
+            joint[rows] += self._nominal_log_likelihood(values[rows, self.discrete_])
+        return log_softmax(joint, axis=1)
+
+    def _numeric_log_likelihood(self, values: np.ndarray) -> np.ndarray:
+        offset = _round(values, self.precision_)[:, None] - self.mean_
+        half = self.precision_ / 2
+        mass = ndtr((offset + half) / self.std_) - ndtr((offset - half) / self.std_)
+        return np.nansum(np.log(np.maximum(mass, _LEAST_LIKELIHOOD)), axis=2)
+
+    def _nominal_log_likelihood(self, values: np.ndarray) -> np.ndarray:
+        codes = as_codes(values)
+        starts = np.cumsum(self.n_levels_) - self.n_levels_
+        terms = self.level_log_prob_[starts + codes.clip(0, self.n_levels_ - 1)]
+        unseen = codes >= self.n_levels_
+        terms[unseen] = self.unseen_log_prob_[unseen.nonzero()[1]]
+        terms[codes == MISSING] = 0
+        return terms.sum(axis=1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _precision(block: np.ndarray) -> np.ndarray:
+    """The mean gap between the distinct values in each row of `block`."""
+    ordered = np.sort(block)
+    gaps = np.diff(ordered, prepend=ordered[:, :1])
+    n_gaps = (gaps > 0).sum(axis=1)
+    # Added up in order, as in Weka: the last bit decides how halfway values are rounded.
+    span = np.nancumsum(gaps, axis=1)[:, -1]
+    return np.where(n_gaps > 0, span / np.maximum(n_gaps, 1), _DEFAULT_PRECISION)
+
+
+def _round(values: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    return np.rint(values / precision) * precision
+
+
+def _moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and population standard deviation of each row; 0 for a row that is all NaN."""
+    known = np.maximum((~np.isnan(block)).sum(axis=1), 1)
+    mean = np.nansum(block, axis=1) / known
+    return mean, np.sqrt(np.nansum((block - mean[:, None]) ** 2, axis=1) / known)
