@@ -41,8 +41,8 @@ def load(
 
         download(url, checksum, usual)
     root = locate("emodb", path, "EmoDB is at https://zenodo.org/records/7447302.")
-    found = match_names("emodb", root, rf"(?P<folder>[^/]*)/{_NAME}", "wav/03a01Fa.wav")
-    found = found.take(found.table["folder"].str.lower() != "laryngo")
+    found = match_names("emodb", root, _NAME, "wav/03a01Fa.wav")
+    found = found.take(~found.table["file"].str.contains(r"(?i)[/\\]laryngo[/\\][^/\\]*$"))
     if found.table.empty:
         raise UserError(f"{root} holds only laryngograms. EmoDB's speech is in its wav folder.")
     found = without_copies(found, ["name"])

@@ -79,11 +79,14 @@ def match_names(name: str, root: Path, pattern: str, example: str) -> Corpus:
 
     The regular expression starts at a folder or file name, and stops before the extension.
     """
-    files = audio_files(root)
     ending = re.compile(rf"(?:^|/)(?:{pattern})$")
-    found = {file: ending.search(file.replace(os.sep, "/").rpartition(".")[0]) for file in files}
-    rows = [{**match.groupdict(""), "file": file} for file, match in found.items() if match]
-    others = [file[len(str(root)) :].lstrip(os.sep) for file, match in found.items() if not match]
+    rows, others = [], []
+    for file in audio_files(root):
+        below = file.removeprefix(str(root)).replace(os.sep, "/").lstrip("/")
+        if match := ending.search(below.rpartition(".")[0]):
+            rows.append({**match.groupdict(""), "file": file})
+        else:
+            others.append(below)
     if not rows:
         seen = f"It holds {examples(others, 3)}." if others else "It holds no audio files at all."
         raise UserError(f"No audio file in {root} is named like {example}. {seen}")

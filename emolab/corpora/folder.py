@@ -1,0 +1,71 @@
+"""One's own recordings, labelled by the names of their folders and files."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import AUDIO_SUFFIX, Location, audio_files, existing_folder, match_names
+from emolab.corpora.headers import find_roles, with_roles
+from emolab.errors import UserError
+
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
+
+
+def load(path: Location | None = None, *, pattern: str | None = None) -> Corpus:
+    """`pattern` is a template such as `{label}/{speaker}_*`, or a regular expression with groups.
+
+    One that names no label takes it from the enclosing folder.
+    """
+    root = existing_folder(path)
+    if pattern is None:
+        _refuse_nested(root)
+        pattern = "{label}/*"
+    if not isinstance(pattern, str):
+        raise UserError("""Put dataset.pattern in quotes: "dataset.pattern='{speaker}_{label}'".""")
+    expression = _expression(pattern)
+    try:
+        roles = find_roles(re.compile(expression).groupindex, None)
+    except re.error as error:
+        raise UserError(f"dataset.pattern={pattern} is not valid: {error.msg}.") from error
+    if "label" not in roles:
+        expression, pattern = f"(?P<label>[^/]+)/(?:{expression})", f"{{label}}/{pattern}"
+    found = match_names("folder", root, expression, pattern)
+    roles = {"label": "label"} | roles | {"file": "file"}
+    return replace(found, table=with_roles(found.table, roles, root))
+
+
+def _expression(pattern: str) -> str:
+    if "(?P<" in pattern:
+        # Names are matched without their extension.
+        return re.sub(rf"(\\{AUDIO_SUFFIX})?\$?$", "", pattern.removeprefix("^"))
+    template = re.sub(rf"({AUDIO_SUFFIX}|\.\*)$", "", pattern.replace("\\", "/"))
+    if _PLACEHOLDER.sub("", template):
+        raise UserError(
+            f"dataset.pattern={pattern} has a stray brace. A field is {{speaker}}, or "
+            "{speaker:2} for exactly two characters."
+        )
+    named: set[str] = set()
+
+    def translate(part: re.Match[str]) -> str:
+        field, width = part.groups()
+        if not field:
+            return _WILDCARDS.get(part[0], re.escape(part[0]))
+        if field in named:
+            return f"(?P={field})"
+        named.add(field)
+        return f"(?P<{field}>[^/]{f'{{{width}}}' if width else '+?'})"
+
+    return _PLACEHOLDER.sub(translate, template)
+
+
+def _refuse_nested(root: Path) -> None:
+    """In `a/b/x.wav`, either folder might be the class."""
+    for file in audio_files(root):
+        if file.removeprefix(str(root)).replace("\\", "/").count("/") > 2:
+            raise UserError(
+                f"{Path(file).relative_to(root)} lies deeper than a folder per class. Say what "
+                "the folders mean, as in dataset.pattern='{speaker}/{label}/*' or "
+                "dataset.pattern='{label}/{speaker}/*'."
+            )

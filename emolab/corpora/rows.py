@@ -1,0 +1,101 @@
+"""Text files and workbooks as numbered rows of cells."""
+
+import codecs
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import chardet
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from emolab.corpora.cells import cell_text
+from emolab.errors import UserError, unknown
+
+Row = tuple[int, list[str]]  # the line's number, and its cells
+
+# Among all encodings, a short text is easily taken for the wrong one.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+class TextFile:
+    """The lines of a file, as often as they are needed."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path = path
+        try:
+            self.raw = path.read_bytes()
+        except OSError as error:
+            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        self.encoding = (
+            encoding
+            or chardet.detect(self.raw, max_bytes=len(self.raw) + 1, include_encodings=_ENCODINGS)[
+                "encoding"
+            ]
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            codecs.lookup(str(self.encoding))
+            yield from io.TextIOWrapper(io.BytesIO(self.raw), self.encoding, newline="")
+        except (UnicodeError, LookupError) as error:
+            raise UserError(
+                f"{self.path} is not {self.encoding or 'plain'} text. Save it as UTF-8 CSV, or "
+                "name its encoding, as in dataset.encoding=cp1250."
+            ) from error
+
+
+def delimited_rows(text: TextFile, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for cells in reader:
+        yield line, cells
+        line = reader.line_num + 1
+
+
+def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
+    """The named sheet, or all the visible ones. A merged cell counts for each row that it spans."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise unknown("sheet", sheet, book.sheet_names)
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else shown)}
+    except (CalamineError, OSError) as error:
+        raise UserError(f"Cannot read {path} as a workbook ({error}). Save it again.") from error
+    found = {}
+    for name, content in sheets.items():
+        grid = [list(map(cell_text, row)) for row in content.to_python(skip_empty_area=False)]
+        for (top, left), (bottom, _) in content.merged_cell_ranges:
+            for row in grid[top + 1 : bottom + 1]:
+                row[left : left + 1] = grid[top][left : left + 1]
+        found[name] = list(enumerate(grid, 1))
+    return found
+
+
+def gather(rows: Iterable[Row], width: int) -> tuple[pa.Array, pd.Index]:
+    """All cells of rows of one width, row after row, and the rows' line numbers.
+
+    They go to Arrow in batches: as Python strings, a feature table would fill the memory.
+    """
+    lines: list[int] = []
+    batches = []
+    rows = iter(rows)
+    while batch := list(itertools.islice(rows, 1 + 100_000 // width)):
+        lines += [line for line, _ in batch]
+        cells = list(itertools.chain.from_iterable(cells for _, cells in batch))
+        batches.append(pa.array(cells, pa.large_string()))
+    flat = pa.chunked_array(batches, pa.large_string()).combine_chunks()
+    return flat, pd.Index(lines, name="line", dtype=int)
+
+
+def as_frame(cells: pa.Array, lines: pd.Index, names: list[str], source: Path) -> pd.DataFrame:
+    """What `gather` gave, as text columns."""
+    if repeated := pd.Index(names)[pd.Index(names).duplicated()].tolist():
+        raise UserError(f"{source} has two columns named {repeated[0]}. Rename or delete one.")
+    firsts = pd.RangeIndex(len(lines)).to_numpy() * len(names)
+    columns = [cells.take(firsts + column) for column in range(len(names))]
+    return pa.table(columns, names=names).to_pandas().set_axis(lines)
