@@ -1,0 +1,257 @@
+"""On tiny models with random weights: they show the arithmetic, and nothing about accuracy."""
+
+import json
+import multiprocessing
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emolab import catalog
+from emolab.errors import UserError
+from emolab.features import whisper
+from emolab.features.checkpoint import WAVEFORM_TYPES
+from emolab.features.group import Utterance
+from emolab.features.whisper import Whisper, pool
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+safetensors = pytest.importorskip("safetensors.torch")
+hub = pytest.importorskip("huggingface_hub")
+
+LAYERS, WIDTH = 2, 16
+COMMIT = "0123456789" * 4
+
+
+def save_whisper(folder, positions=1500):
+    torch.manual_seed(0)
+    stack = {"layers": LAYERS, "attention_heads": 2, "ffn_dim": 32}
+    sizes = {f"{half}_{key}": n for half in ("encoder", "decoder") for key, n in stack.items()}
+    config = transformers.WhisperConfig(
+        d_model=WIDTH, max_source_positions=positions, init_std=0.2, **sizes
+    )
+    model = transformers.WhisperForConditionalGeneration(config).eval()
+    model.save_pretrained(folder)
+    transformers.WhisperFeatureExtractor().save_pretrained(folder)
+    return model
+
+
+def save_waveform_model(folder, kind):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        hidden_size=WIDTH,
+        num_hidden_layers=LAYERS,
+        num_attention_heads=2,
+        intermediate_size=32,
+        conv_dim=[8] * 7,
+        vocab_size=8,
+    )
+    model = transformers.AutoModelForCTC.from_config(config).eval()
+    model.save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    return model.base_model
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whisper")
+    save_whisper(folder)
+    return folder
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+@pytest.fixture
+def empty_hub(tmp_path, monkeypatch):
+    """The hub's cache folder, with the network switched off."""
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
+    return tmp_path / "hub"
+
+
+def noise(samples):
+    return np.random.default_rng(0).normal(0, 0.1, samples).astype(np.float32)
+
+
+def check_against_layers(group, samples, layers, run):
+    """The group's named values equal statistics of what `layers` put out during `run`."""
+    outputs = []
+    for layer in layers:
+        layer.register_forward_hook(lambda _, __, output: outputs.append(output))
+    with torch.no_grad():
+        run()
+    expected = {}
+    for number, output in enumerate(outputs, 1):
+        states = (output[0] if isinstance(output, tuple) else output)[0]
+        states = torch.nn.functional.layer_norm(states, [WIDTH]).numpy()
+        for name in ("mean", "std", "max", "min"):
+            for unit, value in enumerate(getattr(states, name)(axis=0)):
+                expected[f"whisper.layer{number:02}.{name}.{unit}"] = value
+    values = dict(zip(group.column_names(), group(Utterance(samples)), strict=True))
+    assert values == pytest.approx(expected, abs=1e-4)
+
+
+def exact(folder):
+    return Whisper(str(folder), statistics=["min", "max", "std", "mean"], precision="float32")
+
+
+def test_values_are_those_of_a_stock_encoder_built_for_the_clips_length(tmp_path):
+    encoder = save_whisper(tmp_path, positions=50).model.encoder
+    samples = noise(16000)
+    front_end = transformers.WhisperFeatureExtractor(chunk_length=1)
+    spectra = front_end(samples, sampling_rate=16000, return_tensors="pt").input_features
+    check_against_layers(exact(tmp_path), samples, encoder.layers, lambda: encoder(spectra))
+
+
+@pytest.mark.parametrize("kind", WAVEFORM_TYPES)
+def test_values_are_those_of_the_stock_waveform_model(kind, tmp_path):
+    model = save_waveform_model(tmp_path, kind)
+    samples = noise(8000)
+    scaled = torch.from_numpy((samples - samples.mean()) / samples.std())[None]
+    check_against_layers(exact(tmp_path), samples, model.encoder.layers, lambda: model(scaled))
+    assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
+
+
+def test_bfloat16_is_near_float32_and_has_another_cache_key(folder):
+    fine, coarse = (Whisper(str(folder), precision=name) for name in ("float32", "bfloat16"))
+    assert 0 < abs(fine(Utterance(noise(16000))) - coarse(Utterance(noise(16000)))).max() < 0.05
+    assert fine.definition() != coarse.definition()
+
+
+@pytest.mark.parametrize(
+    ("native", "device", "precision"),
+    [(True, "cpu", "bfloat16"), (False, "cpu", "float32"), (True, "cuda", "float32")],
+)
+def test_auto_takes_bfloat16_only_where_it_is_fast(folder, monkeypatch, native, device, precision):
+    monkeypatch.setattr(whisper, "_cpu_has_bfloat16", lambda: native)
+    group = Whisper(str(folder), device=device)
+    assert group.definition()["precision"] == precision
+    assert group.forkable == (device == "cpu")
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=4))
+def test_pooling_windows_equals_pooling_all_frames(lengths):
+    windows = [np.random.default_rng(n).normal(n, 1, (2, n, 3)) for n in lengths]
+    for name, values in pool(windows).items():
+        expected = getattr(np.concatenate(windows, axis=1), name)(axis=1)
+        np.testing.assert_allclose(values, expected, atol=1e-12)
+
+
+def test_a_long_clip_is_heard_to_its_end(folder):
+    first, second = noise(20 * 16000), noise(20 * 16000) ** 3
+    group = Whisper(str(folder), statistics=["mean"])
+    halves = [group(Utterance(half)) for half in (first, second)]
+    np.testing.assert_allclose(group(Utterance(np.r_[first, second])), np.mean(halves, axis=0))
+
+
+@given(length=st.integers(1, 2000), gain=st.sampled_from([0, 1e-20, 1, 1e4]))
+def test_short_clips_give_the_declared_columns(folder, length, gain):
+    values = Whisper(str(folder))(Utterance(gain * noise(length)))
+    assert values.shape == (LAYERS * 2 * WIDTH,)
+    assert (np.isfinite(values) if gain and length >= 400 else np.isnan(values)).all()
+
+
+def test_a_forked_worker_gives_the_parents_values(folder):
+    group, utterance = Whisper(str(folder)), Utterance(noise(16000))
+    expected = group(utterance)
+    with multiprocessing.get_context("fork").Pool(1) as workers:
+        np.testing.assert_array_equal(workers.apply_async(group, [utterance]).get(60), expected)
+
+
+def test_a_stored_definition_builds_the_same_group(folder):
+    spec = catalog.read("group", "whisper")
+    stored = json.loads(json.dumps(catalog.build({**spec, "model": str(folder)}).definition()))
+    rebuilt = catalog.build({key: stored.get(key, default) for key, default in spec.items()})
+    assert rebuilt.definition() == stored
+
+
+def test_changed_weights_change_the_revision_and_fail_a_pinned_one(copy):
+    revision = Whisper(str(copy)).definition()["revision"]
+    weights = safetensors.load_file(copy / "model.safetensors")
+    doubled = {name: 2 * tensor for name, tensor in weights.items()}
+    safetensors.save_file(doubled, copy / "model.safetensors")
+    assert Whisper(str(copy)).definition()["revision"] != revision
+    with pytest.raises(UserError, match="files have changed"):
+        Whisper(str(copy), revision=revision)
+
+
+@pytest.mark.parametrize("revision", [None, COMMIT])
+def test_a_model_on_disk_is_used_without_asking_the_hub(folder, empty_hub, monkeypatch, revision):
+    cached = empty_hub / "models--lab--tiny"
+    shutil.copytree(folder, cached / "snapshots" / COMMIT)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(COMMIT)
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: pytest.fail("asked the hub"))
+    group = Whisper("lab/tiny", revision=revision)
+    assert group.definition()["revision"] == COMMIT
+    assert np.isfinite(group(Utterance(noise(1000)))).all()
+
+
+@pytest.mark.parametrize("model", ["lab/absent", "/no/such/folder"])
+def test_an_unreachable_model_names_the_remedy(empty_hub, model):
+    with pytest.raises(UserError, match=r"group\.whisper\.model"):
+        Whisper(model)
+
+
+def test_pickled_weights_are_refused(copy):
+    (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
+    with pytest.raises(UserError, match=r"lacks model\.safetensors"):
+        Whisper(str(copy))
+
+
+def test_missing_weights_are_not_made_up(copy):
+    weights = safetensors.load_file(copy / "model.safetensors")
+    del weights["model.encoder.conv1.weight"]
+    safetensors.save_file(weights, copy / "model.safetensors")
+    with pytest.raises(UserError, match=r"conv1\.weight"):
+        Whisper(str(copy))(Utterance(noise(1000)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("config.json", '{"model_type": "bert"}', "of the type bert"),
+        ("config.json", "{", "not valid JSON"),
+        ("model.safetensors", "cut short", "cannot be loaded"),
+    ],
+)
+def test_a_foreign_or_damaged_model_is_refused(copy, name, content, message):
+    (copy / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        Whisper(str(copy))(Utterance(noise(1000)))
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"precision": "bf16"}, "Did you mean 'bfloat16'"),
+        ({"statistics": ["maen"]}, "Did you mean 'mean'"),
+        ({"statistics": "mean"}, "must be a list"),
+        ({"device": "gpu"}, "Cannot use the device gpu"),
+    ],
+)
+def test_a_wrong_option_is_named(folder, option, message):
+    with pytest.raises(UserError, match=message):
+        Whisper(str(folder), **option)(Utterance(noise(1000)))
+
+
+def test_a_missing_extra_is_named_before_the_model_is_sought(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(UserError, match=r"needs torch.*\[neural\]"):
+        Whisper("/no/such/folder")
+
+
+def test_a_warm_run_does_not_import_torch(folder):
+    script = (
+        "import sys; from emolab.features.whisper import Whisper; group = Whisper(sys.argv[1]);"
+        "group.columns(); group.definition(); assert not {'torch', 'transformers'} & {*sys.modules}"
+    )
+    subprocess.run([sys.executable, "-c", script, folder], check=True)
