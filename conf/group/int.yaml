@@ -1,0 +1,7 @@
+# Yang and Lugger's 31 interval features: L*q/2 histogram bins and the mean dissonance.
+_target_: emolab.features.intervals.Intervals
+pitch: rapt  # The pitch tracker: rapt (the paper's) or praat.
+L: 12  # Steps per octave.
+q: 5  # Histogram bins per step.
+tolerance: 0.02  # How near the fraction N/D must come to an interval's frequency ratio.
+dissonance: geometric_mean  # The paper's; or tenney_height, euler_gradus, harmonic_mismatch.

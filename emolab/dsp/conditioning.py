@@ -1,0 +1,55 @@
+"""Remove what depends on how a clip was stored rather than on the voice."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from emolab.dsp.audio import RATE
+from emolab.dsp.framing import frame_count, frames
+
+#: Resamplers differ above this frequency, so no feature looks there.
+TOP_HZ = 7000
+#: The gain rises from 0 to 1 and falls again between these frequencies.
+BAND_EDGES_HZ = (20, 50, TOP_HZ, 7300)
+#: Power this far below the loudest frame (60 dB) is silence, whether digital or dithered.
+POWER_FLOOR = 1e-6
+
+
+class Signal(NamedTuple):
+    """Float32 samples whose loudest frame has power 1, and that frame's true level in dB FS."""
+
+    samples: np.ndarray
+    peak_level: float
+
+
+def condition(samples: np.ndarray) -> Signal:
+    """Band-limit and scale. Silence and clips shorter than a frame give no samples at all."""
+    if not frame_count(samples) or samples.min() == samples.max():
+        return Signal(np.zeros(0, np.float32), np.nan)
+    centred = samples - samples.mean(dtype=np.float64)
+    # Scaled first, so that float32 neither overflows nor underflows.
+    amplitude = max(centred.max(), -centred.min())
+    centred /= amplitude
+    passed = _band_pass(centred.astype(np.float32))
+    loudest = max(float(frame_power(frames(passed)).max()), POWER_FLOOR)
+    return Signal(passed / loudest**0.5, float(10 * np.log10(loudest * amplitude**2)))
+
+
+def frame_power(framed: np.ndarray) -> np.ndarray:
+    """The mean square of each row."""
+    return np.einsum("ij,ij->i", framed, framed) / framed.shape[1]
+
+
+def decibels(power: np.ndarray) -> np.ndarray:
+    """Power of a conditioned signal in dB, no lower than the floor."""
+    return 10 * np.log10(np.maximum(power, POWER_FLOOR))
+
+
+def _band_pass(samples: np.ndarray) -> np.ndarray:
+    # The padding keeps the filter's tails from wrapping around.
+    size = scipy.fft.next_fast_len(len(samples) + RATE // 10, real=True)
+    spectrum = scipy.fft.rfft(samples, size)
+    edges = np.multiply(BAND_EDGES_HZ, size / RATE)
+    spectrum *= np.interp(np.arange(len(spectrum)), edges, (0, 1, 1, 0)).astype(np.float32)
+    return scipy.fft.irfft(spectrum, size)[: len(samples)]

@@ -1,0 +1,123 @@
+"""The harmonics of voiced frames, and the glottal source that they reveal."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from emolab.dsp.audio import RATE
+from emolab.dsp.conditioning import POWER_FLOOR
+from emolab.dsp.framing import FRAME, blockwise, frames
+from emolab.dsp.lpc import Formants
+from emolab.dsp.series import line_fit
+from emolab.dsp.spectrum import periodogram
+
+SIZE = 1024
+BIN_HZ = RATE / SIZE
+#: Up to 5.5 kHz: past the harmonic nearest the highest formant.
+BINS = 353
+#: With four periods under a Hann window, the main lobes of neighbouring harmonics just touch.
+PERIODS = 4
+WINDOW_STEP = 16
+#: The harmonics that `glottal_source` measures: H by number, A the nearest to a formant.
+PEAKS = ("h1", "h2", "h4", "a1", "a2", "a3", "a4")
+
+
+class Source(NamedTuple):
+    """Frequencies in Hz and levels in dB of the PEAKS, each of shape (frames, 7)."""
+
+    frequencies: np.ndarray
+    radiated: np.ndarray
+    compensated: np.ndarray
+
+
+def harmonic_spectra(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
+    """Power spectra (voiced frames, BINS) over four periods, but no less than 25 ms."""
+    framed = frames(samples, SIZE)
+    voiced = np.flatnonzero(~np.isnan(f0))
+
+    def analyse(rows: np.ndarray) -> np.ndarray:
+        windows = _windows()[_window_lengths(f0[rows]) // WINDOW_STEP]
+        return periodogram(framed[rows] * windows, SIZE)[:, :BINS] + np.float32(POWER_FLOOR / 10)
+
+    return blockwise(analyse, voiced)
+
+
+def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """The levels in dB of the harmonics `numbers` (frames, n): all power within F0/2 of each.
+
+    Unlike the height of a peak, this does not sink when the pitch glides within the frame.
+    """
+    cumulative = spectra.cumsum(axis=1, dtype=float)
+    rows = np.arange(len(spectra))[:, None]
+    low, high = (
+        np.minimum(((numbers + side) * f0[:, None] / BIN_HZ).astype(int), BINS - 1)
+        for side in (-0.5, 0.5)
+    )
+    power = cumulative[rows, high] - cumulative[rows, low]
+    return 10 * np.log10(np.maximum(power, POWER_FLOOR / 10))
+
+
+def formant_gain(frequency: np.ndarray, centre: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
+    """The gain in dB of one formant, 0 dB at 0 Hz (Fant's resonator)."""
+    damping = (bandwidth / 2) ** 2
+    distances = ((frequency - centre) ** 2 + damping) * ((frequency + centre) ** 2 + damping)
+    return 10 * np.log10((centre**2 + damping) ** 2 / distances)
+
+
+def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> Source:
+    """Harmonic levels with the vocal tract taken out, for frames that have all four formants.
+
+    H1, H2 and H4 lose the gains of all formants; Ak loses those of the other three.
+    """
+    # Never the first harmonic: a gradient from H1 to itself would be 0/0.
+    nearest = np.maximum(np.rint(formants.frequencies / f0[:, None]), 2)
+    numbers = np.hstack([np.tile([1, 2, 4], (len(f0), 1)), nearest])
+    frequencies = numbers * f0[:, None]
+    radiated = harmonic_levels(spectra, f0, numbers)
+    # A pole that has locked on to one harmonic is far too narrow, and would cancel that harmonic.
+    bandwidths = np.maximum(formants.bandwidths, f0[:, None] / 2)
+    gains = formant_gain(
+        frequencies[:, :, None], formants.frequencies[:, None], bandwidths[:, None]
+    )
+    gains[:, 3:] *= 1 - np.eye(4)
+    return Source(frequencies, radiated, radiated - gains.sum(axis=2))
+
+
+def band_periodicity(spectra: np.ndarray, f0: np.ndarray, edges_hz: tuple[int, ...]) -> np.ndarray:
+    """Per band, the power near harmonics over that between them in dB, shape (frames, bands)."""
+    cycles = (np.arange(BINS) * BIN_HZ).astype(np.float32) / f0[:, None].astype(np.float32)
+    near = np.cos(np.float32(np.pi) * cycles) ** 2
+    edges = [round(edge / BIN_HZ) for edge in edges_hz]
+    harmonic, between = (
+        np.add.reduceat(spectra * weight, edges, axis=1)[:, :-1] for weight in (near, 1 - near)
+    )
+    return 10 * np.log10(harmonic / between)
+
+
+def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
+    """CPP in dB: the cepstral peak at the period over the cepstrum's regression line.
+
+    It is taken below 4 kHz, where a quefrency step is 1/8 ms.
+    """
+    cepstra = scipy.fft.irfft(np.log(spectra[:, : SIZE // 4 + 1]))[:, : SIZE // 4]
+    level = 10 * np.log10(cepstra**2 + np.float32(1e-8))
+    # The line starts at 1 ms, past the spectral envelope.
+    slope, intercept = line_fit(np.arange(8.0, level.shape[1]), level[:, 8:])
+    period = np.rint(RATE / 2 / f0).astype(int)
+    peak = np.take_along_axis(level, period[:, None] + np.arange(-2, 3), 1).max(axis=1)
+    return peak - (intercept + slope * period)
+
+
+def _window_lengths(f0: np.ndarray) -> np.ndarray:
+    return np.clip(np.rint(PERIODS * RATE / f0), FRAME, SIZE).astype(int)
+
+
+@functools.cache
+def _windows() -> np.ndarray:
+    """Row k: a centred Hann window of k·WINDOW_STEP samples and unit energy."""
+    lengths = np.maximum(np.arange(0, SIZE + 1, WINDOW_STEP), WINDOW_STEP)[:, None]
+    phase = np.clip((np.arange(SIZE) - SIZE / 2) / lengths, -0.5, 0.5)
+    windows = np.cos(np.pi * phase) ** 2
+    return (windows / np.sqrt((windows**2).sum(axis=1, keepdims=True))).astype(np.float32)

@@ -1,0 +1,159 @@
+"""RAPT, the robust algorithm for pitch tracking (Talkin 1995).
+
+Peaks of the normalised cross-correlation (NCCF) of a decimated signal are refined at the full
+rate. Dynamic programming then picks, for each frame, one of them or the unvoiced state.
+"""
+
+import numba
+import numpy as np
+import soxr
+
+from emolab.dsp.audio import RATE
+from emolab.dsp.conditioning import POWER_FLOOR, frame_power
+from emolab.dsp.framing import FRAME, blockwise, frame_centres, frame_count, frames, hann
+from emolab.dsp.lpc import autocorrelation, levinson
+from emolab.dsp.pitch import HIGHEST_HZ, LOWEST_HZ
+from emolab.dsp.series import maxima, refine_peaks
+
+DECIMATION = 6
+#: 15 ms, twice Talkin's, so that it holds about a period of the lowest voices.
+WINDOW = 240
+#: Frames of this power (40 dB below the loudest) have their correlation damped by √2.
+QUIET_POWER = 1e-4
+REFINED_LAGS = 7
+PADDING = 100 * DECIMATION
+LPC_ORDER = 18
+
+# Talkin's constants, with his names.
+CAND_TR = 0.3
+LAG_WT = 0.3
+FREQ_WT = 2.0  # His 0.02, divided by the frame step.
+DOUBL_C = 0.35
+VTRAN_C = 0.005
+VTR_A_C = 0.5
+VTR_S_C = 0.5
+
+
+def track(samples: np.ndarray) -> np.ndarray:
+    """F0 in Hz of a conditioned signal, shape (frames,); NaN where unvoiced."""
+    count = frame_count(samples)
+    frame, lag, strength = _candidates(samples)
+    best = np.zeros(count)
+    np.maximum.at(best, frame, strength)
+    # Each frame's states lie side by side: the unvoiced one, then its candidates.
+    before = np.searchsorted(frame, np.arange(count))
+    costs = np.insert(1 - strength * (1 - LAG_WT * lag * LOWEST_HZ / RATE), before, best)
+    lags = np.insert(lag, before, np.nan)
+    bounds = np.append(before + np.arange(count), len(lags))
+    return RATE / lags[_cheapest_path(bounds, costs, np.log(lags), *_voicing_costs(samples))]
+
+
+def _candidates(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The frame, lag and NCCF of every candidate, in the order of the frames."""
+    padded = np.pad(samples, PADDING)
+    centres = frame_centres(frame_count(samples)) + PADDING
+    shortest, longest = RATE // HIGHEST_HZ // DECIMATION - 1, RATE // LOWEST_HZ // DECIMATION + 2
+    coarse = _nccf(
+        soxr.resample(padded, DECIMATION, 1),
+        (centres - WINDOW * 3 // 4) // DECIMATION,
+        np.full(len(centres), shortest),
+        longest - shortest + 1,
+        WINDOW // DECIMATION,
+    )
+    threshold = np.maximum(CAND_TR * coarse.max(axis=1, keepdims=True), 0.1)
+    frame, column = np.nonzero(maxima(coarse) & (coarse > threshold))
+    offset, _ = refine_peaks(*(coarse[frame, column + step] for step in (-1, 0, 1)))
+    guess = np.rint((shortest + column + offset) * DECIMATION).astype(np.int64)
+
+    # Smoothing widens the peaks, so that a period between two lags does not lose to its double.
+    smoothed = padded[:-2] / 4 + padded[1:-1] / 2 + padded[2:] / 4
+    first = guess - REFINED_LAGS // 2
+    fine = _nccf(smoothed, centres[frame] - (WINDOW + guess) // 2, first, REFINED_LAGS, WINDOW)
+    column = fine[:, 1:-1].argmax(axis=1) + 1
+    rows = np.arange(len(fine))
+    offset, strength = refine_peaks(
+        *(np.maximum(fine[rows, column + step], 1e-3) for step in (-1, 0, 1))
+    )
+    lag = first + column + offset
+    keep = (lag >= RATE / HIGHEST_HZ) & (lag <= RATE / LOWEST_HZ)
+    return frame[keep], lag[keep], np.minimum(strength[keep], 1)
+
+
+def _voicing_costs(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The costs of starting and of ending voicing at each frame.
+
+    Both are low where the spectrum changes; a rising level favours a start, a falling one an end.
+    """
+    window = hann(FRAME)
+    emphasised = frames(np.append(samples[:1], samples[1:] - 0.97 * samples[:-1]))
+    correlation = blockwise(lambda block: autocorrelation(block * window, LPC_ORDER), emphasised)
+    correlation[:, 0] += 1e-4 * correlation[:, 0] + POWER_FLOOR * FRAME
+    filters, residual = levinson(correlation)
+    now = np.arange(len(filters))
+    earlier, later = np.maximum(now - 1, 0), np.minimum(now + 1, now[-1])
+    terms = autocorrelation(filters, LPC_ORDER)[earlier] * correlation[later]
+    itakura = (2 * terms.sum(axis=1) - terms[:, 0]) / residual[later]
+    stationarity = 0.2 / (np.maximum(itakura, 1) - 0.8)
+    amplitude = np.sqrt(frame_power(frames(samples)).astype(float) + POWER_FLOOR)
+    rise = amplitude[later] / amplitude[earlier]
+    change = VTRAN_C + VTR_S_C * stationarity
+    return change + VTR_A_C / rise, change + VTR_A_C * rise
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _nccf(
+    signal: np.ndarray, starts: np.ndarray, first_lags: np.ndarray, lags: int, width: int
+) -> np.ndarray:
+    """Row i: the window at starts[i] against `lags` later ones, from first_lags[i] on."""
+    result = np.empty((len(starts), lags), np.float32)
+    damping = (QUIET_POWER * width) ** 2
+    for row in range(len(starts)):
+        window = signal[starts[row] :]
+        energy = np.float32(0)
+        for j in range(width):
+            energy += window[j] * window[j]
+        for column in range(lags):
+            shifted = window[first_lags[row] + column :]
+            product = shifted_energy = np.float32(0)
+            for j in range(width):
+                product += window[j] * shifted[j]
+                shifted_energy += shifted[j] * shifted[j]
+            result[row, column] = product / np.sqrt(energy * shifted_energy + damping)
+    return result
+
+
+@numba.njit(cache=True)
+def _cheapest_path(
+    bounds: np.ndarray,
+    costs: np.ndarray,
+    log_lags: np.ndarray,
+    onset: np.ndarray,
+    offset: np.ndarray,
+) -> np.ndarray:
+    """Viterbi. Frame i has the states bounds[i] to bounds[i + 1], the first of them unvoiced.
+
+    `costs` holds the local costs and is overwritten with the cumulative ones.
+    """
+    count = len(bounds) - 1
+    origin = np.empty(len(costs), np.int64)
+    for frame in range(1, count):
+        was_unvoiced, unvoiced = bounds[frame - 1], bounds[frame]
+        for state in range(unvoiced, bounds[frame + 1]):
+            least = costs[was_unvoiced] + (0.0 if state == unvoiced else onset[frame])
+            origin[state] = was_unvoiced
+            for previous in range(was_unvoiced + 1, unvoiced):
+                jump = abs(log_lags[state] - log_lags[previous])
+                glide = FREQ_WT * min(jump, DOUBL_C + abs(jump - np.log(2.0)))
+                total = costs[previous] + (offset[frame] if state == unvoiced else glide)
+                if total < least:
+                    least, origin[state] = total, previous
+            costs[state] += least
+    path = np.empty(count, np.int64)
+    last = bounds[count - 1]
+    for state in range(last, bounds[count]):
+        if costs[state] < costs[last]:
+            last = state
+    for frame in range(count - 1, -1, -1):
+        path[frame] = last
+        last = origin[last]
+    return path
