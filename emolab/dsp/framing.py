@@ -45,7 +45,7 @@ def hann(length: int) -> np.ndarray:
 
 
 def blockwise(analysis: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
-    """`analysis(*arrays)` a few rows at a time, which bounds memory and stays in the CPU's cache."""
+    """`analysis(*arrays)` a few rows at a time, to bound memory and stay in the CPU cache."""
     starts = range(0, max(len(arrays[0]), 1), BLOCK_FRAMES)
     return np.concatenate(
         [analysis(*(array[start : start + BLOCK_FRAMES] for array in arrays)) for start in starts]

@@ -69,6 +69,12 @@ def level(utterance: Utterance, length: int) -> np.ndarray:
 
 
 @once
+def activity(utterance: Utterance, length: int) -> np.ndarray:
+    """Which frames are speech, judged by their level alone."""
+    return energy.speech_activity(level(utterance, length))
+
+
+@once
 def spectra(utterance: Utterance, length: int) -> np.ndarray:
     return spectrum.power_spectra(signal(utterance).samples, length)
 
@@ -76,7 +82,7 @@ def spectra(utterance: Utterance, length: int) -> np.ndarray:
 @once
 def voicing(utterance: Utterance, tracker: str) -> Voicing:
     voiced = ~np.isnan(f0(utterance, tracker))
-    speech = voiced | energy.speech_activity(level(utterance, FRAME))
+    speech = voiced | activity(utterance, FRAME)
     span = np.logical_or.accumulate(speech) & np.logical_or.accumulate(speech[::-1])[::-1]
     return Voicing(voiced, speech & ~voiced, span & ~speech)
 

@@ -1,0 +1,26 @@
+"""Mel-frequency cepstral coefficients."""
+
+import functools
+
+import numpy as np
+import scipy
+
+from emolab.dsp.conditioning import TOP_HZ
+from emolab.dsp.spectrum import FREQUENCIES
+
+COEFFICIENTS = 12
+FILTERS = 24
+
+
+def mfcc(spectra: np.ndarray) -> np.ndarray:
+    """Coefficients 1 to 12 in dB, shape (12, frames): the orthonormal DCT-II of the mel levels."""
+    levels = 10 * np.log10(np.einsum("ij,kj->ik", spectra, _mel_filters()).astype(float))
+    return scipy.fft.dct(levels, norm="ortho")[:, 1 : COEFFICIENTS + 1].T
+
+
+@functools.cache
+def _mel_filters() -> np.ndarray:
+    """Triangles of height 1, evenly spaced in log(1 + f/700) from 0 Hz to the top of the band."""
+    corners = 700 * np.expm1(np.linspace(0, np.log1p(TOP_HZ / 700), FILTERS + 2))
+    triangles = [np.interp(FREQUENCIES, corners[k : k + 3], (0, 1, 0)) for k in range(FILTERS)]
+    return np.array(triangles, np.float32)
