@@ -45,6 +45,8 @@ class CFS(SelectorMixin, BaseEstimator):
     relevance_ : (features,) SU with the class.
     """
 
+    support_: np.ndarray
+
     def __init__(
         self, *, patience: int = 5, locally_predictive: bool = True, discrete: ArrayLike = False
     ) -> None:
@@ -72,8 +74,7 @@ class CFS(SelectorMixin, BaseEstimator):
         self.merit_ = best.merit
         if self.locally_predictive:
             best = _add_locally_predictive(best)
-        self.support_ = np.zeros(values.shape[1], dtype=bool)
-        self.support_[list(best.members) or 0] = True
+        self.support_ = np.isin(np.arange(values.shape[1]), best.members or 0)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
