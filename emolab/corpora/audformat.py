@@ -1,5 +1,6 @@
 """A database in audEERING's audformat: `db.yaml`, and a `db.NAME.csv` or `.parquet` per table."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,9 @@ def read(path: Path, chosen: object, columns: Columns) -> pd.DataFrame:
     return _with_sex_of_speakers(table, folder, header)
 
 
-def _roles(names: Any, columns: Columns) -> dict[str, str]:
+def _roles(names: Iterable[object], columns: Columns) -> dict[str, str]:
     """The roles in one table, which need not hold every column that the user named."""
-    names = [str(name) for name in names or ()]
+    names = [str(name) for name in names]
     keys = {key(name) for name in names} & given_names(columns)
     present = {role: name for role, name in (columns or {}).items() if key(name) in keys}
     absent = {role for role, name in (columns or {}).items() if name and role not in present}
@@ -62,7 +63,9 @@ def _roles(names: Any, columns: Columns) -> dict[str, str]:
 
 def _labelled_tables(tables: dict[str, Any], columns: Columns) -> list[str]:
     """The only labelled table; else the one named `emotion`; else a table per split."""
-    labelled = [name for name in tables if "label" in _roles(tables[name].get("columns"), columns)]
+    labelled = [
+        name for name in tables if "label" in _roles(tables[name].get("columns", ()), columns)
+    ]
     if "emotion" in labelled:
         return ["emotion"]
     splits = {tables[name].get("split_id") for name in labelled}
@@ -91,7 +94,7 @@ def _joined(
         kind = "segmented" if index == _SEGMENT else "filewise"
         parts = []
         for name, described in tables.items():
-            column = _roles(described.get("columns"), columns).get(role)
+            column = _roles(described.get("columns", ()), columns).get(role)
             if column and described.get("type") == kind and set(index) <= set(table.columns):
                 parts.append(_table(folder, name)[[*index, column]])
         if parts:

@@ -49,7 +49,8 @@ def _new_names(
     if mapping is None:
         return {}
     if isinstance(mapping, Mapping):
-        return {_find(old, classes): _new_name(old, new) for old, new in mapping.items()}
+        new_names = {old: _new_name(old, new) for old, new in mapping.items()}
+        return {_find(old, classes): new for old, new in new_names.items()}
     if not isinstance(mapping, str) or mapping not in _READY:
         raise unknown("dataset.mapping", mapping, _READY)
     ready = _READY[mapping]

@@ -22,6 +22,7 @@ _ROLES = {
     **dict.fromkeys(["validate", "validation"], "dev"),
     **dict.fromkeys(["test", "testing", "tst", "eval", "evaluation"], "test"),
 }
+_FAILED_FORMULA = r"#(N/A|NV|[A-Z/0]+[!?])"
 _SEXES = {
     **dict.fromkeys(["f", "w", "female", "woman", "weiblich", "femme", "féminin"], "female"),
     **dict.fromkeys(["m", "male", "man", "männlich", "homme", "masculin"], "male"),
@@ -109,6 +110,11 @@ def _cleaned(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             raise UserError(
                 f"The {column} is blank on {blank.sum()} of {len(table)} rows, first at "
                 f"{first_place(table, blank)}. Fill it in on every row, or on none."
+            )
+        if (failed := table[column].str.fullmatch(_FAILED_FORMULA)).any():
+            raise UserError(
+                f"The {column} at {first_place(table, failed)} is {table[column][failed].iloc[0]}, "
+                "a spreadsheet formula that failed. Correct it."
             )
         table[column], merged = merge_spellings(table[column])
         if merged:

@@ -39,7 +39,7 @@ def load(
     if path is None and url and not any(usual.glob("*")):
         from emolab.corpora.download import download  # pooch is slow to import
 
-        download(url, checksum, usual)
+        download(url, checksum, usual.resolve())
     root = locate("emodb", path, "EmoDB is at https://zenodo.org/records/7447302.")
     found = match_names("emodb", root, _NAME, "wav/03a01Fa.wav")
     found = found.take(~found.table["file"].str.contains(r"(?i)[/\\]laryngo[/\\][^/\\]*$"))

@@ -12,12 +12,14 @@ from emolab.errors import UserError, unknown
 Columns = Mapping[str, object] | None
 
 _SECONDS = "(time|zeit)?(in)?(s|secs?|seconds)?"
-# Regular expressions for `key`s. A role's second names count only where its first are absent.
+# Regular expressions for `key`s. A role's later names count only where earlier ones are absent.
 _NAMES = {
     "file": (
         "(audio|wave?|sound)?(file|path|filename|filepath)|(rel|relative|full)path|datei(name)?"
         "|pfad|(nomd[ue])?fichier|chemin",
-        "audio|wav|recording|clip|name|utterance|(utt|utterance|clip|sample)?id",
+        "audio|wav|recording|clip",
+        "name|utterance",
+        "(utt|utterance|clip|sample)?id",
     ),
     "label": (
         "(emotion|class)?labels?|emotions?|emo|class|klasse|classe",

@@ -26,6 +26,12 @@ _MISSING = [
     "#n/a",
     "--undefined--",
 ]
+# Thousands separators, and the numbers in which they can be nothing else.
+_GROUPED = {
+    ",": r"[+-]?\d{1,3}(,\d{3})+\.\d+",
+    r"\.": r"[+-]?\d{1,3}(\.\d{3})+,\d+",
+    "[ \u00a0\u202f]": "[+-]?\\d{1,3}([ \u00a0\u202f]\\d{3})+([.,]\\d+)?",
+}
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _CLOCK = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?))?")
 
@@ -37,7 +43,11 @@ def parse_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         plain = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
         return plain.to_numpy(zero_copy_only=False), np.zeros(len(cells), dtype=bool)
     except pa.ArrowInvalid:
-        cells = cells.str.strip().str.lower().str.replace(",", ".").str.replace("−", "-")
+        cells = cells.fillna("").str.strip().str.lower().str.replace("−", "-")
+        for separator, number in _GROUPED.items():
+            if (grouped := cells.str.fullmatch(number)).any():
+                cells = cells.mask(grouped, cells.str.replace(separator, "", regex=True))
+        cells = cells.str.replace(",", ".")
         valid = cells.str.fullmatch(rf"{NUMBER}|[+-]?inf(inity)?")
         values = pa.array(cells.where(valid)).cast(pa.float64()).to_numpy(zero_copy_only=False)
         return values, (~valid & ~cells.isin(_MISSING)).to_numpy()
@@ -52,19 +62,25 @@ def refuse_thousands(table: pd.DataFrame, columns: list[str]) -> None:
     for mark in marks:
         for name in columns:
             marked = table[name].str.contains(mark, regex=False)
-            if marked.any() and table[name][marked].str.fullmatch(_THOUSANDS).all():
+            doubtful = marked & table[name].str.fullmatch(_THOUSANDS)
+            decimal = table[name].str.fullmatch(rf"[^.,]*[{mark}][^.,]*") & ~doubtful
+            if doubtful.any() and not decimal.any():
                 raise UserError(
-                    f"'{table[name][marked].iloc[0]}' in column {name} at "
-                    f"{first_place(table, marked)} is ambiguous, as the numbers hold both commas "
+                    f"'{table[name][doubtful].iloc[0]}' in column {name} at "
+                    f"{first_place(table, doubtful)} is ambiguous, as the numbers hold both commas "
                     "and points. Save them with one decimal mark and no thousands separator."
                 )
 
 
 def segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The text columns `start` and `end` in seconds. An end alone starts at 0."""
+    """The text columns `start` and `end` in seconds."""
     start, end = _seconds(table, "start"), _seconds(table, "end")
     refuse_thousands(table, ["start", "end"])
-    start = np.where(np.isnan(start) & ~np.isnan(end), 0.0, start)
+    if (startless := pd.Series(np.isnan(start) & ~np.isnan(end))).any():
+        raise UserError(
+            f"The segment at {first_place(table, startless)} has an end but no start. Write 0 if "
+            "it starts with the file; dataset.columns.start=NAME names the column."
+        )
     impossible = (start < 0) | (end <= start) | np.isinf(start) | np.isinf(end)
     if impossible.any():
         row = impossible.argmax()

@@ -1,6 +1,5 @@
 """Text files and workbooks as numbered rows of cells."""
 
-import codecs
 import csv
 import io
 import itertools
@@ -39,8 +38,7 @@ class TextFile:
 
     def __iter__(self) -> Iterator[str]:
         try:
-            codecs.lookup(str(self.encoding))
-            yield from io.TextIOWrapper(io.BytesIO(self.raw), self.encoding, newline="")
+            yield from io.TextIOWrapper(io.BytesIO(self.raw), str(self.encoding), newline="")
         except (UnicodeError, LookupError) as error:
             raise UserError(
                 f"{self.path} is not {self.encoding or 'plain'} text. Save it as UTF-8 CSV, or "
@@ -63,12 +61,14 @@ def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
             if sheet is not None and sheet not in book.sheet_names:
                 raise unknown("sheet", sheet, book.sheet_names)
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else shown)}
+            wanted = [sheet] if sheet else shown
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in wanted}
     except (CalamineError, OSError) as error:
         raise UserError(f"Cannot read {path} as a workbook ({error}). Save it again.") from error
     found = {}
     for name, content in sheets.items():
-        grid = [list(map(cell_text, row)) for row in content.to_python(skip_empty_area=False)]
+        values = content.to_python(skip_empty_area=False, preserve_errors=True)
+        grid = [list(map(cell_text, row)) for row in values]
         for (top, left), (bottom, _) in content.merged_cell_ranges:
             for row in grid[top + 1 : bottom + 1]:
                 row[left : left + 1] = grid[top][left : left + 1]

@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from emolab.corpora import arff
 from emolab.corpora import manifest as manifests
@@ -83,7 +84,9 @@ def _read(path: Path, columns: Columns, sheet: object, encoding: str | None) -> 
     if path.suffix.lower() not in (".parquet", ".pq"):
         return read_sheet(path, columns=columns, encoding=encoding, sheet=sheet, short_rows=False)
     try:
-        table = pd.read_parquet(path)
+        # pandas.read_parquet takes many times the time and memory on thousands of columns.
+        with pq.ParquetFile(path) as parquet:
+            table = parquet.read().to_pandas()
         table = table.reset_index(drop=not any(table.index.names))  # openSMILE's file, start, end
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UserError(f"Cannot read {path} as Parquet: {error}") from error
@@ -108,14 +111,17 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
         if column.dtype.kind in "biuf":
             numeric[name] = column.to_numpy(np.float64, na_value=np.nan)
             continue
-        if column.dtype == "category":
+        if isinstance(column.dtype, pd.CategoricalDtype):
             text.append(name)
             continue
-        values, other = parse_numbers(as_text(column))
+        if isinstance(column.dtype, pd.StringDtype):
+            parsed.append(name)
+        else:
+            column = as_text(column)
+        values, other = parse_numbers(column)
         if not other.any():
             numeric[name] = values
-            parsed.append(name)
-        elif as_text(column)[other].str.contains(r"^\W*\d[\d\W]*$").all() or other.mean() < 0.5:
+        elif column[other].str.contains(r"^\W*\d[\d\W]*$").all() or other.mean() < 0.5:
             place = first_place(cells[[]], pd.Series(other))
             raise UserError(
                 f"'{column[other].iloc[0]}' in column {name} at {place} is not a plain number. "
@@ -123,7 +129,7 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
             )
         else:
             text.append(name)
-    refuse_thousands(cells, [name for name in parsed if cells[name].dtype == "str"])
+    refuse_thousands(cells, [name for name in parsed if name in numeric])
     values = np.array(list(numeric.values())).reshape(len(numeric), len(cells)).T
     return pd.DataFrame(values, columns=list(numeric), copy=False), text
 

@@ -1,0 +1,118 @@
+import csv
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from emolab.corpora import export
+from emolab.corpora.export import check_format, write_table
+from emolab.corpora.guard import guard, unguard
+from emolab.errors import UserError
+from tests.corpora.trees import load, rows
+from tests.weka import JAR, needs_weka
+
+FORMATS = [".csv", ".parquet", ".arff"]
+NAMES = ["=1+1", "<b>", "a/b", "NA", "-1", 'it\'s, "so"', "'q'", "50% {x}", "ä\\n", "@a;b"]
+
+
+def weka(*arguments):
+    subprocess.run(["java", "-Dfile.encoding=UTF-8", "-cp", JAR, *arguments], check=True)
+
+
+def sample():
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 3)) * [1, 1e-20, 1e20])
+    features = features.set_axis(["std.a[0]", "vq.b c", "=int.x"], axis=1)
+    features.iloc[2, 1] = np.nan
+    features["std.undefined"] = np.nan
+    features["whisper.single"] = features["std.a[0]"].astype("float32")
+    table = {"file": NAMES[::-1], "speaker": ["03", "+x"] * 5, "label": NAMES}
+    return pd.DataFrame(table | {"fold": list("1122334455"), "start": 0.1, "end": 0.7}), features
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_round_trip_is_exact(suffix, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_CELLS_AT_ONCE", 35)
+    table, features = sample()
+    write_table(pd.concat([table, features], axis=1), tmp_path / "new" / f"f{suffix}")
+    corpus = load("table", tmp_path / "new" / f"f{suffix}")
+    pd.testing.assert_frame_equal(corpus.table[table.columns], table, check_exact=True)
+    pd.testing.assert_frame_equal(corpus.features, features.astype("float64"), check_exact=True)
+    assert corpus.notes == ()
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@given(
+    values=arrays(float, (3, 2), elements=st.floats(allow_infinity=False)),
+    name=st.text("ab'\"\\,;=-?%{} \n\té", min_size=1).map(str.strip).filter(bool),
+)
+def test_any_floats_and_text_come_back(suffix, values, name, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / f"any{suffix}"
+    features = pd.DataFrame(values, columns=["g.a", "g.b"])
+    write_table(features.assign(file=name, label="x"), path)
+    corpus = load("table", path)
+    assert corpus.table["file"].tolist() == [name] * 3
+    present = ~np.isnan(values)
+    assert corpus.features.to_numpy()[present].tobytes() == values[present].tobytes()
+    assert corpus.features.isna().to_numpy().tolist() == (~present).tolist()
+
+
+@given(st.text("'\"=+-@?1.a\t"))
+def test_the_guard_can_be_undone(text):
+    assert unguard(guard(text)) == text
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    table = {"=h": ["=1+1", "-1", "@x"], "x": [-1.5, np.nan, -np.inf], "n": [-2, 0, 2**60 + 1]}
+    write_table(pd.DataFrame(table | {"ok": True}), tmp_path / "t.csv")
+    assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines())) == [
+        ["'=h", "x", "n", "ok"],
+        ["'=1+1", "-1.5", "-2", "True"],
+        ["-1", "", "0", "True"],
+        ["'@x", "-Infinity", str(2**60 + 1), "True"],
+    ]
+
+
+def test_a_failure_keeps_the_old_file(tmp_path, monkeypatch):
+    def disk_full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "t.csv").write_text("old")
+    monkeypatch.setattr(export, "_write_rows", disk_full)
+    with pytest.raises(UserError, match="No space left"):
+        write_table(sample()[0], tmp_path / "t.csv")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("t.csv", "old")]
+
+
+def test_bad_targets_are_refused_beforehand(tmp_path):
+    (tmp_path / "folder.csv").mkdir()
+    with pytest.raises(UserError, match=r"\.csv, \.parquet, \.arff"):
+        check_format(tmp_path / "t.xlsx")
+    with pytest.raises(UserError, match="is a folder"):
+        check_format(tmp_path / "folder.csv")
+
+
+@needs_weka
+@pytest.mark.parametrize("step", ["AllFilter", "unsupervised.instance.NonSparseToSparse"])
+def test_weka_reads_our_arff_and_we_read_its_copy(step, tmp_path):
+    table, features = sample()
+    features = features[["std.a[0]", "std.undefined"]]
+    table = table.drop(columns="file") if "Sparse" in step else table  # Weka loses a string there
+    write_table(pd.concat([table, features], axis=1), tmp_path / "ours.arff")
+    weka(f"weka.filters.{step}", "-i", tmp_path / "ours.arff", "-o", tmp_path / "its.arff")
+    corpus = load("table", tmp_path / "its.arff")
+    pd.testing.assert_frame_equal(corpus.table[table.columns], table)
+    pd.testing.assert_frame_equal(corpus.features, features, atol=1e-6)  # it prints six decimals
+
+
+@needs_weka
+def test_wekas_csv_is_read(tmp_path):
+    table = pd.DataFrame({"f 0": [1.5, np.nan], "label": ["very sad", "joy"]})
+    write_table(table, tmp_path / "t.arff")
+    weka("weka.core.converters.CSVSaver", "-i", tmp_path / "t.arff", "-o", tmp_path / "t.csv")
+    corpus = load("table", tmp_path / "t.csv")
+    assert rows(corpus, "file", "label") == [("1", "very sad"), ("2", "joy")]
+    pd.testing.assert_frame_equal(corpus.features, table[["f 0"]])
