@@ -1,0 +1,22 @@
+defaults:
+  - _self_
+  - feature_groups # every file of group/, under group.<name>
+  - dataset: demo
+  - normalization: global
+  - discretization: none
+  - selector: sffs
+  - balancing: none
+  - classifier: gaussian
+  - protocol: null # the corpus's own folds where it has them, else loso
+  - experiment: null
+
+features: std+vq+int # groups or parts joined by +, such as std.pitch+vq
+dataset:
+  path: null # where the corpus lies
+  labels: null # classes to keep, such as [anger,sadness]
+  mapping: null # then activation, valence, or {old:new} to merge and rename
+skip_bad_files: false # leave out files that cannot be read, and record which
+seed: 0
+jobs: null # processes; null is all cores. Results do not depend on it
+cluster: null # a Dask scheduler's address, for extraction and folds
+name: null # the run's name in MLflow; null spells out the choices

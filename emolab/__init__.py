@@ -1,1 +1,15 @@
-"""Speech emotion recognition research."""
+"""Speech emotion recognition research.
+
+>>> import emolab
+>>> features = emolab.extract(emolab.load_corpus("demo"), "std+vq+int")
+>>> evaluation = emolab.evaluate(features, selector="none", classifier="svm")
+>>> sorted(evaluation.scores)
+['macro_f1', 'ua_precision', 'ua_recall', 'wa_precision', 'wa_recall']
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# Lazy, so that `--help` starts at once. `__init__.pyi` lists the names.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

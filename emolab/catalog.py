@@ -7,6 +7,7 @@ and the other keys are its arguments. Folders listed in `EMOLAB_CONF` add the us
 import inspect
 import os
 import pkgutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,39 @@ def read(group: str, name: str) -> Spec:
     files = choices(group)
     if name not in files:
         raise unknown(group, name, files)
-    return yaml.safe_load(files[name].read_bytes()) or {}
+    return read_file(files[name])
 
 
-def build(spec: Any) -> Any:
-    """Call each `_target_` in `spec` with its sibling keys, innermost first."""
+def read_file(file: Path) -> Spec:
+    try:
+        spec = yaml.safe_load(file.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{file} is not valid YAML: {error}") from error
+    if not isinstance(spec, dict):
+        raise UserError(f"{file} must hold `key: value` lines.")
+    return spec
+
+
+def default(key: str) -> Any:
+    """The default of a setting or of a config group, from config.yaml."""
+    config = read_file(shipped("conf") / "config.yaml")
+    for entry in config["defaults"]:
+        config |= entry if isinstance(entry, dict) else {}
+    return config[key]
+
+
+def resolve(group: str, choice: str | Mapping[str, Any]) -> Spec:
+    """The spec for a name, for {"name": ..., settings}, or for a spec with its own `_target_`."""
+    settings = {"name": choice} if isinstance(choice, str) else dict(choice)
+    name = settings.pop("name", None)
+    return settings if "_target_" in settings else read(group, name) | settings
+
+
+def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
+    """Call each `_target_` in `spec` with its sibling keys, innermost first.
+
+    The outermost target also gets those of `offered` that its signature names.
+    """
     if isinstance(spec, list):
         return [build(item) for item in spec]
     if not isinstance(spec, Mapping):
@@ -52,12 +81,22 @@ def build(spec: Any) -> Any:
     arguments = {key: build(value) for key, value in spec.items() if key != "_target_"}
     if "_target_" not in spec:
         return arguments
+    # A user's module may lie beside their YAML files.
+    sys.path.extend({str(folder) for folder in user_folders()} - set(sys.path))
     try:
         target = pkgutil.resolve_name(spec["_target_"])
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Cannot import the _target_ {spec['_target_']}: {error}") from error
+    signature = inspect.signature(target)
+    arguments |= {
+        key: value for key, value in (offered or {}).items() if key in signature.parameters
+    }
     try:
-        inspect.signature(target).bind(**arguments)
+        signature.bind(**arguments)
     except TypeError as error:
+        if strangers := sorted(arguments.keys() - signature.parameters.keys()):
+            raise unknown(
+                f"{target.__name__} setting", strangers[0], signature.parameters
+            ) from error
         raise UserError(f"{spec['_target_']}: {error}") from error
     return target(**arguments)

@@ -21,6 +21,10 @@ class AudioError(UserError):
     """A file cannot be analysed. The message is the cause alone, without the path."""
 
 
+class TooLongError(AudioError):
+    """An utterance is past the limit."""
+
+
 @contextmanager
 def open_audio(path: str | Path) -> Iterator[soundfile.SoundFile]:
     """Open a file for decoding; every failure becomes an `AudioError`."""
@@ -51,7 +55,7 @@ def segment_bounds(sound: soundfile.SoundFile, start: float, end: float) -> tupl
     first = 0 if math.isnan(start) else round(start * sound.samplerate)
     last = sound.frames if math.isnan(end) else min(round(end * sound.samplerate), sound.frames)
     if last - first > LONGEST_UTTERANCE_SECONDS * sound.samplerate:
-        raise AudioError(
+        raise TooLongError(
             f"longer than {LONGEST_UTTERANCE_SECONDS // 60} minutes, the limit for one utterance: "
             "cut it with the columns start and end of a manifest"
         )
@@ -64,7 +68,8 @@ def read_audio(path: str | Path, start: float = math.nan, end: float = math.nan)
         first, last = segment_bounds(sound, start, end)
         sound.seek(first)
         samples = to_mono(sound.read(last - first, dtype="float32", always_2d=True))
-        return resample(samples, sound.samplerate)
+        resampled = resample(samples, sound.samplerate)
+    return resampled if resampled.size else samples[:1]
 
 
 def to_mono(channels: np.ndarray) -> np.ndarray:
@@ -90,3 +95,10 @@ def resample_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.nd
     stream = soxr.ResampleStream(rate, RATE, 1)
     yield from map(stream.resample_chunk, blocks)
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def read_blocks(path: str | Path) -> Iterator[np.ndarray]:
+    """A recording of any length as mono blocks, each from its own strongest channel."""
+    with open_audio(path) as sound:
+        blocks = sound.blocks(sound.samplerate, dtype="float32", always_2d=True)
+        yield from resample_blocks(map(to_mono, blocks), sound.samplerate)

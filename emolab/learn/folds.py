@@ -1,7 +1,10 @@
 """Inner folds, for choices that an estimator makes from its training rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import has_fit_parameter
 
 
 def inner_folds(y: ArrayLike, groups: ArrayLike | None, at_most: int) -> np.ndarray:
@@ -23,3 +26,15 @@ def inner_folds(y: ArrayLike, groups: ArrayLike | None, at_most: int) -> np.ndar
     folds = np.empty(len(y), dtype=np.intp)
     folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % at_most
     return folds
+
+
+def balanced_weights(classes: np.ndarray) -> np.ndarray:
+    """Row weights that sum to 1 and count each class equally, from class numbers."""
+    counts = np.bincount(classes)
+    return 1 / (counts[classes] * np.count_nonzero(counts))
+
+
+def fit_with(estimator: Any, X: np.ndarray, y: np.ndarray, **offered: object) -> Any:
+    """Fit, passing on those of `offered`, such as `groups`, that the estimator's `fit` names."""
+    taken = {key: value for key, value in offered.items() if has_fit_parameter(estimator, key)}
+    return estimator.fit(X, y, **taken)

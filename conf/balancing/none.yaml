@@ -1,0 +1,1 @@
+# The training rows stay as they are.

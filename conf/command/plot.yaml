@@ -1,0 +1,5 @@
+# @package _global_
+defaults: [_self_, /config]
+
+input: null # an audio file; null is the dataset's first utterance
+out: utterance.png

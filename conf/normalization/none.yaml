@@ -1,0 +1,1 @@
+# Features keep their own units.

@@ -1,0 +1,2 @@
+# Leave one speaker out.
+_target_: emolab.evaluation.protocols.LeaveOneSpeakerOut

@@ -1,0 +1,2 @@
+# The corpus's own folds.
+_target_: emolab.evaluation.protocols.OwnFolds

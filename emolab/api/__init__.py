@@ -1,0 +1,1 @@
+"""The Python interface, which the commands use too. It needs neither Hydra nor MLflow."""

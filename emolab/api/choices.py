@@ -1,0 +1,43 @@
+"""Names and settings become feature groups, pipeline steps and protocols."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from emolab import catalog
+from emolab.errors import UserError
+from emolab.evaluation.pipeline import STEPS, Recipe
+from emolab.evaluation.protocols import Splitter
+
+#: A name from conf/, that name with settings ({"name": "sffs", "n_features": 20}), or an object.
+Choice: TypeAlias = str | Mapping[str, Any] | BaseEstimator | None
+
+
+def make_recipe(*, seed: int = 0, **choices: Choice) -> Recipe:
+    """The pipeline for a choice per step; those left out are the command line's defaults."""
+    steps: dict[str, Any] = {}
+    per_speaker = False
+    for step, choice in ({step: catalog.default(step) for step in STEPS} | choices).items():
+        if step not in STEPS:
+            raise UserError(f"Unknown step '{step}'. The steps are: {', '.join(STEPS)}.")
+        if isinstance(choice, str | Mapping):
+            spec = catalog.resolve(step, choice)
+            per_speaker |= spec.pop("per_speaker", False)
+            choice = catalog.build(spec) if spec else None
+        steps[step] = choice
+    return Recipe(**steps, per_speaker=per_speaker, seed=seed)
+
+
+def default_protocol(table: pd.DataFrame) -> str:
+    return "split" if table["fold"].nunique() > 1 else "loso"
+
+
+def make_protocol(choice: str | Mapping[str, Any] | Splitter, seed: int = 0) -> Splitter:
+    if not isinstance(choice, str | Mapping):
+        return choice
+    spec = catalog.resolve("protocol", choice)
+    # These name the corpora of a cross-corpus study, which are already in the table.
+    spec = {key: value for key, value in spec.items() if key not in ("train", "test")}
+    return catalog.build(spec, offered={"random_state": seed})

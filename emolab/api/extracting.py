@@ -1,0 +1,163 @@
+"""A corpus and its features."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from emolab import catalog
+from emolab.corpora.corpus import Corpus
+from emolab.digest import digest
+from emolab.errors import UserError
+from emolab.features import extraction
+from emolab.features.group import FeatureGroup
+from emolab.features.inspection import Inspection, suspects
+from emolab.features.selection import canonical, family, select_groups
+from emolab.locations import cache_folder
+from emolab.parallel import Workers
+
+GroupSettings = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`values` has a row for each row of `table`, and NaN where a feature is undefined."""
+
+    corpus: Corpus
+    values: pd.DataFrame
+    #: Equal for rows with the same audio.
+    identities: np.ndarray
+    groups: Sequence[FeatureGroup] = ()
+    #: The groups' YAML settings by family, from which a saved model builds them again.
+    settings: GroupSettings = field(default_factory=dict)
+    longest_seconds: float = 0.0
+    #: The rows that `skip_bad_files` left out, with a column `cause`.
+    skipped: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __repr__(self) -> str:
+        return f"<Features of {self.corpus.name}: {len(self.values)} × {self.values.shape[1]}>"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.corpus.table
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the audio and its labels, wherever they lie and whatever features are taken."""
+        return digest(self.identities, self.table[["speaker", "label", "fold"]].to_numpy().tolist())
+
+    def take(self, rows: np.ndarray | pd.Series) -> Self:
+        """The rows where a boolean mask is true."""
+        mask = np.asarray(rows, dtype=bool)
+        return dataclasses.replace(
+            self,
+            corpus=self.corpus.take(mask),
+            values=self.values[mask].reset_index(drop=True),
+            identities=self.identities[mask],
+        )
+
+
+def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
+    """The groups that `features` names; `settings` overrides their YAML files."""
+    settings = settings or {}
+    names = canonical(features, {*catalog.choices("group"), *settings})
+    return select_groups(
+        names,
+        lambda name: catalog.build(
+            catalog.resolve("group", {**settings.get(name, {}), "name": name})
+        ),
+    )
+
+
+def extract(
+    corpus: Corpus,
+    features: str | Iterable[FeatureGroup] = "std+vq+int",
+    *,
+    settings: GroupSettings | None = None,
+    skip_bad_files: bool = False,
+    jobs: int | Workers | None = None,
+    progress: extraction.Progress | None = None,
+) -> Features:
+    """The features of every utterance, from the cache where it has them.
+
+    `settings` changes groups' parameters, as in {"int": {"tolerance": 0.01}}. Unusable files raise
+    one `UserError` that lists them all, unless `skip_bad_files` leaves them out.
+    """
+    if corpus.features is not None:
+        identities = pd.util.hash_pandas_object(corpus.features, index=False).to_numpy()
+        return _noting_copies(Features(corpus, corpus.features, identities))
+    groups = make_groups(features, settings) if isinstance(features, str) else list(features)
+    inspection = Inspection()
+    extracted = extraction.extract(
+        corpus.table,
+        [inspection, *groups],
+        cache=cache_folder() / "features",
+        workers=Workers.of(jobs),
+        stop_at_limit=not skip_bad_files,
+        progress=progress,
+    )
+    skipped = corpus.table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
+    if len(skipped) and (not skip_bad_files or len(skipped) == len(corpus.table)):
+        raise unusable(skipped)
+    audio = extracted.values.iloc[:, : len(inspection.columns())]
+    values = extracted.values.iloc[:, len(inspection.columns()) :]
+    usable = ~corpus.table.index.isin(skipped.index)
+    findings = {
+        "were left out as unusable": ~usable,
+        **{f"are {kind}": rows for kind, rows in suspects(audio)[["silent", "very short"]].items()},
+        "have many undefined features (whispered, silent or too short), which are imputed in "
+        "each fold": _mostly_undefined(values, groups) & usable,
+    }
+    notes = [naming(corpus.table[rows], what) for what, rows in findings.items() if rows.any()]
+    result = Features(
+        corpus.noting(*extracted.notes, *notes),
+        values,
+        audio["audio.identity"].to_numpy(),
+        groups,
+        {family(group.name): (settings or {}).get(family(group.name), {}) for group in groups},
+        float(audio["audio.seconds"].max()),
+        skipped,
+    )
+    return _noting_copies(result.take(usable) if len(skipped) else result)
+
+
+def unusable(rows: pd.DataFrame) -> UserError:
+    """The one error that lists each row's file with its `cause`."""
+    lines = [
+        f"  {place}: {cause}" for place, cause in zip(places(rows), rows["cause"], strict=True)
+    ]
+    remedy = "Mend them, or leave them out with skip_bad_files=true."
+    return UserError("\n".join([f"{len(rows)} file(s) cannot be used. {remedy}", *lines]))
+
+
+def places(rows: pd.DataFrame) -> list[str]:
+    return [
+        file if np.isnan(start) or not start else f"{file} at {start:g} s"
+        for file, start in zip(rows["file"], rows["start"], strict=True)
+    ]
+
+
+def naming(rows: pd.DataFrame, finding: str, at_most: int = 10) -> str:
+    names = [Path(place).name for place in places(rows.head(at_most))]
+    more = f" and {len(rows) - at_most} more" if len(rows) > at_most else ""
+    return f"{len(rows)} utterance(s) {finding}: {', '.join(names)}{more}."
+
+
+def _mostly_undefined(values: pd.DataFrame, groups: list[FeatureGroup]) -> np.ndarray:
+    edges = np.cumsum([len(group.columns()) for group in groups])[:-1]
+    blocks = np.split(np.isnan(values.to_numpy()), edges, axis=1)
+    return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
+
+
+def _noting_copies(features: Features) -> Features:
+    copies = pd.Series(features.identities).duplicated(keep=False)
+    if not copies.any():
+        return features
+    finding = "are duplicates of one another, and no fold trains on a copy of what it tests"
+    note = naming(features.table[copies], finding)
+    return dataclasses.replace(features, corpus=features.corpus.noting(note))

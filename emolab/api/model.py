@@ -1,0 +1,195 @@
+"""A trained model: audio in, labels out."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from emolab import catalog
+from emolab.api import model_file, probe
+from emolab.api.extracting import GroupSettings, make_groups, naming, unusable
+from emolab.api.recordings import Recordings, audio_paths
+from emolab.dsp.audio import RATE, resample, resample_blocks, to_mono
+from emolab.dsp.segmentation import cut_at_pauses
+from emolab.errors import UserError
+from emolab.evaluation.pipeline import Steps, classify
+from emolab.features.extraction import Progress, measure_all
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import family
+from emolab.parallel import Workers
+
+# Files up to this length, or up to the longest training utterance, are one utterance.
+WHOLE_SECONDS = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Feature groups and the steps fitted on them. `train` and `load_model` make one."""
+
+    groups: list[FeatureGroup]
+    settings: GroupSettings
+    steps: Steps
+    #: Each feature's standard deviation in training.
+    spread: np.ndarray
+    longest_seconds: float
+    provenance: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.provenance['corpus']}: {', '.join(self.classes)}>"
+
+    @property
+    def classes(self) -> list[str]:
+        return [str(label) for label in self.steps[-1][1].classes_]
+
+    def predict(
+        self,
+        audio: str | Path | Iterable[str | Path],
+        *,
+        pause: float = 0.4,
+        skip_bad_files: bool = False,
+        jobs: int | Workers | None = None,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """Label files and folders: `file`, `start`, `end`, `label`, then `p_<class>`.
+
+        Long recordings are cut at pauses of `pause` seconds. A silent file gets an empty label.
+        `attrs["notes"]` says what was skipped or found silent.
+        """
+        recordings = Recordings(self.groups, Workers.of(jobs), progress)
+        whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
+        tables = []
+        for places, values in recordings.measure(audio_paths(audio), whole_seconds, pause):
+            labels = self.predict_features(values)
+            labels.loc[places.pop("silent").to_numpy()] = ["", *[np.nan] * len(self.classes)]
+            tables.append(places.join(labels))
+        skipped = recordings.unusable
+        if len(skipped) and not (skip_bad_files and tables):
+            raise unusable(skipped)
+        predictions = pd.concat(tables).sort_values(["file", "start"], ignore_index=True)
+        findings = {
+            "were left out as unusable": skipped,
+            "hold no speech, and have no label": predictions[predictions["label"] == ""],
+        }
+        predictions.attrs["notes"] = [naming(r, what) for what, r in findings.items() if len(r)]
+        return predictions
+
+    def predict_samples(self, samples: np.ndarray, rate: float = RATE) -> pd.Series:
+        """Label one utterance: floats from -1 to 1, of shape (samples,) or (samples, channels)."""
+        samples = np.asarray(samples)
+        if samples.dtype.kind != "f" or samples.ndim > 2 or samples.size > len(samples) ** 2:
+            raise UserError("Samples must be floats of shape (samples,) or (samples, channels).")
+        mono = to_mono(samples.astype(np.float32).reshape(len(samples), -1))
+        return self.predict_features(measure_all(self.groups, resample(mono, rate))[None]).iloc[0]
+
+    def predict_stream(
+        self, blocks: Iterable[np.ndarray], rate: float = RATE, *, pause: float = 0.4
+    ) -> Iterator[dict[str, Any]]:
+        """Label mono float32 blocks as they arrive: a dict as soon as a pause ends an utterance."""
+        with threadpool_limits(1):
+            for piece in cut_at_pauses(resample_blocks(blocks, rate), pause=pause):
+                values = measure_all(self.groups, piece.samples)[None]
+                labels, probabilities = classify(self.steps, values, self.classes)
+                yield {
+                    "start": piece.start,
+                    "end": piece.end,
+                    "label": str(labels[0]),
+                    "probabilities": dict(
+                        zip(self.classes, probabilities[0].tolist(), strict=True)
+                    ),
+                }
+
+    def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
+        """Label rows of this model's features: `label`, then `p_<class>`."""
+        with threadpool_limits(1):
+            rows = np.ascontiguousarray(values, dtype=np.float64)
+            labels, probabilities = classify(self.steps, rows, self.classes)
+        table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in self.classes])
+        table.insert(0, "label", labels)
+        return table
+
+    def save(self, path: str | Path) -> None:
+        """Write one file that holds all but a pretrained encoder's weights."""
+        settings = {
+            name: {key: value for key, value in own.items() if key != "_target_"}
+            for name, own in self.settings.items()
+        }
+        description = {
+            "classes": self.classes,
+            "provenance": self.provenance,
+            "longest_seconds": self.longest_seconds,
+            "settings": settings,
+            "groups": [group.definition() for group in self.groups],
+            "columns": [group.column_names() for group in self.groups],
+        }
+        samples = probe.probe_samples()
+        fitted = {
+            "steps": self.steps,
+            "spread": self.spread,
+            "probe": samples,
+            "probe_values": measure_all(self.groups, samples),
+        }
+        model_file.write(Path(path).expanduser(), description, fitted)
+
+
+def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
+    """Read a model file. No code in it is run, and changed feature definitions are refused.
+
+    `trust` names classes of your own that it may hold, as in ["my_module.MyClassifier"].
+    """
+    path = Path(path).expanduser()
+    description, fitted = model_file.read(path, trust)
+    try:
+        groups = [_rebuilt(stored, description["settings"]) for stored in description["groups"]]
+        model = Model(
+            groups,
+            description["settings"],
+            fitted["steps"],
+            fitted["spread"],
+            description["longest_seconds"],
+            description["provenance"],
+        )
+        changed = _changed_groups(groups, description, fitted)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise model_file.damaged(path, error) from error
+    if changed:
+        raise UserError(
+            f"{path} was trained on other definitions of {', '.join(changed)} than the installed "
+            "ones, so its predictions would be wrong. Train it again, or install the versions "
+            f"that it was made with: {model.provenance.get('versions')}."
+        )
+    return model
+
+
+def _rebuilt(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
+    """The installed YAML names the code to call; the file supplies plain values only."""
+    name = family(definition["name"])
+    installed = catalog.read("group", name)
+    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
+    if "_target_" in json.dumps(values):
+        raise TypeError("its feature settings name code to run")
+    return make_groups(definition["name"], {name: values})[0]
+
+
+def _changed_groups(
+    groups: list[FeatureGroup], description: dict[str, Any], fitted: dict[str, Any]
+) -> list[str]:
+    stored = zip(groups, description["groups"], description["columns"], strict=True)
+    if redefined := [
+        group.name
+        for group, definition, columns in stored
+        if json.loads(json.dumps(group.definition())) != definition
+        or group.column_names() != columns
+    ]:
+        return redefined
+    compared = np.array(
+        [measure_all(groups, fitted["probe"]), fitted["probe_values"], fitted["spread"]]
+    )
+    blocks = np.split(compared, np.cumsum([len(c) for c in description["columns"]])[:-1], axis=1)
+    return [
+        group.name for group, block in zip(groups, blocks, strict=True) if not probe.agrees(*block)
+    ]

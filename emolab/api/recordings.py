@@ -1,0 +1,106 @@
+"""Audio files of any length become rows of features, a batch at a time."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emolab.corpora.files import audio_files, existing
+from emolab.dsp.audio import AudioError, open_audio, read_blocks
+from emolab.dsp.segmentation import cut_at_pauses
+from emolab.errors import UserError
+from emolab.features.extraction import Progress, extract, measure_all, workers_for
+from emolab.features.group import FeatureGroup
+from emolab.features.inspection import Inspection, suspects
+from emolab.locations import cache_folder
+from emolab.parallel import Workers
+
+PIECES_AT_ONCE = 32
+FILES_AT_ONCE = 2000
+
+#: `file`, `start`, `end` and `silent`, with the features of the same rows.
+Batch = tuple[pd.DataFrame, np.ndarray]
+
+
+def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
+    """Files as they are, and the audio files below folders."""
+    files = []
+    for given in [audio] if isinstance(audio, str | Path) else audio:
+        path = existing(given, "input")
+        found = audio_files(path) if path.is_dir() else [str(path)]
+        if not found:
+            raise UserError(f"There are no audio files in {path}.")
+        files += found
+    if not files:
+        raise UserError("No audio was given.")
+    return files
+
+
+@dataclass
+class Recordings:
+    groups: list[FeatureGroup]
+    workers: Workers
+    progress: Progress | None = None
+    problems: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def unusable(self) -> pd.DataFrame:
+        causes = {"file": list(self.problems), "cause": list(self.problems.values())}
+        return pd.DataFrame(causes).assign(start=np.nan)
+
+    def measure(self, files: list[str], whole_seconds: float, pause: float) -> Iterator[Batch]:
+        """Files up to `whole_seconds` are one utterance each; longer ones are cut at pauses."""
+        seconds = {}
+        for file in files:
+            try:
+                with open_audio(file) as sound:
+                    seconds[file] = sound.frames / sound.samplerate
+            except AudioError as error:
+                self.problems[file] = str(error)
+        short = [file for file in seconds if seconds[file] <= whole_seconds]
+        for first in range(0, len(short), FILES_AT_ONCE):
+            yield from self._whole(short[first : first + FILES_AT_ONCE])
+        for file in (file for file in seconds if seconds[file] > whole_seconds):
+            try:
+                yield from self._in_pieces(file, seconds[file], pause)
+            except AudioError as error:
+                self.problems[file] = str(error)
+
+    def _whole(self, files: list[str]) -> Iterator[Batch]:
+        extracted = extract(
+            pd.DataFrame({"file": files, "start": np.nan, "end": np.nan}),
+            [Inspection(), *self.groups],
+            cache=cache_folder() / "features",
+            workers=self.workers,
+            progress=self.progress,
+        )
+        self.problems |= {files[row]: cause for row, cause in extracted.problems.items()}
+        usable = extracted.values.drop(index=list(extracted.problems))
+        if len(usable):
+            places = {
+                "file": [files[row] for row in usable.index],
+                "start": 0.0,
+                "end": usable["audio.seconds"].to_numpy(),
+                "silent": suspects(usable)["silent"].to_numpy(),
+            }
+            yield pd.DataFrame(places), usable.to_numpy()[:, len(Inspection().columns()) :]
+
+    def _in_pieces(self, file: str, seconds: float, pause: float) -> Iterator[Batch]:
+        pieces = cut_at_pauses(read_blocks(file), pause=pause)
+        measure = functools.partial(measure_all, self.groups)
+        workers, found = workers_for(self.groups, self.workers), False
+        while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
+            found = True
+            values = np.array(list(workers.map(measure, [piece.samples for piece in batch])))
+            places = [(file, piece.start, piece.end, False) for piece in batch]
+            yield pd.DataFrame(places, columns=["file", "start", "end", "silent"]), values
+            if self.progress:
+                self.progress(round(batch[-1].end), round(seconds))
+        if not found:
+            width = sum(len(group.columns()) for group in self.groups)
+            silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}
+            yield pd.DataFrame(silence), np.full((1, width), np.nan)

@@ -1,0 +1,74 @@
+"""The command line, split into a command, flags and Hydra overrides."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from emolab import catalog
+from emolab.app.help import COMMANDS
+from emolab.errors import UserError, unknown
+
+
+@dataclass(frozen=True)
+class Arguments:
+    command: str
+    overrides: list[str]
+    #: The runs that `compare` is given.
+    names: list[str]
+    multirun: bool
+    help: bool
+    version: bool
+    show_config: bool
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. Settings are written key=value; see --help.")
+
+
+def parse(words: Sequence[str]) -> Arguments:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("--version", action="store_true")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("--resolve", action="store_true")  # Hydra's flag; here it always holds
+    parser.add_argument("-cd", "--config-dir", action="append", default=[])
+    parser.add_argument("rest", nargs="*")
+    flags = parser.parse_intermixed_args(words)
+    _add_config_folders(flags.config_dir)
+
+    rest, command = flags.rest, "run"
+    if rest and "=" not in rest[0] and not rest[0].startswith("~"):
+        command, *rest = rest
+        if command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+    if flags.multirun and command != "run":
+        raise UserError(f"-m sweeps evaluations; {command} takes one value for each setting.")
+    names = []
+    if command == "compare":
+        # A run's name may hold =, after the / that ends its dataset.
+        names = [word for word in rest if "=" not in word or "/" in word.partition("=")[0]]
+    overrides = [word for word in rest if word not in names]
+    for word in overrides:
+        if "=" not in word and not word.startswith("~"):
+            raise UserError(f"'{word}' is not key=value. Put quotes around a value with spaces.")
+    return Arguments(
+        command, overrides, names, flags.multirun, flags.help, flags.version, bool(flags.cfg)
+    )
+
+
+def _add_config_folders(folders: list[str]) -> None:
+    """Through the environment, so that the jobs of a launcher find them too."""
+    for folder in folders:
+        if not Path(folder).expanduser().is_dir():
+            raise UserError(f"--config-dir: there is no folder {folder}.")
+    if folders:
+        known = [*map(str, catalog.user_folders()), *folders]
+        os.environ["EMOLAB_CONF"] = os.pathsep.join(known)
+    # As under `python -m`, a `_target_` may name a module in the current folder.
+    sys.path.append(str(Path.cwd()))

@@ -1,0 +1,44 @@
+"""The entry point: picks the command, and turns mistakes into short messages."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import emolab
+from emolab.app.arguments import parse
+from emolab.app.help import help_text
+from emolab.app.redaction import redact
+from emolab.errors import UserError
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = dispatch(sys.argv[1:] if words is None else words)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    except (UserError, OSError) as error:
+        print(f"Error: {redact(str(error))}", file=sys.stderr)
+        status = 1
+    except KeyboardInterrupt:
+        print("Interrupted. The same command goes on from what is finished.", file=sys.stderr)
+        status = 130
+    sys.exit(status)
+
+
+def dispatch(words: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    arguments = parse(words)
+    if arguments.version:
+        print(f"emolab {emolab.__version__}")
+    elif arguments.help:
+        print(help_text(arguments.command))
+    elif arguments.show_config:
+        importlib.import_module("emolab.app.config").show(arguments)
+    else:
+        # Imported only now, and only this one: the commands' libraries take seconds to load.
+        return importlib.import_module(f"emolab.app.{arguments.command}").main(arguments) or 0
+    return 0

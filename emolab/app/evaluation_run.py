@@ -1,0 +1,46 @@
+"""One evaluation, logged into an open run and shown in the terminal."""
+
+from emolab.api.evaluating import run_folds
+from emolab.api.extracting import Features
+from emolab.app.record import of_evaluation
+from emolab.app.setup import Setup
+from emolab.app.tracking import Store
+from emolab.evaluation.loop import FoldLoop
+from emolab.evaluation.memo import Memo
+from emolab.evaluation.optimistic import with_selection_on_all_rows
+from emolab.evaluation.result import Evaluation
+from emolab.evaluation.uncertainty import resampling_unit
+from emolab.parallel import Workers
+from emolab.report import terminal
+
+
+def evaluate_into(
+    store: Store,
+    run_id: str,
+    name: str,
+    setup: Setup,
+    features: Features,
+    workers: Workers,
+    memo: Memo | None = None,
+    *,
+    head_start: float = 0.0,
+) -> Evaluation:
+    """`head_start`, a share of the folds, says where to begin. It changes no result."""
+    folds = setup.protocol.split(features.table)
+    first = int(head_start * len(folds))
+    folds = folds[first:] + folds[:first]
+    loop = FoldLoop.over(features.values, features.table, setup.recipe, memo=memo)
+    evaluation = run_folds(features, loop, folds, workers)
+    optimistic = None
+    if setup.config.get("optimistic"):
+        optimistic = run_folds(features, with_selection_on_all_rows(loop), folds, workers)
+    store.log(run_id, of_evaluation(name, features, evaluation, optimistic))
+    return evaluation
+
+
+def show_evaluation(name: str, features: Features, evaluation: Evaluation) -> None:
+    terminal.remark(evaluation.notes)
+    terminal.say(f"\n{name}: {len(features.table)} utterances, {features.values.shape[1]} features")
+    unit = resampling_unit(evaluation.predictions)
+    terminal.show_scores(evaluation.scores, evaluation.interval, unit)
+    terminal.show_confusion(evaluation.confusion)

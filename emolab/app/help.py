@@ -1,0 +1,123 @@
+"""`--help`, drawn from the files of conf/ so that it cannot fall behind them."""
+
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+from emolab import catalog
+
+CONFIG_GROUPS = (
+    *("dataset", "normalization", "discretization", "selector", "balancing", "classifier"),
+    *("protocol", "experiment"),
+)
+
+
+class Command(NamedTuple):
+    summary: str
+    examples: tuple[str, ...]
+    #: The config groups that matter to it.
+    groups: tuple[str, ...] = ()
+
+
+COMMANDS = {
+    "run": Command(
+        "Evaluate a set-up, or sweep several with -m. This is the default command.",
+        (
+            "                                  # the synthetic demo corpus",
+            "dataset=emodb features=std+vq+int",
+            "dataset=manifest dataset.path=my.csv selector.n_features=20",
+            "-m dataset=emodb features=std,std+vq classifier=gaussian,gmm",
+            "experiment=yang_fig6",
+        ),
+        CONFIG_GROUPS,
+    ),
+    "check": Command(
+        "Describe a corpus and list its suspect files, before any training.",
+        ("check dataset=manifest dataset.path=my.csv",),
+        ("dataset",),
+    ),
+    "extract": Command(
+        "Write the feature table as CSV, Parquet or ARFF.",
+        ("extract dataset=emodb features=vogt out=features.csv",),
+        ("dataset",),
+    ),
+    "tune": Command(
+        "Search the choices with Optuna; score the winner on speakers it never saw.",
+        (
+            "tune dataset=emodb trials=50",
+            "tune dataset=emodb classifier=svm  # fixes what you name",
+        ),
+        (*CONFIG_GROUPS, "search"),
+    ),
+    "compare": Command(
+        "Compare runs, given by MLflow name or id, with paired tests over speakers.",
+        ("compare RUN RUN ... out=report.html", "compare SWEEP  # all of a sweep's runs"),
+    ),
+    "train": Command(
+        "Fit on a whole corpus and write one model file.",
+        ("train dataset=emodb experiment=best out=model.emolab",),
+        tuple(group for group in CONFIG_GROUPS if group != "protocol"),
+    ),
+    "predict": Command(
+        "Label files, folders, long recordings or a live stream.",
+        (
+            "predict model=model.emolab input=FILE_OR_FOLDER out=predictions.csv",
+            "predict model=model.emolab input=- rate=16000  # a JSON line per utterance",
+        ),
+    ),
+    "plot": Command(
+        "Draw an utterance's waveform, pitch contour and pitch histograms.",
+        ("plot input=speech.wav out=utterance.png",),
+        ("dataset",),
+    ),
+    "ui": Command("Open the runs in the MLflow UI.", ("ui",)),
+}
+
+FLAGS = """Flags:
+  -m, --multirun     sweep the comma-separated values
+  --cfg job          print the config, with each choice's own settings, and stop
+  --config-dir DIR   add a folder of your own choices
+  --version
+
+Environment: EMOLAB_DATA (corpora), EMOLAB_CACHE (features), EMOLAB_CONF (config folders),
+MLFLOW_TRACKING_URI (default: ./mlflow.db)."""
+
+
+def help_text(name: str) -> str:
+    command = COMMANDS[name]
+    examples = (f"  python -m emolab {example}" for example in command.examples)
+    sections = [command.summary, "\n".join(examples)]
+    if name == "run":
+        lines = (f"  {other:9}{described.summary}" for other, described in COMMANDS.items())
+        sections[0] = "emolab: speech emotion recognition research."
+        sections.append("\n".join(["Commands, each with its own --help:", *lines]))
+    files = [catalog.shipped("conf") / "command" / f"{name}.yaml"]
+    if command.groups:
+        files.insert(0, catalog.shipped("conf") / "config.yaml")
+        lines = (_choices(group) for group in (*command.groups[:1], "group", *command.groups[1:]))
+        sections.append("\n".join(["Choices, as key=choice (* is the default):", *lines]))
+    settings = [line for file in files for line in _settings(file)]
+    return "\n\n".join([*sections, "\n".join(["Settings, as key=value:", *settings]), FLAGS])
+
+
+def _choices(group: str) -> str:
+    default = {"group": None, "protocol": "loso", "search": "default"}.get(group, ...)
+    default = catalog.default(group) if default is ... else default
+    names = sorted(catalog.choices(group), key=lambda name: (name != default, name))
+    text = ", ".join(f"{name}*" if name == default else name for name in names)
+    key = "features" if group == "group" else group
+    return textwrap.fill(text, 100, initial_indent=f"  {key:16}", subsequent_indent=" " * 18)
+
+
+def _settings(file: Path) -> list[str]:
+    """The `key: value # comment` lines of a config file."""
+    lines, section = [], ""
+    for line in file.read_text("utf-8").splitlines():
+        setting, _, comment = line.partition(" # ")
+        key, _, value = setting.partition(": ")
+        if not line.startswith(" "):
+            section = key.removesuffix(":")
+        if value and section != "defaults":
+            key = f"{section}.{key.strip()}" if line.startswith(" ") else key
+            lines.append(f"  {f'{key}={value}':29} {comment}".rstrip())
+    return lines

@@ -1,0 +1,77 @@
+"""Overrides as users type them become overrides that Hydra's grammar accepts."""
+
+import re
+from pathlib import Path
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from emolab.errors import UserError
+
+# Their values are text, whatever they look like: paths, patterns, URIs and names.
+TEXT_KEYS = {
+    "path",
+    "audio",
+    "out",
+    "input",
+    "model",
+    "pattern",
+    "storage",
+    "cluster",
+    "name",
+    "url",
+}
+
+_parser = OverridesParser.create()
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def as_typed(override: str, *, sweeping: bool) -> str:
+    """Quote what Hydra would refuse or misread, such as `~/Müller (2), final.csv`."""
+    key, _, value = override.partition("=")
+    if value in ("", "null") or (value[0] == value[-1] in "'\"" and _parses(override)):
+        return override
+    if key_of(override).rpartition(".")[2] in TEXT_KEYS and not key_of(override).startswith(
+        "hydra"
+    ):
+        parts = value.split(",")
+        is_list = sweeping and all(Path(part).expanduser().exists() for part in parts)
+        return f"{key}={','.join(map(_quoted, parts if is_list else [value]))}"
+    if not _parses(override):
+        # Quote each word between the brackets, commas and colons of lists and dicts.
+        override = key + "=" + re.sub(r"[^\[\]{},:]+", lambda word: _word(word[0].strip()), value)
+    if not _parses(override):
+        raise UserError(f"Cannot read '{key}={value}'. Lists are [a,b] and dicts {{a:b,c:d}}.")
+    return override
+
+
+def expand(overrides: list[str]) -> list[list[str]]:
+    """One list of overrides for each point of the grid."""
+    parsed = _parser.parse_overrides(overrides)
+    for override in parsed:
+        if override.is_sweep_override() and not override.is_discrete_sweep():
+            raise UserError(f"{override.input_line}: a sweep needs a list or range(a,b,step).")
+    [grid] = BasicSweeper.split_arguments(parsed, None)
+    return grid
+
+
+def _word(word: str) -> str:
+    return word if not word or _parses(f"key={word}") else _quoted(word)
+
+
+def _quoted(text: str) -> str:
+    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)  # not an interpolation
+    return QuotedString(literal, Quote.single).with_quotes()
+
+
+def _parses(override: str) -> bool:
+    try:
+        _parser.parse_overrides([override])
+    except HydraException:
+        return False
+    return True

@@ -1,0 +1,92 @@
+"""The trials of a search. They are given the search's own rows, and nothing of the held-out ones."""
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+import optuna
+from optuna.trial import TrialState
+
+from emolab.app.config import Config
+from emolab.app.record import opening
+from emolab.app.search_space import suggest
+from emolab.app.setup import Setup
+from emolab.app.studies import open_study
+from emolab.app.sweep_job import Corpora
+from emolab.app.tracking import PARENT, Record, Store
+from emolab.errors import UserError
+from emolab.evaluation.loop import FoldLoop
+from emolab.evaluation.metrics import ua_recall
+from emolab.evaluation.protocols import Fold
+from emolab.parallel import Workers
+from emolab.report import terminal
+from emolab.report.tables import percent
+
+COUNTED = (TrialState.COMPLETE, TrialState.PRUNED)
+# After this many draws in a row that bring nothing new, the space counts as exhausted.
+FRUITLESS_DRAWS = 30
+
+
+@dataclass
+class Trials:
+    """Calling it with a number runs that many more trials."""
+
+    base: Config
+    fixed: set[str]
+    study_name: str
+    #: Over the search's rows, numbered as in the whole table.
+    folds: list[Fold]
+    tracking_uri: str
+    parent: str
+    workers: Workers
+    corpora: Corpora
+
+    def __call__(self, count: int) -> None:
+        study, store = open_study(self.study_name, self.base["storage"]), Store(self.tracking_uri)
+        fruitless, refusal = 0, None
+        while count and fruitless < FRUITLESS_DRAWS:
+            trial = study.ask()
+            # A seed per trial: a resumed study goes on, where one seed would start over.
+            seed = int(
+                np.random.SeedSequence([self.base["seed"], trial.number]).generate_state(1)[0]
+            )
+            sampler = optuna.samplers.RandomSampler if fruitless else optuna.samplers.TPESampler
+            study.sampler = sampler(seed=seed)
+            state, value = TrialState.FAIL, None
+            try:
+                config = suggest(trial, self.base, self.fixed)
+                if all(trial.params != other.params for other in study.get_trials(False, COUNTED)):
+                    state, value = self._run(trial, config, store)
+            except UserError as error:
+                refusal = error
+                terminal.remark([f"Trial {trial.number} was refused: {error}"])
+            finally:
+                study.tell(trial, value, state)
+            fruitless = 0 if state in COUNTED else fruitless + 1
+            count -= state in COUNTED
+        if refusal and not study.get_trials(False, COUNTED):
+            raise refusal
+
+    def _run(
+        self, trial: optuna.Trial, config: Config, store: Store
+    ) -> tuple[TrialState, float | None]:
+        setup = Setup.of(config, self.corpora.corpus(config))
+        features = self.corpora.features(setup.config)
+        loop = FoldLoop.over(features.values, features.table, setup.recipe, curve=False)
+        name, record = opening(setup, {PARENT: self.parent, "trial": trial.number})
+        with store.run(f"trial{trial.number}/{name}", record) as run_id:
+            truth, predicted, running, pruned = [], [], {}, False
+            with contextlib.closing(loop.run(self.folds, self.workers)) as results:
+                for step, result in enumerate(results, 1):
+                    truth += loop.rows.labels[result.fold.test].tolist()
+                    predicted += result.predicted.tolist()
+                    running[step] = score = ua_recall(np.array(truth), np.array(predicted))
+                    trial.report(score, step)
+                    if pruned := step < len(self.folds) and trial.should_prune():
+                        break
+            outcome = Record(tags={"pruned": pruned}, metrics={"search_running_recall": running})
+            outcome.metrics |= {} if pruned else {"search_score": score}
+            store.log(run_id, outcome)
+        verdict = f"pruned after {len(running)} folds" if pruned else percent(score)
+        terminal.remark([f"Trial {trial.number}: {verdict}  {name}"], style="")
+        return (TrialState.PRUNED, None) if pruned else (TrialState.COMPLETE, score)

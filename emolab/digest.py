@@ -1,0 +1,28 @@
+"""Short, stable names for settings and data."""
+
+import hashlib
+import inspect
+import json
+import sys
+import uuid
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """16 hex digits that depend only on `parts`: numeric arrays, or JSON data."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True, default=str).encode())
+    return hasher.hexdigest()[:16]
+
+
+def code_digest(instance: object) -> str:
+    """Changes when the module that defines the class of `instance` is edited."""
+    try:
+        return digest(inspect.getsource(sys.modules[type(instance).__module__]))
+    except (KeyError, OSError, TypeError):
+        return uuid.uuid4().hex  # a notebook's code cannot be recognised again

@@ -1,0 +1,41 @@
+"""A string such as `vq+std.pitch` becomes feature groups."""
+
+from collections.abc import Callable, Collection
+
+from emolab.errors import UserError, unknown
+from emolab.features.group import FeatureGroup
+
+PAPER_ORDER = ("std", "vq", "int", "tri", "vogt")
+
+
+def family(name: str) -> str:
+    """`std` for `std.pitch`, and for the column `std.pitch.mean`."""
+    return name.partition(".")[0]
+
+
+def canonical(features: str, families: Collection[str]) -> list[str]:
+    """The names in `features`, each once, in an order that does not depend on how it was typed."""
+    if not isinstance(features, str):
+        raise UserError(f"features must be names joined by +, such as std+vq, not {features}.")
+    names = {name.strip() for name in features.split("+")}
+    for name in names:
+        if family(name) not in families:
+            raise unknown("feature group", family(name), families)
+    order = [*PAPER_ORDER, *sorted(families)]
+    kept = [name for name in names if name == family(name) or family(name) not in names]
+    return sorted(kept, key=lambda name: (order.index(family(name)), name))
+
+
+def select_groups(
+    names: list[str], make: Callable[[str], FeatureGroup | list[FeatureGroup]]
+) -> list[FeatureGroup]:
+    """The groups for canonical `names`; `make` builds a family's group, or its list of parts."""
+    groups = []
+    for name in names:
+        made = make(family(name))
+        parts = [made] if isinstance(made, FeatureGroup) else list(made)
+        chosen = [part for part in parts if name in (part.name, family(name))]
+        if not chosen:
+            raise unknown("feature group", name, {family(name), *(part.name for part in parts)})
+        groups += chosen
+    return groups

@@ -1,0 +1,115 @@
+"""A tree of classifiers along the emotion dimensions, which Yang & Lugger name as the way forward."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils._param_validation import HasMethods
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from emolab.learn.folds import fit_with
+from emolab.learn.gaussian import GaussianBayes
+
+
+@dataclass
+class Stage:
+    """One decision: `branches` holds the class numbers behind each of the classifier's classes."""
+
+    branches: list[np.ndarray]
+    columns: np.ndarray
+    classifier: Any
+
+
+class Cascade(ClassifierMixin, BaseEstimator):
+    """Splits the classes by one dimension after another, each stage with its own features.
+
+    A class's probability is the product of the stages' probabilities along its path, so an early
+    doubt is not a final error.
+
+    Parameters
+    ----------
+    dimensions : {dimension: {side: [class, ...]}}, in the order of the stages
+        Classes that a dimension does not place form a further side of it. Classes that no
+        dimension separates share a last stage.
+    selector : selector or None
+        Fitted anew for each stage.
+    estimator : classifier or None
+        For each stage; None is `GaussianBayes()`.
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        "dimensions": [dict, None],
+        "selector": [HasMethods(["fit", "get_support"]), None],
+        "estimator": [HasMethods(["fit", "predict_proba"]), None],
+    }
+
+    def __init__(
+        self,
+        dimensions: Mapping[str, Mapping[str, Sequence[str]]] | None = None,
+        selector: BaseEstimator | None = None,
+        estimator: BaseEstimator | None = None,
+    ) -> None:
+        self.dimensions = dimensions
+        self.selector = selector
+        self.estimator = estimator
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        self._validate_params()
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        speakers = np.zeros(len(rows)) if groups is None else np.asarray(groups)
+        self.stages_: list[Stage] = []
+        nodes = [np.arange(len(self.classes_))]
+        for sides in [*map(self._sides, (self.dimensions or {}).values()), nodes[0]]:
+            splits = [
+                [node[sides[node] == side] for side in np.unique(sides[node])] for node in nodes
+            ]
+            self.stages_ += [
+                self._fit_stage(branches, rows, classes, speakers)
+                for branches in splits
+                if len(branches) > 1
+            ]
+            nodes = [branch for branches in splits for branch in branches]
+        self.support_ = np.zeros(rows.shape[1], dtype=bool)
+        for stage in self.stages_:
+            self.support_[stage.columns] = True
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        probabilities = np.ones((len(rows), len(self.classes_)))
+        for stage in self.stages_:
+            shares = stage.classifier.predict_proba(rows[:, stage.columns])
+            for branch, share in zip(stage.branches, shares.T, strict=True):
+                probabilities[:, branch] *= share[:, None]
+        return probabilities
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _sides(self, dimension: Mapping[str, Sequence[str]]) -> np.ndarray:
+        side_of = {
+            label: side for side, labels in enumerate(dimension.values()) for label in labels
+        }
+        return np.array([side_of.get(str(label).casefold(), -1) for label in self.classes_])
+
+    def _fit_stage(
+        self, branches: list[np.ndarray], X: np.ndarray, classes: np.ndarray, groups: np.ndarray
+    ) -> Stage:
+        branch_of = np.full(len(self.classes_), -1)
+        for number, branch in enumerate(branches):
+            branch_of[branch] = number
+        reached = branch_of[classes] >= 0
+        X, y, groups = X[reached], branch_of[classes[reached]], groups[reached]
+        columns = np.arange(X.shape[1])
+        if self.selector is not None:
+            columns = fit_with(clone(self.selector), X, y, groups=groups).get_support(indices=True)
+        classifier = GaussianBayes() if self.estimator is None else clone(self.estimator)
+        return Stage(branches, columns, fit_with(classifier, X[:, columns], y, groups=groups))

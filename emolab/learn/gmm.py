@@ -1,0 +1,108 @@
+"""Bayes' rule with a Gaussian mixture per class, its order chosen by AIC or BIC."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from emolab.learn.covariance import Gaussian
+from emolab.learn.gaussian import GaussianBayes, Priors
+
+ROWS_PER_COMPONENT = 5
+MAX_ITERATIONS = 100
+TOLERANCE = 1e-3  # of the mean log-likelihood
+
+
+@dataclass
+class Mixture:
+    shares: np.ndarray
+    components: list[Gaussian]
+
+    def joint_log_density(self, rows: np.ndarray, pooling: float) -> np.ndarray:
+        """Shape (components, rows)."""
+        densities = [component.log_density(rows, pooling) for component in self.components]
+        return np.array(densities) + np.log(self.shares)[:, None]
+
+    def log_density(self, rows: np.ndarray, pooling: float) -> np.ndarray:
+        return np.logaddexp.reduce(self.joint_log_density(rows, pooling))
+
+
+class GMMBayes(GaussianBayes):
+    """A mixture per class, fitted by EM; each component is regularised as in `GaussianBayes`.
+
+    The order rises from 1 while the information criterion improves. A covariance counts as
+    (1 − pooling) of its free parameters, since only that share of it is fitted to the component.
+
+    Parameters
+    ----------
+    max_components : int
+    criterion : "aic" or "bic"
+
+    Attributes
+    ----------
+    n_components_ : array
+        The order chosen for each class.
+    """
+
+    # On interval codes, components collapse onto repeated points.
+    needs_continuous_input: ClassVar[bool] = True
+
+    _parameter_constraints: ClassVar[dict] = {
+        **GaussianBayes._parameter_constraints,
+        "max_components": [Interval(Integral, 1, None, closed="left")],
+        "criterion": [StrOptions({"aic", "bic"})],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        max_components: int = 4,
+        criterion: str = "aic",
+        pooling: float | str = "auto",
+        shrinkage: float | str = "auto",
+        priors: Priors = "uniform",
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(pooling, shrinkage, priors)
+        self.max_components = max_components
+        self.criterion = criterion
+        self.random_state = random_state
+
+    @property
+    def n_components_(self) -> np.ndarray:
+        return np.array([len(mixture.components) for mixture in self.densities_])
+
+    def _fit_density(self, rows: np.ndarray) -> Mixture:
+        n, d = rows.shape
+        parameters = 1 + d + (1 - self.pooling_) * d * (d + 1) / 2
+        penalty = parameters * (2 if self.criterion == "aic" else np.log(n))
+        best = Mixture(np.ones(1), [Gaussian.fit(rows)])
+        lowest = penalty - 2 * best.log_density(rows, self.pooling_).sum()
+        for order in range(2, min(self.max_components, n // ROWS_PER_COMPONENT) + 1):
+            mixture = self._expectation_maximisation(rows, order)
+            cost = order * penalty - 2 * mixture.log_density(rows, self.pooling_).sum()
+            if cost >= lowest:
+                break
+            best, lowest = mixture, cost
+        return best
+
+    def _expectation_maximisation(self, rows: np.ndarray, order: int) -> Mixture:
+        seeds, _ = kmeans_plusplus(rows, order, random_state=self.random_state)
+        nearest = ((seeds**2).sum(axis=1, keepdims=True) - 2 * seeds @ rows.T).argmin(axis=0)
+        responsibilities = (nearest == np.arange(order)[:, None]).astype(float)
+        previous = -np.inf
+        for _ in range(MAX_ITERATIONS):
+            # A component that holds less than two rows would be a spike on one of them.
+            alive = responsibilities[responsibilities.sum(axis=1) >= 2]
+            components = [Gaussian.fit(rows, weights) for weights in alive]
+            mixture = Mixture(alive.sum(axis=1) / alive.sum(), components)
+            joint = mixture.joint_log_density(rows, self.pooling_)
+            likelihood = np.logaddexp.reduce(joint)
+            responsibilities = np.exp(joint - likelihood)
+            if abs(likelihood.mean() - previous) < TOLERANCE:
+                break
+            previous = likelihood.mean()
+        return mixture
