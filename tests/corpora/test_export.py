@@ -1,5 +1,4 @@
 import csv
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,14 @@ from emolab.corpora.export import check_format, write_table
 from emolab.corpora.guard import guard, unguard
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows
-from tests.weka import JAR, needs_weka
+from tests.weka import needs_weka, run
 
 FORMATS = [".csv", ".parquet", ".arff"]
 NAMES = ["=1+1", "<b>", "a/b", "NA", "-1", 'it\'s, "so"', "'q'", "50% {x}", "ä\\n", "@a;b"]
 
 
 def weka(*arguments):
-    subprocess.run(["java", "-Dfile.encoding=UTF-8", "-cp", JAR, *arguments], check=True)
+    run("-Dfile.encoding=UTF-8", *arguments)
 
 
 def sample():
