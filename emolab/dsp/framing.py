@@ -13,7 +13,7 @@ HOP_SECONDS = HOP / RATE
 FRAME = RATE * 25 // 1000
 #: 16 ms, Vogt and André's frame for energy and spectra.
 SHORT_FRAME = RATE * 16 // 1000
-BLOCK_FRAMES = 256
+BLOCK_FRAMES = 128
 
 
 def frame_count(samples: np.ndarray) -> int:

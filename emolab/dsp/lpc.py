@@ -12,7 +12,8 @@ CEILING_HZ = 5000
 #: Five resonances, and one real pole for the slope of the source.
 ORDER = 11
 LOWEST_FORMANT_HZ = 150
-#: Wider poles shape the slope of the spectrum; they count only where formants are lacking.
+#: A pole wider than this, or than its own frequency, shapes the slope of the spectrum. It counts
+#: only where formants are lacking.
 WIDEST_FORMANT_HZ = 700
 
 
@@ -73,8 +74,9 @@ def _roots(polynomials: np.ndarray) -> np.ndarray:
 def _resonances(poles: np.ndarray) -> np.ndarray:
     frequency = np.angle(poles) * CEILING_HZ / np.pi
     bandwidth = -np.log(np.maximum(np.abs(poles), 1e-9)) * 2 * CEILING_HZ / np.pi
-    bandwidth[(frequency < LOWEST_FORMANT_HZ) | (frequency > CEILING_HZ - 50)] = np.inf
-    widest = np.maximum(np.sort(bandwidth)[:, FORMANTS - 1 : FORMANTS], WIDEST_FORMANT_HZ)
-    lowest = np.argsort(np.where(bandwidth <= widest, frequency, np.inf))[:, :FORMANTS]
+    width = bandwidth / np.clip(frequency, LOWEST_FORMANT_HZ, WIDEST_FORMANT_HZ)
+    width[(frequency < LOWEST_FORMANT_HZ) | (frequency > CEILING_HZ - 50)] = np.inf
+    widest = np.maximum(np.sort(width)[:, FORMANTS - 1 : FORMANTS], 1)
+    lowest = np.argsort(np.where(width <= widest, frequency, np.inf))[:, :FORMANTS]
     found = np.hstack([np.take_along_axis(part, lowest, 1) for part in (frequency, bandwidth)])
     return np.where(np.isinf(widest), np.nan, found)

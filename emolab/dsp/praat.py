@@ -16,6 +16,8 @@ PITCH_RATE = 8000
 #: Praat's Gaussian window spans six periods of its floor, so this floor means 80 ms.
 USUAL_FLOOR_HZ = 75
 WINDOW_PERIODS = 6
+#: Per frame. Refining them is most of the work, and Praat's usual 15 find no better path.
+CANDIDATES = 5
 #: A voice is low if a quick first look finds this share of its pitch below the usual floor.
 LOW_VOICE_SHARE = 0.05
 QUICK_RATE = 2000
@@ -42,10 +44,12 @@ def boersma_pitch(samples: np.ndarray, floor: float, rate: int) -> np.ndarray:
     covered = samples[: FRAME + HOP * (frame_count(samples) - 1)]
     margin = round(WINDOW_PERIODS * RATE / floor - FRAME + HOP / 2) // 2
     pitch = _sound(np.pad(covered, margin), rate).to_pitch_ac(
-        HOP_SECONDS, floor, max_number_of_candidates=8, very_accurate=True, pitch_ceiling=HIGHEST_HZ
+        HOP_SECONDS, floor, CANDIDATES, very_accurate=True, pitch_ceiling=CANDIDATES * floor
     )
-    f0 = pitch.selected_array["frequency"]
-    return np.where(f0 > 0, f0, np.nan)
+    # Praat keeps at least ceiling/floor candidates, though it seeks them at any frequency. So the
+    # true ceiling is given only now.
+    pitch.path_finder(ceiling=HIGHEST_HZ)
+    return _frequencies(pitch)
 
 
 def perturbation(samples: np.ndarray, f0: np.ndarray) -> Perturbation:
@@ -72,10 +76,16 @@ def _is_low_voice(samples: np.ndarray) -> bool:
     pitch = _sound(np.pad(samples, FRAME), QUICK_RATE).to_pitch_ac(
         QUICK_STEP_SECONDS, LOWEST_HZ, pitch_ceiling=HIGHEST_HZ
     )
-    f0 = pitch.selected_array["frequency"]
-    voiced = f0[f0 > 0]
+    f0 = _frequencies(pitch)
+    voiced = f0[~np.isnan(f0)]
     # A little above the floor, since Praat also loses a voice that wavers about it.
     return bool(np.count_nonzero(voiced < 1.02 * USUAL_FLOOR_HZ) > LOW_VOICE_SHARE * len(voiced))
+
+
+def _frequencies(pitch: parselmouth.Pitch) -> np.ndarray:
+    # An unvoiced frame reads 0, or a frequency above the ceiling.
+    f0 = pitch.selected_array["frequency"]
+    return np.where((f0 > 0) & (f0 < HIGHEST_HZ), f0, np.nan)
 
 
 def _sound(samples: np.ndarray, rate: int) -> parselmouth.Sound:

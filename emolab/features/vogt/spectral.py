@@ -26,6 +26,14 @@ CEPSTRA = {f"c{k:02}.": f"MFCC {k}" for k in range(1, COEFFICIENTS + 1)}
 CEPSTRA["average."] = "the average of the MFCCs"
 
 
+#: Quieter frames are mostly floor or dither, and have no spectrum to speak of.
+AUDIBLE_DB = -50
+
+
+def _silence_as_gaps(values: np.ndarray, utterance: Utterance) -> np.ndarray:
+    return contours.only(values, contours.level(utterance, SHORT_FRAME) > AUDIBLE_DB)
+
+
 def _less_speech_mean(values: np.ndarray, utterance: Utterance) -> np.ndarray:
     """Subtract the mean over the speech frames: pauses say nothing of the gain or the channel."""
     speech = contours.activity(utterance, SHORT_FRAME)
@@ -65,13 +73,14 @@ class Spectrum(ContourGroup):
     def measure(self, utterance: Utterance) -> dict[str, Any]:
         spectra = contours.spectra(utterance, SHORT_FRAME)
         slope, intercept = spectrum.regression_line(spectra, 0, TOP_HZ)
-        return {
+        measured = {
             "width": spectrum.percentile_width(spectra),
             "extremes_slope": spectrum.extremes_slope(spectra),
             "slope": slope,
             "intercept": intercept,
             "centre": spectrum.centre_of_gravity(spectra),
         }
+        return {name: _silence_as_gaps(values, utterance) for name, values in measured.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +100,7 @@ class Cepstrum(ContourGroup):
             raise UserError(f"adapt_channel must be true or false, not {self.adapt_channel!r}.")
 
     def measure(self, utterance: Utterance) -> dict[str, Any]:
-        cepstra = mfcc(contours.spectra(utterance, SHORT_FRAME))
+        cepstra = _silence_as_gaps(mfcc(contours.spectra(utterance, SHORT_FRAME)), utterance)
         if self.adapt_channel:
             cepstra = _less_speech_mean(cepstra, utterance)
         derived = orders_and_extrema(np.vstack([cepstra, cepstra.mean(axis=0)]))
