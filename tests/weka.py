@@ -117,10 +117,7 @@ def cfs(table, *options, search=""):
     with tempfile.TemporaryDirectory() as folder:
         source = table.write(Path(folder, "in.arff"))
         search = f"weka.attributeSelection.BestFirst {search}"
-        return read_selection(run(CFS, *options, "-s", search, "-i", source))
-
-
-def read_selection(output):
+        output = run(CFS, *options, "-s", search, "-i", source, quick_start=table.X.shape[1] < 500)
     columns = re.search(r"Selected attributes: ([\d,]+)", output)[1].split(",")
     merit = re.search(r"Merit of best subset found: +([\d.]+)", output)[1]
     return [int(column) - 1 for column in columns], float(merit)

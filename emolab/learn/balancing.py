@@ -153,12 +153,12 @@ class SMOTE(_Balancer):
             for label in np.flatnonzero(sizes > np.bincount(labels)):
                 members = np.flatnonzero(labels == label)
                 count, k = sizes[label] - len(members), min(self.k_neighbors, len(members) - 1)
+                new = slice(end, end + count)
                 if vote:
                     seeds = rng.choice(len(members), count)
-                    rows = vote.rows(members, seeds, k)
+                    resampled[new] = vote.rows(members, seeds, k)
                 else:
-                    rows, seeds = _interpolate(values[members], count, k, rng)
-                resampled[end : end + count] = rows
+                    resampled[new], seeds = _interpolate(values[members], count, k, rng)
                 origins.append(members[seeds])
                 end += count
         return resampled, np.concatenate(origins)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 import emolab
 from emolab.learn import CFS, MDLDiscretizer, NaiveBayes
@@ -58,11 +58,10 @@ def test_cut_points_with_better_encoding(source):
 
 
 def test_cut_points_where_rounding_settles_ties():
-    # Mirrored class sequences give pairs of cuts that are equally good in exact arithmetic.
-    rng = np.random.default_rng(0)
-    y = np.repeat([0, 1, 2, 3], 12)
-    half = (y[:24, None] + rng.normal(size=(24, 400)) * 0.4).argsort(axis=0).argsort(axis=0)
-    assert_same_cuts(weka.Table.numeric(np.vstack([half, 47 - half[::-1]]), y))
+    # Taking the first of two equally good cuts would differ from Weka in 11 of these columns.
+    y = np.repeat([0, 1, 2], 15)
+    X = y[:, None] + 0.35 * np.random.default_rng(0).normal(size=(45, 200))
+    assert_same_cuts(weka.Table.numeric(X, y))
 
 
 @pytest.mark.parametrize(
@@ -98,7 +97,8 @@ def test_predictions(source):
 
 def test_the_papers_chain_on_emodb(emodb_path):
     features = emolab.extract(emolab.load_corpus("emodb", path=emodb_path), "vogt")
-    numeric = weka.Table.numeric(scale(features.values.to_numpy(float)), features.table["label"])
+    standardised = StandardScaler().fit_transform(features.values.to_numpy(float))
+    numeric = weka.Table.numeric(standardised, features.table["label"])
     speakers = features.table["speaker"].to_numpy()
     held_out = np.isin(speakers, np.unique(speakers)[:3])
 
@@ -107,3 +107,4 @@ def test_the_papers_chain_on_emodb(emodb_path):
     for table in (numeric, nominal):
         selected = replace(table, X=table.X[:, columns], levels=table.levels[columns])
         assert_same_predictions(selected, held_out)
+        assert_same_predictions(table, held_out)
