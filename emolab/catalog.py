@@ -65,7 +65,7 @@ def default(key: str) -> Any:
 def resolve(group: str, choice: str | Mapping[str, Any]) -> Spec:
     """The spec for a name, for {"name": ..., settings}, or for a spec with its own `_target_`."""
     settings = {"name": choice} if isinstance(choice, str) else dict(choice)
-    name = settings.pop("name", None)
+    name = settings.pop("name", "")
     return settings if "_target_" in settings else read(group, name) | settings
 
 

@@ -15,7 +15,8 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> UserError:
     valid = sorted(choices)
     nearest = difflib.get_close_matches(str(given), valid, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
-    return UserError(f"Unknown {kind} '{given}'.{hint} Choices: {', '.join(valid)}.")
+    listed = f" Choices: {', '.join(valid)}." if 0 < len("".join(valid)) < 300 else ""
+    return UserError(f"Unknown {kind} '{given}'.{hint}{listed}")
 
 
 def import_extra(module: str, *, extra: str) -> ModuleType:

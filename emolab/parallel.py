@@ -1,12 +1,7 @@
 """One way to spread tasks over local cores or a Dask cluster."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +9,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from emolab.errors import UserError, import_extra
+from emolab.forking import CAN_FORK, forked_pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -48,7 +44,7 @@ class Workers:
         processes = min(self.count, len(tasks))
         if self.cluster and tasks:
             yield from _on_cluster(self.cluster, function, tasks)
-        elif processes > 1 and sys.platform == "linux":
+        elif processes > 1 and CAN_FORK:
             yield from _on_forks(processes, function, tasks)
         elif processes > 1:
             run = joblib.Parallel(processes, return_as="generator")
@@ -81,32 +77,19 @@ _inherited: Callable[[Any], Any]
 
 
 def _on_forks(processes: int, function: Callable, tasks: Sequence) -> Iterator:
-    context = multiprocessing.get_context("fork")
-    abandoned, abandon = context.Pipe(duplex=False)
-
-    def start_worker() -> None:
+    def inherit() -> None:
         global _inherited
         _inherited = function
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        abandon.close()
-        threading.Thread(target=exit_when_abandoned, daemon=True).start()
 
-    def exit_when_abandoned() -> None:
-        abandoned.poll(None)  # returns once the parent has closed its end, or has been killed
-        os._exit(1)
-
-    with threadpool_limits(1), abandoned, abandon:
-        pool = ProcessPoolExecutor(processes, context, start_worker)
+    with threadpool_limits(1), forked_pool(processes, inherit) as pool:
         futures = [pool.submit(_call_inherited, task) for task in tasks][::-1]
         try:
             while futures:
                 yield futures.pop().result()
-        except BaseException:
-            abandon.close()
-            raise
-        finally:
-            pool.shutdown()
+        except BrokenProcessPool as error:
+            raise UserError(
+                "A worker process died. If it ran out of memory, use fewer jobs."
+            ) from error
 
 
 def _call_inherited(task: Any) -> Any:

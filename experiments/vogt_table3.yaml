@@ -1,6 +1,7 @@
 # @package _global_
-# Vogt & André's Table 3: discretization and SMOTE. Add dataset=... for another corpus.
+# Vogt & André's Table 3 for any dataset. SMOTE makes the classes equal.
 defaults:
+  - override /dataset: emodb
   - override /selector: cfs
   - override /classifier: naive_bayes
 features: vogt
@@ -8,6 +9,5 @@ report: {_target_: emolab.report.vogt_andre.preprocessing}
 hydra:
   sweeper:
     params:
-      dataset: aibo2,aibo5
       discretization: none,mdl
       balancing: none,smote

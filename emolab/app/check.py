@@ -63,7 +63,7 @@ def _check_audio(table: pd.DataFrame, workers: Workers) -> int:
     for _, copies in audio[flags.pop("duplicate")].groupby("audio.identity"):
         first, *others = copies.index
         findings += [(row, f"duplicate of {names[first]}") for row in others]
-    findings += [(row, str(kind)) for kind, rows in flags.items() for row in np.flatnonzero(rows)]
+    findings += [(row, str(kind)) for kind, rows in flags.items() for row in flags.index[rows]]
     terminal.say(f"{len({row for row, _ in findings}) or 'No'} suspect file(s)")
     for row, finding in sorted(findings):
         terminal.say(f"  {names[row]}: {finding}")

@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns mistakes into short messages."""
 
+import gc
 import importlib
 import os
 import signal
@@ -15,6 +16,9 @@ from emolab.errors import UserError
 
 def main(words: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries create a million lasting objects as they load. At the default threshold, the
+    # collector spends a second looking through them.
+    gc.set_threshold(200_000)
     try:
         status = dispatch(sys.argv[1:] if words is None else words)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
@@ -26,6 +30,7 @@ def main(words: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("Interrupted. The same command goes on from what is finished.", file=sys.stderr)
         status = 130
+    gc.freeze()  # nor need it look through them at exit
     sys.exit(status)
 
 

@@ -53,13 +53,14 @@ def grid(arguments: Arguments) -> list[list[str]]:
     named = [word.partition("=")[2] for word in arguments.overrides if word not in typed]
     experiments = named[-1].split(",") if named and arguments.multirun else named[-1:]
     points = []
-    for name, sweep in map(_register_experiment, experiments or ["null"]):
-        sweeping = arguments.multirun or bool(sweep)
+    for name, sweeps in map(_register_experiment, experiments or ["null"]):
+        sweeping = arguments.multirun or bool(sweeps)
         given = [as_typed(word, sweeping=sweeping) for word in typed]
         if not sweeping and len(expand(given)) > 1:
             raise UserError("Several values for one setting are a sweep: add -m. A list is [a,b].")
-        own = [f"{key}={value}" for key, value in sweep.items() if key not in map(key_of, given)]
-        points += expand([*([f"experiment={name}"] if name else []), *own, *given])
+        for sweep in sweeps or [{}]:
+            own = [f"{key}={text}" for key, text in sweep.items() if key not in map(key_of, given)]
+            points += expand([*([f"experiment={name}"] if name else []), *given, *own])
     return points
 
 
@@ -85,15 +86,15 @@ def _read_experiment(given: str) -> Config:
     return catalog.read_file(file)
 
 
-def _register_experiment(given: str) -> tuple[str, dict[str, str]]:
-    """Hand Hydra an experiment, by name or path; returns its name there, and its sweep."""
+def _register_experiment(given: str) -> tuple[str, list[dict[str, str]]]:
+    """Hand Hydra an experiment, by name or path; returns its name there, and its grids."""
     if given == "null":
-        return "", {}
+        return "", []
     overlay = _read_experiment(given)
     name = re.sub(r"(?a)\W", "_", Path(given).stem)
-    sweep = overlay.get("hydra", {}).get("sweeper", {}).pop("params", {})
+    sweep = overlay.get("hydra", {}).get("sweeper", {}).pop("params", [])
     ConfigStore.instance().store(name, overlay, group="experiment", package="_global_")
-    return name, sweep
+    return name, [sweep] if isinstance(sweep, dict) else sweep
 
 
 def compose_config(command: str, overrides: list[str]) -> Config:
@@ -162,17 +163,17 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
 
 def _check_types(command: str, config: Config) -> None:
     files = [catalog.shipped("conf") / name for name in ("config.yaml", f"command/{command}.yaml")]
-    kinds = {bool: "true or false", int: "a whole number", float: "a number"}
+    kinds = {bool: "true or false", int: "a whole number from 0", float: "a number"}
     for key, default in (catalog.read_file(files[0]) | catalog.read_file(files[1])).items():
         allowed = (int, float) if type(default) is float else (type(default),)
-        if type(default) in kinds and key in config:
-            if type(config[key]) not in allowed or config[key] < 0:
-                raise UserError(f"{key} must be {kinds[type(default)]}, not '{config[key]}'.")
+        value: Any = config.get(key, default)
+        if type(default) in kinds and (type(value) not in allowed or value < 0):
+            raise UserError(f"{key} must be {kinds[type(default)]}, not '{value}'.")
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} becomes {"a.b": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         nested = isinstance(value, Mapping) and value
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}

@@ -2,9 +2,10 @@
 
 from emolab.api.evaluating import run_folds
 from emolab.api.extracting import Features
-from emolab.app.record import of_evaluation
-from emolab.app.setup import Setup
-from emolab.app.tracking import Store
+from emolab.app.config import compose_config, hydra_context
+from emolab.app.logbook import Logbook
+from emolab.app.record import of_evaluation, opening
+from emolab.app.setup import Setup, features_of, workers_of
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.optimistic import with_selection_on_all_rows
@@ -14,8 +15,19 @@ from emolab.parallel import Workers
 from emolab.report import terminal
 
 
+def run_single(overrides: list[str], store: Logbook) -> None:
+    with hydra_context():
+        setup = Setup.of(compose_config("run", overrides))
+    name, record = opening(setup, {})
+    with store.run(name, record) as run_id:
+        features = features_of(setup.config, setup.corpus)
+        evaluation = evaluate_into(store, run_id, name, setup, features, workers_of(setup.config))
+    show_evaluation(name, features, evaluation)
+    terminal.say(f"Logged as run {run_id}. {store.how_to_open}")
+
+
 def evaluate_into(
-    store: Store,
+    store: Logbook,
     run_id: str,
     name: str,
     setup: Setup,

@@ -38,7 +38,9 @@ def _requirement() -> str:
         origin = importlib.metadata.distribution("emolab").read_text("direct_url.json")
     except importlib.metadata.PackageNotFoundError:
         origin = None
-    source = json.loads(origin) if origin else {"url": Path(__file__).parents[2].as_uri()}
+    source: dict[str, Any] = (
+        json.loads(origin) if origin else {"url": Path(__file__).parents[2].as_uri()}
+    )
     if version_control := source.get("vcs_info"):
         source["url"] = f"{version_control['vcs']}+{source['url']}@{version_control['commit_id']}"
     return f"emolab @ {redact(source['url'])}"

@@ -42,8 +42,11 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
         for key, value in columns.items()
         if value not in UNREMARKABLE.get(key, ())
     ]
-    specs = [(key, config[key]["name"], config[key]) for key in CHOICES if key in config]
-    for group, name, spec in [*specs, *(("group", *item) for item in config["group"].items())]:
+    specs: list[tuple[str, str, Any]] = [
+        (key, config[key]["name"], config[key]) for key in CHOICES if key in config
+    ]
+    specs += [("group", name, spec) for name, spec in config["group"].items()]
+    for group, name, spec in specs:
         shipped = catalog.read(group, name) if name in catalog.choices(group) else {}
         parts += [
             f"{key}={_short(key, value)}"
@@ -54,7 +57,7 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
 
 
 def safe_key(text: str) -> str:
-    """MLflow refuses most punctuation in keys, so that is spelled by its code: `a/b` is `a_2f_b`."""
+    """MLflow refuses most punctuation in keys, so it is spelled in hex: `a/b` is `a_2f_b`."""
     return re.sub(r"[^\w. -]|^\.|\.$|(?<=\.)\.", lambda sign: f"_{ord(sign[0]):x}_", text)[:200]
 
 

@@ -14,6 +14,7 @@ from emolab.errors import UserError
 TEXT_KEYS = {
     "path",
     "audio",
+    "manifest",
     "out",
     "input",
     "model",

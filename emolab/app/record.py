@@ -6,8 +6,8 @@ from emolab.api.extracting import Features
 from emolab.api.training import versions
 from emolab.app import naming
 from emolab.app.config import as_experiment
+from emolab.app.logbook import Record
 from emolab.app.setup import Setup, notes_of
-from emolab.app.tracking import Record
 from emolab.digest import digest
 from emolab.evaluation import metrics
 from emolab.evaluation.result import Evaluation

@@ -28,7 +28,7 @@ def stored(store: Store, run: Run, name: str | None = None) -> StoredRun:
 
 
 def lookup(store: Store, names: list[str]) -> list[StoredRun]:
-    """By name, id or the start of an id. A sweep stands for its runs; a name, for its latest run."""
+    """By name, id or the start of an id. A sweep stands for its runs; a name, for its latest."""
     runs = store.find()
     found: dict[str, Run] = {}
     for name in names:

@@ -9,7 +9,7 @@ from optuna.trial import TrialState
 from sklearn.ensemble import RandomForestRegressor
 from sqlalchemy.pool import NullPool
 
-from emolab.app.tracking import database_file
+from emolab.app.logbook import database_file
 from emolab.errors import UserError, import_extra
 
 

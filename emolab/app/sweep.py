@@ -10,12 +10,13 @@ from emolab import catalog
 from emolab.api.extracting import make_groups
 from emolab.app.config import Config, compose_config, hydra_context
 from emolab.app.launching import launch, launcher_config
+from emolab.app.logbook import Record
 from emolab.app.overrides import key_of
 from emolab.app.redaction import redact
 from emolab.app.setup import Setup, features_of, with_canonical_features, workers_of
 from emolab.app.stored_runs import stored
 from emolab.app.sweep_job import Corpora, Outcome, SweepJobs, corpus_key, essence
-from emolab.app.tracking import PARENT, Record, Store
+from emolab.app.tracking import PARENT, Store
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
@@ -147,9 +148,8 @@ def _labels(points: list[list[str]]) -> list[str]:
 
 
 def _sweep_name(config: Config, points: list[list[str]]) -> str:
-    varied = dict.fromkeys(
-        key_of(word) for point in points for word in point if word not in points[0]
-    )
+    changing = {key_of(word) for point in points for word in point if word not in points[0]}
+    varied = [key for key in map(key_of, points[0]) if key in changing]
     subject = config.get("experiment") or config["dataset"]["name"]
     return "/".join(["sweep", subject, *varied])
 

@@ -5,26 +5,14 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 
-# All of these are read as MLflow is imported.
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-# The default retries an absent server for four minutes.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
-# No pooled connections, since a forked worker must not inherit one.
-os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
-
-import pandas as pd
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
+from emolab.app.logbook import Logbook, Record, database_file, tracking_uri
 from emolab.app.redaction import redact
 from emolab.app.relocation import follow_moved_folder
 from emolab.corpora.export import write_table
@@ -34,26 +22,7 @@ PARENT = "mlflow.parentRunId"
 LONGEST_VALUE = 5000  # MLflow cuts parameters at 6,000 characters, and tags at 8,000
 
 
-@dataclass
-class Record:
-    """What is added to a run. A metric is a number, or numbers by step."""
-
-    params: dict[str, object] = field(default_factory=dict)
-    tags: dict[str, object] = field(default_factory=dict)
-    metrics: dict[str, float | dict[int, float]] = field(default_factory=dict)
-    files: dict[str, bytes | pd.DataFrame] = field(default_factory=dict)
-
-
-def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path.cwd() / 'mlflow.db'}"
-
-
-def database_file(uri: str) -> Path | None:
-    local = uri.removeprefix("sqlite:///")
-    return Path(local).resolve() if local != uri else None
-
-
-class Store:
+class Store(Logbook):
     """One experiment of the store that `MLFLOW_TRACKING_URI` names, or of ./mlflow.db."""
 
     def __init__(self, uri: str | None = None) -> None:
@@ -97,23 +66,13 @@ class Store:
             self.client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
 
-    @contextmanager
-    def run(self, name: str, record: Record, *, resume: str | None = None) -> Iterator[str]:
-        """A run's id. It ends as FINISHED only if the block does."""
-        run_id = resume or self.client.create_run(self.experiment_id, run_name=name).info.run_id
-        try:
-            if resume:
-                self.client.update_run(run_id, "RUNNING")
-            self.log(run_id, record)
-            yield run_id
-        except Exception as error:
-            self.client.set_terminated(run_id, "FAILED")
-            self.log(run_id, Record(tags={"error": error}))
-            raise
-        except BaseException:
-            self.client.set_terminated(run_id, "KILLED")
-            raise
-        self.client.set_terminated(run_id, "FINISHED")
+    def begin(self, name: str, resume: str | None) -> str:
+        if resume:
+            self.client.update_run(resume, "RUNNING")
+        return resume or self.client.create_run(self.experiment_id, run_name=name).info.run_id
+
+    def end(self, run_id: str, status: str) -> None:
+        self.client.set_terminated(run_id, status)
 
     def log(self, run_id: str, record: Record) -> None:
         now = int(time.time() * 1000)
@@ -135,7 +94,7 @@ class Store:
                 self.client.log_artifacts(run_id, folder)
 
     def find(self, tags: Mapping[str, str] | None = None) -> list[Run]:
-        """The experiment's runs, newest first. `tags` are ours: ids and digests, never user text."""
+        """The experiment's runs, newest first. `tags` hold ids and digests, never user text."""
         query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in (tags or {}).items())
         page = self.client.search_runs([self.experiment_id], query)
         runs = list(page)
@@ -157,20 +116,14 @@ class Store:
     def _end_children(self, parent: str) -> None:
         for run in self.find({PARENT: parent}):
             if run.info.status == "RUNNING":
-                self.client.set_terminated(run.info.run_id, "KILLED")
+                self.end(run.info.run_id, "KILLED")
 
     def adopt_children(self, earlier: Run, parent: str) -> None:
         """Move the children of an earlier start of the same work under `parent`."""
         for run in self.find({PARENT: earlier.info.run_id}):
             self.client.set_tag(run.info.run_id, PARENT, parent)
         if earlier.info.status == "RUNNING":
-            self.client.set_terminated(earlier.info.run_id, "KILLED")
-
-    @property
-    def how_to_open(self) -> str:
-        if self.uri.startswith("http"):
-            return f"See it at {redact(self.uri)}"
-        return "See it with: python -m emolab ui   (or: mlflow ui)"
+            self.end(earlier.info.run_id, "KILLED")
 
 
 def _text(value: object) -> str:

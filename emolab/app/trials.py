@@ -1,4 +1,4 @@
-"""The trials of a search. They are given the search's own rows, and nothing of the held-out ones."""
+"""The trials of a search. Their folds hold none of the held-out rows."""
 
 import contextlib
 from dataclasses import dataclass
@@ -8,12 +8,13 @@ import optuna
 from optuna.trial import TrialState
 
 from emolab.app.config import Config
+from emolab.app.logbook import Record
 from emolab.app.record import opening
 from emolab.app.search_space import suggest
 from emolab.app.setup import Setup
 from emolab.app.studies import open_study
 from emolab.app.sweep_job import Corpora
-from emolab.app.tracking import PARENT, Record, Store
+from emolab.app.tracking import PARENT, Store
 from emolab.errors import UserError
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.metrics import ua_recall

@@ -8,13 +8,14 @@ from emolab.api.evaluating import run_folds
 from emolab.app.arguments import Arguments
 from emolab.app.config import Config, as_experiment, fixed_keys, flatten, single
 from emolab.app.evaluation_run import show_evaluation
+from emolab.app.logbook import Record
 from emolab.app.outputs import output_path
 from emolab.app.record import of_evaluation, opening
 from emolab.app.search_space import check_space, suggest
 from emolab.app.setup import Setup, features_of, workers_of
 from emolab.app.studies import history, importances, open_study
 from emolab.app.sweep_job import Corpora, corpus_key, essence
-from emolab.app.tracking import Record, Store
+from emolab.app.tracking import Store
 from emolab.app.trials import COUNTED, Trials
 from emolab.corpora.atomic import replacing
 from emolab.digest import digest

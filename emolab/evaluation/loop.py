@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Generator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -122,15 +123,15 @@ def on_curve(size: int) -> bool:
     return size <= 5 or size == 7 or size % (5 if size <= 50 else 25) == 0
 
 
-def chosen_settings(classifier: object) -> dict[str, object]:
+def chosen_settings(classifier: Any) -> dict[str, object]:
     """By scikit-learn's convention, `x_` is the value used for the parameter `x`."""
-    names = [*classifier.get_params(deep=False), "n_components"]  # type: ignore[attr-defined]
+    names = [*classifier.get_params(deep=False), "n_components"]
     settings: dict[str, object] = {}
     for name in names:
         value = getattr(classifier, f"{name}_", None)
         if isinstance(value, int | float | np.number):
             settings[name] = value
-        elif name == "n_components" and np.ndim(value) == 1:
-            by_class = zip(classifier.classes_, value, strict=True)  # type: ignore
+        elif name == "n_components" and isinstance(value, np.ndarray):
+            by_class = zip(classifier.classes_, value, strict=True)
             settings |= {f"order of {label}": order for label, order in by_class}
     return settings

@@ -94,10 +94,9 @@ class Evaluation:
     @cached_property
     def selected(self) -> pd.Series:
         """In how many folds each feature was chosen, most often first; empty without a selector."""
-        chosen = [r.selected for r in self.results if r.selected is not None]
-        names, folds = np.unique(np.concatenate(chosen or [[]]), return_counts=True)
-        counts = pd.Series(folds, index=pd.Index(names, name="feature", dtype=str), name="folds")
-        return counts.sort_values(ascending=False, kind="stable")
+        chosen = [name for r in self.results if r.selected is not None for name in r.selected]
+        counts = pd.Series(chosen, dtype=str, name="feature").value_counts().sort_index()
+        return counts.rename("folds").sort_values(ascending=False, kind="stable")
 
     @property
     def selected_by_type(self) -> pd.Series:

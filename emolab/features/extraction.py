@@ -78,7 +78,7 @@ def extract(
     keys = _keys(places)
     found = np.array([c.fill(keys, block) for c, block in zip(caches, blocks, strict=True)]).T
     pending = [
-        Segment(row, *places[row], np.flatnonzero(~found[row]))
+        Segment._make([row, *places[row], np.flatnonzero(~found[row])])
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
     seconds, errors = _read_headers(pending)

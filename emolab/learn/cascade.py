@@ -1,4 +1,4 @@
-"""A tree of classifiers along the emotion dimensions, which Yang & Lugger name as the way forward."""
+"""A tree of classifiers along the emotion dimensions, Yang & Lugger's way forward."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

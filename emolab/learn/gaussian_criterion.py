@@ -154,7 +154,7 @@ class GaussianCriterion:
         return scatter.sum(axis=1, keepdims=True) / self.counts.sum(axis=1, keepdims=True)
 
     def _blend(self, scatter: np.ndarray) -> np.ndarray:
-        """Entries of the class covariances, but for the part that shrinkage puts on the diagonal."""
+        """Entries of the class covariances, but for what shrinkage adds to the diagonal."""
         own = scatter / np.maximum(self.counts, 1)
         return (1 - self.pooling) * own + self.pooling * (1 - self.shrinkage) * self._pooled(
             scatter

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ def confusion_picture(confusion: pd.DataFrame, title: str = "") -> bytes:
         if share:
             colour = "white" if share > 55 else "black"
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(columns), [label[:30] for label in shares.columns], **slanted)
     axes.set_yticks(range(rows), [label[:30] for label in shares.index])
     figure.text((margin + cell * columns / 2) / width, 0.1 / height, "predicted (%)", ha="center")

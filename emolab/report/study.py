@@ -33,7 +33,7 @@ def grouped(
 
 def by_task(runs: Iterable[StoredRun]) -> dict[str, list[StoredRun]]:
     """The runs on the same test items, under a name such as `emodb, 7 classes`."""
-    tasks = {}
+    tasks: dict[str, list[StoredRun]] = {}
     for own in grouped(runs, lambda run: run.tags["test_items"]).values():
         classes = own[0].classes
         listed = " vs ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"

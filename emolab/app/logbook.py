@@ -1,0 +1,69 @@
+"""What a run needs of a tracking store, without importing MLflow."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from emolab.app.redaction import redact
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class Record:
+    """What is added to a run. A metric is a number, or numbers by step."""
+
+    params: dict[str, object] = field(default_factory=dict)
+    tags: dict[str, object] = field(default_factory=dict)
+    metrics: dict[str, float | dict[int, float]] = field(default_factory=dict)
+    files: "dict[str, bytes | pd.DataFrame]" = field(default_factory=dict)
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path.cwd() / 'mlflow.db'}"
+
+
+def database_file(uri: str) -> Path | None:
+    local = uri.removeprefix("sqlite:///")
+    return Path(local.partition("?")[0]).resolve() if local != uri else None
+
+
+class Logbook(ABC):
+    uri: str
+
+    @abstractmethod
+    def begin(self, name: str, resume: str | None) -> str:
+        """The id of a new run, or of the run `resume`, now running."""
+
+    @abstractmethod
+    def log(self, run_id: str, record: Record) -> None: ...
+
+    @abstractmethod
+    def end(self, run_id: str, status: str) -> None: ...
+
+    @contextmanager
+    def run(self, name: str, record: Record, *, resume: str | None = None) -> Iterator[str]:
+        """A run's id. It ends as FINISHED only if the block does."""
+        run_id = self.begin(name, resume)
+        try:
+            self.log(run_id, record)
+            yield run_id
+        except Exception as error:
+            self.end(run_id, "FAILED")
+            self.log(run_id, Record(tags={"error": str(error)}))
+            raise
+        except BaseException:
+            self.end(run_id, "KILLED")
+            raise
+        self.end(run_id, "FINISHED")
+
+    @property
+    def how_to_open(self) -> str:
+        if self.uri.startswith("http"):
+            return f"See it at {redact(self.uri)}"
+        return "See it with: python -m emolab ui   (or: mlflow ui)"
