@@ -31,7 +31,7 @@ def syllable_nuclei(level: np.ndarray, voiced: np.ndarray) -> np.ndarray:
     envelope = smooth(level, 4)
     nuclei: list[int] = []
     dip = np.inf
-    peaks = np.flatnonzero(maxima(envelope) & voiced)
+    peaks = np.flatnonzero(maxima(envelope) & voiced).tolist()
     for previous, peak in zip([0, *peaks], peaks, strict=False):
         dip = min(dip, envelope[previous:peak].min())
         if not nuclei or min(envelope[nuclei[-1]], envelope[peak]) - dip >= SYLLABLE_DIP_DB:

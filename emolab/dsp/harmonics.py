@@ -8,7 +8,7 @@ import scipy
 
 from emolab.dsp.audio import RATE
 from emolab.dsp.conditioning import POWER_FLOOR
-from emolab.dsp.framing import FRAME, blockwise, frames
+from emolab.dsp.framing import blockwise, frames
 from emolab.dsp.lpc import Formants
 from emolab.dsp.series import line_fit
 from emolab.dsp.spectrum import periodogram
@@ -19,7 +19,9 @@ BIN_HZ = RATE / SIZE
 BINS = 353
 #: With four periods under a Hann window, the main lobes of neighbouring harmonics just touch.
 PERIODS = 4
-WINDOW_STEP = 16
+#: The autocorrelation of that window at a lag of one period: 1/2 + 1/(2π).
+WINDOW_CORRELATION = 0.659
+WINDOW_STEP = 4
 #: The harmonics that `glottal_source` measures: H by number, A the nearest to a formant.
 PEAKS = ("h1", "h2", "h4", "a1", "a2", "a3", "a4")
 
@@ -33,12 +35,13 @@ class Source(NamedTuple):
 
 
 def harmonic_spectra(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
-    """Power spectra (voiced frames, BINS) over four periods, but no less than 25 ms."""
+    """Power spectra (voiced frames, BINS) over four periods of the pitch."""
     framed = frames(samples, SIZE)
     voiced = np.flatnonzero(~np.isnan(f0))
 
     def analyse(rows: np.ndarray) -> np.ndarray:
-        windows = _windows()[_window_lengths(f0[rows]) // WINDOW_STEP]
+        lengths = np.minimum(PERIODS * RATE / f0[rows], SIZE)
+        windows = _windows()[np.rint(lengths / WINDOW_STEP).astype(int)]
         return periodogram(framed[rows] * windows, SIZE)[:, :BINS] + np.float32(POWER_FLOOR / 10)
 
     return blockwise(analyse, voiced)
@@ -86,14 +89,14 @@ def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> S
 
 
 def band_periodicity(spectra: np.ndarray, f0: np.ndarray, edges_hz: tuple[int, ...]) -> np.ndarray:
-    """Per band, the power near harmonics over that between them in dB, shape (frames, bands)."""
-    cycles = (np.arange(BINS) * BIN_HZ).astype(np.float32) / f0[:, None].astype(np.float32)
-    near = np.cos(np.float32(np.pi) * cycles) ** 2
+    """Each band's autocorrelation at the pitch period, shape (frames, bands); 0 for noise."""
+    phases = np.arange(BINS, dtype=np.float32) * (2 * np.pi * BIN_HZ / f0[:, None]).astype("f")
     edges = [round(edge / BIN_HZ) for edge in edges_hz]
-    harmonic, between = (
-        np.add.reduceat(spectra * weight, edges, axis=1)[:, :-1] for weight in (near, 1 - near)
+    lagged, power = (
+        np.add.reduceat(terms, edges, axis=1)[:, :-1]
+        for terms in (spectra * np.cos(phases), spectra)
     )
-    return 10 * np.log10(harmonic / between)
+    return lagged / power / WINDOW_CORRELATION
 
 
 def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
@@ -108,10 +111,6 @@ def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
     period = np.rint(RATE / 2 / f0).astype(int)
     peak = np.take_along_axis(level, period[:, None] + np.arange(-2, 3), 1).max(axis=1)
     return peak - (intercept + slope * period)
-
-
-def _window_lengths(f0: np.ndarray) -> np.ndarray:
-    return np.clip(np.rint(PERIODS * RATE / f0), FRAME, SIZE).astype(int)
 
 
 @functools.cache

@@ -1,5 +1,7 @@
 """Operations on contours. NaN marks a frame without a value, and nothing reaches across it."""
 
+from typing import SupportsFloat
+
 import numpy as np
 
 from emolab.dsp.framing import HOP_SECONDS
@@ -62,9 +64,9 @@ def velocity(values: np.ndarray) -> np.ndarray:
     return np.diff(values) / HOP_SECONDS
 
 
-def ratio(part: float, whole: float) -> float:
+def ratio(part: SupportsFloat, whole: SupportsFloat) -> float:
     """`part / whole`, undefined where there is no whole."""
-    return part / whole if whole else np.nan
+    return float(part) / float(whole) if whole else np.nan
 
 
 def share(mask: np.ndarray) -> float:

@@ -62,7 +62,5 @@ class Triads(contours.PitchedGroup):
 @functools.cache
 def _cells() -> list[np.ndarray]:
     """For each chord, which cells of the 12 × 12 histogram stand for it."""
-    classes = [
-        harmony.triad_class(*cell, SEMITONES) for cell in product(range(SEMITONES), repeat=2)
-    ]
+    classes = [harmony.triad_class(a, b, SEMITONES) for a, b in product(range(SEMITONES), repeat=2)]
     return [np.reshape([c == chord for c in classes], (SEMITONES, SEMITONES)) for chord in CHORDS]

@@ -28,8 +28,8 @@ PERIODICITY_EDGES_HZ = (0, 500, 1000, 2000, 3500, 5000)
 PERIODICITIES = tuple(
     Series(
         f"periodicity_{low}_{high}hz",
-        "dB",
-        f"the power at harmonics over that between them, from {low} to {high} Hz",
+        "1",
+        f"the autocorrelation of {low} to {high} Hz at the pitch period",
         "mean sd",
     )
     for low, high in pairwise(PERIODICITY_EDGES_HZ)

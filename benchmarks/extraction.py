@@ -1,0 +1,69 @@
+"""The papers' feature groups beside openSMILE, decoding included, and their scaling."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import opensmile
+import pandas as pd
+import soundfile
+
+from benchmarks.timing import Limit, Row, cpu_seconds, wall_seconds
+from emolab import catalog
+from emolab.dsp.audio import LONGEST_UTTERANCE_SECONDS, RATE, read_audio
+from emolab.features.extraction import extract, measure_all
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import select_groups
+from emolab.locations import data_folder
+from emolab.parallel import Workers
+
+PEERS = {"std+vq+int": ("eGeMAPSv02", 3), "vogt": ("ComParE_2016", 2)}
+#: Both sides take turns on this many shares of the corpus, so that they meet the same machine.
+TURNS = 10
+
+
+def measure() -> Iterator[Row | Limit]:
+    files = sorted((data_folder() / "emodb" / "wav").glob("*.wav"))
+    for features, (peer, target) in PEERS.items():
+        groups = select_groups(
+            features.split("+"), lambda name: catalog.build(catalog.read("group", name))
+        )
+        theirs, ours = _beside_opensmile(groups, peer, files)
+        yield Row(f"{features} on EmoDB, one core", f"openSMILE {peer}", theirs, ours, target)
+        one, two = (_through_the_cache(groups, files, jobs) for jobs in (1, 2))
+        yield Row(f"{features} on EmoDB, two cores", "one core", one, two, 1.8)
+        yield Limit(
+            f"{features}: time per second of a 10-minute utterance over that of EmoDB's clips",
+            _longest_utterance(groups, files) / ours,
+            1.5,
+            "×",
+        )
+
+
+def _beside_opensmile(groups: list[FeatureGroup], peer: str, files: list[Path]) -> np.ndarray:
+    smile = opensmile.Smile(opensmile.FeatureSet[peer])
+
+    def seconds(share: list[Path]) -> tuple[float, float]:
+        return (
+            cpu_seconds(lambda: [smile.process_signal(*soundfile.read(file)) for file in share]),
+            cpu_seconds(lambda: [measure_all(groups, read_audio(file)) for file in share]),
+        )
+
+    seconds(files[:1])  # Loads the libraries and the compiled kernels.
+    return np.sum([seconds(files[turn::TURNS]) for turn in range(TURNS)], axis=0)
+
+
+def _through_the_cache(groups: list[FeatureGroup], files: list[Path], jobs: int) -> float:
+    segments = pd.DataFrame({"file": map(str, files), "start": np.nan, "end": np.nan})
+    with tempfile.TemporaryDirectory() as cache:
+        return wall_seconds(
+            lambda: extract(segments, groups, cache=Path(cache), workers=Workers(jobs))
+        )
+
+
+def _longest_utterance(groups: list[FeatureGroup], files: list[Path]) -> float:
+    """CPU seconds for the whole corpus at the pace of one utterance of the longest kind."""
+    joined = np.concatenate([read_audio(file) for file in files])
+    longest = joined[: LONGEST_UTTERANCE_SECONDS * RATE]
+    return cpu_seconds(lambda: measure_all(groups, longest)) * len(joined) / len(longest)
