@@ -18,12 +18,14 @@ def levels(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
     return decibels(np.einsum("ij,ij,j->i", framed, framed, weights / weights.sum())).astype(float)
 
 
+def background(level: np.ndarray) -> float:
+    """The level or power of the room: the 5th percentile of the frames'."""
+    return float(np.sort(level)[len(level) // 20]) if len(level) else np.nan
+
+
 def speech_activity(level: np.ndarray) -> np.ndarray:
-    """Which frames are loud enough to be speech. The background is the 5th percentile."""
-    if not len(level):
-        return np.zeros(0, bool)
-    background = np.sort(level)[len(level) // 20]
-    return level > np.clip(background + SPEECH_MARGIN_DB, *SPEECH_THRESHOLD_BOUNDS_DB)
+    """Which frames are loud enough to be speech."""
+    return level > np.clip(background(level) + SPEECH_MARGIN_DB, *SPEECH_THRESHOLD_BOUNDS_DB)
 
 
 def syllable_nuclei(level: np.ndarray, voiced: np.ndarray) -> np.ndarray:

@@ -52,13 +52,11 @@ def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) ->
 
     Unlike the height of a peak, this does not sink when the pitch glides within the frame.
     """
-    cumulative = spectra.cumsum(axis=1, dtype=float)
-    rows = np.arange(len(spectra))[:, None]
     low, high = (
         np.minimum(((numbers + side) * f0[:, None] / BIN_HZ).astype(int), BINS - 1)
         for side in (-0.5, 0.5)
     )
-    power = cumulative[rows, high] - cumulative[rows, low]
+    power = blockwise(_power_between, spectra, low, high)
     return 10 * np.log10(np.maximum(power, POWER_FLOOR / 10))
 
 
@@ -111,6 +109,12 @@ def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
     period = np.rint(RATE / 2 / f0).astype(int)
     peak = np.take_along_axis(level, period[:, None] + np.arange(-2, 3), 1).max(axis=1)
     return peak - (intercept + slope * period)
+
+
+def _power_between(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    cumulative = spectra[:, : high.max(initial=0) + 1].cumsum(axis=1, dtype=float)
+    rows = np.arange(len(spectra))[:, None]
+    return cumulative[rows, high] - cumulative[rows, low]
 
 
 @functools.cache

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emolab.dsp.framing import blockwise
 from emolab.dsp.spectrum import BIN_HZ
 
 FORMANTS = 4
@@ -50,33 +49,26 @@ def formants(spectra: np.ndarray) -> Formants:
     Selective linear prediction: the band below the ceiling is pre-emphasised and transformed to
     the autocorrelation of a signal sampled at twice the ceiling, so nothing is resampled.
     """
+    # Numba is slow to load, and a run from the cache needs only the columns.
+    from emolab.dsp.roots import upper_roots
+
     angles = np.linspace(0, np.pi, round(CEILING_HZ / BIN_HZ) + 1)
     weights = np.abs(1 - 0.97 * np.exp(-1j * angles)) ** 2
     weights[[0, -1]] /= 2
     cosines = weights * np.cos(np.outer(np.arange(ORDER + 1), angles))
 
-    def analyse(block: np.ndarray) -> np.ndarray:
-        correlation = np.einsum("ij,kj->ik", block[:, : len(angles)].astype(float), cosines)
-        # A floor 45 dB down keeps poles from crowding at the edge of a telephone's band.
-        correlation[:, 0] *= 1 + 3e-5
-        return _resonances(_roots(levinson(correlation)[0]))
-
-    found = blockwise(analyse, spectra)
-    return Formants(found[:, :FORMANTS], found[:, FORMANTS:])
+    correlation = np.einsum("ij,kj->ik", spectra[:, : len(angles)].astype(float), cosines)
+    # A floor 45 dB down keeps poles from crowding at the edge of a telephone's band.
+    correlation[:, 0] *= 1 + 3e-5
+    return _resonances(upper_roots(np.ascontiguousarray(levinson(correlation)[0])))
 
 
-def _roots(polynomials: np.ndarray) -> np.ndarray:
-    companions = np.tile(np.eye(ORDER, k=-1), (len(polynomials), 1, 1))
-    companions[:, 0] = -polynomials[:, 1:]
-    return np.linalg.eigvals(companions)
-
-
-def _resonances(poles: np.ndarray) -> np.ndarray:
+def _resonances(poles: np.ndarray) -> Formants:
     frequency = np.angle(poles) * CEILING_HZ / np.pi
     bandwidth = -np.log(np.maximum(np.abs(poles), 1e-9)) * 2 * CEILING_HZ / np.pi
     width = bandwidth / np.clip(frequency, LOWEST_FORMANT_HZ, WIDEST_FORMANT_HZ)
     width[(frequency < LOWEST_FORMANT_HZ) | (frequency > CEILING_HZ - 50)] = np.inf
     widest = np.maximum(np.sort(width)[:, FORMANTS - 1 : FORMANTS], 1)
     lowest = np.argsort(np.where(width <= widest, frequency, np.inf))[:, :FORMANTS]
-    found = np.hstack([np.take_along_axis(part, lowest, 1) for part in (frequency, bandwidth)])
-    return np.where(np.isinf(widest), np.nan, found)
+    found = (np.take_along_axis(part, lowest, 1) for part in (frequency, bandwidth))
+    return Formants(*(np.where(np.isinf(widest), np.nan, part) for part in found))

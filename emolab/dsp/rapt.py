@@ -10,6 +10,7 @@ import soxr
 
 from emolab.dsp.audio import RATE
 from emolab.dsp.conditioning import POWER_FLOOR, frame_power
+from emolab.dsp.energy import background
 from emolab.dsp.framing import FRAME, blockwise, frame_centres, frame_count, frames, hann
 from emolab.dsp.lpc import autocorrelation, levinson
 from emolab.dsp.pitch import HIGHEST_HZ, LOWEST_HZ
@@ -18,8 +19,10 @@ from emolab.dsp.series import maxima, refine_peaks
 DECIMATION = 6
 #: 15 ms, twice Talkin's, so that it holds about a period of the lowest voices.
 WINDOW = 240
-#: Frames of this power (40 dB below the loudest) have their correlation damped by √2.
-QUIET_POWER = 1e-4
+#: In place of Talkin's fixed A_FACT, correlation is damped in frames that are not well above the
+#: background, or hum would be voiced. The bounds are 40 and 25 dB below the loudest frame.
+QUIET_MARGIN = 3
+QUIET_POWER_BOUNDS = (1e-4, 3e-3)
 REFINED_LAGS = 7
 PADDING = 100 * DECIMATION
 LPC_ORDER = 18
@@ -37,7 +40,9 @@ VTR_S_C = 0.5
 def track(samples: np.ndarray) -> np.ndarray:
     """F0 in Hz of a conditioned signal, shape (frames,); NaN where unvoiced."""
     count = frame_count(samples)
-    frame, lag, strength = _candidates(samples)
+    power = frame_power(frames(samples)).astype(float)
+    quiet = float(np.clip(QUIET_MARGIN * background(power), *QUIET_POWER_BOUNDS))
+    frame, lag, strength = _candidates(samples, quiet)
     best = np.zeros(count)
     np.maximum.at(best, frame, strength)
     # Each frame's states lie side by side: the unvoiced one, then its candidates.
@@ -45,10 +50,11 @@ def track(samples: np.ndarray) -> np.ndarray:
     costs = np.insert(1 - strength * (1 - LAG_WT * lag * LOWEST_HZ / RATE), before, best)
     lags = np.insert(lag, before, np.nan)
     bounds = np.append(before + np.arange(count), len(lags))
-    return RATE / lags[_cheapest_path(bounds, costs, np.log(lags), *_voicing_costs(samples))]
+    onset, offset = _voicing_costs(samples, power)
+    return RATE / lags[_cheapest_path(bounds, costs, np.log(lags), onset, offset)]
 
 
-def _candidates(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _candidates(samples: np.ndarray, quiet: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The frame, lag and NCCF of every candidate, in the order of the frames."""
     padded = np.pad(samples, PADDING)
     centres = frame_centres(frame_count(samples)) + PADDING
@@ -59,6 +65,7 @@ def _candidates(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
         np.full(len(centres), shortest),
         longest - shortest + 1,
         WINDOW // DECIMATION,
+        quiet,
     )
     threshold = np.maximum(CAND_TR * coarse.max(axis=1, keepdims=True), 0.1)
     frame, column = np.nonzero(maxima(coarse) & (coarse > threshold))
@@ -68,7 +75,8 @@ def _candidates(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     # Smoothing widens the peaks, so that a period between two lags does not lose to its double.
     smoothed = padded[:-2] / 4 + padded[1:-1] / 2 + padded[2:] / 4
     first = guess - REFINED_LAGS // 2
-    fine = _nccf(smoothed, centres[frame] - (WINDOW + guess) // 2, first, REFINED_LAGS, WINDOW)
+    starts = centres[frame] - (WINDOW + guess) // 2
+    fine = _nccf(smoothed, starts, first, REFINED_LAGS, WINDOW, quiet)
     column = fine[:, 1:-1].argmax(axis=1) + 1
     rows = np.arange(len(fine))
     offset, strength = refine_peaks(
@@ -79,7 +87,7 @@ def _candidates(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return frame[keep], lag[keep], np.minimum(strength[keep], 1)
 
 
-def _voicing_costs(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _voicing_costs(samples: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The costs of starting and of ending voicing at each frame.
 
     Both are low where the spectrum changes; a rising level favours a start, a falling one an end.
@@ -94,7 +102,7 @@ def _voicing_costs(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     terms = autocorrelation(filters, LPC_ORDER)[earlier] * correlation[later]
     itakura = (2 * terms.sum(axis=1) - terms[:, 0]) / residual[later]
     stationarity = 0.2 / (np.maximum(itakura, 1) - 0.8)
-    amplitude = np.sqrt(frame_power(frames(samples)).astype(float) + POWER_FLOOR)
+    amplitude = np.sqrt(power + POWER_FLOOR)
     rise = amplitude[later] / amplitude[earlier]
     change = VTRAN_C + VTR_S_C * stationarity
     return change + VTR_A_C / rise, change + VTR_A_C * rise
@@ -102,11 +110,19 @@ def _voicing_costs(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _nccf(
-    signal: np.ndarray, starts: np.ndarray, first_lags: np.ndarray, lags: int, width: int
+    signal: np.ndarray,
+    starts: np.ndarray,
+    first_lags: np.ndarray,
+    lags: int,
+    width: int,
+    quiet: float,
 ) -> np.ndarray:
-    """Row i: the window at starts[i] against `lags` later ones, from first_lags[i] on."""
+    """Row i: the window at starts[i] against `lags` later ones, from first_lags[i] on.
+
+    At the power `quiet`, the correlation is damped by √2.
+    """
     result = np.empty((len(starts), lags), np.float32)
-    damping = (QUIET_POWER * width) ** 2
+    damping = (quiet * width) ** 2
     for row in range(len(starts)):
         window = signal[starts[row] :]
         energy = np.float32(0)

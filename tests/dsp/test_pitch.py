@@ -7,7 +7,7 @@ from scipy.signal import butter, sosfilt
 from emolab.dsp import praat
 from emolab.dsp.audio import RATE, read_audio, resample
 from emolab.dsp.conditioning import condition
-from emolab.dsp.framing import frame_times
+from emolab.dsp.framing import frame_count, frame_times
 from emolab.dsp.pitch import TRACKERS, semitones, track_pitch
 from tests import voices
 
@@ -60,6 +60,15 @@ def test_noise_and_whisper_have_no_pitch(tracker, formants):
     assert np.isnan(pitch_of(voices.whisper(2, formants=formants), tracker)).all()
 
 
+@trackers
+@pytest.mark.parametrize("hum_hz", [60, 100])
+def test_hum_in_the_pauses_is_not_voiced(tracker, hum_hz):
+    voice = voices.vowel(170, 0.5)
+    hum = np.sin(2 * np.pi * hum_hz * np.arange(RATE) / RATE) * voice.std() / 25
+    f0 = pitch_of(np.pad(voice, RATE // 4) + hum.astype(np.float32), tracker)
+    assert np.nanmin(f0) > 150
+
+
 def test_semitones_are_midi_numbers():
     np.testing.assert_allclose(semitones(np.array([440, 220, 261.626])), [69, 57, 60], atol=1e-3)
 
@@ -73,7 +82,7 @@ def speech(emodb_path):
 def stock_praat(samples):
     """Praat's own 80 ms analysis at the full rate, at the frames nearest ours."""
     pitch = parselmouth.Sound(samples, RATE).to_pitch_ac(0.01, 75, very_accurate=True)
-    times = frame_times(len(track_pitch(samples, "rapt")))
+    times = frame_times(frame_count(samples))
     nearest = np.clip(np.rint((times - pitch.x1) / pitch.dx).astype(int), 0, pitch.nx - 1)
     f0 = pitch.selected_array["frequency"][nearest]
     return np.where((f0 > 0) & (f0 < pitch.ceiling), f0, np.nan)
@@ -97,7 +106,8 @@ def test_rapt_agrees_with_praat_on_emodb(speech, record_property):
 
 def test_resampling_and_fewer_candidates_keep_97_percent_within_1_percent(speech, monkeypatch):
     quick = [praat.track(clip) for clip in speech]
-    monkeypatch.setattr(praat, "PITCH_RATE", RATE)
+    monkeypatch.setattr(praat, "MAIN", praat.MAIN._replace(rate=RATE))
+    monkeypatch.setattr(praat, "LOW", praat.LOW._replace(rate=RATE))
     monkeypatch.setattr(praat, "CANDIDATES", 15)
     voicing, close = agreement(quick, [praat.track(clip) for clip in speech], 0.01)
     assert close >= 0.97

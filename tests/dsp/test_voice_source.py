@@ -14,6 +14,7 @@ from emolab.dsp.framing import frame_count, frame_times
 from emolab.dsp.harmonicity import harmonicity
 from emolab.dsp.pitch import track_pitch
 from emolab.dsp.praat import perturbation
+from emolab.dsp.roots import upper_roots
 from emolab.dsp.spectrum import power_spectra
 from tests import voices
 
@@ -34,6 +35,17 @@ def test_formants_of_synthetic_vowels(f0, truth):
     found = lpc.formants(power_spectra(condition(voices.vowel(f0, formants=truth)).samples))
     # No analysis places a formant better than its harmonics sample it.
     np.testing.assert_allclose(np.median(found.frequencies, 0), truth[:4], atol=f0 / 4, rtol=0.01)
+
+
+def test_roots_equal_numpys():
+    rng = np.random.default_rng(0)
+    spectra = 10 ** (rng.uniform(0, 3, (2000, 1)) * rng.normal(size=(2000, 12)))
+    lags = np.fft.irfft(spectra.repeat(8, axis=1))[:, :12]
+    polynomials = np.ascontiguousarray(lpc.levinson(lags + np.eye(1, 12) * lags / 1e5)[0])
+    for polynomial, found in zip(polynomials, upper_roots(polynomials), strict=True):
+        roots = np.roots(polynomial)
+        expected = np.sort(roots[roots.imag > 0])
+        np.testing.assert_allclose(np.sort(found[found != 0]), expected, atol=1e-6)
 
 
 def test_bandwidths_of_a_low_voice():
