@@ -18,7 +18,7 @@ from emolab.learn.folds import inner_folds
 from emolab.learn.penalised import PenalisedProblem
 
 #: Tried in this order, each starting from the solution of the one before.
-ALPHAS = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
+ALPHAS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 #: Serves where no class has rows in two inner folds, so that nothing can be validated.
 UNVALIDATED_ALPHA = 1.0
 #: The search ends once the inner log loss is this far above its least, in nats.
