@@ -20,16 +20,17 @@ LOCAL_AND_INERT = {"local_files_only": True, "trust_remote_code": False}
 
 
 def hidden_states(
-    checkpoint: Checkpoint, samples: np.ndarray, *, precision: str, device: str
+    checkpoint: Checkpoint, samples: np.ndarray, layers: range, *, precision: str, device: str
 ) -> np.ndarray:
-    """Every layer's output for up to 30 s, as float32 of shape (layers, frames, width).
+    """The outputs of `layers`, counted from 1, for up to 30 s: float32 (layers, frames, width).
 
     Each frame is scaled to mean 0 and variance 1, as the next layer would do on reading it.
     """
     with _one_thread(), torch.inference_mode():
         front_end, model = _load(checkpoint, precision, device)
         run = _whisper_layers if isinstance(model, WhisperEncoder) else _waveform_layers
-        states = torch.cat(list(run(front_end, model, samples))).float()
+        outputs = enumerate(run(front_end, model, samples), 1)
+        states = torch.cat([output for layer, output in outputs if layer in layers]).float()
         return layer_norm(states, states.shape[-1:]).cpu().numpy()
 
 
@@ -71,7 +72,8 @@ def _load(checkpoint: Checkpoint, precision: str, device: str) -> tuple[Any, Any
     try:
         front_end = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL_AND_INERT)
         # Naming the attention keeps a config from asking for a kernel, which is code, from the hub.
-        kind, options = transformers.AutoModel, {"attn_implementation": "eager"}
+        kind = transformers.AutoModel
+        options: dict[str, Any] = {"attn_implementation": "eager"}
         if isinstance(front_end, transformers.WhisperFeatureExtractor):
             kind = WhisperEncoder
             options = {"attn_implementation": "sdpa", "key_mapping": {r"^(model\.)?encoder\.": ""}}

@@ -25,7 +25,7 @@ STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "mi
 
 @dataclasses.dataclass(frozen=True)
 class Whisper(FeatureGroup):
-    """Statistics over time of every unit in every layer of Whisper's encoder or a wav2vec2 model.
+    """Statistics over time of every unit in the layers of Whisper's encoder or a wav2vec2 model.
 
     Building it fetches the model if the disk lacks it, and does not import torch.
     """
@@ -34,6 +34,7 @@ class Whisper(FeatureGroup):
 
     model: str = "openai/whisper-small"
     revision: str | None = None
+    layer_step: int = 1
     statistics: Sequence[str] = ("mean", "std")
     precision: str = "auto"
     device: str = "cpu"
@@ -49,7 +50,9 @@ class Whisper(FeatureGroup):
         for module in ("torch", "transformers"):
             if importlib.util.find_spec(module) is None:
                 import_extra(module, extra="neural")
-        self.checkpoint  # noqa: B018
+        layers = self.checkpoint.layers
+        if not (isinstance(self.layer_step, int) and 1 <= self.layer_step <= layers):
+            raise UserError(f"group.whisper.layer_step must be a whole number from 1 to {layers}.")
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:
@@ -58,7 +61,7 @@ class Whisper(FeatureGroup):
     def columns(self) -> list[Column]:
         return [
             Column(f"layer{layer:02}.{statistic}.{unit}", "", meaning)
-            for layer in range(1, self.checkpoint.layers + 1)
+            for layer in self._layers
             for statistic in self._statistics
             for meaning in [f"{STATISTICS[statistic]} over time of a unit of layer {layer}"]
             for unit in range(self.checkpoint.width)
@@ -69,11 +72,13 @@ class Whisper(FeatureGroup):
 
         samples, checkpoint = utterance.samples, self.checkpoint
         if len(samples) < FEWEST_SAMPLES or not samples.any():
-            return np.full(checkpoint.layers * len(self._statistics) * checkpoint.width, np.nan)
+            return np.full(len(self._layers) * len(self._statistics) * checkpoint.width, np.nan)
         # Windows of equal length, so that the last is never a scrap.
         windows = np.array_split(samples, math.ceil(len(samples) / WINDOW_SAMPLES))
         pooled = pool(
-            hidden_states(checkpoint, window, precision=self._precision, device=self.device)
+            hidden_states(
+                checkpoint, window, self._layers, precision=self._precision, device=self.device
+            )
             for window in windows
         )
         return np.stack([pooled[statistic] for statistic in self._statistics], axis=1).ravel()
@@ -85,6 +90,7 @@ class Whisper(FeatureGroup):
             "version": self.version,
             "model": self.checkpoint.source,
             "revision": self.checkpoint.revision,
+            "layer_step": self.layer_step,
             "statistics": self._statistics,
             "precision": self._precision,
         }
@@ -92,6 +98,10 @@ class Whisper(FeatureGroup):
     @property
     def forkable(self) -> bool:
         return self.device == "cpu"
+
+    @property
+    def _layers(self) -> range:
+        return range(self.layer_step, self.checkpoint.layers + 1, self.layer_step)
 
     @property
     def _statistics(self) -> list[str]:

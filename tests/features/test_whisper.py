@@ -120,6 +120,14 @@ def test_values_are_those_of_the_stock_waveform_model(kind, tmp_path):
     assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
 
 
+def test_a_layer_step_keeps_those_layers_under_their_own_names(folder):
+    every, second = (
+        dict(zip(group.column_names(), group(Utterance(noise(4000))), strict=True))
+        for group in (Whisper(str(folder)), Whisper(str(folder), layer_step=2))
+    )
+    assert second == {name: value for name, value in every.items() if ".layer02." in name}
+
+
 def test_bfloat16_is_near_float32_and_has_another_cache_key(folder):
     fine, coarse = (Whisper(str(folder), precision=name) for name in ("float32", "bfloat16"))
     assert 0 < abs(fine(Utterance(noise(16000))) - coarse(Utterance(noise(16000)))).max() < 0.05
@@ -235,6 +243,7 @@ def test_a_foreign_or_damaged_model_is_refused(copy, name, content, message):
         ({"precision": "bf16"}, "Did you mean 'bfloat16'"),
         ({"statistics": ["maen"]}, "Did you mean 'mean'"),
         ({"statistics": "mean"}, "must be a list"),
+        ({"layer_step": 3}, "from 1 to 2"),
         ({"device": "gpu"}, "Cannot use the device gpu"),
     ],
 )
