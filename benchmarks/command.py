@@ -4,13 +4,12 @@
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import emolab
+from benchmarks.processes import EMOLAB, run
 from benchmarks.timing import Limit, Row, wall_seconds
 
 EVALUATION = ["dataset=emodb", "selector=none", "classifier=svm"]
@@ -40,15 +39,8 @@ n_jobs = {cores}
 """
 
 
-def run(command: list[str], folder: str) -> None:
-    environment = os.environ | {"EMOLAB_CACHE": f"{folder}/cache", "HF_HUB_OFFLINE": "1"}
-    environment.pop("MLFLOW_TRACKING_URI", None)
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-
-
 def emolab_seconds(words: list[str], folder: str, repeats: int = 1) -> float:
-    command = [sys.executable, "-m", "emolab", *words]
-    return wall_seconds(lambda: run(command, folder), repeats=repeats)
+    return wall_seconds(lambda: run([*EMOLAB, *words], folder), repeats=repeats)
 
 
 def nkululeko_seconds() -> tuple[float, float]:

@@ -19,4 +19,4 @@ skip_bad_files: false # leave out files that cannot be read, and record which
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it
 cluster: null # a Dask scheduler's address, for extraction and folds
-name: null # the run's name in MLflow; null spells out the choices
+name: null # of the run or sweep in MLflow; null spells out the choices

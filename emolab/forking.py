@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 # Windows has no fork, and macOS's system libraries do not survive one.
 CAN_FORK = sys.platform == "linux"
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
@@ -23,8 +24,8 @@ def forked_pool(
 
     def start_worker() -> None:
         # Ctrl-C reaches the whole process group, but only the parent knows what to wind up.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for number in INTERRUPTS:
+            signal.signal(number, signal.SIG_IGN)
         abandon.close()
         threading.Thread(target=exit_when_abandoned, daemon=True).start()
         prepare()
@@ -35,7 +36,24 @@ def forked_pool(
 
     with abandoned, abandon, ProcessPoolExecutor(processes, context, start_worker) as pool:
         try:
+            with _signals_deferred():
+                pool.submit(int)  # the first task forks the workers
             yield pool
         except BaseException:
             abandon.close()
             raise
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that is raised inside the hooks around a fork."""
+    caught: list[int] = []
+    numbers = INTERRUPTS if threading.current_thread() is threading.main_thread() else ()
+    handlers = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for pending in caught:
+            signal.raise_signal(pending)

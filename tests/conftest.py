@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-os.environ["MLFLOW_DISABLE_AGENT_HINT"] = "1"
+import emolab
+import emolab.app  # switches MLflow's telemetry off before any test imports it
+
 REAL_DATA = Path(os.environ["EMOLAB_DATA"]).resolve() if os.environ.get("EMOLAB_DATA") else None
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -19,6 +20,7 @@ def private_folders(tmp_path_factory):
         patch.setenv("EMOLAB_DATA", str(tmp_path_factory.mktemp("data")))
         patch.setenv("EMOLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.delenv("EMOLAB_CONF", raising=False)
         yield
 
 
@@ -36,3 +38,13 @@ def emodb_path():
 @pytest.fixture(scope="session")
 def ravdess_path():
     return real_corpus("ravdess")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return emolab.load_corpus("demo")
+
+
+@pytest.fixture(scope="session")
+def demo_features(demo):
+    return emolab.extract(demo, "std+vq+int")

@@ -14,7 +14,9 @@ def load_corpus(name: str = "demo", **options: Any) -> Corpus:
     """The dataset `name` of conf/dataset, with options such as `path`, `labels` and `mapping`."""
     spec = catalog.resolve("dataset", {"name": name, **options})
     labels, mapping = spec.pop("labels", None), spec.pop("mapping", None)
-    return prepare(name, catalog.build(spec), labels=labels, mapping=mapping)
+    # Every dataset has the key `path`, which a loader need not take while it is unset.
+    unset = {} if spec.get("path") else {"path": spec.pop("path", None)}
+    return prepare(name, catalog.build(spec, offered=unset), labels=labels, mapping=mapping)
 
 
 def cross_corpus(

@@ -28,8 +28,8 @@ class _Forwarder(Logbook):
     def __init__(self, process: Executor, uri: str) -> None:
         self.process, self.uri = process, uri
 
-    def begin(self, name: str, resume: str | None) -> str:
-        return self.process.submit(_call, self.uri, "begin", name, resume).result()
+    def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
+        return self.process.submit(_call, self.uri, "begin", name, tags, resume).result()
 
     def log(self, run_id: str, record: Record) -> None:
         self.process.submit(_call, self.uri, "log", run_id, record).result()

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,8 +37,8 @@ class Logbook(ABC):
     uri: str
 
     @abstractmethod
-    def begin(self, name: str, resume: str | None) -> str:
-        """The id of a new run, or of the run `resume`, now running."""
+    def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
+        """The id of a new run that has its tags from the start, or of the run `resume`."""
 
     @abstractmethod
     def log(self, run_id: str, record: Record) -> None: ...
@@ -49,9 +49,9 @@ class Logbook(ABC):
     @contextmanager
     def run(self, name: str, record: Record, *, resume: str | None = None) -> Iterator[str]:
         """A run's id. It ends as FINISHED only if the block does."""
-        run_id = self.begin(name, resume)
+        run_id = self.begin(name, record.tags, resume)
         try:
-            self.log(run_id, record)
+            self.log(run_id, replace(record, tags={}))
             yield run_id
         except Exception as error:
             self.end(run_id, "FAILED")

@@ -43,6 +43,10 @@ def as_typed(override: str, *, sweeping: bool) -> str:
         parts = value.split(",")
         is_list = sweeping and all(Path(part).expanduser().exists() for part in parts)
         return f"{key}={','.join(map(_quoted, parts if is_list else [value]))}"
+    if not _parses(override) and re.fullmatch(r"\{[^{}$]*\}", value):
+        # The grammar has no quoted keys, so a dict such as {Ärger:anger} is read as YAML.
+        created = f"${{oc.create:{_quoted(value.replace(':', ': '))}}}"
+        return f"{key}={QuotedString(created, Quote.double).with_quotes()}"
     if not _parses(override):
         # Quote each word between the brackets, commas and colons of lists and dicts.
         override = key + "=" + re.sub(r"[^\[\]{},:]+", lambda word: _word(word[0].strip()), value)

@@ -36,6 +36,8 @@ class Setup:
         workers_of(config)
         make_groups(config["features"], config["group"])
         recipe = make_recipe(seed=config["seed"], **steps_of(config))
+        if config.get("optimistic") and config["selector"]["name"] != "sffs":
+            raise UserError("optimistic=true is Yang & Lugger's way, and needs selector=sffs.")
         corpus = corpus or corpus_of(config)
         if "protocol" not in config:
             name = default_protocol(corpus.table)

@@ -45,16 +45,16 @@ def sweep(points: list[list[str]]) -> int:
         except UserError as error:
             failures[label] = str(error)
             continue
-        if config not in configs:
+        if (unnamed := config | {"name": None}) not in configs:  # the name is the sweep's
             runnable.append(label)
-            configs.append(config)
+            configs.append(unnamed)
     if not configs:
         raise UserError("\n".join(dict.fromkeys(failures.values())))
 
     store = Store()
     key = digest([essence(config) for config in composed])
     earlier = store.find({"sweep": key}) if configs[0]["resume"] else []
-    name = _sweep_name(configs[0], points)
+    name = str(composed[0]["name"] or _sweep_name(configs[0], points))
     resumed = earlier[0].info.run_id if earlier else None
     with (
         suppress(_SomeFailed),

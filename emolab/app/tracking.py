@@ -66,10 +66,12 @@ class Store(Logbook):
             self.client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
 
-    def begin(self, name: str, resume: str | None) -> str:
+    def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
         if resume:
             self.client.update_run(resume, "RUNNING")
-        return resume or self.client.create_run(self.experiment_id, run_name=name).info.run_id
+            return resume
+        texts = {key: _text(value) for key, value in tags.items()}
+        return self.client.create_run(self.experiment_id, tags=texts, run_name=name).info.run_id
 
     def end(self, run_id: str, status: str) -> None:
         self.client.set_terminated(run_id, status)

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 
-from emolab.errors import UserError
 from emolab.evaluation.loop import FoldLoop
 
 
@@ -32,8 +31,6 @@ class FixedSubsets(SelectorMixin, BaseEstimator):
 def with_selection_on_all_rows(loop: FoldLoop) -> FoldLoop:
     """The same loop, with its selector replaced by what that selector finds on the whole corpus."""
     steps, _ = loop.fit(np.arange(len(loop.rows.X)))
-    subsets = getattr(dict(steps).get("selector"), "subsets_", None)
-    if subsets is None:
-        raise UserError("optimistic=true reproduces Yang & Lugger's way, and needs selector=sffs.")
-    recipe = dataclasses.replace(loop.recipe, selector=FixedSubsets(subsets))
+    selector = FixedSubsets(dict(steps)["selector"].subsets_)
+    recipe = dataclasses.replace(loop.recipe, selector=selector)
     return dataclasses.replace(loop, recipe=recipe)

@@ -1,0 +1,124 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from emolab import catalog
+from emolab.app.arguments import parse
+from emolab.app.config import compose_config, grid, hydra_context, single
+from emolab.app.help import COMMANDS
+from emolab.app.redaction import redact
+from emolab.app.setup import Setup
+from emolab.errors import UserError
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "~/my data.csv",
+        "Müller (2), final [v1].csv",
+        r"C:\data\it's\\",
+        "${x}",
+        "a=b",
+        "007",
+        "true",
+    ],
+)
+def test_a_path_works_as_typed(path):
+    assert single(parse(["dataset=manifest", f"dataset.path={path}"]))["dataset"]["path"] == path
+
+
+def test_class_names_work_as_typed():
+    words = ["dataset.labels=[Ärger, très calme]", "dataset.mapping={Ärger:Wut}"]
+    dataset = single(parse(words))["dataset"]
+    assert (dataset["labels"], dataset["mapping"]) == (["Ärger", "très calme"], {"Ärger": "Wut"})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("clasifier=svm", "Did you mean 'classifier'"),
+        ("classifier=gausian", "Did you mean 'gaussian'"),
+        ("-m classifier=svm,rigde", "Did you mean 'ridge'"),
+        ("selector.nfeatures=3", "Did you mean 'selector.n_features'"),
+        ("+classifier.poling=1", "Did you mean 'pooling'"),
+        ("group.int.tolerence=0.1", "Did you mean 'group.int.tolerance'"),
+        ("features=std+vqq", "Did you mean 'vq'"),
+        ("experiment=yang_fig7", "Did you mean 'yang_fig"),
+        ("dataset.labels=[angr,sadness]", "Did you mean 'anger'"),
+        ("balancing=smote balancing.factors={angr:2}", "Did you mean 'anger'"),
+        ("predcit", "Did you mean 'predict'"),
+        ("features=std,vq", "add -m"),
+        ("seed=one", "whole number"),
+        ("jobs=0", "positive"),
+        ("selector.n_features=0", "n_features"),
+        ("dataset.labels=[anger]", "only the class anger"),
+        ("classifier=gmm discretization=mdl", "needs continuous features"),
+        ("protocol=split", "this corpus has none"),
+        ("protocol=cross_corpus", "both trained and tested"),
+        ("optimistic=true selector=cfs", "needs selector=sffs"),
+        ("extract out=features.txt", ".csv"),
+        ("train normalization=speaker", "each utterance by itself"),
+        ("compare a b", "no runs here"),
+        ("--frobnicate", "key=value"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(bare_project, line, message):
+    with pytest.raises(UserError) as raised:
+        bare_project(line)
+    assert message in str(raised.value)
+    assert not list(Path.cwd().iterdir())
+
+
+def test_a_mistake_ends_with_one_line_and_a_status(bare_project):
+    process = bare_project.start("dataset=aibo5")
+    [line] = process.communicate()[0].splitlines()
+    assert "licensed" in line
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_every_setting(bare_project, command):
+    text = bare_project(f"{command} --help")
+    config = yaml.safe_load(bare_project(f"{command} --cfg job"))
+    assert [key for key in config if key not in text and not isinstance(config[key], dict)] == []
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "emolab", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "emolab.app.help" in imports
+    assert not [name for name in ("numpy", "hydra", "mlflow") if name in imports]
+
+
+@pytest.mark.parametrize("name", catalog.choices("experiment"))
+def test_every_experiment_composes(name, demo):
+    points = grid(parse([f"experiment={name}"]))
+    with hydra_context():
+        configs = [compose_config("run", point) for point in points]
+    assert len({str(config) for config in configs}) == len(points)
+    if "whisper" not in configs[0]["features"]:
+        assert Setup.of(configs[0], demo).recipe.classifier
+
+
+def test_experiments_keep_their_sweeps_and_the_command_line_wins():
+    assert len(grid(parse(["-m", "experiment=yang_fig6,yang_gmm"]))) == 3 + 2
+    assert len(grid(parse(["experiment=yang_fig5", "features=std"]))) == 5
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "postgresql+psycopg://me:s3cret@db/x",
+        "https://me:p@s3cret/!@host:5000/",
+        "https://s3cret@host",
+        "postgresql://db/x?user=me&password=s3cret",
+    ],
+)
+def test_credentials_are_removed(uri):
+    assert "s3cret" not in redact(f"Cannot open {uri}: refused")
+    assert (
+        redact("sqlite:///a/b@c.db http://host:5000/x") == "sqlite:///a/b@c.db http://host:5000/x"
+    )

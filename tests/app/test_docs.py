@@ -1,0 +1,55 @@
+"""The manual's examples are run as they are printed."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def run_commands(project, page):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        project("", *shlex.split(line.removeprefix("python -m emolab")))
+
+
+@pytest.fixture
+def recordings(project, demo):
+    table = demo.table[["file", "label", "speaker"]]
+    names = [f"recordings/{s}_{label}_{n}.wav" for n, (_, label, s) in enumerate(table.to_numpy())]
+    Path("recordings").mkdir()
+    for source, name in zip(table["file"], names, strict=True):
+        shutil.copy(source, name)
+    table.assign(file=names).to_csv("labels.csv", index=False)
+
+
+def test_the_tutorial(project, recordings):
+    run_commands(project, "tutorial.md")
+    assert Path("comparison.html").read_text().count("Confusion matrix of") == 5
+    assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
+    exec(*blocks("tutorial.md", "python"), {})
+    assert Path("svm.emolab").exists()
+
+
+def test_a_corpus_a_group_and_a_classifier_from_outside(project, recordings):
+    for block in blocks("extending.md", "(?:python|yaml)"):
+        file = Path(block.splitlines()[0].removeprefix("# "))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(block)
+    run_commands(project, "extending.md")
+    assert project.scored()[0].info.run_name == "toy/std.pitch+crest/median"
+    assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

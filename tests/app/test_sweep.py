@@ -1,0 +1,102 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from emolab.errors import UserError
+from tests.project import QUICK, wait_until
+
+PARENT = "mlflow.parentRunId"
+
+
+def test_a_sweep_is_grouped_ranked_and_equal_to_single_runs(project):
+    output = project("-m features=std.pitch,int selector.n_features=3 classifier=gaussian,ridge")
+    [parent] = project.runs("tags.sweep != ''")
+    children = project.scored()
+    assert [run.data.tags[PARENT] for run in children] == [parent.info.run_id] * 4
+    ranking = project.table(parent, "ranking.csv")
+    assert ranking["UA"].is_monotonic_decreasing
+    assert all(interval in output for interval in ranking["95% interval"])
+
+    project("features=int selector.n_features=3 classifier=ridge")
+    single = project.scored()[-1]
+    [twin] = [run for run in children if run.info.run_name == single.info.run_name]
+    assert project.table(twin).equals(project.table(single))
+
+
+def test_failures_do_not_stop_the_rest_and_show_in_the_status(project):
+    line = f"-m {QUICK} classifier=gmm,ridge discretization=none,mdl dataset=demo,aibo2"
+    output = project(line, status=1)
+    assert len(project.scored()) == 3
+    assert "needs continuous features" in output
+    assert "licensed" in output
+    assert project.runs("tags.sweep != ''")[0].info.status == "FAILED"
+    assert (
+        project(f"-m {QUICK} classifier.priors='{{anger:1}},uniform'", status=1).count("done") == 1
+    )
+
+
+def test_a_killed_sweep_does_only_what_is_missing(project):
+    line = "-m features=std.pitch selector.n_features=range(4,12)"
+    process = project.start(line)
+    wait_until(lambda: len(project.scored()) >= 2)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    before = {run.info.run_id for run in project.scored()}
+    assert len(before) < 8
+    assert project(line).count("reused") == len(before)
+    assert len(project.scored()) == 8
+    assert not project.runs("status = 'RUNNING'")
+
+
+def test_changed_data_is_never_answered_from_an_earlier_sweep(project, demo):
+    line = f"-m {QUICK} dataset=manifest dataset.path=m.csv seed=0,1"
+    demo.table.to_csv("m.csv", index=False)
+    assert [project(line).count("reused") for _ in range(2)] == [0, 2]
+    demo.table.assign(label=demo.table["label"].to_numpy()[::-1]).to_csv("m.csv", index=False)
+    assert "reused" not in project(line)
+
+
+def test_compare_writes_each_format_and_refuses_other_items(project):
+    project("-m features=std.pitch,std.zcr,int selector=none")
+    for suffix, mark in [
+        ("md", "| p (Holm) |"),
+        ("tex", r"\bottomrule"),
+        ("html", "data:image/png"),
+    ]:
+        output = project(f"compare sweep/demo/features out=report.{suffix}")
+        assert mark in Path(f"report.{suffix}").read_text()
+    assert "http" not in Path("report.html").read_text().partition("base64")[0]
+    scores = {
+        run.data.params["features"]: run.data.metrics["ua_recall"] for run in project.scored()
+    }
+    assert f"{100 * (scores['int'] - scores['std.pitch']):+.1f}" in output
+
+    project(f"{QUICK} dataset.labels=[anger,sadness]")
+    first, *_, other = project.scored()
+    with pytest.raises(UserError, match="different test items"):
+        project("compare", first.info.run_id[:8], other.info.run_name)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected", "picture"),
+    [
+        ("yang_fig5 dataset.labels=[anger,happiness]", "about +4", "fig5.png"),
+        ("yang_fig6", "optimistic", "fig6.png"),
+        ("yang_tables", "nested / optimistic", None),
+        ("yang_gmm", "no remarkable gain", "gaussian_gmm.png"),
+        ("vogt_table2", "paper, mdl", None),
+        ("vogt_table3", "39.4 / 41.1", None),
+    ],
+)
+def test_a_study_prints_our_figures_beside_the_paper_s(project, line, expected, picture):
+    smaller = "selector.n_features=3" if "yang" in line else "features=vogt.energy"
+    assert expected in project(f"experiment={line} dataset=demo {smaller}")
+    folder = Path("results", line.split()[0])
+    assert {file.name for file in folder.iterdir()} == {"tables.md", picture} - {None}
+
+
+def test_an_utterance_is_drawn(bare_project):
+    bare_project("plot out=one.png")
+    assert Path("one.png").read_bytes().startswith(b"\x89PNG")
