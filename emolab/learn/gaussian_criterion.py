@@ -10,6 +10,7 @@ Axes: f inner fold, c class, n row, k selected column, d column.
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from emolab.learn.covariance import LEAST_AMOUNT, VARIANCE_FLOOR
 from emolab.learn.folds import balanced_weights
@@ -63,7 +64,6 @@ class GaussianCriterion:
             np.subtract(self.X[rows], self.means[fold, :, None], out=self.residuals[:, rows])
         self.covariances = np.empty((n_folds, n_classes, size, X.shape[1]))  # f c k d
         self.precision = np.empty((n_folds, n_classes, 0, 0))  # P: f c k k
-        self.z = np.empty((n_classes, len(X), 0))  # c n k
         # A class that an inner fold never trains on is never predicted there.
         self.log_likelihood = np.where(self.counts[self.folds, :, 0].T > 0, 0, -1e30)  # c n
 
@@ -81,10 +81,16 @@ class GaussianCriterion:
         return scores
 
     def scores_of_removals(self) -> np.ndarray:
-        diagonal = np.einsum("fckk->cfk", self.precision)
-        logits = (self.z**2 / diagonal[:, self.folds] - np.log(diagonal)[:, self.folds]) / 2
+        diagonal = np.einsum("fckk->fck", self.precision)[:, :, None]
+        scaled = self.precision / np.sqrt(2 * diagonal)
+        centres = self.means[:, :, None, self.selected] @ scaled
+        offset, chosen = -np.log(diagonal) / 2, self.X[:, self.selected]
+        logits = np.empty((*self.log_likelihood.shape, len(self.selected)), dtype=np.float32)
+        for fold, rows in enumerate(self.fold_rows):
+            z = chosen[rows] @ scaled[fold] - centres[fold]  # over √(2·P_ii)
+            logits[:, rows] = z * z + offset[fold]
         logits += self._relative_log_likelihood()
-        return self._score(logits.astype(np.float32), slice(None))
+        return self._score(logits, slice(None))
 
     def add(self, column: int) -> None:
         k = len(self.selected)
@@ -98,7 +104,6 @@ class GaussianCriterion:
         row = np.concatenate([-regression, np.ones((*regression.shape[:2], 1))], axis=2)
         self.selected.append(column)
         self.precision = np.pad(self.precision, [(0, 0), (0, 0), (0, 1), (0, 1)])
-        self.z = np.pad(self.z, [(0, 0), (0, 0), (0, 1)])
         self._condition(row, np.maximum(self.variances[..., column], 1e-12), +1)
 
     def remove(self, column: int) -> None:
@@ -109,7 +114,6 @@ class GaussianCriterion:
         kept[position : position + 1] = last
         self.covariances[:, :, position] = self.covariances[:, :, last]
         self.precision = self.precision[:, :, kept[:, None], kept]
-        self.z = self.z[..., kept]
         self.selected = [self.selected[index] for index in kept]
 
     def _condition(self, row: np.ndarray, variance: np.ndarray, sign: int) -> None:
@@ -117,20 +121,19 @@ class GaussianCriterion:
         covariance = (row[:, :, None] @ self.covariances[:, :, : row.shape[2]])[:, :, 0]  # f c d
         gain = sign * covariance / variance[..., None]
         self.variances -= gain * covariance
-        scaled = sign * row / variance[..., None]
-        self.precision += row[..., None] * scaled[:, :, None]
+        self.precision += row[..., None] * (sign * row / variance[..., None])[:, :, None]
 
         chosen = self.X[:, self.selected]
         residual = np.empty_like(self.log_likelihood)  # c n
         centre = np.vecdot(row, self.means[..., self.selected])
         for fold, rows in enumerate(self.fold_rows):
             residual[:, rows] = row[fold] @ chosen[rows].T - centre[fold, :, None]
-            self.z[:, rows] += residual[:, rows, None] * scaled[fold, :, None]
         row_variance = variance[self.folds].T
         self.log_likelihood -= sign * (np.log(row_variance) + residual**2 / row_variance) / 2
         residual, gain = residual.astype(np.float32), gain.astype(np.float32)
-        for fold, rows in self.blocks:
-            self.residuals[:, rows] -= residual[:, rows, None] * gain[fold, :, None]
+        for fold, rows in enumerate(self.fold_rows):
+            for own, left, right in zip(self.residuals, residual, gain[fold], strict=True):
+                blas.sger(-1, right, left[rows], a=own[rows].T, overwrite_a=True)  # in place
 
     def _score(self, logits: np.ndarray, rows: slice) -> np.ndarray:
         """The rows' share of the criterion for each candidate. Overwrites `logits` (c n d)."""
