@@ -12,10 +12,19 @@ COEFFICIENTS = 12
 FILTERS = 24
 
 
+def mel_levels(spectra: np.ndarray) -> np.ndarray:
+    """The level in each mel filter in dB, shape (24, frames)."""
+    return 10 * np.log10(np.einsum("ij,kj->ik", spectra, _mel_filters()).astype(float)).T
+
+
+def cepstra(levels: np.ndarray) -> np.ndarray:
+    """Coefficients 0 to 12 in dB, shape (13, frames): the orthonormal DCT-II of the mel levels."""
+    return scipy.fft.dct(levels.T, norm="ortho")[:, : COEFFICIENTS + 1].T
+
+
 def mfcc(spectra: np.ndarray) -> np.ndarray:
-    """Coefficients 1 to 12 in dB, shape (12, frames): the orthonormal DCT-II of the mel levels."""
-    levels = 10 * np.log10(np.einsum("ij,kj->ik", spectra, _mel_filters()).astype(float))
-    return scipy.fft.dct(levels, norm="ortho")[:, 1 : COEFFICIENTS + 1].T
+    """Coefficients 1 to 12 in dB, shape (12, frames)."""
+    return cepstra(mel_levels(spectra))[1:]
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The papers' groups, built from conf/ as a run builds them."""
+"""emolab's own groups, built from conf/ as a run builds them."""
 
 import pandas as pd
 
@@ -6,7 +6,7 @@ from emolab import catalog
 from emolab.features.group import Utterance
 from emolab.features.selection import select_groups
 
-ALL = "std+vq+int+tri+vogt"
+ALL = "std+vq+int+tri+vogt+mel+rocket"
 
 
 def paper_groups(features=ALL, **options):

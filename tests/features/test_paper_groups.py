@@ -1,4 +1,4 @@
-"""What every group of the two papers promises."""
+"""What each of emolab's own groups promises."""
 
 import pickle
 import re
@@ -154,7 +154,7 @@ def test_synthetic_speech_at_44_khz(tmp_path):
 
 def test_telephone_audio_keeps_pitch_and_the_lower_formants(tmp_path):
     narrow, wide = features_of(saved_at(8000, SENTENCE, tmp_path)), features_of(SENTENCE)
-    assert narrow.notna().all()
+    assert narrow.index[narrow.isna()].str.fullmatch(r"mel.change.*_b2..skew").all()
     kept = ["std.pitch.all.mean", "std.formant.f1.median", "std.formant.f2.median"]
     np.testing.assert_allclose(narrow[kept], wide[kept], atol=0.1)
 
