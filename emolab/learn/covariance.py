@@ -38,20 +38,25 @@ class Whitening:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, classes: np.ndarray) -> "Whitening":
+    def fit(cls, X: np.ndarray, classes: np.ndarray, *, rescale: bool = True) -> "Whitening":
+        """Without `rescale`, the identity stands in for diag(S)."""
         within = X.copy()
         for label in np.unique(classes):
             within[classes == label] -= X[classes == label].mean(axis=0)
-        constant = np.ptp(X, axis=0) == 0
-        variance = np.einsum("nd,nd->d", within, within) / len(X) + VARIANCE_FLOOR * X.var(axis=0)
-        # A feature that never varied in training says nothing, whatever its later values.
-        scale = np.where(constant, 0, 1 / np.sqrt(np.where(constant, 1, variance)))
+        scale = np.ones(X.shape[1])
+        if rescale:
+            variance = (within**2).mean(axis=0) + VARIANCE_FLOOR * X.var(axis=0)
+            # A feature that never varied in training says nothing, whatever its later values.
+            scale = np.where(np.ptp(X, axis=0) == 0, np.inf, variance) ** -0.5
         within *= scale / np.sqrt(len(X))
         return cls(X.mean(axis=0), scale, *principal_axes(within))
 
+    def scaled(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.centre) * self.scale
+
     def __call__(self, X: np.ndarray, shrinkage: float) -> np.ndarray:
         shrinkage = max(shrinkage, LEAST_AMOUNT)
-        scaled = (X - self.centre) * self.scale
+        scaled = self.scaled(X)
         gains = ((1 - shrinkage) * self.variances + shrinkage) ** -0.5 - shrinkage**-0.5
         return scaled * shrinkage**-0.5 + ((scaled @ self.axes) * gains) @ self.axes.T
 

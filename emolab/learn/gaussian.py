@@ -13,14 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import UserError
+from emolab.learn.amounts import choose_amounts
 from emolab.learn.covariance import Gaussian, Whitening
-from emolab.learn.folds import balanced_weights, inner_folds
 
 Priors = str | Mapping[Any, float] | Sequence[float]
-
-SHRINKAGES = np.array([0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01])
-POOLINGS = np.array([1.0, 0.9, 0.75, 0.5, 0.25, 0.05])
-INNER_FOLDS = 5
 
 
 class GaussianBayes(ClassifierMixin, BaseEstimator):
@@ -61,8 +57,10 @@ class GaussianBayes(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         self.priors_ = self._priors(np.bincount(classes))
-        self.pooling_, self.shrinkage_ = self._amounts(rows, classes, groups)
         self.whitening_ = Whitening.fit(rows, classes)
+        self.pooling_, self.shrinkage_ = choose_amounts(
+            self.whitening_.scaled(rows), classes, groups, self.pooling, self.shrinkage
+        )
         white = self.whitening_(rows, self.shrinkage_)
         self.densities_ = [self._fit_density(white[classes == c]) for c in np.unique(classes)]
         return self
@@ -92,54 +90,3 @@ class GaussianBayes(ClassifierMixin, BaseEstimator):
             classes = ", ".join(map(str, self.classes_))
             raise UserError(f"priors needs a positive weight for each of: {classes}.")
         return weights / weights.sum()
-
-    def _amounts(
-        self, X: np.ndarray, classes: np.ndarray, groups: ArrayLike | None
-    ) -> tuple[float, float]:
-        poolings = POOLINGS if self.pooling == "auto" else np.array([self.pooling])
-        shrinkages = SHRINKAGES if self.shrinkage == "auto" else np.array([self.shrinkage])
-        if len(poolings) == len(shrinkages) == 1:
-            return float(poolings[0]), float(shrinkages[0])
-        folds = inner_folds(classes, groups, INNER_FOLDS)
-        weights = balanced_weights(classes)
-        splits = [
-            _Split(X, classes, weights, folds == fold) for fold in np.unique(folds) if folds.any()
-        ]
-        # One amount after the other: the shrinkage on linear boundaries, where it acts most.
-        scores = sum((split.shrinkage_scores(shrinkages) for split in splits), 0 * shrinkages)
-        shrinkage = float(shrinkages[scores.argmax()])
-        scores = sum((split.pooling_scores(poolings, shrinkage) for split in splits), 0 * poolings)
-        return float(poolings[scores.argmax()]), shrinkage
-
-
-class _Split:
-    """One inner fold, which scores amounts by the mean posterior of its held-out rows."""
-
-    def __init__(
-        self, X: np.ndarray, classes: np.ndarray, weights: np.ndarray, held: np.ndarray
-    ) -> None:
-        self.X, self.held = X, held
-        self.whitening = Whitening.fit(X[~held], classes[~held])
-        known = np.unique(classes[~held])
-        self.members = [~held & (classes == label) for label in known]
-        self.credit = (classes[held] == known[:, None]) * weights[held]
-
-    def shrinkage_scores(self, shrinkages: np.ndarray) -> np.ndarray:
-        means = np.array([self.X[members].mean(axis=0) for members in self.members])
-        logits = []
-        for shrinkage in shrinkages:
-            centres = self.whitening(means, shrinkage)
-            white = self.whitening(self.X[self.held], shrinkage)
-            logits.append(centres @ white.T - (centres**2).sum(axis=1, keepdims=True) / 2)
-        return self._scores(np.stack(logits, axis=2))
-
-    def pooling_scores(self, poolings: np.ndarray, shrinkage: float) -> np.ndarray:
-        white = self.whitening(self.X, shrinkage)
-        densities = (Gaussian.fit(white[members]) for members in self.members)
-        return self._scores(
-            np.array([d.log_density(white[self.held], poolings) for d in densities])
-        )
-
-    def _scores(self, logits: np.ndarray) -> np.ndarray:
-        """From log-likelihoods of shape (classes, held-out rows, amounts)."""
-        return np.einsum("cn,cna->a", self.credit, softmax(logits, axis=0))

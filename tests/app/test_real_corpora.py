@@ -37,9 +37,7 @@ def test_ravdess_scores_alike_by_adapter_folder_and_manifest(project, ravdess_pa
 
 def test_emodb_to_ravdess(project, emodb_path, ravdess_path, monkeypatch):
     monkeypatch.setenv("EMOLAB_DATA", str(emodb_path.parent))
-    project(
-        "features=std.energy selector=none dataset=emodb protocol=cross_corpus protocol.test=ravdess"
-    )
+    project("dataset=emodb protocol=cross_corpus protocol.test=ravdess", "features=std.energy")
     [run] = project.scored()
     predictions = project.table(run)
     assert run.data.params["dataset"] == "emodb-to-ravdess"

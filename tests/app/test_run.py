@@ -64,7 +64,8 @@ def test_caveats_are_tagged_and_the_optimistic_score_has_its_own_name(project):
 
 def test_any_estimator_plugs_in(project):
     project(
-        f"{QUICK} classifier._target_=sklearn.ensemble.RandomForestClassifier +classifier.n_estimators=5"
+        f"{QUICK} +classifier.n_estimators=5",
+        "classifier._target_=sklearn.ensemble.RandomForestClassifier",
     )
     [run] = project.scored()
     assert run.info.run_name == "demo/std.pitch/RandomForestClassifier/n_estimators=5"

@@ -9,6 +9,7 @@ import pytest
 from emolab.api.extracting import make_groups
 from emolab.api.probe import probe_samples
 from emolab.features.extraction import measure_all
+from tests.features.papers import ALL
 
 # name: (version, checksum of its features on the probe)
 PINNED = {
@@ -27,6 +28,11 @@ PINNED = {
     "vogt.cepstrum": (1, 3828.2),
     "vogt.voiced_segments": (1, 4.1871),
     "vogt.voice_quality": (1, 46.34),
+    "mel.cepstrum": (1, -12.735),
+    "mel.change": (1, 930.65),
+    "mel.covariance": (1, -22.613),
+    "mel.modulation": (1, -403.11),
+    "rocket": (1, 37.838),
 }
 
 
@@ -35,7 +41,7 @@ def checksum(group):
     return float(np.arcsinh(values) @ np.linspace(1, 2, len(values)))
 
 
-@pytest.mark.parametrize("group", make_groups("std+vq+int+tri+vogt"), ids=lambda group: group.name)
+@pytest.mark.parametrize("group", make_groups(ALL), ids=lambda group: group.name)
 def test_a_group_s_values_change_only_with_its_version(group):
     version, pinned = PINNED[group.name]
     assert (group.version, checksum(group)) == (version, pytest.approx(pinned, rel=1e-3))
