@@ -19,4 +19,5 @@ skip_bad_files: false # leave out files that cannot be read, and record which
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it
 cluster: null # a Dask scheduler's address, for extraction and folds
+tuned_on: null # the data that chose these settings; `tune` writes it, and runs on them are marked
 name: null # of the run or sweep in MLflow; null spells out the choices

@@ -18,6 +18,9 @@ from emolab.errors import UserError, unknown
 
 Spec = dict[str, Any]
 
+STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
+CHOICES = ("dataset", *STEPS, "protocol")
+
 
 def shipped(name: str) -> Path:
     """A top-level folder of the project: inside the package in a wheel, beside it in a checkout."""

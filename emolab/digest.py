@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 import uuid
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,9 @@ def digest(*parts: object) -> str:
     return hasher.hexdigest()[:16]
 
 
-def code_digest(instance: object) -> str:
-    """Changes when the module that defines the class of `instance` is edited."""
+def code_digest(definition: Any) -> str:
+    """Changes when the module that defines a class or function is edited."""
     try:
-        return digest(inspect.getsource(sys.modules[type(instance).__module__]))
+        return digest(inspect.getsource(sys.modules[definition.__module__]))
     except (KeyError, OSError, TypeError):
         return uuid.uuid4().hex  # a notebook's code cannot be recognised again

@@ -1,5 +1,5 @@
 # A list is a choice; {low, high} is a range. A choice's settings are searched once it is made.
-features: [std, std+vq, std+vq+int, std+vq+int+tri, vogt, std+vq+int+vogt]
+features: [std, std+vq, std+vq+int, std+vq+int+tri, vogt, std+vq+int+mel+rocket]
 group:
   # Lists, not ranges: each new value means extracting the group again.
   int:

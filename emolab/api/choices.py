@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from emolab import catalog
+from emolab.catalog import STEPS
 from emolab.errors import UserError
-from emolab.evaluation.pipeline import STEPS, Recipe
+from emolab.evaluation.pipeline import Recipe
 from emolab.evaluation.protocols import Splitter
 
 #: A name from conf/, that name with settings ({"name": "sffs", "n_features": 20}), or an object.
@@ -38,6 +39,6 @@ def make_protocol(choice: str | Mapping[str, Any] | Splitter, seed: int = 0) -> 
     if not isinstance(choice, str | Mapping):
         return choice
     spec = catalog.resolve("protocol", choice)
-    # These name the corpora of a cross-corpus study, which are already in the table.
-    spec = {key: value for key, value in spec.items() if key not in ("train", "test")}
+    if "train" in spec:
+        raise UserError("Join the corpora with emolab.cross_corpus, and evaluate what it returns.")
     return catalog.build(spec, offered={"random_state": seed})

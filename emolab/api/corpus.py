@@ -37,11 +37,12 @@ def cross_corpus(
             f"The corpus {test.name} would be both trained and tested on. Name the other one, "
             "as in: dataset=emodb protocol=cross_corpus protocol.test=ravdess"
         )
-    # Two releases of one corpus share their speakers, and must be seen to.
+    # Speaker 03 of EmoDB is not speaker 03 of RAVDESS. In two manifests, or in two releases of
+    # one corpus, the same name is taken to be the same person.
     shared_audio = pd.concat([corpus.table["file"] for corpus in train]).isin(test.table["file"])
     tables = [
         corpus.table.assign(
-            speaker=corpus.table["speaker"].radd("" if shared_audio.any() else f"{tag}:"),
+            speaker=corpus.table["speaker"].radd("" if shared_audio.any() else f"{corpus.name}:"),
             fold="test" if corpus is test else "train",
             corpus=tag,
         )

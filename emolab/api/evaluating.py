@@ -10,7 +10,7 @@ from emolab.api.extracting import Features
 from emolab.errors import UserError, unknown
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.pipeline import Recipe
-from emolab.evaluation.protocols import Fold, Splitter, without_copies
+from emolab.evaluation.protocols import Fold, Splitter
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.speaker_normalization import check_speakers
 from emolab.parallel import Workers
@@ -40,7 +40,7 @@ def evaluate(
 def run_folds(
     features: Features, loop: FoldLoop, folds: list[Fold], workers: Workers
 ) -> Evaluation:
-    results = list(loop.run(without_copies(folds, features.identities), workers))
+    results = list(loop.run(features.kept_apart(folds), workers))
     results.sort(key=lambda result: (len(result.fold.name), result.fold.name))
     return Evaluation(features.table, list(features.values.columns), results)
 

@@ -1,7 +1,7 @@
 """A corpus and its features."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +13,12 @@ import pandas as pd
 from emolab import catalog
 from emolab.corpora.corpus import Corpus
 from emolab.digest import digest
-from emolab.errors import UserError
+from emolab.errors import UserError, unknown
+from emolab.evaluation.protocols import Fold
+from emolab.evaluation.shared_audio import overlapping, without_shared_audio
 from emolab.features import extraction
 from emolab.features.group import FeatureGroup
-from emolab.features.inspection import Inspection, suspects
+from emolab.features.inspection import Inspection, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
 from emolab.locations import cache_folder
 from emolab.parallel import Workers
@@ -51,6 +53,10 @@ class Features:
         """Of the audio and its labels, wherever they lie and whatever features are taken."""
         return digest(self.identities, self.table[["speaker", "label", "fold"]].to_numpy().tolist())
 
+    def kept_apart(self, folds: list[Fold]) -> list[Fold]:
+        """The folds, less the training rows that share audio with their test rows."""
+        return without_shared_audio(folds, self.table, self.identities)
+
     def take(self, rows: np.ndarray | pd.Series) -> Self:
         """The rows where a boolean mask is true."""
         mask = np.asarray(rows, dtype=bool)
@@ -65,7 +71,13 @@ class Features:
 def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
     """The groups that `features` names; `settings` overrides their YAML files."""
     settings = settings or {}
-    names = canonical(features, {*catalog.choices("group"), *settings})
+    known = {
+        *catalog.choices("group"),
+        *(name for name in settings if "_target_" in settings[name]),
+    }
+    for name in settings.keys() - known:
+        raise unknown("feature group", name, known)
+    names = canonical(features, known)
     return select_groups(
         names,
         lambda name: catalog.build(
@@ -76,7 +88,7 @@ def make_groups(features: str, settings: GroupSettings | None = None) -> list[Fe
 
 def extract(
     corpus: Corpus,
-    features: str | Iterable[FeatureGroup] = "std+vq+int",
+    features: str | Sequence[FeatureGroup] = "std+vq+int",
     *,
     settings: GroupSettings | None = None,
     skip_bad_files: bool = False,
@@ -88,9 +100,11 @@ def extract(
     `settings` changes groups' parameters, as in {"int": {"tolerance": 0.01}}. Unusable files raise
     one `UserError` that lists them all, unless `skip_bad_files` leaves them out.
     """
+    if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
+        raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
     if corpus.features is not None:
-        identities = pd.util.hash_pandas_object(corpus.features, index=False).to_numpy()
-        return _noting_copies(Features(corpus, corpus.features, identities))
+        hashes = pd.util.hash_pandas_object(corpus.features, index=False).to_numpy()
+        return _noting_copies(Features(corpus, _ready_made(corpus.features, features), hashes))
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
     inspection = Inspection()
     extracted = extraction.extract(
@@ -111,13 +125,13 @@ def extract(
         "were left out as unusable": ~usable,
         **{f"are {kind}": rows for kind, rows in suspects(audio)[["silent", "very short"]].items()},
         "have many undefined features (whispered, silent or too short), which are imputed in "
-        "each fold": _mostly_undefined(values, groups) & usable,
+        "each fold": mostly_undefined(values.to_numpy(), groups) & usable,
     }
     notes = [naming(corpus.table[rows], what) for what, rows in findings.items() if rows.any()]
     result = Features(
         corpus.noting(*extracted.notes, *notes),
         values,
-        audio["audio.identity"].to_numpy(),
+        identities(audio),
         groups,
         {family(group.name): (settings or {}).get(family(group.name), {}) for group in groups},
         float(audio["audio.seconds"].max()),
@@ -148,16 +162,31 @@ def naming(rows: pd.DataFrame, finding: str, at_most: int = 10) -> str:
     return f"{len(rows)} utterance(s) {finding}: {', '.join(names)}{more}."
 
 
-def _mostly_undefined(values: pd.DataFrame, groups: list[FeatureGroup]) -> np.ndarray:
+def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarray:
     edges = np.cumsum([len(group.columns()) for group in groups])[:-1]
-    blocks = np.split(np.isnan(values.to_numpy()), edges, axis=1)
+    blocks = np.split(np.isnan(values), edges, axis=1)
     return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
 
 
+def _ready_made(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> pd.DataFrame:
+    """A feature table's columns: all of them, unless other groups than the default are named."""
+    if not isinstance(features, str) or features == catalog.default("features"):
+        return values
+    chosen = [values.columns.str.startswith(f"{name}.") for name in features.split("+")]
+    if not all(columns.any() for columns in chosen):
+        raise UserError(f"The table lacks columns for features={features}. Leave features unset.")
+    return values.loc[:, np.any(chosen, axis=0)]
+
+
 def _noting_copies(features: Features) -> Features:
-    copies = pd.Series(features.identities).duplicated(keep=False)
-    if not copies.any():
-        return features
-    finding = "are duplicates of one another, and no fold trains on a copy of what it tests"
-    note = naming(features.table[copies], finding)
-    return dataclasses.replace(features, corpus=features.corpus.noting(note))
+    table = features.table
+    findings = {
+        "are duplicates of one another": pd.Series(features.identities).duplicated(keep=False),
+        "overlap one another": table.index.isin(overlapping(table).ravel()),
+    }
+    notes = [
+        naming(table[rows], f"{finding}, and no fold trains on audio that it tests")
+        for finding, rows in findings.items()
+        if rows.any()
+    ]
+    return dataclasses.replace(features, corpus=features.corpus.noting(*notes))

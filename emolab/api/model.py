@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from emolab import catalog
 from emolab.api import model_file, probe
-from emolab.api.extracting import GroupSettings, make_groups, naming, unusable
+from emolab.api.extracting import GroupSettings, make_groups, mostly_undefined, naming, unusable
 from emolab.api.recordings import Recordings, audio_paths
 from emolab.dsp.audio import RATE, resample, resample_blocks, to_mono
 from emolab.dsp.segmentation import cut_at_pauses
@@ -20,6 +20,7 @@ from emolab.errors import UserError
 from emolab.evaluation.pipeline import Steps, classify
 from emolab.features.extraction import Progress, measure_all
 from emolab.features.group import FeatureGroup
+from emolab.features.inspection import Inspection, speechless
 from emolab.features.selection import family
 from emolab.parallel import Workers
 
@@ -62,18 +63,19 @@ class Model:
         """
         recordings = Recordings(self.groups, Workers.of(jobs), progress)
         whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
-        tables = []
+        tables, doubtful = [], []
         for places, values in recordings.measure(audio_paths(audio), whole_seconds, pause):
-            labels = self.predict_features(values)
-            labels.loc[places.pop("silent").to_numpy()] = ["", *[np.nan] * len(self.classes)]
-            tables.append(places.join(labels))
+            silent = places.pop("silent").to_numpy()
+            tables.append(places.join(self._labels(values, silent)))
+            doubtful.append(places[mostly_undefined(values, self.groups) & ~silent])
         skipped = recordings.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable(skipped)
         predictions = pd.concat(tables).sort_values(["file", "start"], ignore_index=True)
         findings = {
             "were left out as unusable": skipped,
-            "hold no speech, and have no label": predictions[predictions["label"] == ""],
+            "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
+            "are silent or very short, and have no label": predictions[predictions["label"] == ""],
         }
         predictions.attrs["notes"] = [naming(r, what) for what, r in findings.items() if len(r)]
         return predictions
@@ -84,7 +86,11 @@ class Model:
         if samples.dtype.kind != "f" or samples.ndim > 2 or samples.size > len(samples) ** 2:
             raise UserError("Samples must be floats of shape (samples,) or (samples, channels).")
         mono = to_mono(samples.astype(np.float32).reshape(len(samples), -1))
-        return self.predict_features(measure_all(self.groups, resample(mono, rate))[None]).iloc[0]
+        mono = resample(mono, rate)
+        audio = pd.DataFrame(
+            [measure_all([Inspection()], mono)], columns=Inspection().column_names()
+        )
+        return self._labels(measure_all(self.groups, mono)[None], speechless(audio)).iloc[0]
 
     def predict_stream(
         self, blocks: Iterable[np.ndarray], rate: float = RATE, *, pause: float = 0.4
@@ -105,12 +111,22 @@ class Model:
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
         """Label rows of this model's features: `label`, then `p_<class>`."""
+        if isinstance(values, pd.DataFrame):
+            names = [name for group in self.groups for name in group.column_names()]
+            if lacking := set(names) - set(values.columns):
+                raise UserError(f"The table lacks {len(lacking)} features, such as {min(lacking)}.")
+            values = values[names]
         with threadpool_limits(1):
             rows = np.ascontiguousarray(values, dtype=np.float64)
             labels, probabilities = classify(self.steps, rows, self.classes)
         table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in self.classes])
         table.insert(0, "label", labels)
         return table
+
+    def _labels(self, values: np.ndarray, silent: np.ndarray) -> pd.DataFrame:
+        labels = self.predict_features(values)
+        labels.loc[silent] = ["", *[np.nan] * len(self.classes)]
+        return labels
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds all but a pretrained encoder's weights."""

@@ -15,7 +15,7 @@ from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import Progress, extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
-from emolab.features.inspection import Inspection, suspects
+from emolab.features.inspection import Inspection, speechless
 from emolab.locations import cache_folder
 from emolab.parallel import Workers
 
@@ -85,7 +85,7 @@ class Recordings:
                 "file": [files[row] for row in usable.index],
                 "start": 0.0,
                 "end": usable["audio.seconds"].to_numpy(),
-                "silent": suspects(usable)["silent"].to_numpy(),
+                "silent": speechless(usable),
             }
             yield pd.DataFrame(places), usable.to_numpy()[:, len(Inspection().columns()) :]
 

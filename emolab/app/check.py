@@ -9,12 +9,15 @@ from emolab.api.extracting import places
 from emolab.app.arguments import Arguments
 from emolab.app.config import single
 from emolab.app.setup import corpus_of, notes_of, workers_of
-from emolab.dsp.audio import AudioError, open_audio
+from emolab.dsp.audio import AudioError, is_truncated, open_audio
+from emolab.evaluation.shared_audio import overlapping
 from emolab.features.extraction import extract
-from emolab.features.inspection import Inspection, suspects
+from emolab.features.inspection import Inspection, identities, suspects
 from emolab.locations import cache_folder
 from emolab.parallel import Workers
 from emolab.report import terminal
+
+FORMAT = ["sample rate (Hz)", "channels", "format"]
 
 
 def main(arguments: Arguments) -> int:
@@ -49,20 +52,22 @@ def _check_audio(table: pd.DataFrame, workers: Workers) -> int:
             stop_at_limit=False,
             progress=progress,
         )
-    audio = extracted.values
+    audio, headers = extracted.values, _headers(table["file"].unique())
     if (seconds := audio["audio.seconds"].dropna()).size:
         terminal.say(
             f"Durations: {seconds.sum():.0f} s in all; shortest {seconds.min():.2f} s, "
             f"median {seconds.median():.2f} s, longest {seconds.max():.2f} s\n"
         )
-        terminal.show(_formats(table["file"].unique()), "Formats")
+        terminal.show(headers[FORMAT].value_counts().reset_index(name="files"), "Formats")
 
     names = np.array(places(table))
     findings = [(row, f"unreadable: {cause}") for row, cause in extracted.problems.items()]
     flags = suspects(audio)
-    for _, copies in audio[flags.pop("duplicate")].groupby("audio.identity"):
-        first, *others = copies.index
-        findings += [(row, f"duplicate of {names[first]}") for row in others]
+    for copies in table.groupby(identities(audio)).indices.values():
+        findings += [(row, f"duplicate of {names[copies[0]]}") for row in copies[1:]]
+    findings += [(row, f"overlaps {names[other]}") for other, row in overlapping(table)]
+    truncated = headers["file"][headers["truncated"].astype(bool)]
+    flags["truncated: shorter than its header says"] = table["file"].isin(truncated)
     findings += [(row, str(kind)) for kind, rows in flags.items() for row in flags.index[rows]]
     terminal.say(f"{len({row for row, _ in findings}) or 'No'} suspect file(s)")
     for row, finding in sorted(findings):
@@ -70,10 +75,10 @@ def _check_audio(table: pd.DataFrame, workers: Workers) -> int:
     return 1 if extracted.problems else 0
 
 
-def _formats(files: np.ndarray) -> pd.DataFrame:
-    headers = []
+def _headers(files: np.ndarray) -> pd.DataFrame:
+    rows = []
     for file in files:
         with suppress(AudioError), open_audio(file) as sound:
-            headers.append((sound.samplerate, sound.channels, f"{sound.format} {sound.subtype}"))
-    formats = pd.DataFrame(headers, columns=["sample rate (Hz)", "channels", "format"])
-    return formats.value_counts().reset_index(name="files")
+            kind = f"{sound.format} {sound.subtype}"
+            rows.append((sound.samplerate, sound.channels, kind, file, is_truncated(sound)))
+    return pd.DataFrame(rows, columns=[*FORMAT, "file", "truncated"])

@@ -1,9 +1,7 @@
 """Hydra composes the config; all later code sees a plain dict in which each choice has a `name`."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -15,13 +13,13 @@ from omegaconf.errors import OmegaConfBaseException
 
 from emolab import catalog
 from emolab.app.arguments import Arguments
-from emolab.app.help import CONFIG_GROUPS
+from emolab.app.experiments import Experiment
 from emolab.app.overrides import as_typed, expand, key_of
 from emolab.app.redaction import redact
+from emolab.catalog import CHOICES
 from emolab.errors import UserError, unknown
 
 Config = dict[str, Any]
-CHOICES = tuple(group for group in CONFIG_GROUPS if group != "experiment")
 
 
 @contextmanager
@@ -50,59 +48,51 @@ def show(arguments: Arguments) -> None:
 def grid(arguments: Arguments) -> list[list[str]]:
     """The overrides of each run. An experiment brings its own sweep; the command line wins."""
     typed = [word for word in arguments.overrides if key_of(word) != "experiment"]
-    named = [word.partition("=")[2] for word in arguments.overrides if word not in typed]
-    experiments = named[-1].split(",") if named and arguments.multirun else named[-1:]
     points = []
-    for name, sweeps in map(_register_experiment, experiments or ["null"]):
-        sweeping = arguments.multirun or bool(sweeps)
+    for name in _experiments(arguments) or [""]:
+        grids = Experiment.read(name).grids if name else []
+        sweeping = arguments.multirun or bool(grids)
         given = [as_typed(word, sweeping=sweeping) for word in typed]
         if not sweeping and len(expand(given)) > 1:
             raise UserError("Several values for one setting are a sweep: add -m. A list is [a,b].")
-        for sweep in sweeps or [{}]:
-            own = [f"{key}={text}" for key, text in sweep.items() if key not in map(key_of, given)]
-            points += expand([*([f"experiment={name}"] if name else []), *given, *own])
+        for values in grids or [{}]:
+            own = [f"{key}={text}" for key, text in values.items() if key not in map(key_of, given)]
+            named = [f"experiment={name}"] if name else []
+            points += [[*named, *point] for point in expand([*given, *own])]
     return points
+
+
+def is_sweep(arguments: Arguments) -> bool:
+    return arguments.multirun or any(Experiment.read(n).grids for n in _experiments(arguments))
 
 
 def fixed_keys(arguments: Arguments) -> set[str]:
     """What the user has set, on the command line or through an experiment."""
     keys = set(map(key_of, arguments.overrides))
-    for word in arguments.overrides:
-        if key_of(word) == "experiment":
-            overlay = _read_experiment(word.partition("=")[2])
-            picks = [
-                key for entry in overlay.pop("defaults", []) if entry != "_self_" for key in entry
-            ]
-            keys |= {*flatten(overlay), *(pick.rpartition("/")[2] for pick in picks)}
+    for experiment in map(Experiment.read, _experiments(arguments)):
+        keys |= {*flatten(experiment.overlay), *experiment.picks}
     return keys
 
 
-def _read_experiment(given: str) -> Config:
-    if not given.endswith((".yaml", ".yml")):
-        return catalog.read("experiment", given)
-    file = Path(given).expanduser()
-    if not file.is_file():
-        raise UserError(f"There is no experiment file {file}.")
-    return catalog.read_file(file)
+def _experiments(arguments: Arguments) -> list[str]:
+    given = _settings(arguments.overrides).get("experiment", "null")
+    return [] if given == "null" else given.split(",") if arguments.multirun else [given]
 
 
-def _register_experiment(given: str) -> tuple[str, list[dict[str, str]]]:
-    """Hand Hydra an experiment, by name or path; returns its name there, and its grids."""
-    if given == "null":
-        return "", []
-    overlay = _read_experiment(given)
-    name = re.sub(r"(?a)\W", "_", Path(given).stem)
-    sweep = overlay.get("hydra", {}).get("sweeper", {}).pop("params", [])
-    ConfigStore.instance().store(name, overlay, group="experiment", package="_global_")
-    return name, [sweep] if isinstance(sweep, dict) else sweep
+def _settings(overrides: list[str]) -> dict[str, str]:
+    return {key_of(word): word.partition("=")[2] for word in overrides}
 
 
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
-    for override in overrides:
-        group, value = key_of(override), override.partition("=")[2]
-        if group in (*CHOICES, "search") and value not in catalog.choices(group):
-            raise unknown(group, value, catalog.choices(group))
+    settings = _settings(overrides)
+    picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
+    for group, name in picked.items():
+        if name not in catalog.choices(group):
+            raise unknown(group, name, catalog.choices(group))
+    if "experiment" in settings:
+        others = [word for word in overrides if key_of(word) != "experiment"]
+        overrides = [Experiment.read(settings["experiment"]).register(picked), *others]
     try:
         composed = _compose(command, overrides)
         chosen = dict(composed.hydra.runtime.choices)
@@ -115,6 +105,8 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     for group in CHOICES:
         if chosen.get(group):
             config[group] = _named(group, chosen[group], config.get(group) or {})
+    if "protocol" in config and "name" not in config["protocol"]:
+        raise UserError("Choose a protocol before you change its settings.")
     if chosen.get("experiment"):
         config["experiment"] = chosen["experiment"]
     _check_types(command, config)
@@ -132,6 +124,8 @@ def _compose(command: str, overrides: list[str]) -> Any:
 
 def _named(group: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
     shipped = catalog.read(group, name)
+    if spec and "_target_" not in spec and not shipped:
+        raise UserError(f"{group}={name} takes no settings, such as {next(iter(spec))}.")
     if spec.get("_target_") == shipped.get("_target_"):
         return {"name": name, **spec}
     # The user's own `_target_` has no use for the settings of the one that it replaces.
@@ -141,7 +135,7 @@ def _named(group: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
 
 def _explained(command: str, overrides: list[str], error: Exception) -> UserError:
     """Hydra's complaint; for a mistyped key, the nearest valid one."""
-    picks = [word for word in overrides if key_of(word) in (*CONFIG_GROUPS, "search")]
+    picks = [word for word in overrides if key_of(word) in (*CHOICES, "experiment", "search")]
     try:
         composed = _compose(command, picks)
     except (HydraException, OmegaConfBaseException):
@@ -153,7 +147,10 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
         key = key_of(word)
         known = any(f"{name}.".startswith(f"{key}.") for name in valid)
         if not known and word[0] != "+" and not key.startswith("hydra"):
-            section = key.rpartition(".")[0]
+            section, _, setting = key.rpartition(".")
+            names = catalog.choices(section) if section in CHOICES else {}
+            if offering := [name for name in names if setting in catalog.read(section, name)]:
+                return UserError(f"{key} needs {section}={' or '.join(offering)}.")
             siblings = {name for name in valid if name.rpartition(".")[0] == section}
             return unknown(
                 "setting", key, siblings or {name for name in valid if name.count(".") < 3}
@@ -178,17 +175,3 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, Mapping) and value
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
-
-
-def as_experiment(config: Config) -> str:
-    """The set-up as an experiment file: `emolab experiment=FILE.yaml` runs it again."""
-    picks, settings = [], {}
-    for key, value in config.items():
-        if key in CHOICES:
-            if value["name"] in catalog.choices(key):
-                picks.append({f"override /{key}": value["name"]})
-            settings[key] = {name: setting for name, setting in value.items() if name != "name"}
-        elif key in ("features", "group", "seed", "skip_bad_files"):
-            settings[key] = value
-    text = yaml.safe_dump({"defaults": picks, **settings}, sort_keys=False, allow_unicode=True)
-    return "# @package _global_\n" + redact(text).replace("${", "\\${")

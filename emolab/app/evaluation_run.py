@@ -14,6 +14,11 @@ from emolab.evaluation.uncertainty import resampling_unit
 from emolab.parallel import Workers
 from emolab.report import terminal
 
+TUNED_ON_TEST = (
+    "These settings were tuned on this corpus, so this score is too high. Report the one that "
+    "`tune` gave for its held-out speakers."
+)
+
 
 def run_single(overrides: list[str], store: Logbook) -> None:
     with hydra_context():
@@ -46,7 +51,11 @@ def evaluate_into(
     optimistic = None
     if setup.config.get("optimistic"):
         optimistic = run_folds(features, with_selection_on_all_rows(loop), folds, workers)
-    store.log(run_id, of_evaluation(name, features, evaluation, optimistic))
+    record = of_evaluation(name, features, evaluation, optimistic)
+    if setup.config["tuned_on"] == features.fingerprint:
+        record.tags["tuned_on_test"] = True
+        terminal.remark([TUNED_ON_TEST])
+    store.log(run_id, record)
     return evaluation
 
 

@@ -13,15 +13,15 @@ from emolab.report import terminal
 
 def main(arguments: Arguments) -> None:
     config = with_canonical_features(single(arguments))
-    out = table_path(config["out"], not_over=config["dataset"]["path"])
+    out = table_path(config)
     make_groups(config["features"], config["group"])
     features = features_of(config, corpus_of(config))
     table = features.table
     # What it takes to tell the rows apart, and to get the same folds from the file.
     further = [
         column
-        for column in ("start", "end", "fold", "sex")
-        if column in table and (table[column].notna() & (table[column] != "")).any()
+        for column in ("start", "end", "fold")
+        if (table[column].notna() & (table[column] != "")).any()
     ]
     described = table[["file", "speaker", "label", *further]]
     write_table(pd.concat([described, features.values], axis=1), out)

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from emolab import catalog
 
-CONFIG_GROUPS = (
-    *("dataset", "normalization", "discretization", "selector", "balancing", "classifier"),
-    *("protocol", "experiment"),
-)
+CONFIG_GROUPS = (*catalog.CHOICES, "experiment")
 
 
 class Command(NamedTuple):

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from emolab import catalog
-from emolab.app.config import CHOICES, Config, flatten
+from emolab.app.config import Config, flatten
+from emolab.catalog import CHOICES
 
 # Left out of a run's name while they have these values.
 UNREMARKABLE = {
@@ -18,7 +19,11 @@ UNREMARKABLE = {
 
 def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
     names = {key: config[key]["name"] for key in CHOICES if key in config}
-    features = "table" if ready_made else config["features"]
+    features = (
+        "table"
+        if ready_made and config["features"] == catalog.default("features")
+        else config["features"]
+    )
     return {"dataset": corpus_name, "features": features} | names | {"dataset": corpus_name}
 
 

@@ -3,24 +3,29 @@
 import os
 from pathlib import Path
 
+from emolab.app.config import Config
 from emolab.corpora.export import check_format
+from emolab.corpora.files import AUDIO_SUFFIXES
 from emolab.errors import UserError
 
 
-def output_path(out: str | None, *, not_over: str | None = None) -> Path:
-    """`not_over` is an input, which must not be overwritten."""
+def output_path(out: str | None, config: Config) -> Path:
+    """Never a recording, nor a file that the config reads."""
     if not out:
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
-    if not_over and path.resolve() == Path(not_over).expanduser().resolve():
-        raise UserError(f"out={out} would overwrite the input. Choose another name.")
+    dataset = config.get("dataset", {})
+    inputs = [dataset.get("path"), dataset.get("manifest"), config.get("model")]
+    read = {Path(str(given)).expanduser().resolve() for given in inputs if given}
+    if path.resolve() in read or path.suffix.lower() in AUDIO_SUFFIXES:
+        raise UserError(f"out={out} would overwrite an input or a recording. Choose another name.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"Cannot write a file at {path}.")
     return path
 
 
-def table_path(out: str | None, *, not_over: str | None = None) -> Path:
-    path = output_path(out, not_over=not_over)
+def table_path(config: Config) -> Path:
+    path = output_path(config["out"], config)
     check_format(path)
     return path

@@ -19,6 +19,8 @@ TIMELINES_AT_MOST = 20
 
 def main(arguments: Arguments) -> None:
     config = single(arguments)
+    if not config["model"]:
+        raise UserError("Name the model file, with model=FILE.")
     if not config["input"]:
         raise UserError("Say what to label: input=FILE_OR_FOLDER, or input=- for standard input.")
     if config["input"] == "-":
@@ -28,7 +30,7 @@ def main(arguments: Arguments) -> None:
 
 
 def _label_files(config: Config) -> None:
-    out = table_path(config["out"])
+    out = table_path(config)
     model = load_model(config["model"], trust=config["trust"])
     if model.provenance["synthetic"]:
         terminal.remark(["This model was trained on synthetic audio: it cannot judge real speech."])

@@ -5,7 +5,7 @@ import pandas as pd
 from emolab.api.extracting import Features
 from emolab.api.training import versions
 from emolab.app import naming
-from emolab.app.config import as_experiment
+from emolab.app.experiments import as_experiment
 from emolab.app.logbook import Record
 from emolab.app.setup import Setup, notes_of
 from emolab.digest import digest

@@ -2,12 +2,12 @@
 
 from emolab.app.arguments import Arguments
 from emolab.app.background_store import background_store
-from emolab.app.config import grid
+from emolab.app.config import grid, is_sweep
 
 
 def main(arguments: Arguments) -> int:
     points = grid(arguments)
-    if arguments.multirun or len(points) > 1:
+    if is_sweep(arguments):
         from emolab.app.sweep import sweep
 
         return sweep(points)

@@ -9,12 +9,14 @@ from emolab.api.corpus import cross_corpus, load_corpus
 from emolab.api.evaluating import check_corpus
 from emolab.api.extracting import Features, extract, make_groups
 from emolab.app.config import Config
+from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.pipeline import STEPS, Recipe
+from emolab.evaluation.pipeline import Recipe
 from emolab.evaluation.protocols import Splitter
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import canonical, family
+from emolab.learn import SFFS
 from emolab.parallel import Workers
 from emolab.report import terminal
 
@@ -36,13 +38,16 @@ class Setup:
         workers_of(config)
         make_groups(config["features"], config["group"])
         recipe = make_recipe(seed=config["seed"], **steps_of(config))
-        if config.get("optimistic") and config["selector"]["name"] != "sffs":
-            raise UserError("optimistic=true is Yang & Lugger's way, and needs selector=sffs.")
+        if config.get("optimistic") and not isinstance(dict(recipe.steps()).get("selector"), SFFS):
+            raise UserError("optimistic=true needs selector=sffs, and no cascade.")
         corpus = corpus or corpus_of(config)
         if "protocol" not in config:
             name = default_protocol(corpus.table)
             config["protocol"] = {"name": name, **catalog.read("protocol", name)}
-        protocol = make_protocol(config["protocol"], config["seed"])
+            config["protocol_is_default"] = True
+        # The corpora of a cross-corpus study are already joined, with a split of their own.
+        crossed = config["protocol"]["name"] == "cross_corpus"
+        protocol = make_protocol("split" if crossed else config["protocol"], config["seed"])
         check_corpus(corpus.table, recipe)
         if folds:
             protocol.split(corpus.table)

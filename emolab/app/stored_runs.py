@@ -1,6 +1,7 @@
 """Finished runs, read back from the store."""
 
 import tempfile
+from functools import partial
 
 import pandas as pd
 from mlflow.entities import Run
@@ -13,18 +14,30 @@ from emolab.report import terminal
 from emolab.report.stored_run import StoredRun
 
 
-def stored(store: Store, run: Run, name: str | None = None) -> StoredRun:
-    def table(artifact: str) -> pd.DataFrame:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                file = store.client.download_artifacts(run.info.run_id, artifact, folder)
-            except (MlflowException, OSError) as error:
-                raise UserError(f"The run {run.info.run_name} has no {artifact}.") from error
-            cells = pd.read_csv(file, dtype=str, keep_default_na=False)
-        return cells.map(unguard).rename(columns=unguard)
+def stored(store: Store, runs: list[Run]) -> list[StoredRun]:
+    """Runs that share a name are told apart by their place in their sweep, or by their id."""
+    names = [run.info.run_name for run in runs]
+    for detail in (lambda run: run.data.tags.get("sweep_point"), lambda run: run.info.run_id[:8]):
+        names = [
+            f"{name} ({detail(run)})" if names.count(name) > 1 and detail(run) else name
+            for name, run in zip(names, runs, strict=True)
+        ]
+    return [
+        StoredRun(
+            name, run.data.params, run.data.metrics, run.data.tags, partial(_table, store, run)
+        )
+        for name, run in zip(names, runs, strict=True)
+    ]
 
-    data = run.data
-    return StoredRun(name or run.info.run_name, data.params, data.metrics, data.tags, table)
+
+def _table(store: Store, run: Run, artifact: str) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            file = store.client.download_artifacts(run.info.run_id, artifact, folder)
+        except (MlflowException, OSError) as error:
+            raise UserError(f"The run {run.info.run_name} has no {artifact}.") from error
+        cells = pd.read_csv(file, dtype=str, keep_default_na=False)
+    return cells.map(unguard).rename(columns=unguard)
 
 
 def lookup(store: Store, names: list[str]) -> list[StoredRun]:
@@ -39,14 +52,9 @@ def lookup(store: Store, names: list[str]) -> list[StoredRun]:
         children = [r for r in runs if r.data.tags.get(PARENT) == run.info.run_id and _scored(r)]
         if not children:
             raise UserError(f"The run {name} is not an evaluation, and has no predictions.")
-        latest = {child.info.run_name: child for child in reversed(children)}
-        in_grid_order = sorted(latest.values(), key=lambda r: int(r.data.tags["sweep_position"]))
-        found |= {child.info.run_id: child for child in in_grid_order}
-    taken = [run.info.run_name for run in found.values()]
-    return [
-        stored(store, run, name if taken.count(name) == 1 else f"{name} ({run_id[:8]})")
-        for name, (run_id, run) in zip(taken, found.items(), strict=True)
-    ]
+        latest = {int(child.data.tags["sweep_position"]): child for child in reversed(children)}
+        found |= {latest[place].info.run_id: latest[place] for place in sorted(latest)}
+    return stored(store, list(found.values()))
 
 
 def _scored(run: Run) -> bool:

@@ -9,13 +9,16 @@ from pathlib import Path
 from emolab import catalog
 from emolab.api.extracting import make_groups
 from emolab.app.config import Config, compose_config, hydra_context
+from emolab.app.corpora import Corpora, corpus_key
 from emolab.app.launching import launch, launcher_config
 from emolab.app.logbook import Record
+from emolab.app.naming import safe_key
 from emolab.app.overrides import key_of
 from emolab.app.redaction import redact
+from emolab.app.reuse import essence
 from emolab.app.setup import Setup, features_of, with_canonical_features, workers_of
 from emolab.app.stored_runs import stored
-from emolab.app.sweep_job import Corpora, Outcome, SweepJobs, corpus_key, essence
+from emolab.app.sweep_job import Outcome, SweepJobs
 from emolab.app.tracking import PARENT, Store
 from emolab.digest import digest
 from emolab.errors import UserError
@@ -69,15 +72,17 @@ def sweep(points: list[list[str]]) -> int:
             if run.info.status == "FINISHED"
         }
         workers = workers_of(configs[0])
-        jobs = SweepJobs(configs, store.uri, parent, finished, memo, workers, len(configs))
+        jobs = SweepJobs(
+            configs, runnable, store.uri, parent, finished, memo, workers, len(configs)
+        )
         outcomes = launch(for_hydra, jobs, len(configs)) if launched else _locally(jobs, corpora)
-        runs = []
+        finished_runs = []
         for label, outcome in zip(runnable, _announced(runnable, outcomes), strict=True):
             if outcome.run_id:
-                runs.append(stored(store, store.client.get_run(outcome.run_id)))
+                finished_runs.append(store.client.get_run(outcome.run_id))
             else:
                 failures[label] = str(outcome.error)
-        if runs:
+        if runs := stored(store, finished_runs):
             _conclude(store, parent, configs[0], runs, complete=not failures)
         terminal.say(f"Logged under the run {name}. {store.how_to_open}")
         if failures:
@@ -126,7 +131,7 @@ def _conclude(
     record = Record(files={"ranking.csv": table})
     if config["report"] and complete:
         study = catalog.build(config["report"], offered={"runs": runs})
-        folder = Path("results", config.get("experiment", "study"))
+        folder = Path("results", config.get("experiment", "study"), _subject(runs))
         folder.mkdir(parents=True, exist_ok=True)
         for title, part in study.tables.items():
             terminal.show(part, title)
@@ -139,6 +144,12 @@ def _conclude(
         terminal.say(f"{study.caption}\nWritten to {folder}: {', '.join(files)}")
         record.files |= files
     store.log(parent, record)
+
+
+def _subject(runs: list[StoredRun]) -> str:
+    """So that a study of another corpus does not overwrite this one's files."""
+    names = "-".join(dict.fromkeys(run.params["dataset"] for run in runs))
+    return f"{safe_key(names)}-{digest([run.tags['sweep_job'] for run in runs])[:6]}"
 
 
 def _labels(points: list[list[str]]) -> list[str]:

@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 from emolab.app.logbook import Logbook, Record, database_file, tracking_uri
 from emolab.app.redaction import redact
 from emolab.app.relocation import follow_moved_folder
+from emolab.app.saved_view import view_tag
 from emolab.corpora.export import write_table
 from emolab.errors import UserError
 
@@ -56,7 +57,7 @@ class Store(Logbook):
                     name,
                     (database.parent / "mlruns").as_uri() if database else None,
                     # The UI otherwise opens its pages for language models, not the table of runs.
-                    {"mlflow.experimentKind": "custom_model_development"},
+                    {"mlflow.experimentKind": "custom_model_development", **view_tag()},
                 )
             except MlflowException:
                 if not self.client.get_experiment_by_name(name):  # else another job was quicker

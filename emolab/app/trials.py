@@ -8,12 +8,12 @@ import optuna
 from optuna.trial import TrialState
 
 from emolab.app.config import Config
+from emolab.app.corpora import Corpora
 from emolab.app.logbook import Record
 from emolab.app.record import opening
 from emolab.app.search_space import suggest
 from emolab.app.setup import Setup
 from emolab.app.studies import open_study
-from emolab.app.sweep_job import Corpora
 from emolab.app.tracking import PARENT, Store
 from emolab.errors import UserError
 from emolab.evaluation.loop import FoldLoop

@@ -4,17 +4,21 @@ import numpy as np
 import optuna
 from optuna.trial import FixedTrial
 
+from emolab import catalog
 from emolab.api.evaluating import run_folds
+from emolab.api.extracting import Features, make_groups
 from emolab.app.arguments import Arguments
-from emolab.app.config import Config, as_experiment, fixed_keys, flatten, single
+from emolab.app.config import Config, fixed_keys, flatten, single
+from emolab.app.corpora import Corpora, corpus_key
 from emolab.app.evaluation_run import show_evaluation
+from emolab.app.experiments import as_experiment
 from emolab.app.logbook import Record
 from emolab.app.outputs import output_path
 from emolab.app.record import of_evaluation, opening
-from emolab.app.search_space import check_space, suggest
+from emolab.app.reuse import essence, users_code
+from emolab.app.search_space import STEPS, check_space, suggest
 from emolab.app.setup import Setup, features_of, workers_of
 from emolab.app.studies import history, importances, open_study
-from emolab.app.sweep_job import Corpora, corpus_key, essence
 from emolab.app.tracking import Store
 from emolab.app.trials import COUNTED, Trials
 from emolab.corpora.atomic import replacing
@@ -22,7 +26,8 @@ from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.holdout import hold_out, search_protocol
 from emolab.evaluation.loop import FoldLoop
-from emolab.evaluation.protocols import Fold, without_copies
+from emolab.evaluation.protocols import Fold
+from emolab.features.selection import family
 from emolab.parallel import Workers
 from emolab.report import figures, terminal
 from emolab.report.tables import percent
@@ -42,18 +47,13 @@ def main(arguments: Arguments) -> None:
     features = features_of(setup.config, setup.corpus)
 
     # Fixed before the first trial, and part of the study's name: no resumption can shift it.
-    [held] = without_copies(
-        [hold_out(setup.protocol.split(features.table), base["holdout"], base["seed"])],
-        features.identities,
-    )
+    outer = setup.protocol.split(features.table)
+    [held] = features.kept_apart([hold_out(outer, base["holdout"], base["seed"])])
     seen = features.table.iloc[held.train]
     inner = search_protocol(setup.protocol, seen, base["search_folds"]).split(seen)
     folds = [Fold(fold.name, held.train[fold.train], held.train[fold.test]) for fold in inner]
-    lasting = {key: value for key, value in essence(base).items() if key not in RESUMABLE}
-    lasting["dataset"] = base["dataset"] | {"path": None}
-    key = digest(lasting, sorted(fixed & _searchable(base)), features.fingerprint, held.test)
-    name = f"tune-{setup.corpus.name}-{key[:8]}"
-    out = output_path(base["out"] or f"results/{name}.yaml", not_over=base["dataset"]["path"])
+    name = f"tune-{setup.corpus.name}-{_study_key(base, fixed, features, held)[:8]}"
+    out = output_path(base["out"] or f"results/{name}.yaml", base)
 
     study, store = open_study(name, base["storage"]), Store()
     corpora = Corpora({corpus_key(base): setup.corpus})
@@ -65,7 +65,7 @@ def main(arguments: Arguments) -> None:
         with store.closing_children(parent):
             workers = workers_of(base)
             share = Workers(max(1, workers.count // base["workers"]), workers.cluster)
-            folds = without_copies(folds, features.identities)
+            folds = features.kept_apart(folds)
             _search(study, Trials(base, fixed, name, folds, store.uri, parent, share, corpora))
 
         winner = Setup.of(suggest(FixedTrial(study.best_params), base, fixed), setup.corpus)
@@ -77,7 +77,7 @@ def main(arguments: Arguments) -> None:
         store.log(parent, of_evaluation(winner_name, features, evaluation))
         store.log(parent, _of_study(study))
         with replacing(out) as stream:
-            stream.write(as_experiment(winner.config).encode())
+            stream.write(as_experiment(winner.config | {"tuned_on": features.fingerprint}).encode())
 
     unseen = ", ".join(sorted(set(evaluation.predictions["speaker"]) - set(seen["speaker"])))
     terminal.say(
@@ -86,13 +86,24 @@ def main(arguments: Arguments) -> None:
         f"tested on those held out (unseen speakers: {unseen or 'none'}):"
     )
     show_evaluation(winner_name, features, evaluation)
-    terminal.say(f"Run or train it with experiment={out}. Report the score above, not that run's:")
-    terminal.say("a run on the whole corpus also tests the speakers that chose these settings.")
+    terminal.say(f"Run or train it with experiment={out}")
     terminal.say(f"Logged as run {parent}. {store.how_to_open}")
 
 
-def _searchable(base: Config) -> set[str]:
-    return {*base["search"], *flatten({key: base[key] for key in base["search"]})}
+def _study_key(base: Config, fixed: set[str], features: Features, held: Fold) -> str:
+    """Trials are comparable only while the data, the space and the user's code stay the same."""
+    space = base["search"]
+    lasting = {key: value for key, value in essence(base).items() if key not in RESUMABLE}
+    lasting["dataset"] = base["dataset"] | {"path": None}
+    searchable = {*space, *flatten({key: base[key] for key in space})}
+    options = (
+        [base["features"]] if "features" in fixed else space.get("features", [base["features"]])
+    )
+    groups = [group for option in options for group in make_groups(option, base["group"])]
+    lasting["group"] = [group.definition() for group in groups]
+    specs = [catalog.read(step, name) for step in STEPS for name in space.get(step, ())]
+    code = users_code([specs, lasting, [base["group"][family(group.name)] for group in groups]])
+    return digest(lasting, sorted(fixed & searchable), features.fingerprint, held.test, code)
 
 
 def _search(study: optuna.Study, trials: Trials) -> None:

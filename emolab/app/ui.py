@@ -3,6 +3,7 @@
 import os
 import sys
 
+from emolab.app import saved_view
 from emolab.app.arguments import Arguments
 from emolab.app.config import single
 from emolab.app.tracking import Store
@@ -14,7 +15,8 @@ def main(arguments: Arguments) -> None:
     if store.uri.startswith("http"):
         terminal.say(store.how_to_open)
         return
-    terminal.say(f"Open http://127.0.0.1:{port}/#/experiments/{store.experiment_id}/runs")
+    view = f"workflowType=machine_learning&viewStateShareKey={saved_view.NAME}"
+    terminal.say(f"Open http://127.0.0.1:{port}/#/experiments/{store.experiment_id}/runs?{view}")
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # not an argument, which other users could read
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

@@ -1,6 +1,7 @@
 """Audio files become mono float32 samples at the one analysis rate."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +46,13 @@ def open_audio(path: str | Path) -> Iterator[soundfile.SoundFile]:
         raise AudioError(f"cannot be decoded: {error.error_string}") from error
 
 
+def is_truncated(sound: soundfile.SoundFile) -> bool:
+    """Whether a WAV file holds less than its header announces, as after a broken copy."""
+    sizes = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", sound.extra_info)
+    # A recorder that streams announces the largest size there is.
+    return sizes is not None and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000
+
+
 def segment_bounds(sound: soundfile.SoundFile, start: float, end: float) -> tuple[int, int]:
     """The frames from `start` to `end` seconds (NaN: the file's own), checked from the header."""
     duration = sound.frames / sound.samplerate
@@ -68,8 +76,7 @@ def read_audio(path: str | Path, start: float = math.nan, end: float = math.nan)
         first, last = segment_bounds(sound, start, end)
         sound.seek(first)
         samples = to_mono(sound.read(last - first, dtype="float32", always_2d=True))
-        resampled = resample(samples, sound.samplerate)
-    return resampled if resampled.size else samples[:1]
+        return resample(samples, sound.samplerate)
 
 
 def to_mono(channels: np.ndarray) -> np.ndarray:
@@ -84,7 +91,8 @@ def to_mono(channels: np.ndarray) -> np.ndarray:
 
 def resample(samples: np.ndarray, rate: float) -> np.ndarray:
     """Mono samples at `rate` Hz, brought to the analysis rate."""
-    return samples if rate == RATE else soxr.resample(samples, rate, RATE)
+    resampled = samples if rate == RATE else soxr.resample(samples, rate, RATE)
+    return resampled if resampled.size else samples[:1]
 
 
 def resample_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:

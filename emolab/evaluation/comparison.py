@@ -9,18 +9,26 @@ import pandas as pd
 from scipy import stats
 
 from emolab.errors import UserError
-from emolab.evaluation.uncertainty import bootstrap, unit_counts
+from emolab.evaluation.result import Evaluation
+from emolab.evaluation.uncertainty import difference_interval, unit_counts
 
 # With up to 14 speakers, every assignment is tried and the test is exact.
 PERMUTATIONS = 20_000
 
 
-def compare(runs: Mapping[str, pd.DataFrame], *, all_pairs: bool = False) -> pd.DataFrame:
-    """Each run's UA recall less the first run's (or less each earlier run's), from predictions.
+def compare(
+    runs: Mapping[str, Evaluation | pd.DataFrame], *, all_pairs: bool = False
+) -> pd.DataFrame:
+    """Each run's UA recall less the first run's (or less each earlier run's).
+
+    A run is an evaluation or its table of predictions.
 
     Columns: run, baseline, difference, low, high, p, p_holm.
     """
-    aligned = {name: _in_item_order(predictions) for name, predictions in runs.items()}
+    aligned = {
+        name: _in_item_order(run.predictions if isinstance(run, Evaluation) else run)
+        for name, run in runs.items()
+    }
     first, *others = aligned
     for name in others:
         _check_same_items(first, name, aligned[first], aligned[name])
@@ -30,7 +38,9 @@ def compare(runs: Mapping[str, pd.DataFrame], *, all_pairs: bool = False) -> pd.
     for baseline, run in pairs:
         gained, totals = counts[run][0] - counts[baseline][0], counts[run][1]
         shares = (gained / totals.sum(axis=0)).mean(axis=1)  # each speaker's part of the difference
-        rows.append((run, baseline, shares.sum(), *bootstrap(gained, totals), sign_flip_p(shares)))
+        rows.append(
+            (run, baseline, shares.sum(), *difference_interval(gained, totals), sign_flip_p(shares))
+        )
     table = pd.DataFrame(rows, columns=["run", "baseline", "difference", "low", "high", "p"])
     return table.assign(p_holm=holm(table["p"].to_numpy()))
 

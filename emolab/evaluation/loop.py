@@ -11,7 +11,15 @@ from sklearn.base import clone
 
 from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
-from emolab.evaluation.pipeline import Recipe, Rows, Steps, classify, fit_steps, transform
+from emolab.evaluation.pipeline import (
+    Recipe,
+    Rows,
+    Steps,
+    classify,
+    fit_steps,
+    transform,
+    values_used,
+)
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.speaker_normalization import standardise_speakers
 from emolab.parallel import Workers
@@ -77,12 +85,18 @@ class FoldLoop:
             self.rows, X=X, labels=self.rows.labels[numbers], speakers=speakers
         )
 
+    def _test_rows(self, fold: Fold) -> np.ndarray:
+        """Where a test speaker is trained on too, those rows help to find their mean."""
+        speakers = self.rows.speakers
+        known = self.recipe.per_speaker & np.isin(speakers[fold.train], speakers[fold.test])
+        return self.take(np.concatenate([fold.test, fold.train[known]])).X[: len(fold.test)]
+
     def fit(self, train: np.ndarray) -> tuple[Steps, dict[str, Rows]]:
         return fit_steps(self.recipe.steps(), self.take(train), self.memo)
 
     def __call__(self, fold: Fold) -> FoldResult:
         steps, inputs = self.fit(fold.train)
-        test = self.take(fold.test).X
+        test = self._test_rows(fold)
         predicted, probabilities = classify(steps, test, np.unique(self.rows.labels).tolist())
         fitted = dict(steps)
         by_size = {}
@@ -124,14 +138,9 @@ def on_curve(size: int) -> bool:
 
 
 def chosen_settings(classifier: Any) -> dict[str, object]:
-    """By scikit-learn's convention, `x_` is the value used for the parameter `x`."""
-    names = [*classifier.get_params(deep=False), "n_components"]
-    settings: dict[str, object] = {}
-    for name in names:
-        value = getattr(classifier, f"{name}_", None)
-        if isinstance(value, int | float | np.number):
-            settings[name] = value
-        elif name == "n_components" and isinstance(value, np.ndarray):
-            by_class = zip(classifier.classes_, value, strict=True)
-            settings |= {f"order of {label}": order for label, order in by_class}
+    settings: dict[str, object] = dict(values_used(classifier))
+    if isinstance(orders := getattr(classifier, "n_components_", None), np.ndarray):
+        settings |= {f"order of {c}": n for c, n in zip(classifier.classes_, orders, strict=True)}
+    if hasattr(classifier, "stages_"):
+        settings["stages"] = len(classifier.stages_)
     return settings

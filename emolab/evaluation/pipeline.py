@@ -8,16 +8,17 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.impute import SimpleImputer
+from sklearn.utils.validation import has_fit_parameter
 
+from emolab.catalog import STEPS
 from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
 from emolab.learn.folds import fit_with
 
 Steps = list[tuple[str, Any]]
 
-STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
 # The steps that take long enough to be worth sharing between runs.
 SHARED_STEPS = {"discretization", "selector"}
 
@@ -37,8 +38,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         """Refuse what cannot work, before any work."""
-        if not (hasattr(self.classifier, "fit") and hasattr(self.classifier, "predict")):
-            raise UserError("The classifier must be a scikit-learn estimator with fit and predict.")
+        usable = isinstance(self.classifier, BaseEstimator) and hasattr(self.classifier, "predict")
+        if not usable or is_regressor(self.classifier):
+            raise UserError("The classifier must be a scikit-learn classifier.")
         if self.discretization is not None and needs_continuous_input(self.classifier):
             raise UserError(
                 f"{type(self.classifier).__name__} needs continuous features: on interval codes "
@@ -66,8 +68,8 @@ class Recipe:
                 continue
             taken = {
                 key: settings[key.rpartition("__")[2]]
-                for key in step.get_params()
-                if key.rpartition("__")[2] in settings
+                for key, value in step.get_params().items()
+                if key.rpartition("__")[2] in settings and not np.any(value)  # else the user's own
             }
             steps.append((name, clone(step).set_params(**taken)))
             if name == "discretization":
@@ -107,13 +109,15 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
     This is what an imbalanced-learn `Pipeline` does, except that speakers and column names follow
     the rows through resampling and selection, to any `fit` that takes `groups` or `feature_names`.
     """
-    fitted, inputs = [], {}
+    fitted, inputs, real = [], {}, rows
     for name, step in steps:
         if name in ("selector", "classifier"):
             inputs[name] = rows
         if name == "balancing":
-            rows = _resample(step, rows)
+            real, rows = rows, _resample(step, rows)
             continue
+        if name == "classifier" and len(rows.X) > len(real.X):
+            _settle(step, real)
         fit = functools.partial(
             fit_with, step, rows.X, rows.labels, groups=rows.speakers, feature_names=rows.names
         )
@@ -122,6 +126,26 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
         if name != "classifier":
             rows = rows.after(step)
     return fitted, inputs
+
+
+def values_used(estimator: Any) -> dict[str, Any]:
+    """By scikit-learn's convention, `x_` is the value used for the parameter `x`."""
+    used = {name: getattr(estimator, f"{name}_", None) for name in estimator.get_params(deep=False)}
+    return {
+        name: value for name, value in used.items() if isinstance(value, int | float | np.number)
+    }
+
+
+def _settle(classifier: Any, real: Rows) -> None:
+    """Fix what a classifier chooses on inner folds, by the real rows alone.
+
+    A synthetic row lies between two speakers' rows, and would leak from one inner fold to another.
+    """
+    if has_fit_parameter(classifier, "groups") and "selector" not in classifier.get_params():
+        trial = fit_with(
+            clone(classifier), real.X, real.labels, groups=real.speakers, feature_names=real.names
+        )
+        classifier.set_params(**values_used(trial))
 
 
 def _resample(sampler: Any, rows: Rows) -> Rows:

@@ -76,14 +76,6 @@ class OwnFolds:
         return [Fold(tested, np.flatnonzero(names != tested), np.flatnonzero(names == tested))]
 
 
-def without_copies(folds: list[Fold], identities: np.ndarray) -> list[Fold]:
-    """Drop from each fold's training rows those whose audio is also among its test rows."""
-    return [
-        fold._replace(train=fold.train[~np.isin(identities[fold.train], identities[fold.test])])
-        for fold in folds
-    ]
-
-
 def speaker_independent(folds: list[Fold], table: pd.DataFrame) -> bool:
     speakers = pd.factorize(table["speaker"])[0]
     return not any(np.isin(speakers[fold.test], speakers[fold.train]).any() for fold in folds)

@@ -128,6 +128,11 @@ class Evaluation:
                 "overstate the accuracy on new speakers."
             )
         classes, numbers = np.unique(self.table["label"].to_numpy(dtype=str), return_inverse=True)
+        if len(classes) > 2 and all(result.settings.get("stages") == 1 for result in self.results):
+            notes.append(
+                "The cascade has a single stage, as its dimensions do not divide these classes. "
+                "Set classifier.dimensions, or use the usual names with dataset.mapping=common."
+            )
         names = np.array([result.fold.name for result in self.results])
         trained, tested = (
             np.array([np.bincount(numbers[rows], minlength=len(classes)) for rows in side]).T

@@ -1,4 +1,9 @@
-"""Intervals and tests that treat speakers, not utterances, as the independent observations."""
+"""Intervals that treat speakers, not utterances, as the independent observations.
+
+Speakers are resampled by the jackknife, and its standard error is used with Student's t. A
+percentile bootstrap cannot reach past the best and the worst speaker, so with the few speakers of
+an emotion corpus it is far too narrow.
+"""
 
 from typing import NamedTuple
 
@@ -7,9 +12,6 @@ import pandas as pd
 from scipy import special
 
 from emolab.evaluation.metrics import hits_and_totals, mean_recall
-
-RESAMPLES = 4000
-CONFIDENCE = 0.95
 
 
 class Interval(NamedTuple):
@@ -29,20 +31,32 @@ def unit_counts(predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ua_interval(predictions: pd.DataFrame) -> Interval:
-    return bootstrap(*unit_counts(predictions))
+    """Wilson's 95% interval, at the number of independent trials that the speakers are worth."""
+    hits, totals = unit_counts(predictions)
+    if len(hits) < 2:
+        return Interval(0.0, 1.0)
+    recall, error, t = _jackknife(hits, totals)
+    # Speakers who happen to score alike are not worth more than their utterances.
+    trials = totals.shape[1] ** 2 / (1 / totals.sum(axis=0)).sum()
+    if error > 0 and 0 < recall < 1:
+        trials = min(trials, recall * (1 - recall) / error**2)
+    centre = recall + t**2 / (2 * trials)
+    reach = t * np.sqrt(recall * (1 - recall) / trials + (t / (2 * trials)) ** 2)
+    bounds = (centre + np.array([-reach, reach])) / (1 + t**2 / trials)
+    return Interval(*np.clip(bounds, [0, recall], [recall, 1]).tolist())
 
 
-def bootstrap(hits: np.ndarray, totals: np.ndarray) -> Interval:
-    """The 95% interval of the mean recall when the units (rows) are resampled.
+def difference_interval(gained: np.ndarray, totals: np.ndarray) -> Interval:
+    """The 95% interval of a paired difference, from one run's hits less the other's."""
+    if len(gained) < 2:
+        return Interval(-1.0, 1.0)
+    difference, error, t = _jackknife(gained, totals)
+    return Interval(max(difference - t * error, -1.0), min(difference + t * error, 1.0))
 
-    Plain percentiles are too narrow for the ten or so speakers of a typical corpus, so they are
-    widened to match Student's t (the expanded percentile interval of Hesterberg, 2015).
-    """
-    n = len(hits)
-    # Equal rows are drawn together, which keeps many units cheap.
-    kinds, counts = np.unique(np.hstack([hits, totals]), axis=0, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(n, counts / n, RESAMPLES) @ kinds.astype(float)
-    recalls = mean_recall(*np.hsplit(drawn, 2))
-    freedom = max(n - 1, 1)
-    tail = special.ndtr(np.sqrt(n / freedom) * special.stdtrit(freedom, (1 - CONFIDENCE) / 2))
-    return Interval(*np.quantile(recalls, [tail, 1 - tail]).tolist())
+
+def _jackknife(hits: np.ndarray, totals: np.ndarray) -> tuple[float, float, float]:
+    """The mean recall, its standard error over the units (rows), and the 97.5% point of t."""
+    all_hits, all_totals, freedom = hits.sum(axis=0), totals.sum(axis=0), len(hits) - 1
+    without_each = mean_recall(all_hits - hits, all_totals - totals)
+    error = np.sqrt(freedom * without_each.var())
+    return float(mean_recall(all_hits, all_totals)), float(error), special.stdtrit(freedom, 0.975)

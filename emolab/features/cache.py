@@ -29,7 +29,7 @@ class GroupCache:
     def __init__(self, root: Path, group: FeatureGroup) -> None:
         names = group.column_names()
         # Our own groups carry versions; a user's is likely to be edited without one.
-        code = None if type(group).__module__.startswith("emolab.") else code_digest(group)
+        code = None if type(group).__module__.startswith("emolab.") else code_digest(type(group))
         self.folder = root / f"{group.name}-{digest(group.definition(), names, code)}"
         self.width = len(names)
 

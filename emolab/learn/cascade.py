@@ -96,7 +96,9 @@ class Cascade(ClassifierMixin, BaseEstimator):
 
     def _sides(self, dimension: Mapping[str, Sequence[str]]) -> np.ndarray:
         side_of = {
-            label: side for side, labels in enumerate(dimension.values()) for label in labels
+            str(label).casefold(): side
+            for side, labels in enumerate(dimension.values())
+            for label in labels
         }
         return np.array([side_of.get(str(label).casefold(), -1) for label in self.classes_])
 

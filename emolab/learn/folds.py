@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import has_fit_parameter
 
+from emolab.errors import UserError
+
 
 def inner_folds(y: ArrayLike, groups: ArrayLike | None, at_most: int) -> np.ndarray:
     """A fold number from 0 for each row; deterministic.
@@ -37,4 +39,11 @@ def balanced_weights(classes: np.ndarray) -> np.ndarray:
 def fit_with(estimator: Any, X: np.ndarray, y: np.ndarray, **offered: object) -> Any:
     """Fit, passing on those of `offered`, such as `groups`, that the estimator's `fit` names."""
     taken = {key: value for key, value in offered.items() if has_fit_parameter(estimator, key)}
-    return estimator.fit(X, y, **taken)
+    if "Group" in type(getattr(estimator, "cv", None)).__name__:  # a search with GroupKFold, say
+        taken["groups"] = offered.get("groups")
+    try:
+        return estimator.fit(X, y, **taken)
+    except ValueError as error:
+        if not type(estimator).__module__.startswith("sklearn."):
+            raise
+        raise UserError(f"{type(estimator).__name__} cannot be fitted here: {error}") from error

@@ -13,7 +13,8 @@ from emolab.report.tables import percent, span
 
 METHOD = (
     "Scores are in percent. Intervals are 95% and resample speakers. p is a two-sided paired "
-    "permutation test over speakers, and p (Holm) corrects it for the comparisons shown."
+    "permutation test over speakers, and p (Holm) corrects it for the comparisons shown. Where a "
+    "single speaker was tested, utterances take the place of speakers."
 )
 
 

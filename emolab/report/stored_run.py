@@ -40,6 +40,7 @@ class StoredRun:
         flags = {
             "synthetic audio": self.tags.get("synthetic") == "true",
             "speaker-dependent": self.tags.get("speaker_independent") == "false",
+            "tuned on these test items": self.tags.get("tuned_on_test") == "true",
             "speaker-normalised": self.tags.get("speaker_normalized") == "true",
         }
         return ", ".join(caveat for caveat, holds in flags.items() if holds)

@@ -40,3 +40,17 @@ def test_a_cross_corpus_study_keeps_the_shared_classes(demo):
     assert len(mapped.table) == len(train.table) + len(test.table)
     with pytest.raises(UserError, match="both trained and tested"):
         emolab.cross_corpus([demo], demo)
+
+
+def test_the_same_speakers_in_two_manifests_are_the_same_people(demo):
+    even = demo.table.index % 2 == 0
+    joined = emolab.cross_corpus([demo.take(even)], demo.take(~even))
+    evaluation = emolab.evaluate(emolab.extract(joined, "std.pitch"), selector="none")
+    assert not evaluation.speaker_independent
+
+
+def test_what_would_have_no_effect_is_refused(demo, demo_features):
+    with pytest.raises(UserError, match="Did you mean 'std'"):
+        emolab.extract(demo, "std", settings={"sdt": {"pitch": "praat"}})
+    with pytest.raises(UserError, match=r"emolab\.cross_corpus"):
+        emolab.evaluate(demo_features, protocol="cross_corpus")

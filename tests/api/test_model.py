@@ -126,4 +126,12 @@ def test_silence_gets_no_label_and_bad_files_are_named(saved, tmp_path):
         model.predict(tmp_path)
     predictions = model.predict(tmp_path, skip_bad_files=True)
     assert predictions["label"].tolist() == ["", ""]
+    assert model.predict_samples(np.zeros(16000))["label"] == ""
     assert "bad.wav" in predictions.attrs["notes"][0]
+
+
+def test_a_table_of_features_is_read_by_its_names(saved, demo_features):
+    model, values = emolab.load_model(saved), demo_features.values
+    assert model.predict_features(values.sort_index(axis=1)).equals(model.predict_features(values))
+    with pytest.raises(UserError, match="lacks 1 features"):
+        model.predict_features(values.iloc[:, 1:])

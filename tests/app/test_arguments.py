@@ -8,9 +8,11 @@ import yaml
 from emolab import catalog
 from emolab.app.arguments import parse
 from emolab.app.config import compose_config, grid, hydra_context, single
+from emolab.app.experiments import as_experiment
 from emolab.app.help import COMMANDS
 from emolab.app.redaction import redact
 from emolab.app.setup import Setup
+from emolab.catalog import CHOICES
 from emolab.errors import UserError
 
 
@@ -62,6 +64,12 @@ def test_class_names_work_as_typed():
         ("extract out=features.txt", ".csv"),
         ("train normalization=speaker", "each utterance by itself"),
         ("compare a b", "no runs here"),
+        ("optimistic=true classifier=cascade", "no cascade"),
+        ("selector=none +selector.n_features=5", "takes no settings"),
+        ("protocol.folds=3", "needs protocol=kfold or speaker_kfold"),
+        ("classifier._target_=sklearn.linear_model.LinearRegression", "scikit-learn classifier"),
+        ("train out=speech.WAV", "overwrite"),
+        ("predict input=x model=null", "model=FILE"),
         ("--frobnicate", "key=value"),
     ],
 )
@@ -122,3 +130,13 @@ def test_credentials_are_removed(uri):
     assert (
         redact("sqlite:///a/b@c.db http://host:5000/x") == "sqlite:///a/b@c.db http://host:5000/x"
     )
+
+
+def test_the_command_line_s_choices_replace_those_of_a_saved_set_up(tmp_path):
+    saved = single(parse(["classifier=ridge", "classifier.alpha=3", "dataset.labels=[anger,fear]"]))
+    file = tmp_path / "my set-up (1).yaml"
+    file.write_text(as_experiment(saved))
+    typed = ["dataset=ravdess", "classifier=svm"]
+    replaced, plain = single(parse([f"experiment={file}", *typed])), single(parse(typed))
+    assert [replaced[key] for key in CHOICES[:-1]] == [plain[key] for key in CHOICES[:-1]]
+    assert single(parse([f"experiment={file}", "classifier=ridge"]))["classifier"]["alpha"] == 3

@@ -132,11 +132,11 @@ def test_telemetry_is_off_outside_ci_too():
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])
 def test_an_exported_table_gives_the_same_predictions(project, suffix):
-    project(f"extract features=std.pitch out=features.{suffix}")
+    project(f"extract features=std out=features.{suffix}")
     project(QUICK)
-    project(f"selector=none dataset=table dataset.path=features.{suffix}")
+    project(f"{QUICK} dataset=table dataset.path=features.{suffix}")
     from_audio, from_table = map(project.table, project.scored())
-    pd.testing.assert_frame_equal(from_audio, from_table, check_exact=True)
+    pd.testing.assert_frame_equal(from_audio.drop(columns="sex"), from_table, check_exact=True)
 
 
 def test_extract_writes_the_documented_columns_and_never_over_its_input(project, demo):
@@ -154,8 +154,10 @@ def test_check_lists_every_suspect_file(bare_project, demo):
     for name, samples in (clips | {"loud": (20 * speech).clip(-1, 1)}).items():
         soundfile.write(f"audio/anger/{name}.wav", samples, 16000)
     Path("audio/anger/junk.wav").write_text("no audio")
+    Path("audio/anger/cut.wav").write_bytes(Path("audio/anger/fine.wav").read_bytes()[:20_000])
     output = bare_project("check dataset=folder dataset.path=audio", status=1)
     findings = ["twin.wav: duplicate", "quiet.wav: silent", "brief.wav: very short"]
     assert all(text in output for text in [*findings, "loud.wav: clipped", "junk.wav: unreadable"])
-    assert "5 suspect file(s)" in output
+    assert "cut.wav: truncated" in output
+    assert "6 suspect file(s)" in output
     assert "No suspect file" in bare_project("check")

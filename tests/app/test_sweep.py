@@ -1,5 +1,7 @@
+import importlib
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -87,16 +89,39 @@ def test_compare_writes_each_format_and_refuses_other_items(project):
         ("yang_tables", "nested / optimistic", None),
         ("yang_gmm", "no remarkable gain", "gaussian_gmm.png"),
         ("vogt_table2", "paper, mdl", None),
+        ("vogt_table2 discretization=mdl", "paper, mdl", None),
         ("vogt_table3", "39.4 / 41.1", None),
     ],
 )
 def test_a_study_prints_our_figures_beside_the_paper_s(project, line, expected, picture):
     smaller = "selector.n_features=3" if "yang" in line else "features=vogt.energy"
     assert expected in project(f"experiment={line} dataset=demo {smaller}")
-    folder = Path("results", line.split()[0])
+    [folder] = Path("results", line.split()[0]).glob("demo-*")
     assert {file.name for file in folder.iterdir()} == {"tables.md", picture} - {None}
 
 
 def test_an_utterance_is_drawn(bare_project):
     bare_project("plot out=one.png")
     assert Path("one.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_edited_code_is_never_answered_from_an_earlier_sweep_or_study(project):
+    source = "from sklearn.svm import SVC\n\ndef make():\n    return SVC(C={})\n"
+    outputs = []
+    for C in ("1", "0.001"):
+        Path("edited.py").write_text(source.format(C))
+        sys.modules.pop("edited", None)
+        importlib.invalidate_caches()
+        own = f"{QUICK} classifier._target_=edited.make"
+        outputs.append(project(f"-m {own} seed=0,1") + project(f"tune {own} trials=1"))
+    assert "reused" not in outputs[1]
+    assert "Resuming" not in outputs[1]
+
+
+def test_runs_of_one_name_are_told_apart(project, demo):
+    for folder in "AB":
+        Path(folder).mkdir()
+        demo.table.to_csv(f"{folder}/m.csv", index=False)
+    ranking = project(f"-m {QUICK} dataset=manifest dataset.path=A/m.csv,B/m.csv name=both")
+    for output in (ranking, project("compare both")):
+        assert "(dataset.path='A/m.csv')" in output or "(dataset.path=A/m.csv)" in output

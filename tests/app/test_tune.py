@@ -40,6 +40,7 @@ def test_a_search_is_logged_and_its_winner_can_be_run(project):
     )
     project("experiment=winner.yaml")
     assert project.scored()[-1].data.params == parent.data.params
+    assert project.scored()[-1].data.tags["tuned_on_test"] == "true"
 
 
 def test_the_search_never_sees_the_speakers_that_score_it(project):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -178,3 +178,47 @@ def test_speaker_normalization_is_refused_where_it_would_remove_the_emotion():
     mostly_one_emotion = np.where(np.arange(len(y)) % 5, speakers % 3, y)
     with pytest.raises(UserError, match="confounded"):
         emolab.evaluate(features_of(X, mostly_one_emotion, speakers), normalization="speaker")
+
+
+def test_speaker_normalization_holds_up_with_one_test_row_per_speaker():
+    features = features_of(*blobs(separation=3))
+    protocol = {"name": "kfold", "folds": 60}
+    steps = {"selector": "none", "normalization": "speaker", "classifier": "naive_bayes"}
+    assert emolab.evaluate(features, protocol=protocol, **steps).scores["ua_recall"] > 0.9
+
+
+@pytest.mark.parametrize("classifier", ["gaussian", "ridge"])
+def test_synthetic_rows_do_not_sway_the_regularisation(classifier):
+    X, y, speakers = blobs(600, 30, separation=0.3)
+    kept = (y == 0) | (np.arange(600) < 150)
+    features = features_of(X[kept], y[kept], speakers[kept])
+    plain, balanced = (
+        emolab.evaluate(features, selector="none", classifier=classifier, balancing=name).settings
+        for name in ("none", "smote")
+    )
+    assert plain.size
+    assert plain.equals(balanced)
+
+
+def test_overlapping_segments_are_never_on_both_sides():
+    X, y, speakers = blobs(36)
+    features = features_of(X, y, speakers, start=np.arange(36.0), end=np.arange(36) + 1.01)
+    features.table["file"] = "one.wav"
+    features.table.loc[2, "end"] = 3.5
+    folds = features.kept_apart(LeaveOneSpeakerOut().split(features.table))
+    assert [set(range(36)) - {*fold.train, *fold.test} for fold in folds[:3]] == [{3}, {2}, set()]
+
+
+def test_a_user_s_search_gets_the_speakers_and_keeps_its_seed():
+    search = GridSearchCV(SVC(random_state=7), {"C": [0.1, 1]}, cv=LeaveOneGroupOut())
+    features = features_of(*blobs())
+    loop = FoldLoop.over(
+        features.values, features.table, make_recipe(selector="none", classifier=search, seed=1)
+    )
+    fitted = loop.fit(np.arange(240))[0][-1][1]
+    assert (fitted.n_splits_, fitted.estimator.random_state) == (6, 7)
+
+
+def test_a_cascade_that_knows_none_of_the_classes_says_so():
+    evaluation = emolab.evaluate(features_of(*blobs()), selector="none", classifier="cascade")
+    assert "single stage" in evaluation.notes[0]

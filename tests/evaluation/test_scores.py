@@ -10,7 +10,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from emolab.errors import UserError
 from emolab.evaluation import metrics
 from emolab.evaluation.comparison import compare, holm
-from emolab.evaluation.uncertainty import ua_interval
+from emolab.evaluation.uncertainty import difference_interval, ua_interval, unit_counts
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))
@@ -44,10 +44,20 @@ def simulated(rng, skill):
     )
 
 
-def test_the_interval_covers_the_truth_with_ten_uneven_speakers():
+@pytest.mark.parametrize(("speakers", "at_most"), [(2, 1), (3, 1), (10, 0.985), (30, 0.975)])
+def test_intervals_cover_the_truth_with_uneven_speakers(speakers, at_most):
     rng = np.random.default_rng(0)
-    intervals = [ua_interval(simulated(rng, rng.uniform(0.4, 0.9, 10))) for _ in range(300)]
-    assert 0.92 <= np.mean([low <= 0.65 <= high for low, high in intervals]) <= 0.985
+    pairs = [[simulated(rng, rng.uniform(0.4, 0.9, speakers)) for _ in "ab"] for _ in range(300)]
+    intervals = [ua_interval(a) for a, _ in pairs]
+    assert 0.92 <= np.mean([low <= 0.65 <= high for low, high in intervals]) <= at_most
+    counts = [(*unit_counts(a), unit_counts(b)[0]) for a, b in pairs]
+    intervals = [difference_interval(a - b, totals) for a, totals, b in counts]
+    assert 0.89 <= np.mean([low <= 0 <= high for low, high in intervals]) <= at_most
+
+
+def test_a_perfect_score_is_not_certain():
+    low, high = ua_interval(simulated(np.random.default_rng(0), [1.0] * 10))
+    assert 0.95 < low < 0.99 < high == 1
 
 
 def test_without_speakers_the_interval_is_the_binomial_one():

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import soxr
 
 import emolab
 from emolab.api.extracting import make_groups
@@ -185,3 +186,15 @@ def test_names_select_groups_and_parts():
     assert make_groups("std+std.pitch") == make_groups("std")
     with pytest.raises(UserError, match=r"Did you mean 'std\.pitch'"):
         make_groups("std.pich")
+
+
+def test_a_copy_is_recognised_in_another_format_and_nothing_else_is(demo, tmp_path):
+    clips = [soundfile.read(file, frames=15_000)[0] for file in demo.table["file"][:20]]
+    for number, samples in enumerate(clips):
+        soundfile.write(tmp_path / f"clip{number:02}.wav", samples, 16000)
+    for suffix in ("flac", "mp3"):
+        louder = soxr.resample(0.5 * clips[0], 16000, 44100)
+        soundfile.write(tmp_path / f"copy.{suffix}", np.column_stack([louder, louder]), 44100)
+    identities = emolab.extract(corpus_in(tmp_path), [Peak()]).identities
+    assert len(set(identities)) == 20
+    assert identities[0] == identities[-1] == identities[-2]

@@ -1,0 +1,34 @@
+"""No fold trains on audio that it tests: not on a copy, and not on an overlapping segment."""
+
+import numpy as np
+import pandas as pd
+
+from emolab.evaluation.protocols import Fold
+
+# Less is the rounding of a boundary.
+LEAST_OVERLAP_SECONDS = 0.05
+
+
+def overlapping(table: pd.DataFrame) -> np.ndarray:
+    """The pairs of rows that cover some of the same stretch of one file; shape (pairs, 2)."""
+    if table["start"].isna().all():
+        return np.empty((0, 2), dtype=int)
+    spans = table[["file", "start", "end"]].fillna({"start": 0, "end": np.inf})
+    pairs = []
+    for _, own in spans.sort_values("start").groupby("file"):
+        rows = own.index.to_numpy()
+        reach = np.searchsorted(own["start"], own["end"] - LEAST_OVERLAP_SECONDS)
+        pairs += [(rows[i], later) for i, end in enumerate(reach) for later in rows[i + 1 : end]]
+    return np.array(pairs, dtype=int).reshape(-1, 2)
+
+
+def without_shared_audio(
+    folds: list[Fold], table: pd.DataFrame, identities: np.ndarray
+) -> list[Fold]:
+    """Drop from each fold's training rows those whose audio is also among its test rows."""
+    pairs, kept = overlapping(table), []
+    for fold in folds:
+        heard = np.isin(identities, identities[fold.test])
+        heard[pairs[np.isin(pairs, fold.test)[:, ::-1]]] = True
+        kept.append(fold._replace(train=fold.train[~heard[fold.train]]))
+    return kept
