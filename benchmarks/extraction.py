@@ -1,5 +1,6 @@
 """The papers' feature groups beside openSMILE, decoding included, and their scaling."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +11,10 @@ import pandas as pd
 import soundfile
 
 from benchmarks.timing import Limit, Row, cpu_seconds, wall_seconds
-from emolab import catalog
+from emolab.api.extracting import make_groups
 from emolab.dsp.audio import LONGEST_UTTERANCE_SECONDS, RATE, read_audio
 from emolab.features.extraction import extract, measure_all
 from emolab.features.group import FeatureGroup
-from emolab.features.selection import select_groups
 from emolab.locations import data_folder
 from emolab.parallel import Workers
 
@@ -26,9 +26,7 @@ TURNS = 10
 def measure() -> Iterator[Row | Limit]:
     files = sorted((data_folder() / "emodb" / "wav").glob("*.wav"))
     for features, (peer, target) in PEERS.items():
-        groups = select_groups(
-            features.split("+"), lambda name: catalog.build(catalog.read("group", name))
-        )
+        groups = make_groups(features)
         theirs, ours = _beside_opensmile(groups, peer, files)
         yield Row(f"{features} on EmoDB, one core", f"openSMILE {peer}", theirs, ours, target)
         one, two = (_through_the_cache(groups, files, jobs) for jobs in (1, 2))
@@ -56,10 +54,15 @@ def _beside_opensmile(groups: list[FeatureGroup], peer: str, files: list[Path]) 
 
 def _through_the_cache(groups: list[FeatureGroup], files: list[Path], jobs: int) -> float:
     segments = pd.DataFrame({"file": map(str, files), "start": np.nan, "end": np.nan})
+    # Praat starts threads of its own, so one job is one core only if it is held to one.
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:jobs])
     with tempfile.TemporaryDirectory() as cache:
-        return wall_seconds(
+        seconds = wall_seconds(
             lambda: extract(segments, groups, cache=Path(cache), workers=Workers(jobs))
         )
+    os.sched_setaffinity(0, cores)
+    return seconds
 
 
 def _longest_utterance(groups: list[FeatureGroup], files: list[Path]) -> float:

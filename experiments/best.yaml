@@ -5,7 +5,7 @@ defaults:
   - override /selector: none
   - override /classifier: ridge
 
-features: whisper
+features: std+vq+int+mel+rocket+whisper
 group:
   whisper:
     model: openai/whisper-medium

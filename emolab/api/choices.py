@@ -20,7 +20,8 @@ def make_recipe(*, seed: int = 0, **choices: Choice) -> Recipe:
     """The pipeline for a choice per step; those left out are the command line's defaults."""
     steps: dict[str, Any] = {}
     per_speaker = False
-    for step, choice in ({step: catalog.default(step) for step in STEPS} | choices).items():
+    choices |= {step: catalog.default(step) for step in STEPS if step not in choices}
+    for step, choice in choices.items():
         if step not in STEPS:
             raise UserError(f"Unknown step '{step}'. The steps are: {', '.join(STEPS)}.")
         if isinstance(choice, str | Mapping):

@@ -23,6 +23,7 @@ from emolab.app.tracking import PARENT, Store
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
+from emolab.forking import CAN_FORK
 from emolab.locations import cache_folder
 from emolab.parallel import Workers
 from emolab.report import terminal
@@ -35,10 +36,8 @@ def sweep(points: list[list[str]]) -> int:
     for_hydra = [word for word in points[0] if key_of(word).startswith("hydra")]
     with hydra_context():
         launched = "BasicLauncher" not in launcher_config(for_hydra).hydra.launcher._target_
-        composed = [
-            with_canonical_features(compose_config("run", [w for w in point if w not in for_hydra]))
-            for point in points
-        ]
+        own = [[word for word in point if word not in for_hydra] for point in points]
+        composed = list(Workers(None if CAN_FORK else 1).map(_composed, own))
     labels, configs, corpora = _labels(points), [], Corpora()
     failures: dict[str, str] = {}
     runnable: list[str] = []
@@ -89,6 +88,10 @@ def sweep(points: list[list[str]]) -> int:
             raise _SomeFailed(f"{len(failures)} of {len(composed)} runs failed")
     terminal.remark(f"Failed: {label}: {redact(reason)}" for label, reason in failures.items())
     return 1 if failures else 0
+
+
+def _composed(overrides: list[str]) -> Config:
+    return with_canonical_features(compose_config("run", overrides))
 
 
 class _SomeFailed(Exception):

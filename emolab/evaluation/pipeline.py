@@ -109,15 +109,15 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
     This is what an imbalanced-learn `Pipeline` does, except that speakers and column names follow
     the rows through resampling and selection, to any `fit` that takes `groups` or `feature_names`.
     """
-    fitted, inputs, real = [], {}, rows
+    fitted, inputs = [], {}
     for name, step in steps:
         if name in ("selector", "classifier"):
             inputs[name] = rows
         if name == "balancing":
-            real, rows = rows, _resample(step, rows)
+            before, rows = rows, _resample(step, rows)
+            if len(rows.X) > len(before.X) and not getattr(step, "only_copies_rows", False):
+                _settle(steps[-1][1], before)
             continue
-        if name == "classifier" and len(rows.X) > len(real.X):
-            _settle(step, real)
         fit = functools.partial(
             fit_with, step, rows.X, rows.labels, groups=rows.speakers, feature_names=rows.names
         )

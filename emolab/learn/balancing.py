@@ -100,6 +100,9 @@ class _RandomBalancer(_Balancer):
 class Oversampler(_RandomBalancer):
     """Repeats random rows of the smaller classes, after the original rows."""
 
+    # Each copy keeps its speaker, so inner folds stay apart.
+    only_copies_rows = True
+
     _sampler = over_sampling.RandomOverSampler
 
 
