@@ -4,13 +4,14 @@ BIN := $(VENV)/bin
 
 .PHONY: run test lint benchmark
 
-# With EmoDB at hand (or within reach, to download it) this is Yang & Lugger's system on it.
-# Without, it is the same system on the synthetic demo. ARGS=... runs any other command.
+# Yang & Lugger's system: on EmoDB if it is here, else on the synthetic demo. Nothing is downloaded.
 run: $(VENV)/.base
-	@if [ -n "$(ARGS)" ]; then $(BIN)/python -m emolab $(ARGS); \
-	elif $(BIN)/python -m emolab check dataset=emodb >/dev/null; then \
-		$(BIN)/python -m emolab dataset=emodb features=std+vq+int; \
-	else echo "Running on the synthetic demo corpus instead."; $(BIN)/python -m emolab; fi
+	@if $(BIN)/python -m emolab check dataset=emodb dataset.url=null >/dev/null 2>&1; then \
+		$(BIN)/python -m emolab dataset=emodb features=std+vq+int $(ARGS); \
+	else \
+		$(BIN)/python -m emolab $(ARGS) && \
+		echo "For real speech (40 MB to download): $(BIN)/python -m emolab dataset=emodb"; \
+	fi
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)

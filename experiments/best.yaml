@@ -1,6 +1,6 @@
 # @package _global_
 # The most accurate set-up, the same for any corpus. Needs the extra [neural] and a 3 GB download.
-# Developed on RAVDESS alone; see docs/neural.md.
+# Developed on RAVDESS; see docs/results.md.
 defaults:
   - override /selector: none
   - override /classifier: ridge

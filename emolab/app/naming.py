@@ -33,7 +33,10 @@ def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
     kept = {
         safe_key(key): value
         for key, value in settings.items()
-        if value not in (None, {}) and key.partition(".")[2] != "name" and "_target_" not in key
+        if value not in (None, {})
+        and key not in ("dataset.url", "dataset.checksum")
+        and key.partition(".")[2] != "name"
+        and "_target_" not in key
     }
     return {**columns, "seed": config["seed"], **kept}
 

@@ -18,6 +18,5 @@ def view_tag() -> dict[str, str]:
         "orderByKey": columns[0],
         "orderByAsc": False,
         "selectedColumns": columns,
-        "columnWidths": {"attributes.`Run Name`": 400},
     }
     return {f"mlflow.sharedViewState.{NAME}": json.dumps(state)}

@@ -1,10 +1,13 @@
 """The trials of a search. Their folds hold none of the held-out rows."""
 
 import contextlib
+import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import optuna
+from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState
 
 from emolab.app.config import Config
@@ -45,14 +48,10 @@ class Trials:
     def __call__(self, count: int) -> None:
         study, store = open_study(self.study_name, self.base["storage"]), Store(self.tracking_uri)
         fruitless, refusal = 0, None
+        last_drawn: dict[str, Any] = {}
         while count and fruitless < FRUITLESS_DRAWS:
             trial = study.ask()
-            # A seed per trial: a resumed study goes on, where one seed would start over.
-            seed = int(
-                np.random.SeedSequence([self.base["seed"], trial.number]).generate_state(1)[0]
-            )
-            sampler = optuna.samplers.RandomSampler if fruitless else optuna.samplers.TPESampler
-            study.sampler = sampler(seed=seed)
+            study.sampler = _sampler([self.base["seed"], trial.number], last_drawn, fruitless)
             state, value = TrialState.FAIL, None
             try:
                 config = suggest(trial, self.base, self.fixed)
@@ -63,6 +62,7 @@ class Trials:
                 terminal.remark([f"Trial {trial.number} was refused: {error}"])
             finally:
                 study.tell(trial, value, state)
+            last_drawn = trial.params
             fruitless = 0 if state in COUNTED else fruitless + 1
             count -= state in COUNTED
         if refusal and not study.get_trials(False, COUNTED):
@@ -91,3 +91,17 @@ class Trials:
         verdict = f"pruned after {len(running)} folds" if pruned else percent(score)
         terminal.remark([f"Trial {trial.number}: {verdict}  {name}"], style="")
         return (TrialState.PRUNED, None) if pruned else (TrialState.COMPLETE, score)
+
+
+def _sampler(entropy: list[int], last_drawn: dict[str, Any], fruitless: int) -> BaseSampler:
+    """TPE; after it has proposed a repeat, a random step away from that, wider each time.
+
+    There is a seed per trial, so that a resumed study goes on where one seed would start over.
+    """
+    rng = np.random.default_rng(entropy)
+    seed = int(rng.integers(2**31))
+    if not fruitless:
+        return TPESampler(seed=seed)
+    kept = {name: value for name, value in last_drawn.items() if rng.random() < 0.75**fruitless}
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        return PartialFixedSampler(kept, RandomSampler(seed))

@@ -17,7 +17,7 @@ from emolab.learn.gaussian import GaussianBayes
 
 @dataclass
 class Stage:
-    """One decision: `branches` holds the class numbers behind each of the classifier's classes."""
+    """One decision: `branches` holds the class numbers on each side."""
 
     branches: list[np.ndarray]
     columns: np.ndarray
@@ -27,8 +27,9 @@ class Stage:
 class Cascade(ClassifierMixin, BaseEstimator):
     """Splits the classes by one dimension after another, each stage with its own features.
 
-    A class's probability is the product of the stages' probabilities along its path, so an early
-    doubt is not a final error.
+    A stage selects for its own split, but models each class below it, since a side such as low
+    activation is no single Gaussian. A class's probability is the product of the stages'
+    probabilities along its path, so an early doubt is not a final error.
 
     Parameters
     ----------
@@ -86,8 +87,9 @@ class Cascade(ClassifierMixin, BaseEstimator):
         probabilities = np.ones((len(rows), len(self.classes_)))
         for stage in self.stages_:
             shares = stage.classifier.predict_proba(rows[:, stage.columns])
-            for branch, share in zip(stage.branches, shares.T, strict=True):
-                probabilities[:, branch] *= share[:, None]
+            for branch in stage.branches:
+                within = np.isin(stage.classifier.classes_, branch)
+                probabilities[:, branch] *= shares[:, within].sum(axis=1, keepdims=True)
         return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -109,9 +111,11 @@ class Cascade(ClassifierMixin, BaseEstimator):
         for number, branch in enumerate(branches):
             branch_of[branch] = number
         reached = branch_of[classes] >= 0
-        X, y, groups = X[reached], branch_of[classes[reached]], groups[reached]
+        X, y, groups = X[reached], classes[reached], groups[reached]
         columns = np.arange(X.shape[1])
         if self.selector is not None:
-            columns = fit_with(clone(self.selector), X, y, groups=groups).get_support(indices=True)
+            columns = fit_with(clone(self.selector), X, branch_of[y], groups=groups).get_support(
+                indices=True
+            )
         classifier = GaussianBayes() if self.estimator is None else clone(self.estimator)
         return Stage(branches, columns, fit_with(classifier, X[:, columns], y, groups=groups))
