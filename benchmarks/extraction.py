@@ -28,11 +28,13 @@ def measure() -> Iterator[Row | Limit]:
     for features, (peer, target) in PEERS.items():
         groups = make_groups(features)
         theirs, ours = _beside_opensmile(groups, peer, files)
-        yield Row(f"{features} on EmoDB, one core", f"openSMILE {peer}", theirs, ours, target)
-        one, two = (_through_the_cache(groups, files, jobs) for jobs in (1, 2))
-        yield Row(f"{features} on EmoDB, two cores", "one core", one, two, 1.8)
+        yield Row(f"`{features}` on EmoDB, one core", f"openSMILE {peer}", theirs, ours, target)
+        one, two = np.min(
+            [[_through_the_cache(groups, files, jobs) for jobs in (1, 2)] for _ in range(3)], axis=0
+        )
+        yield Row(f"`{features}` on EmoDB, two cores", "one core", one, two, 1.8)
         yield Limit(
-            f"{features}: time per second of a 10-minute utterance over that of EmoDB's clips",
+            f"`{features}`: time per second of a 10-minute utterance over that of EmoDB's clips",
             _longest_utterance(groups, files) / ours,
             1.5,
             "×",

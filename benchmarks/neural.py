@@ -22,6 +22,7 @@ def measure() -> Iterator[Row]:
     group = Whisper()
     precision = group.definition()["precision"]
     folder, dtype = group.checkpoint.folder, getattr(torch, precision)
+    transformers.logging.disable_progress_bar()
     front_end = transformers.WhisperFeatureExtractor.from_pretrained(folder)
     encoder = transformers.WhisperModel.from_pretrained(folder, dtype=dtype).encoder
     torch.set_num_threads(1)
@@ -35,7 +36,7 @@ def measure() -> Iterator[Row]:
     stock(clips[0])
     group(Utterance(clips[0]))
     yield Row(
-        f"whisper on {len(clips)} EmoDB clips, both in {precision}",
+        f"`whisper` on {len(clips)} EmoDB clips, both in {precision}",
         "the stock encoder",
         cpu_seconds(lambda: [stock(clip) for clip in clips]),
         cpu_seconds(lambda: [group(Utterance(clip)) for clip in clips]),

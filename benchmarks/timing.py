@@ -25,7 +25,7 @@ class Row:
             self.work,
             f"{self.our_seconds:.3g} s",
             f"{self.peer}: {self.peer_seconds:.3g} s",
-            f"{ratio:.1f}×",
+            f"{ratio:.{2 if ratio < 10 else 0}f}×",
             f"{self.target:g}×",
             "met" if ratio >= self.target else "missed",
         ]
@@ -42,8 +42,9 @@ class Limit:
 
     @property
     def cells(self) -> list[str]:
+        unit = self.unit if self.unit == "×" else f" {self.unit}"
         verdict = "met" if self.measured <= self.ceiling else "missed"
-        measured, ceiling = f"{self.measured:.3g} {self.unit}", f"{self.ceiling:g} {self.unit}"
+        measured, ceiling = f"{self.measured:.3g}{unit}", f"{self.ceiling:g}{unit}"
         return [self.work, measured, "", "", f"under {ceiling}", verdict]
 
 

@@ -17,6 +17,7 @@ from emolab.errors import UserError, unknown
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.shared_audio import overlapping, without_shared_audio
 from emolab.features import extraction
+from emolab.features.copies import row_identities
 from emolab.features.group import FeatureGroup
 from emolab.features.inspection import Inspection, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
@@ -103,8 +104,8 @@ def extract(
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
         raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
     if corpus.features is not None:
-        hashes = pd.util.hash_pandas_object(corpus.features, index=False).to_numpy()
-        return _noting_copies(Features(corpus, _ready_made(corpus.features, features), hashes))
+        values = _ready_made(corpus.features, features)
+        return _noting_copies(Features(corpus, values, row_identities(corpus.features)))
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
     inspection = Inspection()
     extracted = extraction.extract(

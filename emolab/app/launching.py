@@ -19,7 +19,12 @@ Result = TypeVar("Result")
 EXTRAS = "The launchers are extras: in emolab's folder, run pip install '.[joblib]' or '.[slurm]'"
 
 
-def launcher_config(overrides: list[str]) -> DictConfig:
+def uses_launcher(overrides: list[str]) -> bool:
+    with hydra_context():
+        return "BasicLauncher" not in _launcher_config(overrides).hydra.launcher._target_
+
+
+def _launcher_config(overrides: list[str]) -> DictConfig:
     """Hydra's own config, from the overrides that start with `hydra`. Needs `hydra_context`."""
     quiet = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra.job.name=emolab"]
     loader = GlobalHydra.instance().config_loader()
@@ -33,7 +38,7 @@ def launcher_config(overrides: list[str]) -> DictConfig:
 def launch(overrides: list[str], job: Callable[[int], Result], count: int) -> list[Result]:
     """`job(position)` for each position. Only the position goes through Hydra."""
     with hydra_context():
-        config = launcher_config(overrides)
+        config = _launcher_config(overrides)
         launcher = Plugins.instance().instantiate_launcher(
             hydra_context=HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config)),
             task_function=functools.partial(_task, job),

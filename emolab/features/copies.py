@@ -1,8 +1,9 @@
-"""Recognising the same audio after a change of gain, sample rate or format."""
+"""Recognising the same audio after a change of gain, rate or format, and in a feature table."""
 
 import functools
 
 import numpy as np
+import pandas as pd
 
 SKETCH_SIZE = 48
 # The least cosine between the sketches of copies. For unrelated audio, chance gives it less often
@@ -10,6 +11,8 @@ SKETCH_SIZE = 48
 ALIKE = 0.97
 LENGTH_TOLERANCE_SECONDS = 0.002
 PERIOD = 1009 * SKETCH_SIZE
+# Rows of counts, codes or a few rounded values are often equal by chance.
+TELLING_VALUES = 8
 
 
 def sketch(samples: np.ndarray) -> np.ndarray:
@@ -43,3 +46,10 @@ def shared_identities(
         for row in np.flatnonzero(alike.sum(axis=1) > 1):
             shared[order[first + row]] = shared[order[start + alike[row].argmax()]]
     return shared
+
+
+def row_identities(values: pd.DataFrame) -> np.ndarray:
+    """A number per row of ready-made features, shared by rows too equal to be different audio."""
+    hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
+    fractional = np.count_nonzero(values.to_numpy() % 1 > 0, axis=1)
+    return np.where(fractional >= TELLING_VALUES, hashes, np.arange(len(values), dtype=np.uint64))

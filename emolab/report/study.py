@@ -9,6 +9,7 @@ import pandas as pd
 from emolab.evaluation.comparison import compare
 from emolab.report.comparison import difference_table
 from emolab.report.stored_run import StoredRun
+from emolab.report.tables import to_markdown
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -20,6 +21,10 @@ class Study:
     tables: dict[str, pd.DataFrame]
     caption: str
     pictures: dict[str, bytes] = field(default_factory=dict)
+
+    def markdown(self) -> str:
+        sections = [f"## {title}\n\n{to_markdown(table)}" for title, table in self.tables.items()]
+        return "\n".join([*sections, self.caption, ""])
 
 
 def grouped(

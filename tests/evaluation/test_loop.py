@@ -118,6 +118,12 @@ def test_a_copy_is_never_on_both_sides():
     assert "duplicates" in features.corpus.notes[-1]
 
 
+def test_equal_rows_of_a_coarse_table_are_not_copies():
+    X, y, speakers = blobs(columns=2, separation=2)
+    features = features_of(X.round(), y, speakers)
+    assert {len(r.fold.train) for r in emolab.evaluate(features, selector="none").results} == {200}
+
+
 def test_jobs_change_nothing():
     features = features_of(*blobs(separation=0.4))
     steps = {"selector": SMALL_SFFS, "balancing": "undersample", "classifier": "gmm"}
