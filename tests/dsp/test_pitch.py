@@ -99,7 +99,7 @@ def test_rapt_agrees_with_praat_on_emodb(speech, record_property):
     voicing, close = agreement(
         [track_pitch(clip, "rapt") for clip in speech], [stock_praat(clip) for clip in speech], 0.2
     )
-    record_property("voicing_agreement", voicing)
+    record_property("voicing_agreement", float(voicing))
     assert close >= 0.95
     assert voicing >= 0.9
 
