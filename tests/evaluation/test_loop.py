@@ -121,7 +121,8 @@ def test_a_copy_is_never_on_both_sides():
 def test_equal_rows_of_a_coarse_table_are_not_copies():
     X, y, speakers = blobs(columns=2, separation=2)
     features = features_of(X.round(), y, speakers)
-    assert {len(r.fold.train) for r in emolab.evaluate(features, selector="none").results} == {200}
+    results = emolab.evaluate(features, selector="none").results
+    assert {len(result.fold.train) + len(result.fold.test) for result in results} == {240}
 
 
 def test_jobs_change_nothing():
