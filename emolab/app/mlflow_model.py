@@ -20,6 +20,7 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
     import mlflow.pyfunc
 
     mlflow.set_tracking_uri(store.uri)
+    mlflow.set_experiment(experiment_id=store.experiment_id)
     logged = mlflow.models.Model.log(
         artifact_path=None,
         name="model",

@@ -20,8 +20,10 @@ def bare_project(tmp_path, monkeypatch, capsys, demo_features):
     folder = tmp_path / "project"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    for name in ("EMOLAB_CONF", "MLFLOW_TRACKING_URI"):  # commands set these for their process
+    # Commands set these for their process; setting them first has them removed afterwards.
+    for name in ("EMOLAB_CONF", "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_ID"):
         monkeypatch.setenv(name, "")
+        monkeypatch.delenv(name)
     return Project(capsys)
 
 

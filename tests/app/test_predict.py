@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -52,3 +53,11 @@ def test_long_recordings_get_a_timeline_and_streams_a_line_per_utterance(project
     assert [first["start"], first["label"]] == pd.read_csv("p.csv").loc[
         0, ["start", "label"]
     ].tolist()
+
+
+def test_a_logged_model_moves_with_its_folder(project, demo, monkeypatch):
+    uri = project(f"train {QUICK}").split()[-1]
+    monkeypatch.chdir(shutil.move(Path.cwd(), Path.cwd().with_name("moved")))
+    mlflow.set_tracking_uri(f"sqlite:///{Path.cwd() / 'mlflow.db'}")
+    project(QUICK)
+    assert len(mlflow.pyfunc.load_model(uri).predict(demo.table["file"][0])) == 1
