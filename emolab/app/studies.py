@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+import numpy as np
 import optuna
 import pandas as pd
 from filelock import FileLock
@@ -58,6 +59,9 @@ def importances(trials: pd.DataFrame) -> pd.Series:
     settings = trials.drop(columns=["trial", "pruned", "search_score"])
     if settings.empty:
         return pd.Series(dtype=float)
+    # An unused setting is drawn at random, or its absence would take the credit for the choice.
+    rng = np.random.default_rng(0)
+    settings = settings.apply(lambda own: own.fillna(pd.Series(rng.choice(own.dropna(), len(own)))))
     columns = pd.get_dummies(settings, prefix_sep="=", dtype=float).astype(float)
     forest = RandomForestRegressor(random_state=0).fit(columns.to_numpy(), trials["search_score"])
     shares = pd.Series(forest.feature_importances_, [name.partition("=")[0] for name in columns])

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -56,7 +57,7 @@ def test_long_recordings_get_a_timeline_and_streams_a_line_per_utterance(project
 
 
 def test_a_logged_model_moves_with_its_folder(project, demo, monkeypatch):
-    uri = project(f"train {QUICK}").split()[-1]
+    [uri] = re.findall(r"models:/\S+", project(f"train {QUICK}"))
     monkeypatch.chdir(shutil.move(Path.cwd(), Path.cwd().with_name("moved")))
     mlflow.set_tracking_uri(f"sqlite:///{Path.cwd() / 'mlflow.db'}")
     project(QUICK)

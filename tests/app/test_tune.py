@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
 
+from emolab.app.studies import importances
 from tests.project import QUICK, wait_until
 from tests.tables import blobs, features_of
 
@@ -84,3 +86,13 @@ def test_a_small_space_is_exhausted_not_repeated(project):
     Path("mine/search/two.yaml").write_text("classifier: {gaussian: {pooling: [0.5, 1.0]}}")
     assert "no untried setting" in project(f"tune {QUICK} --config-dir mine search=two trials=5")
     assert len(finished_trials()) == 2
+
+
+def test_a_choice_gets_the_importance_not_the_settings_that_come_with_it():
+    rng = np.random.default_rng(0)
+    is_svm = np.arange(60) % 2 == 0
+    trials = pd.DataFrame({"trial": range(60), "pruned": False, "search_score": 0.5 + 0.2 * is_svm})
+    trials["classifier"] = np.where(is_svm, "svm", "gmm")
+    trials["svm.alpha"] = np.where(is_svm, rng.random(60), np.nan)
+    trials["svm.kernel"] = pd.Series(rng.choice(["linear", "rbf"], 60)).where(is_svm)
+    assert importances(trials)["classifier"] > 0.95
