@@ -15,3 +15,7 @@ def cache_folder() -> Path:
     """Holds what can be computed again."""
     folder = os.environ.get("EMOLAB_CACHE") or platformdirs.user_cache_dir("emolab")
     return Path(folder).expanduser()
+
+
+def feature_cache() -> Path:
+    return cache_folder() / "features"

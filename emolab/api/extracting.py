@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from emolab import catalog
+from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
 from emolab.digest import digest
 from emolab.errors import UserError, unknown
@@ -18,10 +19,10 @@ from emolab.evaluation.protocols import Fold
 from emolab.evaluation.shared_audio import overlapping, without_shared_audio
 from emolab.features import extraction
 from emolab.features.copies import row_identities
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.inspection import Inspection, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
-from emolab.locations import cache_folder
+from emolab.locations import feature_cache
 from emolab.parallel import Workers
 
 GroupSettings = Mapping[str, Mapping[str, Any]]
@@ -111,7 +112,7 @@ def extract(
     extracted = extraction.extract(
         corpus.table,
         [inspection, *groups],
-        cache=cache_folder() / "features",
+        cache=feature_cache(),
         workers=Workers.of(jobs),
         stop_at_limit=not skip_bad_files,
         progress=progress,
@@ -157,15 +158,13 @@ def places(rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def naming(rows: pd.DataFrame, finding: str, at_most: int = 10) -> str:
-    names = [Path(place).name for place in places(rows.head(at_most))]
-    more = f" and {len(rows) - at_most} more" if len(rows) > at_most else ""
-    return f"{len(rows)} utterance(s) {finding}: {', '.join(names)}{more}."
+def naming(rows: pd.DataFrame, finding: str) -> str:
+    names = examples((Path(place).name for place in places(rows)), limit=10)
+    return f"{len(rows)} utterance(s) {finding}: {names}."
 
 
 def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarray:
-    edges = np.cumsum([len(group.columns()) for group in groups])[:-1]
-    blocks = np.split(np.isnan(values), edges, axis=1)
+    blocks = split_by_group(np.isnan(values), groups)
     return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
 
 

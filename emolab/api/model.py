@@ -19,7 +19,7 @@ from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
 from emolab.evaluation.pipeline import Steps, classify
 from emolab.features.extraction import Progress, measure_all
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.inspection import Inspection, speechless
 from emolab.features.selection import family
 from emolab.parallel import Workers
@@ -205,7 +205,7 @@ def _changed_groups(
     compared = np.array(
         [measure_all(groups, fitted["probe"]), fitted["probe_values"], fitted["spread"]]
     )
-    blocks = np.split(compared, np.cumsum([len(c) for c in description["columns"]])[:-1], axis=1)
+    blocks = split_by_group(compared, groups)
     return [
         group.name for group, block in zip(groups, blocks, strict=True) if not probe.agrees(*block)
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import emolab.learn
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.errors import UserError
 
 FORMAT = "emolab-model"

@@ -16,7 +16,7 @@ from emolab.errors import UserError
 from emolab.features.extraction import Progress, extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
 from emolab.features.inspection import Inspection, speechless
-from emolab.locations import cache_folder
+from emolab.locations import feature_cache
 from emolab.parallel import Workers
 
 PIECES_AT_ONCE = 32
@@ -74,7 +74,7 @@ class Recordings:
         extracted = extract(
             pd.DataFrame({"file": files, "start": np.nan, "end": np.nan}),
             [Inspection(), *self.groups],
-            cache=cache_folder() / "features",
+            cache=feature_cache(),
             workers=self.workers,
             progress=self.progress,
         )

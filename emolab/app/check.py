@@ -13,7 +13,7 @@ from emolab.dsp.audio import AudioError, is_truncated, open_audio
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features.extraction import extract
 from emolab.features.inspection import Inspection, identities, suspects
-from emolab.locations import cache_folder
+from emolab.locations import feature_cache
 from emolab.parallel import Workers
 from emolab.report import terminal
 
@@ -47,7 +47,7 @@ def _check_audio(table: pd.DataFrame, workers: Workers) -> int:
         extracted = extract(
             table,
             [Inspection()],
-            cache=cache_folder() / "features",
+            cache=feature_cache(),
             workers=workers,
             stop_at_limit=False,
             progress=progress,

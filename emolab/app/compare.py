@@ -8,7 +8,7 @@ from emolab.app.arguments import Arguments
 from emolab.app.config import single
 from emolab.app.stored_runs import lookup
 from emolab.app.tracking import Store
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.errors import UserError, unknown
 from emolab.evaluation.comparison import compare
 from emolab.report import terminal

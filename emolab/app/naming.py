@@ -5,7 +5,7 @@ from typing import Any
 
 from emolab import catalog
 from emolab.app.config import Config, flatten
-from emolab.catalog import CHOICES
+from emolab.catalog import CHOICES, STEPS
 
 # Left out of a run's name while they have these values.
 UNREMARKABLE = {
@@ -18,13 +18,13 @@ UNREMARKABLE = {
 
 
 def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
-    names = {key: config[key]["name"] for key in CHOICES if key in config}
+    names = {key: config[key]["name"] for key in (*STEPS, "protocol") if key in config}
     features = (
         "table"
         if ready_made and config["features"] == catalog.default("features")
         else config["features"]
     )
-    return {"dataset": corpus_name, "features": features} | names | {"dataset": corpus_name}
+    return {"dataset": corpus_name, "features": features} | names
 
 
 def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from emolab.app.arguments import Arguments
 from emolab.app.config import single
 from emolab.app.outputs import output_path
 from emolab.app.setup import corpus_of
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.dsp.audio import RATE, AudioError, read_audio
 from emolab.errors import UserError
 from emolab.features.contours import pitch_contour

@@ -21,7 +21,7 @@ from emolab.app.setup import Setup, features_of, workers_of
 from emolab.app.studies import history, importances, open_study
 from emolab.app.tracking import Store
 from emolab.app.trials import COUNTED, Trials
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.holdout import hold_out, search_protocol

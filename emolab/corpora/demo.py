@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.synthesis import RATE, Manner, Voice, utterance

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emolab.corpora.atomic import replacing
+from emolab.atomic import replacing
 from emolab.corpora.cells import as_text
 from emolab.corpora.guard import guard
 from emolab.errors import UserError

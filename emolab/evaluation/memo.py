@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from filelock import FileLock
 
+from emolab.atomic import drafting
+
 T = TypeVar("T")
 
 
@@ -28,7 +30,9 @@ class Memo:
                 return pickle.loads(file.read_bytes())
             value = compute()
             # A full disk, or a user's step that cannot be pickled, only costs the reuse.
-            with contextlib.suppress(OSError, pickle.PicklingError, AttributeError):
-                file.with_suffix(".partial").write_bytes(pickle.dumps(value))
-                file.with_suffix(".partial").replace(file)
+            with (
+                contextlib.suppress(OSError, pickle.PicklingError, AttributeError),
+                drafting(file) as stream,
+            ):
+                pickle.dump(value, stream)
             return value

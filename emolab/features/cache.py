@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from emolab.atomic import drafting
 from emolab.digest import code_digest, digest
 from emolab.features.group import FeatureGroup
 
@@ -62,12 +63,7 @@ class GroupCache:
 
     def store(self, keys: Sequence[str], values: np.ndarray) -> None:
         """Add a batch of rows. An `OSError` leaves the cache as it was."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        partial = self.folder / f"{uuid.uuid4().hex}.partial"
-        try:
-            with zipfile.ZipFile(partial, "w") as archive:
-                archive.writestr("keys", "\n".join([self.folder.name, *keys]))
-                archive.writestr("values", values.astype("<f8").tobytes())
-            partial.replace(partial.with_suffix(".zip"))
-        finally:
-            partial.unlink(missing_ok=True)
+        batch = self.folder / f"{uuid.uuid4().hex}.zip"
+        with drafting(batch) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr("keys", "\n".join([self.folder.name, *keys]))
+            archive.writestr("values", values.astype("<f8").tobytes())

@@ -13,7 +13,7 @@ import pandas as pd
 
 from emolab.dsp.audio import AudioError, TooLongError, open_audio, read_audio, segment_bounds
 from emolab.features.cache import GroupCache, content_key
-from emolab.features.group import FeatureGroup, Utterance
+from emolab.features.group import FeatureGroup, Utterance, split_by_group
 from emolab.parallel import Workers
 
 # A batch is what a worker takes at a time, and the most that a kill can lose of its work.
@@ -71,7 +71,7 @@ def extract(
     """
     names = [group.column_names() for group in groups]
     values = np.full((len(segments), sum(map(len, names))), np.nan)
-    blocks = np.split(values, np.cumsum([len(columns) for columns in names])[:-1], axis=1)
+    blocks = split_by_group(values, groups)
     caches = [GroupCache(cache, group) for group in groups]
 
     places = list(segments[["file", "start", "end"]].itertuples(index=False, name=None))

@@ -74,3 +74,8 @@ class FeatureGroup(ABC):
     def forkable(self) -> bool:
         """Whether worker processes may compute it; not so on a GPU."""
         return True
+
+
+def split_by_group(values: np.ndarray, groups: Sequence[FeatureGroup]) -> list[np.ndarray]:
+    """Views of each group's columns, from rows that hold the groups side by side."""
+    return np.split(values, np.cumsum([len(group.columns()) for group in groups])[:-1], axis=1)

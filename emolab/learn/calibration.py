@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from emolab.learn.folds import balanced_weights
+
 
 def fit_sharpness(scores: np.ndarray, members: np.ndarray) -> tuple[float, float]:
     """The s > 0 for which softmax(s · scores) has the least log loss, and that loss.
@@ -11,7 +13,7 @@ def fit_sharpness(scores: np.ndarray, members: np.ndarray) -> tuple[float, float
     class. Both have shape (classes, rows). Every class weighs the same. As in Platt (1999), the
     targets stop short of 0 and 1, so that a few rows without an error do not yield certainty.
     """
-    weights = balanced_weights(members)
+    weights = balanced_weights(members.argmax(axis=0))
     targets = (members * len(weights) + 1) / (len(weights) + len(members))
     scores = scores - scores.max(axis=0)
     expected = (targets * scores).sum(axis=0)
@@ -19,13 +21,7 @@ def fit_sharpness(scores: np.ndarray, members: np.ndarray) -> tuple[float, float
     def log_loss(log_sharpness: float) -> float:
         sharpness = np.exp(log_sharpness)
         losses = np.log(np.exp(sharpness * scores).sum(axis=0)) - sharpness * expected
-        return float(weights @ losses / len(weights))
+        return float(weights @ losses)
 
     best = minimize_scalar(log_loss, bounds=(-5, 10), method="bounded", options={"xatol": 1e-2})
     return float(np.exp(best.x)), float(best.fun)
-
-
-def balanced_weights(members: np.ndarray) -> np.ndarray:
-    """Row weights with a mean of 1 and the same sum in every class that has rows."""
-    weights = 1 / (members.sum(axis=1) @ members)
-    return weights / weights.mean()

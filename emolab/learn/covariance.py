@@ -19,11 +19,14 @@ VARIANCE_FLOOR = 1e-4
 LEAST_AMOUNT = 1e-7
 
 
-def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues (r,) and eigenvectors (d, r) of rowsᵀ·rows, by the smaller Gram matrix."""
+def principal_axes(rows: np.ndarray, tolerance: float = 1e-11) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues (r,) and eigenvectors (d, r) of rowsᵀ·rows, by the smaller Gram matrix.
+
+    Eigenvalues under `tolerance` times the largest are left out.
+    """
     wide = rows.shape[1] > len(rows)
     variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    kept = variances > 1e-11 * max(variances[-1], 1e-11)
+    kept = variances > tolerance * max(variances[-1], 1e-11)
     variances, axes = variances[kept], axes[:, kept]
     return variances, rows.T @ (axes / np.sqrt(variances)) if wide else axes
 

@@ -13,8 +13,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.learn.calibration import balanced_weights, fit_sharpness
-from emolab.learn.folds import inner_folds
+from emolab.learn.calibration import fit_sharpness
+from emolab.learn.folds import balanced_weights, inner_folds
 from emolab.learn.penalised import PenalisedProblem
 
 #: Tried in this order, each starting from the solution of the one before.
@@ -68,7 +68,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         members = codes == np.arange(len(self.classes_))[:, None]
         self.kernel_map_ = _rbf_map(rows) if self.kernel == "rbf" else None
-        problem = PenalisedProblem(self._map(rows), members, balanced_weights(members), self._slope)
+        weights = len(rows) * balanced_weights(codes)
+        problem = PenalisedProblem(self._map(rows), members, weights, self._slope)
         folds = inner_folds(codes, groups, self.folds)
         self.alpha_, self.sharpness_, start = self._search(problem, folds)
         everything = np.ones((1, len(rows)), dtype=bool)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import eigh
+
+from emolab.learn.covariance import principal_axes
 
 #: Bounds the time on badly scaled input; standardised features need far fewer.
 MOST_STEPS = 500
@@ -33,7 +34,8 @@ class PenalisedProblem:
         self.weighted *= root[:, None]
         self.spread = np.linalg.norm(self.weighted) / np.sqrt(weights.sum()) or 1.0
         self.weighted /= self.spread
-        self.left, self.singular = _left_singular(self.weighted)
+        squares, self.left = principal_axes(self.weighted.T, tolerance=1e-12)
+        self.singular = np.sqrt(squares)
         # The last axis is the intercept.
         self.axes = np.vstack([(self.left * self.singular).T / root, np.ones(len(X))])
 
@@ -71,15 +73,6 @@ class PenalisedProblem:
         """B, shape (classes, features), and b, shape (classes,), in the units of X."""
         coef = (solution[:, :-1] / self.singular) @ self.left.T @ self.weighted / self.spread
         return coef, solution[:, -1] - coef @ self.centre
-
-
-def _left_singular(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """U and s of the thin SVD, from the smaller Gram matrix: many times faster than `svd`."""
-    wide = len(matrix) <= matrix.shape[1]
-    values, vectors = eigh(matrix @ matrix.T if wide else matrix.T @ matrix, driver="evd")
-    kept = values > 1e-12 * values[-1]
-    singular, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    return (vectors if wide else matrix @ (vectors / singular)), singular
 
 
 def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -15,15 +15,13 @@ from matplotlib.text import Text
 from emolab.report.tables import row_percentages
 
 
-def png(figure: Figure, bbox_inches: str | None = None) -> bytes:
+def png(figure: Figure) -> bytes:
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # a label may hold dollar signs
     stream = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(
-            stream, format="png", dpi=110, bbox_inches=bbox_inches, pil_kwargs={"compress_level": 1}
-        )
+        figure.savefig(stream, format="png", dpi=110, pil_kwargs={"compress_level": 1})
     return stream.getvalue()
 
 
