@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# What a release stores, made by that release from the demo corpus: make_archive.sh ARCHIVE.tar.xz
+# It works in /project, so that the stored paths are nobody's own.
+set -euo pipefail
+archive=$(realpath "$1")
+mkdir /project && cd /project
+export EMOLAB_CACHE=/project/cache
+emolab() { python -m emolab "$@"; }
+
+features=features=std.pitch+int
+emolab name=single $features selector.n_features=5
+emolab -m name=grid $features selector=none classifier=ridge,naive_bayes
+emolab tune name=tuning $features selector=none trials=4 out=tuned.yaml
+emolab name=tuned experiment=tuned.yaml
+
+train() {
+    emolab train "name=train/$1" "out=models/$1.emolab" $features "${@:2}"
+    emolab predict "model=models/$1.emolab" input=cache/demo-1 "out=models/$1.csv"
+}
+for classifier in gaussian gmm naive_bayes svm ridge logistic cascade; do
+    train $classifier classifier=$classifier selector.n_features=5
+done
+train rbf classifier=svm classifier.kernel=rbf selector=none normalization=none
+train mdl classifier=naive_bayes discretization=mdl selector=cfs balancing=smote
+train quantile classifier=ridge discretization=quantile selector=none
+
+# One MLflow model is enough, and its requirement names the folder that emolab was installed from.
+for model in mlruns/models/*; do
+    [ -e "$model/artifacts/data/ridge.emolab" ] || rm -r "$model"
+done
+sed -i 's|emolab @ .*|emolab @ file:///project/emolab|' mlruns/models/*/artifacts/{requirements.txt,conda.yaml}
+sqlite3 mlflow.db "DELETE FROM logged_model_tags WHERE tag_key LIKE 'mlflow.source.%' OR tag_key = 'mlflow.user'; VACUUM"
+rm -r cache ./*.lock
+tar --owner=0 --group=0 --numeric-owner -cJf "$archive" .
+rm -r /project
