@@ -9,7 +9,7 @@ import transformers
 from benchmarks.timing import Row, cpu_seconds
 from emolab.dsp.audio import RATE, read_audio
 from emolab.features.group import Utterance
-from emolab.features.whisper import Whisper
+from emolab.features.groups.whisper import Whisper
 from emolab.locations import data_folder
 
 #: The stock encoder would take ten minutes or more for the whole corpus.

@@ -12,9 +12,9 @@ defaults:
 
 features: std+vq+int # groups or parts joined by +, such as std.pitch+vq
 dataset:
-  path: null # where the corpus lies
+  path: null # where the corpus lies; for a public one, null is $EMOLAB_DATA/<name>
   labels: null # classes to keep, such as [anger,sadness]
-  mapping: null # then activation, valence, or {old:new} to merge and rename
+  mapping: null # then activation, valence, common, or {old:new}, where null drops a class
 skip_bad_files: false # leave out files that cannot be read, and record which
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it

@@ -4,7 +4,9 @@ A choice is one plain YAML file, `conf/<group>/<name>.yaml`: `_target_` names a 
 and the other keys are its arguments. Folders listed in `EMOLAB_CONF` add the user's own choices.
 """
 
+import functools
 import inspect
+import operator
 import os
 import pkgutil
 import sys
@@ -15,6 +17,7 @@ from typing import Any
 import yaml
 
 from emolab.errors import UserError, unknown
+from emolab.migration import current_name
 
 Spec = dict[str, Any]
 
@@ -44,7 +47,12 @@ def read(group: str, name: str) -> Spec:
     files = choices(group)
     if name not in files:
         raise unknown(group, name, files)
-    return read_file(files[name])
+    spec = read_file(files[name])
+    if group == "experiment":
+        return spec
+    # As in Hydra, `defaults` names choices of the same group that this one starts from.
+    bases = [read(group, base) for base in spec.pop("defaults", []) if base != "_self_"]
+    return functools.reduce(operator.or_, [*bases, spec])
 
 
 def read_file(file: Path) -> Spec:
@@ -54,7 +62,16 @@ def read_file(file: Path) -> Spec:
         raise UserError(f"{file} is not valid YAML: {error}") from error
     if not isinstance(spec, dict):
         raise UserError(f"{file} must hold `key: value` lines.")
-    return spec
+    return _migrated(spec)
+
+
+def _migrated(spec: Any) -> Any:
+    if not isinstance(spec, dict):
+        return spec
+    return {
+        key: current_name(str(value)) if key == "_target_" else _migrated(value)
+        for key, value in spec.items()
+    }
 
 
 def default(key: str) -> Any:

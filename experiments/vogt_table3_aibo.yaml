@@ -4,7 +4,7 @@ defaults:
   - override /selector: cfs
   - override /classifier: naive_bayes
 features: vogt
-report: {_target_: emolab.report.vogt_andre.preprocessing}
+report: {_target_: emolab.report.papers.vogt_andre.preprocessing}
 hydra:
   sweeper:
     params:

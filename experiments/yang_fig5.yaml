@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: emodb
 optimistic: true
-report: {_target_: emolab.report.yang_lugger.feature_groups, picture: fig5.png}
+report: {_target_: emolab.report.papers.yang_lugger.feature_groups, picture: fig5.png}
 hydra:
   sweeper:
     params:

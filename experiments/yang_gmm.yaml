@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: emodb6
 optimistic: true
-report: {_target_: emolab.report.yang_lugger.classifiers}
+report: {_target_: emolab.report.papers.yang_lugger.classifiers}
 hydra:
   sweeper:
     params:

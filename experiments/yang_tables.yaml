@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: emodb6
 optimistic: true
-report: {_target_: emolab.report.yang_lugger.confusions}
+report: {_target_: emolab.report.papers.yang_lugger.confusions}
 hydra:
   sweeper:
     params:

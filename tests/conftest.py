@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import emolab
 import emolab.app  # switches MLflow's telemetry off before any test imports it
-from emolab.app.tracking import Store
+from emolab.app.tracking.store import Store
 from tests.project import Project
 
 REAL_DATA = Path(os.environ["EMOLAB_DATA"]).resolve() if os.environ.get("EMOLAB_DATA") else None

@@ -1,7 +1,5 @@
 # A Gaussian mixture per class.
+defaults: [gaussian]
 _target_: emolab.learn.GMMBayes
 max_components: 4
 criterion: aic # or bic
-pooling: auto # as for gaussian
-shrinkage: auto
-priors: uniform

@@ -1,6 +1,3 @@
-# FAU AIBO (licensed): negative and idle. The Ohm school trains and Mont tests.
-_target_: emolab.corpora.aibo.load
-path: null  # null: $EMOLAB_DATA/aibo
-classes: 2  # which of the challenge's two tasks
-labels: null  # classes to keep, such as [anger,sadness]
-mapping: null  # then: activation, valence, common, or {old:new}, where null drops a class
+# FAU AIBO with the classes negative and idle.
+defaults: [aibo5]
+classes: 2

@@ -12,5 +12,3 @@ columns:  # the column for each role; null finds it by its usual names
   fold: null
   sex: null
 encoding: null  # null reads UTF-8, UTF-16 and Windows-1252; name any other, such as cp1250
-labels: null  # classes to keep, such as [anger,sadness]
-mapping: null  # then: activation, valence, common, or {old:new}, where null drops a class

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 import json
 import pkgutil
 import zipfile
@@ -12,6 +13,7 @@ from typing import Any
 import emolab.learn
 from emolab.atomic import replacing
 from emolab.errors import UserError
+from emolab.migration import MODULES
 
 FORMAT = "emolab-model"
 FORMAT_VERSION = 1
@@ -67,16 +69,30 @@ def _members(path: Path) -> tuple[dict[str, Any], bytes]:
                     f"{path} has the newer model format {header['format_version']}, and this "
                     f"emolab reads up to {FORMAT_VERSION}. Upgrade emolab."
                 )
-            return header, archive.read("fitted.skops")
+            return header, _migrated(archive.read("fitted.skops"))
     except UserError:
         raise
     except Exception as error:  # damage can surface as almost any error
         raise damaged(path, error) from error
 
 
+def _migrated(payload: bytes) -> bytes:
+    """skops names each class by its module, and some modules have moved."""
+    migrated = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(payload)) as old, zipfile.ZipFile(migrated, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            for stored, current in MODULES.items() if name == "schema.json" else ():
+                content = content.replace(f'"{stored}"'.encode(), f'"{current}"'.encode())
+            new.writestr(name, content)
+    return migrated.getvalue()
+
+
 def _own_classes() -> set[str]:
     """The classes that the installed `emolab.learn` defines: fixed, whatever a file asks for."""
-    names = [module.name for module in pkgutil.iter_modules(emolab.learn.__path__, "emolab.learn.")]
+    names = [
+        module.name for module in pkgutil.walk_packages(emolab.learn.__path__, "emolab.learn.")
+    ]
     return {
         f"{name}.{class_name}"
         for name in names

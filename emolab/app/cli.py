@@ -42,8 +42,9 @@ def dispatch(words: Sequence[str]) -> int:
     elif arguments.help:
         print(help_text(arguments.command))
     elif arguments.show_config:
-        importlib.import_module("emolab.app.config").show(arguments)
+        importlib.import_module("emolab.app.config.composition").show(arguments)
     else:
         # Imported only now, and only this one: the commands' libraries take seconds to load.
-        return importlib.import_module(f"emolab.app.{arguments.command}").main(arguments) or 0
+        command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
+        return command.main(arguments) or 0
     return 0

@@ -2,10 +2,10 @@
 
 from emolab.api.evaluating import run_folds
 from emolab.api.extracting import Features
-from emolab.app.config import compose_config, hydra_context
-from emolab.app.logbook import Logbook
-from emolab.app.record import of_evaluation, opening
-from emolab.app.setup import Setup, features_of, workers_of
+from emolab.app.config.composition import compose_config, hydra_context
+from emolab.app.config.setup import Setup, features_of, workers_of
+from emolab.app.tracking.logbook import Logbook
+from emolab.app.tracking.record import of_evaluation, opening
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.optimistic import with_selection_on_all_rows

@@ -11,7 +11,7 @@ import pandas as pd
 
 from emolab.api.model import Model, load_model
 from emolab.app.redaction import redact
-from emolab.app.tracking import Store
+from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from emolab.app.config import Config
-from emolab.corpora.export import check_format
+from emolab.app.config.composition import Config
 from emolab.corpora.files import AUDIO_SUFFIXES
+from emolab.corpora.formats.export import check_format
 from emolab.errors import UserError
 
 

@@ -12,8 +12,8 @@ from typing import Any
 from optuna.trial import BaseTrial
 
 from emolab import catalog
-from emolab.app.config import Config
-from emolab.app.setup import with_canonical_features
+from emolab.app.config.composition import Config
+from emolab.app.config.setup import with_canonical_features
 from emolab.errors import unknown
 from emolab.evaluation.pipeline import needs_continuous_input
 

@@ -10,14 +10,14 @@ import optuna
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState
 
-from emolab.app.config import Config
-from emolab.app.corpora import Corpora
-from emolab.app.logbook import Record
-from emolab.app.record import opening
+from emolab.app.config.composition import Config
+from emolab.app.config.corpora import Corpora
+from emolab.app.config.setup import Setup
 from emolab.app.search_space import suggest
-from emolab.app.setup import Setup
 from emolab.app.studies import open_study
-from emolab.app.tracking import PARENT, Store
+from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.record import opening
+from emolab.app.tracking.store import PARENT, Store
 from emolab.errors import UserError
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.metrics import ua_recall

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from emolab.corpora.cells import as_text, examples, first_place, merge_spellings, tidy
 from emolab.corpora.classes import choose_classes
-from emolab.corpora.numbers import segment_times
+from emolab.corpora.formats.numbers import segment_times
 from emolab.errors import UserError
 
 COLUMNS = ("file", "start", "end", "speaker", "label", "fold")

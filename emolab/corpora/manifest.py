@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora import audformat
 from emolab.corpora.cells import first_place
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing, existing_folder
+from emolab.corpora.formats import audformat
+from emolab.corpora.formats.sheets import read_sheet
 from emolab.corpora.headers import Columns, find_roles, key, with_roles
-from emolab.corpora.sheets import read_sheet
 from emolab.errors import UserError
 
 # Columns that would cut segments, but not in the way that `start` and `end` do.

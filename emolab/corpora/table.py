@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from emolab.corpora import arff
 from emolab.corpora import manifest as manifests
 from emolab.corpora.bookkeeping import giveaways, named_as_bookkeeping
 from emolab.corpora.cells import as_text, examples, first_place
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import AUDIO_SUFFIXES, Location, existing
+from emolab.corpora.formats import arff
+from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
+from emolab.corpora.formats.sheets import read_sheet
 from emolab.corpora.headers import Columns, find_roles, with_roles
-from emolab.corpora.numbers import parse_numbers, refuse_thousands
-from emolab.corpora.sheets import read_sheet
 from emolab.errors import UserError
 
 
@@ -25,6 +25,7 @@ def load(
     path: Location | None = None,
     *,
     manifest: Location | None = None,
+    audio: Location | None = None,
     columns: Columns = None,
     keep: Sequence[str] | str = (),
     ignore: Sequence[str] | str = (),
@@ -49,7 +50,7 @@ def load(
     if "file" not in roles:
         table["file"], roles["file"] = [str(row) for row in range(1, len(table) + 1)], "file"
     if manifest is not None:
-        table = _with_manifest(table, roles, existing(manifest, "dataset.manifest"))
+        table = _with_manifest(table, roles, existing(manifest, "dataset.manifest"), audio)
     elif "label" in roles and (table[roles["label"]] != "").any():
         table = with_roles(table, roles, source)
     else:
@@ -134,9 +135,11 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
     return pd.DataFrame(values, columns=list(numeric), copy=False), text
 
 
-def _with_manifest(table: pd.DataFrame, roles: dict[str, str], path: Path) -> pd.DataFrame:
+def _with_manifest(
+    table: pd.DataFrame, roles: dict[str, str], path: Path, audio: Location | None
+) -> pd.DataFrame:
     """openSMILE knows no labels or speakers: look each row up by its file's bare name."""
-    listed = manifests.load(path).table
+    listed = manifests.load(path, audio=audio).table
     listed = listed[listed["file"] != ""].drop(columns=["start", "end"], errors="ignore")
     listed = listed.set_axis(listed["file"].map(_bare_name)).drop_duplicates()
     if not listed.index.is_unique:

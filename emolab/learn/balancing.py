@@ -16,8 +16,8 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from emolab.errors import UserError
-from emolab.learn.neighbour_vote import NeighbourVote
-from emolab.learn.nominal import Nominal
+from emolab.learn._solvers.neighbour_vote import NeighbourVote
+from emolab.learn._solvers.nominal import Nominal
 
 Factors = Mapping[Any, float] | None
 Seed = int | np.random.RandomState | None

@@ -15,11 +15,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import UserError
-from emolab.learn.intervals import interval_codes
+from emolab.learn._solvers.cut_points import interval_codes
+from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, Nominal, discrete_mask
+from emolab.learn._solvers.symmetrical_uncertainty import Uncertainty
 from emolab.learn.mdl import MDLCutter
-from emolab.learn.nominal import FLOATS_WITH_NAN, Nominal, discrete_mask
 from emolab.learn.quantile import quantile_cut_points
-from emolab.learn.uncertainty import Uncertainty
 
 _MIN_GAIN = 1e-5
 

@@ -13,14 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import UserError
-from emolab.learn.amounts import choose_amounts
-from emolab.learn.covariance import Gaussian, Whitening
+from emolab.learn._solvers.amounts import choose_amounts
+from emolab.learn._solvers.covariance import Gaussian, Whitening
 
 Priors = str | Mapping[Any, float] | Sequence[float]
 
 
 class GaussianBayes(ClassifierMixin, BaseEstimator):
-    """One regularised Gaussian per class; `emolab.learn.covariance` has the formula.
+    """One regularised Gaussian per class; `emolab.learn._solvers.covariance` has the formula.
 
     Parameters
     ----------

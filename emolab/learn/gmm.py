@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from emolab.learn.covariance import Gaussian
+from emolab.learn._solvers.covariance import Gaussian
 from emolab.learn.gaussian import GaussianBayes, Priors
 
 ROWS_PER_COMPONENT = 5

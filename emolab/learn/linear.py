@@ -13,9 +13,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.learn.calibration import fit_sharpness
+from emolab.learn._solvers.calibration import fit_sharpness
+from emolab.learn._solvers.penalised import PenalisedProblem
 from emolab.learn.folds import balanced_weights, inner_folds
-from emolab.learn.penalised import PenalisedProblem
 
 #: Tried in this order, each starting from the solution of the one before.
 ALPHAS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)

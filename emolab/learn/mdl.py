@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from emolab.learn.intervals import Discretizer, midpoints
-from emolab.learn.nominal import FLOATS_WITH_NAN
+from emolab.learn._solvers.cut_points import Discretizer, midpoints
+from emolab.learn._solvers.nominal import FLOATS_WITH_NAN
 
 _LN2 = math.log(2)
 _ROUNDING = 1e-4  # nats; far above the error of the running sum in `_accepted_boundary`

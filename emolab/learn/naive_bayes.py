@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import unknown
-from emolab.learn.nominal import FLOATS_WITH_NAN, MISSING, Nominal, as_codes, discrete_mask
+from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, MISSING, Nominal, as_codes, discrete_mask
 
 _DEFAULT_PRECISION = 0.01
 _LEAST_LIKELIHOOD = 1e-75

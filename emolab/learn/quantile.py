@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
 from emolab.errors import UserError
-from emolab.learn.intervals import Discretizer, midpoints
-from emolab.learn.nominal import FLOATS_WITH_NAN
+from emolab.learn._solvers.cut_points import Discretizer, midpoints
+from emolab.learn._solvers.nominal import FLOATS_WITH_NAN
 
 
 class QuantileDiscretizer(Discretizer):

@@ -11,10 +11,10 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.learn.floating_search import Criterion, floating_search
+from emolab.learn._solvers.floating_search import Criterion, floating_search
+from emolab.learn._solvers.gaussian_criterion import GaussianCriterion
+from emolab.learn._solvers.refit_criterion import RefitCriterion
 from emolab.learn.folds import inner_folds
-from emolab.learn.gaussian_criterion import GaussianCriterion
-from emolab.learn.refit_criterion import RefitCriterion
 
 
 class SFFS(SelectorMixin, BaseEstimator):

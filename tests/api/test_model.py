@@ -13,7 +13,7 @@ import emolab
 from emolab import catalog
 from emolab.dsp.audio import read_audio
 from emolab.errors import UserError
-from emolab.features.intervals import Intervals
+from emolab.features.groups.intervals import Intervals
 
 STEPS = {"selector": {"name": "sffs", "n_features": 6}}
 

@@ -7,11 +7,11 @@ import yaml
 
 from emolab import catalog
 from emolab.app.arguments import parse
-from emolab.app.config import compose_config, grid, hydra_context, single
-from emolab.app.experiments import as_experiment
+from emolab.app.config.composition import compose_config, grid, hydra_context, single
+from emolab.app.config.experiments import as_experiment
+from emolab.app.config.setup import Setup
 from emolab.app.help import COMMANDS
 from emolab.app.redaction import redact
-from emolab.app.setup import Setup
 from emolab.catalog import CHOICES
 from emolab.errors import UserError
 

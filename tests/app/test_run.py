@@ -125,7 +125,9 @@ def test_eight_jobs_can_start_on_a_new_store(bare_project):
 
 
 def test_telemetry_is_off_outside_ci_too():
-    script = "import emolab.app.compare, mlflow.telemetry as t; print(t.get_telemetry_client())"
+    script = (
+        "import emolab.app.mlflow_model, mlflow.telemetry as t; print(t.get_telemetry_client())"
+    )
     environment = {"PATH": os.environ["PATH"]}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"None\n"
 

@@ -43,7 +43,7 @@ def test_it_is_speech_to_praat_and_learnable_but_not_perfectly():
 def test_eight_processes_at_once_and_lost_files_give_the_same_bytes(tmp_path, monkeypatch):
     expected = contents(load("demo"))
     monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path))
-    command = [sys.executable, "-c", "from emolab.corpora.demo import load; load()"]
+    command = [sys.executable, "-c", "from emolab.corpora.recipes.demo import load; load()"]
     project = Path(__file__).parents[2]
     processes = [subprocess.Popen(command, cwd=project) for _ in range(8)]
     assert [process.wait() for process in processes] == [0] * 8

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from emolab.corpora import export
-from emolab.corpora.export import check_format, write_table
-from emolab.corpora.guard import guard, unguard
+from emolab.corpora.formats import export
+from emolab.corpora.formats.export import check_format, write_table
+from emolab.corpora.formats.guard import guard, unguard
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows
 from tests.weka import needs_weka, run

@@ -1,7 +1,7 @@
 """Corpora built on disk for tests. The audio files are empty, as no loader opens them."""
 
+import emolab
 from emolab import catalog
-from emolab.corpora.corpus import prepare
 
 
 def touch(root, *names):
@@ -13,11 +13,8 @@ def touch(root, *names):
 
 def load(name, path=None, **options):
     """A dataset built from its YAML, as the commands do. It never has the real URL."""
-    spec = catalog.read("dataset", name)
-    assert set(options) <= set(spec), "every option is listed in the YAML"
-    spec |= ({"url": None} if "url" in spec else {}) | {"path": path and str(path)} | options
-    labels, mapping = spec.pop("labels"), spec.pop("mapping")
-    return prepare(name, catalog.build(spec), labels=labels, mapping=mapping)
+    offline = {"url": None} if "url" in catalog.read("dataset", name) else {}
+    return emolab.load_corpus(name, **offline | {"path": path and str(path)} | options)
 
 
 def rows(corpus, *columns):

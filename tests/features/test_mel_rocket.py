@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from emolab.dsp.audio import RATE
-from emolab.features import rocket
+from emolab.features.groups import rocket
 from tests import voices
 from tests.features.papers import features_of
 

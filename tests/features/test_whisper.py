@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from emolab import catalog
 from emolab.errors import UserError
-from emolab.features import whisper
-from emolab.features.checkpoint import WAVEFORM_TYPES
 from emolab.features.group import Utterance
-from emolab.features.whisper import Whisper, pool
+from emolab.features.groups import whisper
+from emolab.features.groups.checkpoint import WAVEFORM_TYPES
+from emolab.features.groups.whisper import Whisper, pool
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -260,7 +260,8 @@ def test_a_missing_extra_is_named_before_the_model_is_sought(monkeypatch):
 
 def test_a_warm_run_does_not_import_torch(folder):
     script = (
-        "import sys; from emolab.features.whisper import Whisper; group = Whisper(sys.argv[1]);"
+        "import sys; from emolab.features.groups.whisper import Whisper;"
+        "group = Whisper(sys.argv[1]);"
         "group.columns(); group.definition(); assert not {'torch', 'transformers'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script, folder], check=True)

@@ -6,7 +6,7 @@ from emolab.dsp.harmonics import formant_gain
 from emolab.errors import UserError
 from emolab.features.contours import pitch_contour
 from emolab.features.group import Utterance
-from emolab.features.intervals import Intervals
+from emolab.features.groups.intervals import Intervals
 from tests import voices
 from tests.features.papers import features_of
 

@@ -10,8 +10,8 @@ from sklearn.metrics import normalized_mutual_info_score as su
 
 from emolab.errors import UserError
 from emolab.learn import CFS, MDLDiscretizer
-from emolab.learn.nominal import Nominal
-from emolab.learn.uncertainty import Uncertainty
+from emolab.learn._solvers.nominal import Nominal
+from emolab.learn._solvers.symmetrical_uncertainty import Uncertainty
 
 
 def noisy_codes(seed, rows, columns):

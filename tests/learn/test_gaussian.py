@@ -7,7 +7,7 @@ from sklearn.mixture import GaussianMixture
 
 from emolab.errors import UserError
 from emolab.learn import GaussianBayes, GMMBayes
-from emolab.learn.covariance import VARIANCE_FLOOR
+from emolab.learn._solvers.covariance import VARIANCE_FLOOR
 from tests.tables import blobs
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
 from emolab.learn import SFFS, GaussianBayes
-from emolab.learn.floating_search import floating_search
+from emolab.learn._solvers.floating_search import floating_search
 from emolab.learn.folds import inner_folds
 from tests.tables import blobs
 

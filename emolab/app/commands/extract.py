@@ -1,0 +1,28 @@
+"""`extract`: the feature table as a file."""
+
+import pandas as pd
+
+from emolab.api.extracting import make_groups
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import single
+from emolab.app.config.setup import corpus_of, features_of, with_canonical_features
+from emolab.app.outputs import table_path
+from emolab.corpora.formats.export import write_table
+from emolab.report import terminal
+
+
+def main(arguments: Arguments) -> None:
+    config = with_canonical_features(single(arguments))
+    out = table_path(config)
+    make_groups(config["features"], config["group"])
+    features = features_of(config, corpus_of(config))
+    table = features.table
+    # What it takes to tell the rows apart, and to get the same folds from the file.
+    further = [
+        column
+        for column in ("start", "end", "fold")
+        if (table[column].notna() & (table[column] != "")).any()
+    ]
+    described = table[["file", "speaker", "label", *further]]
+    write_table(pd.concat([described, features.values], axis=1), out)
+    terminal.say(f"Wrote {len(table)} utterances × {features.values.shape[1]} features to {out}")

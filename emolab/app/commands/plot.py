@@ -1,0 +1,49 @@
+"""`plot`: a picture of one utterance."""
+
+from pathlib import Path
+
+import numpy as np
+
+from emolab import catalog
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import single
+from emolab.app.config.setup import corpus_of
+from emolab.app.outputs import output_path
+from emolab.atomic import replacing
+from emolab.dsp.audio import RATE, AudioError, read_audio
+from emolab.errors import UserError
+from emolab.features.contours import pitch_contour
+from emolab.features.group import Utterance
+from emolab.report import terminal
+from emolab.report.utterance import utterance_picture
+
+
+def main(arguments: Arguments) -> None:
+    config = single(arguments)
+    out = output_path(config["out"], config)
+    if out.suffix.lower() != ".png":
+        raise UserError(f"The picture is a PNG: end {out} in .png.")
+    place = [Path(config["input"]).expanduser()] if config["input"] else []
+    file, *times = place or corpus_of(config).table.loc[0, ["file", "start", "end"]]
+    try:
+        utterance = Utterance(read_audio(file, *times))
+    except AudioError as error:
+        raise UserError(f"{file}: {error}") from error
+    intervals = catalog.build(config["group"]["int"])
+    contour = pitch_contour(utterance, intervals.pitch)
+    if np.isnan(contour[1]).all():
+        raise UserError(f"{file} has no voiced frame, and so no pitch to draw.")
+    found = intervals.histograms(utterance)
+    octave = np.linspace(0, 12, len(found.circular) + 1)
+    pitches = (
+        np.append(found.pitch_edges, found.pitch_edges[-1] + 1 / intervals.q) * 12 / intervals.L
+    )
+    picture = utterance_picture(
+        Path(file).name,
+        (np.arange(len(utterance.samples)) / RATE, utterance.samples),
+        contour,
+        [(pitches, found.pitch), (octave, found.circular), (octave, found.interval)],
+    )
+    with replacing(out) as stream:
+        stream.write(picture)
+    terminal.say(f"Wrote {out}")

@@ -1,0 +1,80 @@
+"""`predict`: labels for files, folders, long recordings and live audio."""
+
+import json
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+from emolab.api.model import load_model
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import Config, single
+from emolab.app.outputs import table_path
+from emolab.corpora.formats.export import write_table
+from emolab.errors import UserError
+from emolab.report import terminal
+
+TIMELINES_AT_MOST = 20
+
+
+def main(arguments: Arguments) -> None:
+    config = single(arguments)
+    if not config["model"]:
+        raise UserError("Name the model file, with model=FILE.")
+    if not config["input"]:
+        raise UserError("Say what to label: input=FILE_OR_FOLDER, or input=- for standard input.")
+    if config["input"] == "-":
+        _label_stream(config)
+    else:
+        _label_files(config)
+
+
+def _label_files(config: Config) -> None:
+    out = table_path(config)
+    model = load_model(config["model"], trust=config["trust"])
+    if model.provenance["synthetic"]:
+        terminal.remark(["This model was trained on synthetic audio: it cannot judge real speech."])
+    with terminal.progress("Labelling") as progress:
+        predictions = model.predict(
+            config["input"],
+            pause=config["pause"],
+            skip_bad_files=config["skip_bad_files"],
+            jobs=config["jobs"],
+            progress=progress,
+        )
+    terminal.remark(predictions.attrs["notes"])
+    write_table(predictions, out)
+    counts = predictions["label"].value_counts().reset_index(name="utterances")
+    terminal.show(counts)
+    terminal.say(f"Wrote {len(predictions)} row(s) to {out}")
+
+    cut = predictions["file"][predictions["file"].duplicated()].unique()[:TIMELINES_AT_MOST]
+    if len(cut):
+        from emolab.report.figures import timeline_picture  # Matplotlib is slow to import
+
+        picture = out.with_suffix(".timeline.png")
+        picture.write_bytes(
+            timeline_picture(predictions[predictions["file"].isin(cut)], model.classes)
+        )
+        terminal.say(f"Drew {len(cut)} long recording(s) in {picture}")
+
+
+def _label_stream(config: Config) -> None:
+    if not (4000 <= config["rate"] <= 384_000 and 1 <= config["channels"] <= 64):
+        raise UserError("rate is in Hz, from 4000 to 384000, and channels is from 1 to 64.")
+    model = load_model(config["model"], trust=config["trust"])
+    terminal.remark([f"Listening: 16-bit PCM at {config['rate']} Hz."], style="")
+    blocks = _pcm_blocks(config["rate"], config["channels"])
+    for utterance in model.predict_stream(blocks, config["rate"], pause=config["pause"]):
+        print(json.dumps(utterance), flush=True)
+
+
+def _pcm_blocks(rate: int, channels: int) -> Iterator[np.ndarray]:
+    """20 ms at a time, from the channel that has been strongest so far."""
+    energy = np.zeros(channels)
+    while data := sys.stdin.buffer.read(rate // 50 * 2 * channels):
+        whole = len(data) // (2 * channels) * channels
+        frames = np.frombuffer(data, "<i2", whole).reshape(-1, channels) / np.float32(32768)
+        if len(frames):
+            energy += frames.var(axis=0)
+            yield np.ascontiguousarray(frames[:, energy.argmax()])

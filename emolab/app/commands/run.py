@@ -1,0 +1,18 @@
+"""The default command: one evaluation is one MLflow run, and a grid of them is a sweep."""
+
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import grid, is_sweep
+from emolab.app.tracking.background import background_store
+
+
+def main(arguments: Arguments) -> int:
+    points = grid(arguments)
+    if is_sweep(arguments):
+        from emolab.app.sweep.execution import sweep
+
+        return sweep(points)
+    with background_store() as store:
+        from emolab.app.evaluation_run import run_single  # loads while the store does
+
+        run_single(points[0], store)
+    return 0

@@ -1,0 +1,25 @@
+"""`ui`: the MLflow UI, started quickly and with artifacts found after a move."""
+
+import os
+import sys
+
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import single
+from emolab.app.tracking import saved_view
+from emolab.app.tracking.store import Store
+from emolab.report import terminal
+
+
+def main(arguments: Arguments) -> None:
+    port, store = single(arguments)["port"], Store.existing()
+    if store.uri.startswith("http"):
+        terminal.say(store.how_to_open)
+        return
+    view = f"workflowType=machine_learning&viewStateShareKey={saved_view.NAME}"
+    terminal.say(f"Open http://127.0.0.1:{port}/#/experiments/{store.experiment_id}/runs?{view}")
+    environment = os.environ | {
+        "MLFLOW_BACKEND_STORE_URI": store.uri,  # not an argument, which other users could read
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1", "--port", str(port)]
+    os.execve(sys.executable, command, environment)

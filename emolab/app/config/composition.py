@@ -1,0 +1,177 @@
+"""Hydra composes the config; all later code sees a plain dict in which each choice has a `name`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from emolab import catalog
+from emolab.app.arguments import Arguments
+from emolab.app.config.experiments import Experiment
+from emolab.app.config.overrides import as_typed, expand, key_of
+from emolab.app.redaction import redact
+from emolab.catalog import CHOICES
+from emolab.errors import UserError, unknown
+
+Config = dict[str, Any]
+
+
+@contextmanager
+def hydra_context() -> Iterator[None]:
+    groups = {name: catalog.read("group", name) for name in catalog.choices("group")}
+    ConfigStore.instance().store("feature_groups", {"group": groups}, package="_global_")
+    with initialize_config_dir(str(catalog.shipped("conf").resolve()), version_base="1.3"):
+        yield
+
+
+def single(arguments: Arguments) -> Config:
+    """The config of a command that does not sweep."""
+    points = grid(arguments)
+    if len(points) > 1:
+        raise UserError(f"{arguments.command} takes one set-up, and this experiment is a sweep.")
+    with hydra_context():
+        return compose_config(arguments.command, points[0])
+
+
+def show(arguments: Arguments) -> None:
+    with hydra_context():
+        config = compose_config(arguments.command, grid(arguments)[0])
+    print(redact(yaml.safe_dump(config, sort_keys=False, allow_unicode=True)), end="")
+
+
+def grid(arguments: Arguments) -> list[list[str]]:
+    """The overrides of each run. An experiment brings its own sweep; the command line wins."""
+    typed = [word for word in arguments.overrides if key_of(word) != "experiment"]
+    points = []
+    for name in _experiments(arguments) or [""]:
+        grids = Experiment.read(name).grids if name else []
+        sweeping = arguments.multirun or bool(grids)
+        given = [as_typed(word, sweeping=sweeping) for word in typed]
+        if not sweeping and len(expand(given)) > 1:
+            raise UserError("Several values for one setting are a sweep: add -m. A list is [a,b].")
+        for values in grids or [{}]:
+            own = [f"{key}={text}" for key, text in values.items() if key not in map(key_of, given)]
+            named = [f"experiment={name}"] if name else []
+            points += [[*named, *point] for point in expand([*given, *own])]
+    return points
+
+
+def is_sweep(arguments: Arguments) -> bool:
+    return arguments.multirun or any(Experiment.read(n).grids for n in _experiments(arguments))
+
+
+def fixed_keys(arguments: Arguments) -> set[str]:
+    """What the user has set, on the command line or through an experiment."""
+    keys = set(map(key_of, arguments.overrides))
+    for experiment in map(Experiment.read, _experiments(arguments)):
+        keys |= {*flatten(experiment.overlay), *experiment.picks}
+    return keys
+
+
+def _experiments(arguments: Arguments) -> list[str]:
+    given = _settings(arguments.overrides).get("experiment", "null")
+    return [] if given == "null" else given.split(",") if arguments.multirun else [given]
+
+
+def _settings(overrides: list[str]) -> dict[str, str]:
+    return {key_of(word): word.partition("=")[2] for word in overrides}
+
+
+def compose_config(command: str, overrides: list[str]) -> Config:
+    """Needs `hydra_context`."""
+    settings = _settings(overrides)
+    picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
+    for group, name in picked.items():
+        if name not in catalog.choices(group):
+            raise unknown(group, name, catalog.choices(group))
+    if "experiment" in settings:
+        others = [word for word in overrides if key_of(word) != "experiment"]
+        overrides = [Experiment.read(settings["experiment"]).register(picked), *others]
+    try:
+        composed = _compose(command, overrides)
+        chosen = dict(composed.hydra.runtime.choices)
+        config: Any = OmegaConf.to_container(
+            OmegaConf.masked_copy(composed, [key for key in composed if key != "hydra"]),
+            resolve=True,
+        )
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _explained(command, overrides, error) from error
+    for group in CHOICES:
+        if chosen.get(group):
+            config[group] = _named(group, chosen[group], config.get(group) or {})
+    if "protocol" in config and "name" not in config["protocol"]:
+        raise UserError("Choose a protocol before you change its settings.")
+    if chosen.get("experiment"):
+        config["experiment"] = chosen["experiment"]
+    _check_types(command, config)
+    return config
+
+
+def _compose(command: str, overrides: list[str]) -> Any:
+    folders = ",".join(f"'file://{folder}'" for folder in catalog.user_folders())
+    return compose(
+        f"command/{command}",
+        [*overrides, f"hydra.searchpath=[{folders}]"],
+        return_hydra_config=True,
+    )
+
+
+def _named(group: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    shipped = catalog.read(group, name)
+    if spec and "_target_" not in spec and not shipped:
+        raise UserError(f"{group}={name} takes no settings, such as {next(iter(spec))}.")
+    if spec.get("_target_") == shipped.get("_target_"):
+        return {"name": name, **spec}
+    # The user's own `_target_` has no use for the settings of the one that it replaces.
+    own = {key: value for key, value in spec.items() if (key, value) not in shipped.items()}
+    return {"name": spec["_target_"].rpartition(".")[2], **own}
+
+
+def _explained(command: str, overrides: list[str], error: Exception) -> UserError:
+    """Hydra's complaint; for a mistyped key, the nearest valid one."""
+    picks = [word for word in overrides if key_of(word) in (*CHOICES, "experiment", "search")]
+    try:
+        composed = _compose(command, picks)
+    except (HydraException, OmegaConfBaseException):
+        composed = _compose(command, [])
+    tree: Any = OmegaConf.to_container(composed)
+    groups = [group for group in tree.pop("hydra")["runtime"]["choices"] if "/" not in group]
+    valid = {*groups, *flatten(tree), *tree}
+    for word in overrides:
+        key = key_of(word)
+        known = any(f"{name}.".startswith(f"{key}.") for name in valid)
+        if not known and word[0] != "+" and not key.startswith("hydra"):
+            section, _, setting = key.rpartition(".")
+            names = catalog.choices(section) if section in CHOICES else {}
+            if offering := [name for name in names if setting in catalog.read(section, name)]:
+                return UserError(f"{key} needs {section}={' or '.join(offering)}.")
+            siblings = {name for name in valid if name.rpartition(".")[0] == section}
+            return unknown(
+                "setting", key, siblings or {name for name in valid if name.count(".") < 3}
+            )
+    return UserError(str(error).partition("\nConfig search path")[0].strip())
+
+
+def _check_types(command: str, config: Config) -> None:
+    files = [catalog.shipped("conf") / name for name in ("config.yaml", f"command/{command}.yaml")]
+    kinds = {bool: "true or false", int: "a whole number from 0", float: "a number"}
+    for key, default in (catalog.read_file(files[0]) | catalog.read_file(files[1])).items():
+        allowed = (int, float) if type(default) is float else (type(default),)
+        value: Any = config.get(key, default)
+        if type(default) in kinds and (type(value) not in allowed or value < 0):
+            raise UserError(f"{key} must be {kinds[type(default)]}, not '{value}'.")
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} becomes {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        nested = isinstance(value, Mapping) and value
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,1 @@
+"""A grid of evaluations under one parent run."""

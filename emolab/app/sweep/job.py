@@ -1,0 +1,78 @@
+"""One run of a sweep, in whichever process it is given to."""
+
+import functools
+import traceback
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from emolab.app.config.composition import Config
+from emolab.app.config.corpora import Corpora
+from emolab.app.config.setup import Setup
+from emolab.app.evaluation_run import evaluate_into
+from emolab.app.redaction import redact
+from emolab.app.tracking.record import opening
+from emolab.app.tracking.reuse import run_key
+from emolab.app.tracking.store import PARENT, Store
+from emolab.errors import UserError
+from emolab.evaluation.memo import Memo
+from emolab.parallel import Workers
+
+
+class Outcome(NamedTuple):
+    run_id: str | None
+    error: str | None = None
+    reused: bool = False
+
+
+@dataclass
+class SweepJobs:
+    """Calling it with a position runs that config, and never raises for the run's own failure."""
+
+    configs: list[Config]
+    #: What tells each config from the others.
+    labels: list[str]
+    tracking_uri: str
+    parent: str
+    #: The ids of the runs that an earlier start finished, by `run_key`.
+    finished: dict[str, str]
+    memo: Memo
+    workers: Workers
+    #: How many of the runs go on at a time.
+    abreast: int
+    corpora: Corpora = field(default_factory=Corpora)
+
+    @functools.cached_property
+    def store(self) -> Store:
+        return Store(self.tracking_uri)
+
+    def __call__(self, position: int) -> Outcome:
+        try:
+            return self._run(position)
+        except UserError as error:
+            return Outcome(None, redact(str(error)))
+        except Exception:
+            return Outcome(None, redact(traceback.format_exc()))
+
+    def _run(self, position: int) -> Outcome:
+        setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
+        features = self.corpora.features(setup.config)
+        key = run_key(setup.config, features)
+        if key in self.finished:
+            return Outcome(self.finished[key], reused=True)
+        tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}
+        tags["sweep_point"] = self.labels[position]
+        name, record = opening(setup, tags)
+        with self.store.run(name, record) as run_id:
+            # Runs that share a selection start at different folds, and so split its work.
+            head_start = position % self.abreast / self.abreast
+            evaluate_into(
+                self.store,
+                run_id,
+                name,
+                setup,
+                features,
+                self.workers,
+                self.memo,
+                head_start=head_start,
+            )
+        return Outcome(run_id)

@@ -1,0 +1,74 @@
+"""The points of a grid become checked configs, before any of them runs."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Self
+
+from emolab.api.extracting import make_groups
+from emolab.app.config.composition import Config, compose_config, hydra_context
+from emolab.app.config.corpora import Corpora, corpus_key
+from emolab.app.config.overrides import key_of
+from emolab.app.config.setup import Setup, features_of, with_canonical_features
+from emolab.app.redaction import redact
+from emolab.app.tracking.reuse import essence
+from emolab.digest import digest
+from emolab.errors import UserError
+from emolab.forking import CAN_FORK
+from emolab.parallel import Workers
+
+
+@dataclass
+class Plan:
+    """Configs and failures go by a label: the overrides that tell a point from the others."""
+
+    name: str
+    #: The same for the same grid, so that it can be resumed.
+    key: str
+    configs: dict[str, Config] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    corpora: Corpora = field(default_factory=Corpora)
+
+    @classmethod
+    def of(cls, points: list[list[str]]) -> Self:
+        """A mistyped name stops all; a point that cannot run fails alone."""
+        with hydra_context():
+            composed = list(Workers(None if CAN_FORK else 1).map(_composed, points))
+        name = str(composed[0]["name"] or _sweep_name(composed[0], points))
+        plan = cls(name, digest([essence(config) for config in composed]))
+        shared = set.intersection(*map(set, points))
+        for point, named in zip(points, composed, strict=True):
+            label = redact(" ".join([word for word in point if word not in shared] or point))
+            config = named | {"name": None}  # the name is the sweep's
+            try:
+                Setup.of(config, plan.corpora.corpus(config))
+                if config not in plan.configs.values():
+                    plan.configs[label] = config
+            except UserError as error:
+                plan.failures[label] = str(error)
+        if not plan.configs:
+            raise UserError("\n".join(dict.fromkeys(plan.failures.values())))
+        return plan
+
+    def extract_once(self) -> None:
+        """Fill the cache with all the groups that a corpus needs, in one pass over its audio."""
+        configs = self.configs.values()
+        for key in dict.fromkeys(map(corpus_key, configs)):
+            own = [config for config in configs if corpus_key(config) == key]
+            groups = {
+                digest(group.definition()): group
+                for config in own
+                for group in make_groups(config["features"], config["group"])
+            }
+            with suppress(UserError):  # each run reports it as its own failure
+                features_of(own[0], self.corpora.corpus(own[0]), list(groups.values()))
+
+
+def _composed(overrides: list[str]) -> Config:
+    return with_canonical_features(compose_config("run", overrides))
+
+
+def _sweep_name(config: Config, points: list[list[str]]) -> str:
+    changing = {key_of(word) for point in points for word in point if word not in points[0]}
+    varied = [key for key in map(key_of, points[0]) if key in changing]
+    subject = None if "experiment" in changing else config.get("experiment")
+    return "/".join(["sweep", subject or config["dataset"]["name"], *varied])

@@ -1,0 +1,35 @@
+"""The end of a sweep: its ranking, and a study's tables and figures."""
+
+from pathlib import Path
+
+from emolab import catalog
+from emolab.app.config.composition import Config
+from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.naming import safe_key
+from emolab.digest import digest
+from emolab.report import terminal
+from emolab.report.comparison import ranking
+from emolab.report.stored_run import StoredRun
+
+
+def report_ranking(runs: list[StoredRun]) -> Record:
+    table = ranking(runs)
+    terminal.show(table, "Ranked by UA recall (%), within each set of test items")
+    return Record(files={"ranking.csv": table})
+
+
+def report_study(config: Config, runs: list[StoredRun]) -> Record:
+    """Show what the config's `report` makes of the runs, and write it under results/."""
+    study = catalog.build(config["report"], offered={"runs": runs})
+    for title, table in study.tables.items():
+        terminal.show(table, title)
+    # Named by its runs, so that a study of another corpus does not overwrite it.
+    corpora = safe_key("-".join(dict.fromkeys(run.params["dataset"] for run in runs)))
+    identity = digest([run.tags["sweep_job"] for run in runs])[:6]
+    folder = Path("results", config.get("experiment", "study"), f"{corpora}-{identity}")
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {"tables.md": study.markdown().encode(), **study.pictures}
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    terminal.say(f"{study.caption}\nWritten to {folder}: {', '.join(files)}")
+    return Record(files=files)

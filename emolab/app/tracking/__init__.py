@@ -1,0 +1,1 @@
+"""Runs in MLflow: what they log, and how they are found again."""

@@ -1,0 +1,56 @@
+"""The store in a process of its own, so that MLflow loads while scikit-learn does.
+
+Each takes about a second, and a warm run has little else to do.
+"""
+
+import functools
+import importlib
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any
+
+from emolab.app.tracking.logbook import Logbook, Record, database_file, tracking_uri
+from emolab.forking import CAN_FORK, forked_pool
+
+
+@contextmanager
+def background_store() -> Iterator[Logbook]:
+    if not CAN_FORK:
+        yield _store(tracking_uri())
+        return
+    with forked_pool(1) as process:
+        process.submit(_load, tracking_uri())
+        yield _Forwarder(process, tracking_uri())
+
+
+class _Forwarder(Logbook):
+    def __init__(self, process: Executor, uri: str) -> None:
+        self.process, self.uri = process, uri
+
+    def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
+        return self.process.submit(_call, self.uri, "begin", name, tags, resume).result()
+
+    def log(self, run_id: str, record: Record) -> None:
+        self.process.submit(_call, self.uri, "log", run_id, record).result()
+
+    def end(self, run_id: str, status: str) -> None:
+        self.process.submit(_call, self.uri, "end", run_id, status).result()
+
+
+def _load(uri: str) -> None:
+    """A new database waits for the first run: a mistyped command should leave nothing behind."""
+    importlib.import_module("emolab.app.tracking.store")
+    if (database := database_file(uri)) and database.exists():
+        _store(uri)
+
+
+def _call(uri: str, method: str, *arguments: object) -> Any:
+    return getattr(_store(uri), method)(*arguments)
+
+
+@functools.cache
+def _store(uri: str) -> Logbook:
+    from emolab.app.tracking.store import Store
+
+    return Store(uri)

@@ -1,0 +1,81 @@
+"""Weka's attribute-relation file format, read and declared as Weka 3.6 does."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from emolab.corpora.formats.rows import Row, TextFile, as_frame, gather
+from emolab.errors import UserError
+
+_NUMERIC = ("numeric", "real", "integer")
+_QUOTED_OR_COMMENT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*)""")
+_ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "%": "\\%", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
+_ESCAPE_TABLE = str.maketrans(_ESCAPES)
+
+
+def quote(text: str) -> str:
+    return f"'{text.translate(_ESCAPE_TABLE)}'"
+
+
+def read(path: Path, encoding: str | None) -> pd.DataFrame:
+    """Text cells indexed by line number. Attributes that are not numeric are categorical."""
+    lines = (
+        (n, tokens)
+        for n, line in enumerate(TextFile(path, encoding), 1)
+        if (tokens := _tokens(line))
+    )
+    names: list[str] = []
+    zeros: list[str] = []
+    text: list[str] = []
+    for line, tokens in lines:
+        keyword = tokens[0].lower()
+        if keyword == "@data" and names:
+            cells, index = gather(_dense(lines, zeros, path), len(names))
+            return as_frame(cells, index, names, path).astype(dict.fromkeys(text, "category"))
+        if keyword == "@attribute" and len(tokens) > 2 and tokens[2].lower() != "relational":
+            names.append(tokens[1])
+            # What a sparse row leaves out is 0, or a nominal attribute's first value.
+            zeros.append("0" if tokens[2].lower() in _NUMERIC else "".join(tokens[3:4]))
+            text += [] if tokens[2].lower() in _NUMERIC else [tokens[1]]
+        elif keyword != "@relation":
+            raise UserError(f"Line {line} of {path} is not a plain ARFF @attribute or @data line.")
+    raise UserError(f"{path} has no @data section.")
+
+
+class _Brace(str):
+    """A brace outside quotes."""
+
+
+def _tokens(line: str) -> list[str]:
+    """To Weka, a comma is white space and a bare ? is missing, which is "" here."""
+    tokens: list[str] = []
+    for place, part in enumerate(_QUOTED_OR_COMMENT.split(line)):
+        if place % 2 == 0:
+            words = part.replace(",", " ").replace("{", " { ").replace("}", " } ").split()
+            if any(mark in part for mark in "?{}"):
+                words = [_Brace(w) if w in ("{", "}") else "" if w == "?" else w for w in words]
+            tokens += words
+        elif not part.startswith("%"):
+            tokens.append(re.sub(r"\\.", lambda m: _UNESCAPES.get(m[0], m[0][1]), part[1:-1]))
+    return tokens
+
+
+def _dense(lines: Iterable[Row], zeros: list[str], path: Path) -> Iterator[Row]:
+    for line, tokens in lines:
+        if len(tokens) > 3 and isinstance(tokens[-3], _Brace) and tokens[-3] == "{":
+            raise UserError(f"Line {line} of {path} has an instance weight; emolab uses none.")
+        if isinstance(tokens[0], _Brace):
+            pairs, tokens = tokens[1:-1], zeros.copy()
+            try:
+                for place, value in zip(pairs[::2], pairs[1::2], strict=True):
+                    tokens[int(place)] = value
+            except (ValueError, IndexError) as error:
+                raise UserError(f"Line {line} of {path} is not a valid sparse row.") from error
+        if len(tokens) != len(zeros):
+            raise UserError(
+                f"Line {line} of {path} has {len(tokens)} values for {len(zeros)} attributes."
+            )
+        yield line, tokens

@@ -1,0 +1,103 @@
+"""Tables written as CSV, Parquet or ARFF, so that `dataset=table` reads the same values back."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from emolab.atomic import replacing
+from emolab.corpora.cells import as_text
+from emolab.corpora.formats.guard import guard
+from emolab.errors import UserError
+
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
+_CELLS_AT_ONCE = 4_000_000
+
+
+def check_format(path: Path) -> None:
+    """Refuse, before any work, a path that `write_table` would refuse after it."""
+    if path.suffix.lower() not in _WRITERS:
+        raise UserError(f"Cannot tell the format of {path}: end it in {', '.join(_WRITERS)}.")
+    if path.is_dir():
+        raise UserError(f"Cannot write {path}: it is a folder.")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write the columns, not the index. If that fails, an existing file stays as it was."""
+    check_format(path)
+    with replacing(path) as stream:
+        _WRITERS[path.suffix.lower()](table, stream)
+
+
+def _write_parquet(table: pd.DataFrame, stream: BinaryIO) -> None:
+    # Dictionaries and statistics only slow down columns of measurements.
+    table.to_parquet(stream, index=False, use_dictionary=False, write_statistics=False)
+
+
+def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
+    stream.write((",".join(_csv_cell(str(name)) for name in table.columns) + "\n").encode())
+    _write_rows(table, stream, _csv_cell, missing="")
+
+
+def _csv_cell(text: str) -> str:
+    text = guard(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _write_arff(table: pd.DataFrame, stream: BinaryIO) -> None:
+    from emolab.corpora.formats.arff import quote  # which brings the readers with it
+
+    # Weka takes the last attribute as the class.
+    table = table.iloc[:, np.argsort(table.columns == "label", kind="stable")]
+    lines = ["@relation emolab", ""]
+    for name, dtype in table.dtypes.items():
+        if _is_number(dtype):
+            kind = "numeric"
+        else:
+            values = [] if name == "file" else sorted(set(as_text(table[name])) - {""})
+            kind = f"{{{','.join(map(quote, values))}}}" if values else "string"
+        lines.append(f"@attribute {quote(str(name))} {kind}")
+    stream.write("\n".join([*lines, "", "@data", ""]).encode())
+    _write_rows(table, stream, lambda text: quote(text) if text else "?", missing="?")
+
+
+def _is_number(dtype: np.dtype) -> bool:
+    return dtype.kind in "iuf"
+
+
+def _write_rows(
+    table: pd.DataFrame, stream: BinaryIO, text_cell: Callable[[str], str], missing: str
+) -> None:
+    """Arrow formats all the floats of a batch in one call, with the digits that restore them."""
+    is_float = np.array([dtype.kind == "f" for dtype in table.dtypes], dtype=bool)
+    width = len(is_float)
+    step = max(1, _CELLS_AT_ONCE // width)
+    for first in range(0, len(table), step):
+        batch = table.iloc[first : first + step]
+        floats = batch.iloc[:, is_float].to_numpy(np.float64, na_value=np.nan).ravel(order="F")
+        numbers = pa.array(floats, from_pandas=True).cast(pa.string()).fill_null(missing)
+        if np.isinf(floats).any():  # Java's spelling, which the others read too
+            numbers = pc.replace_substring(numbers, "inf", "Infinity")
+        starts = iter(range(0, len(floats), len(batch)))
+        columns = [
+            numbers.slice(next(starts), len(batch))
+            if is_float[place]
+            else _other_cells(batch.iloc[:, place], text_cell, missing)
+            for place in range(width)
+        ]
+        lines = pc.binary_join_element_wise(*columns, ",").to_pylist()
+        stream.write("\n".join([*lines, ""]).encode())
+
+
+def _other_cells(column: pd.Series, text_cell: Callable[[str], str], missing: str) -> pa.Array:
+    if _is_number(column.dtype):
+        return pa.array(column).cast(pa.string()).fill_null(missing)
+    return pa.array([text_cell(text) for text in as_text(column).tolist()], pa.string())
+
+
+_WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".arff": _write_arff}

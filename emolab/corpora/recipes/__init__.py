@@ -1,0 +1,1 @@
+"""A short recipe per public corpus, and the demo."""

@@ -1,0 +1,74 @@
+"""Berlin EmoDB (Burkhardt et al., Interspeech 2005): ten German actors, seven emotions.
+
+`wav/03a01Fa.wav` names speaker, text, emotion and take. Release 2.0 adds utterances on which
+listeners disagreed, and repeats every name in `laryngo/`, which is not speech.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import Location, locate, match_names, published, without_copies
+from emolab.errors import UserError
+from emolab.locations import data_folder
+
+EMOTIONS = {
+    "A": "fear",
+    "E": "disgust",
+    "F": "happiness",
+    "L": "boredom",
+    "N": "neutral",
+    "T": "sadness",
+    "W": "anger",
+}
+MALE = ("03", "10", "11", "12", "15")
+CLASSIC_SIZE, FULL_SIZE = 535, 816
+_NAME = r"(?P<name>(?P<speaker>\d\d)(?P<text>[ab]\d\d)(?P<label>[AEFLNTW])[a-z])"
+_AMBIGUOUS = "db.emotion.categories.ambiguous.csv"
+
+
+def load(
+    path: Location | None = None,
+    *,
+    ambiguous: bool = False,
+    url: str | None = None,
+    checksum: str = "",
+) -> Corpus:
+    usual = data_folder() / "emodb"
+    if path is None and url and not any(usual.glob("*")):
+        from emolab.corpora.recipes.download import download  # pooch is slow to import
+
+        download(url, checksum, usual.resolve())
+    root = locate("emodb", path, "EmoDB is at https://zenodo.org/records/7447302.")
+    found = match_names("emodb", root, _NAME, "wav/03a01Fa.wav")
+    found = found.take(~found.table["file"].str.contains(r"(?i)[/\\]laryngo[/\\][^/\\]*$"))
+    if found.table.empty:
+        raise UserError(f"{root} holds only laryngograms. EmoDB's speech is in its wav folder.")
+    found = without_copies(found, ["name"])
+    if not ambiguous:
+        found = _unambiguous(found)
+    table = found.table.assign(
+        label=found.table["label"].map(EMOTIONS),
+        sex=found.table["speaker"].isin(MALE).map({True: "male", False: "female"}),
+    )
+    table = table[["file", "speaker", "label", "sex", "text"]]
+    return published(found, table, FULL_SIZE if ambiguous else CLASSIC_SIZE)
+
+
+def _unambiguous(found: Corpus) -> Corpus:
+    """The classic corpus, so that `emodb` means the same task with either release."""
+    listing = Path(found.table["file"].iloc[0]).parent.with_name(_AMBIGUOUS)
+    if listing.is_file():
+        added = found.table["name"].isin([Path(file).stem for file in pd.read_csv(listing)["file"]])
+        return found.take(~added).noting(
+            f"Left out the {added.sum()} ambiguous utterances of EmoDB 2.0; "
+            "dataset.ambiguous=true keeps them."
+        )
+    if len(found.table) > CLASSIC_SIZE:
+        raise UserError(
+            f"These {len(found.table)} files are EmoDB 2.0, but {listing}, which tells the "
+            f"classic {CLASSIC_SIZE} from the rest, is missing. Restore it, or use all the files "
+            "with dataset.ambiguous=true."
+        )
+    return found

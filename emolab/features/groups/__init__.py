@@ -1,0 +1,1 @@
+"""The feature groups that emolab ships."""

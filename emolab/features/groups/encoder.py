@@ -1,0 +1,96 @@
+"""Running a pretrained speech encoder. Importing this module imports torch."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from safetensors import SafetensorError
+from torch.nn.functional import gelu, layer_norm
+from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+from emolab.dsp.audio import RATE
+from emolab.errors import UserError
+from emolab.features.groups.checkpoint import Checkpoint
+
+LOCAL_AND_INERT = {"local_files_only": True, "trust_remote_code": False}
+
+
+def hidden_states(
+    checkpoint: Checkpoint, samples: np.ndarray, layers: range, *, precision: str, device: str
+) -> np.ndarray:
+    """The outputs of `layers`, counted from 1, for up to 30 s: float32 (layers, frames, width).
+
+    Each frame is scaled to mean 0 and variance 1, as the next layer would do on reading it.
+    """
+    with _one_thread(), torch.inference_mode():
+        front_end, model = _load(checkpoint, precision, device)
+        run = _whisper_layers if isinstance(model, WhisperEncoder) else _waveform_layers
+        outputs = enumerate(run(front_end, model, samples), 1)
+        states = torch.cat([output for layer, output in outputs if layer in layers]).float()
+        return layer_norm(states, states.shape[-1:]).cpu().numpy()
+
+
+def _whisper_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
+    """`WhisperEncoder.forward`, which itself accepts nothing but 30 s."""
+    spectra = front_end(samples, sampling_rate=RATE, padding=False, return_tensors="pt")
+    states = spectra.input_features.to(model.device, model.dtype)
+    states = gelu(model.conv2(gelu(model.conv1(states)))).mT
+    states = (states + model.embed_positions.weight[: states.shape[1]]).contiguous()
+    for layer in model.layers:
+        states = layer(states, None)
+        yield states
+
+
+def _waveform_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
+    waveform = front_end(samples, sampling_rate=RATE, return_tensors="pt").input_values
+    output = model(waveform.to(model.device, model.dtype), output_hidden_states=True)
+    yield from output.hidden_states[1:]
+
+
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums then have one order whatever `jobs` is, and no thread pool exists at a fork."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@functools.lru_cache(maxsize=1)
+def _load(checkpoint: Checkpoint, precision: str, device: str) -> tuple[Any, Any]:
+    """Kept at module level, so that forked workers share the weights."""
+    # The report of unused weights, such as a decoder's, would only alarm.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = checkpoint.folder
+    try:
+        front_end = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL_AND_INERT)
+        # Naming the attention keeps a config from asking for a kernel, which is code, from the hub.
+        kind = transformers.AutoModel
+        options: dict[str, Any] = {"attn_implementation": "eager"}
+        if isinstance(front_end, transformers.WhisperFeatureExtractor):
+            kind = WhisperEncoder
+            options = {"attn_implementation": "sdpa", "key_mapping": {r"^(model\.)?encoder\.": ""}}
+        model, report = kind.from_pretrained(
+            folder,
+            dtype=getattr(torch, precision),
+            use_safetensors=True,
+            output_loading_info=True,
+            **options,
+            **LOCAL_AND_INERT,
+        )
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"The model in {folder} cannot be loaded: {error}") from error
+    # transformers fills gaps with random numbers. The mask embedding serves only in pretraining.
+    if missing := set(report["missing_keys"]) - {"masked_spec_embed"}:
+        raise UserError(f"The model in {folder} lacks weights, such as {min(missing)}.")
+    try:
+        return front_end, model.to(device)
+    except (AssertionError, RuntimeError) as error:
+        raise UserError(f"Cannot use the device {device}: {error}") from error

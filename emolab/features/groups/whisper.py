@@ -1,0 +1,138 @@
+"""The hidden states of a pretrained speech encoder, pooled over time."""
+
+import dataclasses
+import functools
+import importlib.util
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emolab.dsp.audio import RATE
+from emolab.errors import UserError, import_extra, unknown
+from emolab.features.group import Column, FeatureGroup, Utterance
+from emolab.features.groups.checkpoint import Checkpoint, find_checkpoint
+
+#: Whisper has position embeddings for no more.
+WINDOW_SAMPLES = 30 * RATE
+#: The 25 ms that make one frame.
+FEWEST_SAMPLES = 400
+PRECISIONS = ("auto", "float32", "bfloat16")
+STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "min": "minimum"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Whisper(FeatureGroup):
+    """Statistics over time of every unit in the layers of Whisper's encoder or a wav2vec2 model.
+
+    Building it fetches the model if the disk lacks it, and does not import torch.
+    """
+
+    name = "whisper"
+
+    model: str = "openai/whisper-small"
+    revision: str | None = None
+    layer_step: int = 1
+    statistics: Sequence[str] = ("mean", "std")
+    precision: str = "auto"
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.precision not in PRECISIONS:
+            raise unknown("precision", self.precision, PRECISIONS)
+        if isinstance(self.statistics, str) or not self.statistics:
+            raise UserError("group.whisper.statistics must be a list, such as [mean,std].")
+        for statistic in self.statistics:
+            if statistic not in STATISTICS:
+                raise unknown("statistic", statistic, STATISTICS)
+        for module in ("torch", "transformers"):
+            if importlib.util.find_spec(module) is None:
+                import_extra(module, extra="neural")
+        layers = self.checkpoint.layers
+        if not (isinstance(self.layer_step, int) and 1 <= self.layer_step <= layers):
+            raise UserError(f"group.whisper.layer_step must be a whole number from 1 to {layers}.")
+
+    @functools.cached_property
+    def checkpoint(self) -> Checkpoint:
+        return find_checkpoint(str(self.model), self.revision and str(self.revision))
+
+    def columns(self) -> list[Column]:
+        return [
+            Column(f"layer{layer:02}.{statistic}.{unit}", "", meaning)
+            for layer in self._layers
+            for statistic in self._statistics
+            for meaning in [f"{STATISTICS[statistic]} over time of a unit of layer {layer}"]
+            for unit in range(self.checkpoint.width)
+        ]
+
+    def __call__(self, utterance: Utterance) -> np.ndarray:
+        from emolab.features.groups.encoder import hidden_states
+
+        samples, checkpoint = utterance.samples, self.checkpoint
+        if len(samples) < FEWEST_SAMPLES or not samples.any():
+            return np.full(len(self._layers) * len(self._statistics) * checkpoint.width, np.nan)
+        # Windows of equal length, so that the last is never a scrap.
+        windows = np.array_split(samples, math.ceil(len(samples) / WINDOW_SAMPLES))
+        pooled = pool(
+            hidden_states(
+                checkpoint, window, self._layers, precision=self._precision, device=self.device
+            )
+            for window in windows
+        )
+        return np.stack([pooled[statistic] for statistic in self._statistics], axis=1).ravel()
+
+    def definition(self) -> dict[str, Any]:
+        """Without the device, so that a model trained on a GPU can be applied on a CPU."""
+        return {
+            "name": self.name,
+            "version": self.version,
+            "model": self.checkpoint.source,
+            "revision": self.checkpoint.revision,
+            "layer_step": self.layer_step,
+            "statistics": self._statistics,
+            "precision": self._precision,
+        }
+
+    @property
+    def forkable(self) -> bool:
+        return self.device == "cpu"
+
+    @property
+    def _layers(self) -> range:
+        return range(self.layer_step, self.checkpoint.layers + 1, self.layer_step)
+
+    @property
+    def _statistics(self) -> list[str]:
+        return [statistic for statistic in STATISTICS if statistic in self.statistics]
+
+    @functools.cached_property
+    def _precision(self) -> str:
+        if self.precision != "auto":
+            return self.precision
+        return "bfloat16" if self.device == "cpu" and _cpu_has_bfloat16() else "float32"
+
+
+def pool(windows: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+    """The statistics over all frames of (layers, frames, width) arrays, one in memory at a time."""
+    parts = [
+        (
+            states.shape[1],
+            states.mean(axis=1, dtype=np.float64),
+            states.var(axis=1),
+            states.max(axis=1),
+            states.min(axis=1),
+        )
+        for states in windows
+    ]
+    frames, means, variances, maxima, minima = map(np.array, zip(*parts, strict=True))
+    mean = np.average(means, axis=0, weights=frames)
+    variance = np.average(variances + (means - mean) ** 2, axis=0, weights=frames)
+    return {"mean": mean, "std": np.sqrt(variance), "max": maxima.max(0), "min": minima.min(0)}
+
+
+def _cpu_has_bfloat16() -> bool:
+    """Without these instructions torch emulates bfloat16, more slowly than it runs float32."""
+    description = Path("/proc/cpuinfo")
+    return description.exists() and "avx512_bf16" in description.read_text()

@@ -1,0 +1,1 @@
+"""The estimators' arithmetic. Nothing outside `emolab.learn` names these modules."""

@@ -1,0 +1,25 @@
+"""The names under which earlier releases stored things, and what those are called now."""
+
+_MOVED = {
+    "emolab.corpora.{}": (
+        "emolab.corpora.recipes.{}",
+        "aibo cremad demo emodb iemocap ravdess savee tess",
+    ),
+    "emolab.features.{}": (
+        "emolab.features.groups.{}",
+        "std vogt vq intervals triads mel rocket whisper opensmile",
+    ),
+    "emolab.learn.{}": ("emolab.learn._solvers.{}", "covariance"),
+    "emolab.report.{}": ("emolab.report.papers.{}", "vogt_andre yang_lugger"),
+}
+MODULES = {
+    old.format(name): new.format(name)
+    for old, (new, names) in _MOVED.items()
+    for name in names.split()
+}
+
+
+def current_name(stored: str) -> str:
+    """The dotted name of a class or function, as a config or a model file may hold it."""
+    module, _, name = stored.rpartition(".")
+    return f"{MODULES[module]}.{name}" if module in MODULES else stored

@@ -1,0 +1,76 @@
+"""Our figures beside those of Vogt & André (2009), which are all on FAU AIBO."""
+
+import pandas as pd
+
+from emolab.report.papers.reproduction import Reproduction, by_task, gain
+from emolab.report.stored_run import StoredRun
+from emolab.report.tables import percent, ua_with_interval
+
+CAPTION = (
+    "The paper's figures are on FAU AIBO, with 2 classes where ours have 2 and with 5 otherwise. "
+    "On another corpus only the direction of an effect can be compared."
+)
+TYPES = ["pitch", "energy", "duration", "spectrum", "cepstrum", "voiced_segments", "voice_quality"]
+# Table 2, by classes and discretization.
+SELECTED = {
+    (2, "none"): [15, 17, 0, 15, 24, 4, 3],
+    (2, "mdl"): [16, 17, 0, 15, 24, 4, 3],
+    (5, "none"): [27, 22, 0, 21, 75, 4, 5],
+    (5, "mdl"): [26, 23, 0, 21, 74, 5, 5],
+}
+# Table 3, by classes, discretization and balancing: UA and WA recall, UA and WA precision.
+SCORES = {
+    (2, "none", "none"): (66.4, 66.6, 64.0, 71.3),
+    (2, "mdl", "none"): (66.3, 64.4, 63.6, 71.6),
+    (2, "mdl", "smote"): (66.3, 64.3, 63.7, 71.6),
+    (5, "none", "none"): (35.9, 23.8, 28.7, 57.8),
+    (5, "mdl", "none"): (39.0, 43.7, 30.9, 58.7),
+    (5, "mdl", "smote"): (39.4, 41.1, 30.6, 59.2),
+}
+
+
+def selected_types(runs: list[StoredRun]) -> Reproduction:
+    """Table 2: how many features of each type CFS selects."""
+    tables = {}
+    for task, own in by_task(runs).items():
+        columns: dict[str, list] = {"type": [*TYPES, "all"]}
+        for run in own:
+            discretization = run.params["discretization"]
+            counts = [run.metrics.get(f"selected/vogt.{kind}", 0) for kind in TYPES]
+            columns[f"ours, {discretization}"] = [
+                f"{count:.1f}" for count in (*counts, sum(counts))
+            ]
+            if paper := SELECTED.get((_paper_task(run), discretization)):
+                columns[f"paper, {discretization}"] = [*paper, sum(paper)]
+        tables[f"{task}: selected features by discretization"] = pd.DataFrame(columns)
+    return Reproduction(tables, f"Ours are means over the folds. {CAPTION}")
+
+
+def preprocessing(runs: list[StoredRun]) -> Reproduction:
+    """Table 3: the effect of discretization and of balancing."""
+    tables = {
+        task: pd.DataFrame(_scores(run, None if run is own[0] else own[0]) for run in own)
+        for task, own in by_task(runs).items()
+    }
+    caption = (
+        "In percent. Each gain is in UA recall over the first row; 95% intervals and p (paired, "
+        f"uncorrected) resample speakers. {CAPTION}"
+    )
+    return Reproduction(tables, caption)
+
+
+def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
+    steps = {step: run.params[step] for step in ("discretization", "balancing")}
+    others = (percent(run.metrics[key]) for key in ("wa_recall", "ua_precision", "wa_precision"))
+    paper = SCORES.get((_paper_task(run), steps["discretization"], steps["balancing"]), ())
+    return {
+        **steps,
+        "UA recall": ua_with_interval(run.metrics),
+        **gain(run, baseline),
+        "WA recall / UA, WA precision": " / ".join(others),
+        "paper's four": " / ".join(map(str, paper)),
+    }
+
+
+def _paper_task(run: StoredRun) -> int:
+    return 2 if len(run.classes) == 2 else 5

@@ -1,0 +1,134 @@
+"""Our figures beside those of Yang & Lugger (2010)."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from emolab.report.figures import draw_curves, png
+from emolab.report.papers.reproduction import Reproduction, by_task, gain, grouped
+from emolab.report.stored_run import StoredRun
+from emolab.report.tables import percent, row_percentages, ua_with_interval
+
+CAPTION = (
+    "UA recall in percent. Nested: the features are selected inside each training fold; 95% "
+    "intervals and p (paired, uncorrected) resample speakers. Optimistic: they are selected on the "
+    "very folds that are reported, as the paper seems to have done, which overstates the accuracy. "
+    "The paper had 694 utterances, of which the public release holds 489."
+)
+# The rows of the paper's Tables 2 and 3, in percent; it calls fear anxiety.
+CLASSES = ["happiness", "boredom", "neutral", "sadness", "anger", "fear"]
+CONFUSIONS = {
+    "std+vq": [
+        [51.8, 0, 1.8, 0, 32.1, 14.3],
+        [0, 77.7, 8.0, 12.5, 0, 1.8],
+        [3.9, 11.5, 67.3, 4.8, 2.9, 9.6],
+        [0, 5.7, 5.0, 86.0, 0, 3.3],
+        [21.9, 0.7, 0, 0, 71.5, 5.8],
+        [13.2, 0.8, 2.5, 5.0, 7.4, 71.1],
+    ],
+    "std+vq+int": [
+        [52.7, 0.9, 1.8, 0, 33.9, 10.7],
+        [4.5, 84.8, 0.9, 3.6, 0, 6.3],
+        [8.7, 13.5, 52.9, 6.7, 2.9, 15.4],
+        [0.8, 5.8, 1.7, 87.6, 0, 4.1],
+        [8.0, 0, 0, 0, 86.1, 5.8],
+        [6.6, 1.7, 5.0, 2.5, 7.4, 76.9],
+    ],
+}
+# What the paper's text says that each group adds.
+GAINS = {
+    tuple(sorted(CLASSES)): {"std+vq": "about +4, to 70.9", "std+vq+int": "about +2, to 73.5"},
+    ("anger", "happiness"): {"std+vq": "about +4", "std+vq+int": "about +2"},
+    ("fear", "sadness"): {"std+vq": "no gain", "std+vq+int": "a gain"},
+    ("anger", "boredom"): {"std+vq": "not needed", "std+vq+int": "not needed"},
+    ("anger", "fear"): {"std+vq": "little", "std+vq+int": "little"},
+    ("boredom", "sadness"): {"std+vq": "little", "std+vq+int": "little"},
+}
+
+
+def feature_groups(runs: list[StoredRun], picture: str) -> Reproduction:
+    """Figs. 5 and 6: recall against subset size as feature groups are added."""
+    tasks = by_task(runs)
+    tables = {
+        task: pd.DataFrame(
+            {
+                "features": run.params["features"],
+                **_scores(run, previous),
+                "paper": GAINS.get(tuple(run.classes), {}).get(run.params["features"], ""),
+            }
+            for run, previous in zip(own, [None, *own], strict=False)
+        )
+        for task, own in tasks.items()
+    }
+    caption = f"{CAPTION} Each gain is nested, and over the row above."
+    return Reproduction(tables, caption, {picture: _curves(tasks, "features")})
+
+
+def classifiers(runs: list[StoredRun]) -> Reproduction:
+    """The paper's remark that mixtures bring no remarkable gain over single Gaussians."""
+    tasks = by_task(runs)
+    tables = {
+        task: pd.DataFrame(
+            {
+                "classifier": run.params["classifier"],
+                **_scores(run, own[0] if run is not own[0] else None),
+                "mean order": _mean_order(run),
+                "paper": "no remarkable gain" if run.params["classifier"] == "gmm" else "",
+            }
+            for run in own
+        )
+        for task, own in tasks.items()
+    }
+    return Reproduction(tables, CAPTION, {"gaussian_gmm.png": _curves(tasks, "classifier")})
+
+
+def confusions(runs: list[StoredRun]) -> Reproduction:
+    """Tables 2 and 3."""
+    tables = {}
+    for task, own in by_task(runs).items():
+        for features, [run, *_] in grouped(own, lambda run: run.params["features"]).items():
+            matrices = {"nested": row_percentages(run.confusion)}
+            if "optimistic_ua_recall" in run.metrics:
+                counts = run.table("optimistic_confusion.csv").set_index("true \\ predicted")
+                matrices["optimistic"] = row_percentages(counts.astype(int))
+            order = run.classes
+            if order == sorted(CLASSES) and features in CONFUSIONS:
+                order = CLASSES
+                matrices["paper"] = pd.DataFrame(CONFUSIONS[features], CLASSES, CLASSES)
+            ordered = [matrix.loc[order, order].to_numpy() for matrix in matrices.values()]
+            cells = [
+                [label, *(" / ".join(f"{share:.1f}" for share in shares) for shares in row)]
+                for label, row in zip(order, np.stack(ordered, axis=2), strict=True)
+            ]
+            means = " / ".join(f"{matrix.diagonal().mean():.1f}" for matrix in ordered)
+            title = f"{task}, {features}: {' / '.join(matrices)}; UA {means}"
+            tables[title] = pd.DataFrame(cells, columns=["true \\ predicted", *order])
+    return Reproduction(tables, CAPTION)
+
+
+def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
+    return {
+        "nested": ua_with_interval(run.metrics),
+        **gain(run, baseline),
+        "optimistic": percent(run.metrics.get("optimistic_ua_recall", np.nan)),
+    }
+
+
+def _mean_order(run: StoredRun) -> str:
+    orders = [value for key, value in run.metrics.items() if key.startswith("chosen/order of ")]
+    return f"{np.mean(orders or [1]):.2f}"
+
+
+def _curves(tasks: dict[str, list[StoredRun]], label: str) -> bytes:
+    columns = min(3, len(tasks))
+    rows = -(-len(tasks) // columns)
+    figure = Figure(figsize=(max(7, 4.3 * columns), 0.8 + 3.6 * rows), layout="constrained")
+    for number, (task, runs) in enumerate(tasks.items(), 1):
+        axes = figure.add_subplot(rows, columns, number, title=task)
+        sized = [run for run in runs if "ua_recall_by_size" in run.metrics]
+        draw_curves(axes, {run.params[label]: run.curve() for run in sized})
+        axes.legend(loc="lower right")
+        biased = [run for run in sized if "optimistic_ua_recall" in run.metrics]
+        draw_curves(axes, {run.name: run.curve("optimistic_ua_recall") for run in biased}, ":")
+    figure.suptitle("Solid: nested.  Dotted: optimistic, selected on the test folds.")
+    return png(figure)
