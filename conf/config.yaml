@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - corpus
   - feature_groups # every file of group/, under group.<name>
   - dataset: demo
   - normalization: global
@@ -11,11 +12,8 @@ defaults:
   - experiment: null
 
 features: std+vq+int # groups or parts joined by +, such as std.pitch+vq
-dataset:
-  path: null # where the corpus lies; for a public one, null is $EMOLAB_DATA/<name>
-  labels: null # classes to keep, such as [anger,sadness]
-  mapping: null # then activation, valence, common, or {old:new}, where null drops a class
 skip_bad_files: false # leave out files that cannot be read, and record which
+bandwidth: auto # Hz up to which all audio is analysed; auto lowers it where it goes with the label
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it
 cluster: null # a Dask scheduler's address, for extraction and folds

@@ -1,8 +1,8 @@
-from .api.corpus import cross_corpus as cross_corpus
-from .api.corpus import load_corpus as load_corpus
 from .api.evaluating import evaluate as evaluate
-from .api.extracting import Features as Features
 from .api.extracting import extract as extract
+from .api.features import Features as Features
+from .api.joining import cross_corpus as cross_corpus
+from .api.joining import load_corpus as load_corpus
 from .api.model import Model as Model
 from .api.model import load_model as load_model
 from .api.training import train as train

@@ -82,6 +82,11 @@ def default(key: str) -> Any:
     return config[key]
 
 
+def corpus_options() -> Spec:
+    """The settings that every dataset takes, with their defaults."""
+    return read_file(shipped("conf") / "corpus.yaml")["dataset"]
+
+
 def resolve(group: str, choice: str | Mapping[str, Any]) -> Spec:
     """The spec for a name, for {"name": ..., settings}, or for a spec with its own `_target_`."""
     settings = {"name": choice} if isinstance(choice, str) else dict(choice)

@@ -2,3 +2,4 @@
 defaults: [_self_, /config]
 
 out: features.csv # or .parquet, or .arff
+overwrite: false # true lets out= replace a file that is not an earlier output of this kind

@@ -3,3 +3,4 @@ defaults: [_self_, /config]
 
 input: null # an audio file; null is the dataset's first utterance
 out: utterance.png
+overwrite: false # true lets out= replace a file that is not an earlier output of this kind

@@ -8,3 +8,4 @@ channels: 1 # of the PCM
 skip_bad_files: false # leave out files that cannot be read
 trust: [] # classes of your own that the model holds, such as [my_module.MyClassifier]
 jobs: null # processes; null is all cores
+overwrite: false # true lets out= replace a file that is not an earlier output of this kind

@@ -7,3 +7,4 @@ search_folds: 5 # speaker folds on the rest, which score a trial
 workers: 1 # trials at once; with more than one, their order is not repeatable
 storage: sqlite:///optuna.db # or postgresql+psycopg://...
 out: null # the winning config; null is results/<study>.yaml
+overwrite: false # true lets out= replace a file that is not an earlier output of this kind

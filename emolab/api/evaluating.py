@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from emolab.api.choices import Choice, default_protocol, make_protocol, make_recipe
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.errors import UserError, unknown
 from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.pipeline import Recipe

@@ -1,22 +1,18 @@
-"""A corpus and its features."""
+"""A corpus becomes features."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from emolab import catalog
+from emolab.api.features import Features, GroupSettings
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
-from emolab.digest import digest
 from emolab.errors import UserError, unknown
-from emolab.evaluation.protocols import Fold
-from emolab.evaluation.shared_audio import overlapping, without_shared_audio
+from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
 from emolab.features.copies import row_identities
 from emolab.features.group import FeatureGroup, split_by_group
@@ -24,50 +20,6 @@ from emolab.features.inspection import Inspection, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
-
-GroupSettings = Mapping[str, Mapping[str, Any]]
-
-
-@dataclass(frozen=True, eq=False)
-class Features:
-    """`values` has a row for each row of `table`, and NaN where a feature is undefined."""
-
-    corpus: Corpus
-    values: pd.DataFrame
-    #: Equal for rows with the same audio.
-    identities: np.ndarray
-    groups: Sequence[FeatureGroup] = ()
-    #: The groups' YAML settings by family, from which a saved model builds them again.
-    settings: GroupSettings = field(default_factory=dict)
-    longest_seconds: float = 0.0
-    #: The rows that `skip_bad_files` left out, with a column `cause`.
-    skipped: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-    def __repr__(self) -> str:
-        return f"<Features of {self.corpus.name}: {len(self.values)} × {self.values.shape[1]}>"
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return self.corpus.table
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Of the audio and its labels, wherever they lie and whatever features are taken."""
-        return digest(self.identities, self.table[["speaker", "label", "fold"]].to_numpy().tolist())
-
-    def kept_apart(self, folds: list[Fold]) -> list[Fold]:
-        """The folds, less the training rows that share audio with their test rows."""
-        return without_shared_audio(folds, self.table, self.identities)
-
-    def take(self, rows: np.ndarray | pd.Series) -> Self:
-        """The rows where a boolean mask is true."""
-        mask = np.asarray(rows, dtype=bool)
-        return dataclasses.replace(
-            self,
-            corpus=self.corpus.take(mask),
-            values=self.values[mask].reset_index(drop=True),
-            identities=self.identities[mask],
-        )
 
 
 def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
@@ -94,6 +46,7 @@ def extract(
     *,
     settings: GroupSettings | None = None,
     skip_bad_files: bool = False,
+    bandwidth: float | str | None = "auto",
     jobs: int | Workers | None = None,
     progress: extraction.Progress | None = None,
 ) -> Features:
@@ -134,10 +87,12 @@ def extract(
         corpus.noting(*extracted.notes, *notes),
         values,
         identities(audio),
-        groups,
-        {family(group.name): (settings or {}).get(family(group.name), {}) for group in groups},
-        float(audio["audio.seconds"].max()),
-        skipped,
+        groups=groups,
+        settings={
+            family(group.name): (settings or {}).get(family(group.name), {}) for group in groups
+        },
+        longest_seconds=float(audio["audio.seconds"].max()),
+        skipped=skipped,
     )
     return _noting_copies(result.take(usable) if len(skipped) else result)
 

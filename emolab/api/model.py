@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from emolab import catalog
 from emolab.api import model_file, probe
-from emolab.api.extracting import GroupSettings, make_groups, mostly_undefined, naming, unusable
+from emolab.api.extracting import make_groups, mostly_undefined, naming, unusable
+from emolab.api.features import GroupSettings
 from emolab.api.recordings import Recordings, audio_paths
 from emolab.dsp.audio import RATE, resample, resample_blocks, to_mono
 from emolab.dsp.segmentation import cut_at_pauses

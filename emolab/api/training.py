@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import emolab
 from emolab.api.choices import Choice, make_recipe
 from emolab.api.evaluating import check_corpus
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.api.model import Model
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError

@@ -1,7 +1,7 @@
 """One evaluation, logged into an open run and shown in the terminal."""
 
 from emolab.api.evaluating import run_folds
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, features_of, workers_of
 from emolab.app.tracking.logbook import Logbook

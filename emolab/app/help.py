@@ -90,7 +90,7 @@ def help_text(name: str) -> str:
         sections.append("\n".join(["Commands, each with its own --help:", *lines]))
     files = [catalog.shipped("conf") / "command" / f"{name}.yaml"]
     if command.groups:
-        files.insert(0, catalog.shipped("conf") / "config.yaml")
+        files[:0] = [catalog.shipped("conf") / name for name in ("corpus.yaml", "config.yaml")]
         lines = (_choices(group) for group in (*command.groups[:1], "group", *command.groups[1:]))
         sections.append("\n".join(["Choices, as key=choice (* is the default):", *lines]))
     settings = [line for file in files for line in _settings(file)]

@@ -9,7 +9,7 @@ from emolab.corpora.formats.export import check_format
 from emolab.errors import UserError
 
 
-def output_path(out: str | None, config: Config) -> Path:
+def output_path(out: str | None, config: Config, kind: str) -> Path:
     """Never a recording, nor a file that the config reads."""
     if not out:
         raise UserError("Say where to write, with out=FILE.")
@@ -26,6 +26,6 @@ def output_path(out: str | None, config: Config) -> Path:
 
 
 def table_path(config: Config) -> Path:
-    path = output_path(config["out"], config)
+    path = output_path(config["out"], config, "table")
     check_format(path)
     return path

@@ -20,7 +20,7 @@ from emolab.report.utterance import utterance_picture
 
 def main(arguments: Arguments) -> None:
     config = single(arguments)
-    out = output_path(config["out"], config)
+    out = output_path(config["out"], config, "picture")
     if out.suffix.lower() != ".png":
         raise UserError(f"The picture is a PNG: end {out} in .png.")
     place = [Path(config["input"]).expanduser()] if config["input"] else []

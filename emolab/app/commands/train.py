@@ -14,7 +14,7 @@ from emolab.report import terminal
 def main(arguments: Arguments) -> None:
     setup = Setup.of(single(arguments), folds=False)
     config = setup.config
-    out = output_path(config["out"], config)
+    out = output_path(config["out"], config, "model")
     check_trainable(setup.corpus, setup.recipe)
     name, record = opening(setup, {})
     del record.params["protocol"]

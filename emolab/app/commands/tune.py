@@ -6,7 +6,8 @@ from optuna.trial import FixedTrial
 
 from emolab import catalog
 from emolab.api.evaluating import run_folds
-from emolab.api.extracting import Features, make_groups
+from emolab.api.extracting import make_groups
+from emolab.api.features import Features
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import Config, fixed_keys, flatten, single
 from emolab.app.config.corpora import Corpora, corpus_key
@@ -53,7 +54,7 @@ def main(arguments: Arguments) -> None:
     inner = search_protocol(setup.protocol, seen, base["search_folds"]).split(seen)
     folds = [Fold(fold.name, held.train[fold.train], held.train[fold.test]) for fold in inner]
     name = f"tune-{setup.corpus.name}-{_study_key(base, fixed, features, held)[:8]}"
-    out = output_path(base["out"] or f"results/{name}.yaml", base)
+    out = output_path(base["out"] or f"results/{name}.yaml", base, "experiment")
 
     study, store = open_study(name, base["storage"]), Store()
     corpora = Corpora({corpus_key(base): setup.corpus})

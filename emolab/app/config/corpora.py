@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.app.config.composition import Config
 from emolab.app.config.setup import corpus_of, features_of
 from emolab.corpora.corpus import Corpus

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 from emolab import catalog
 from emolab.api.choices import default_protocol, make_protocol, make_recipe
-from emolab.api.corpus import cross_corpus, load_corpus
 from emolab.api.evaluating import check_corpus
-from emolab.api.extracting import Features, extract, make_groups
+from emolab.api.extracting import extract, make_groups
+from emolab.api.features import Features
+from emolab.api.joining import cross_corpus, load_corpus
 from emolab.app.config.composition import Config
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
@@ -101,6 +102,7 @@ def features_of(
             groups or config["features"],
             settings=config["group"],
             skip_bad_files=config["skip_bad_files"],
+            bandwidth=config["bandwidth"],
             jobs=workers_of(config),
             progress=progress,
         )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.api.training import versions
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import Setup, notes_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import emolab
-from emolab.api.extracting import Features
+from emolab.api.features import Features
 from emolab.api.training import versions
 from emolab.app.config.composition import Config
 from emolab.digest import code_digest, digest

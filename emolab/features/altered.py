@@ -1,0 +1,47 @@
+"""A feature group measured on altered audio, which is extracted and cached like any other."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from emolab.features.group import Column, FeatureGroup, Utterance, once
+
+
+class Alteration(Protocol):
+    """Hashable, and deterministic: the same samples always get the same change."""
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray: ...
+
+    def definition(self) -> dict[str, Any]:
+        """All that decides the change, as JSON data."""
+
+
+@once
+def _altered(utterance: Utterance, alteration: Alteration) -> Utterance:
+    return Utterance(alteration(utterance.samples))
+
+
+@dataclasses.dataclass(frozen=True)
+class Altered(FeatureGroup):
+    group: FeatureGroup
+    alteration: Alteration
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.group.name
+
+    def columns(self) -> Sequence[Column]:
+        return self.group.columns()
+
+    def __call__(self, utterance: Utterance) -> np.ndarray:
+        return self.group(_altered(utterance, self.alteration))
+
+    def definition(self) -> dict[str, Any]:
+        inner = self.group.definition()
+        return inner | {"altered": [*inner.get("altered", []), self.alteration.definition()]}
+
+    @property
+    def forkable(self) -> bool:
+        return self.group.forkable
