@@ -4,7 +4,7 @@ from .api.features import Features as Features
 from .api.joining import cross_corpus as cross_corpus
 from .api.joining import load_corpus as load_corpus
 from .api.model import Model as Model
-from .api.model import load_model as load_model
+from .api.saving import load_model as load_model
 from .api.training import train as train
 from .corpora.corpus import Corpus as Corpus
 from .errors import UserError as UserError

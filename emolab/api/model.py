@@ -1,7 +1,6 @@
 """A trained model: audio in, labels out."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from emolab import catalog
-from emolab.api import model_file, probe
-from emolab.api.extracting import make_groups, mostly_undefined, naming, unusable
+from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.recordings import Recordings, audio_paths
 from emolab.dsp.audio import RATE, resample, resample_blocks, to_mono
@@ -20,9 +17,8 @@ from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
 from emolab.evaluation.pipeline import Steps, classify
 from emolab.features.extraction import Progress, measure_all
-from emolab.features.group import FeatureGroup, split_by_group
+from emolab.features.group import FeatureGroup
 from emolab.features.inspection import Inspection, speechless
-from emolab.features.selection import family
 from emolab.parallel import Workers
 
 # Files up to this length, or up to the longest training utterance, are one utterance.
@@ -131,82 +127,6 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds all but a pretrained encoder's weights."""
-        settings = {
-            name: {key: value for key, value in own.items() if key != "_target_"}
-            for name, own in self.settings.items()
-        }
-        description = {
-            "classes": self.classes,
-            "provenance": self.provenance,
-            "longest_seconds": self.longest_seconds,
-            "settings": settings,
-            "groups": [group.definition() for group in self.groups],
-            "columns": [group.column_names() for group in self.groups],
-        }
-        samples = probe.probe_samples()
-        fitted = {
-            "steps": self.steps,
-            "spread": self.spread,
-            "probe": samples,
-            "probe_values": measure_all(self.groups, samples),
-        }
-        model_file.write(Path(path).expanduser(), description, fitted)
+        from emolab.api.saving import save_model  # it imports this module
 
-
-def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
-    """Read a model file. No code in it is run, and changed feature definitions are refused.
-
-    `trust` names classes of your own that it may hold, as in ["my_module.MyClassifier"].
-    """
-    path = Path(path).expanduser()
-    description, fitted = model_file.read(path, trust)
-    try:
-        groups = [_rebuilt(stored, description["settings"]) for stored in description["groups"]]
-        model = Model(
-            groups,
-            description["settings"],
-            fitted["steps"],
-            fitted["spread"],
-            description["longest_seconds"],
-            description["provenance"],
-        )
-        changed = _changed_groups(groups, description, fitted)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise model_file.damaged(path, error) from error
-    if changed:
-        raise UserError(
-            f"{path} was trained on other definitions of {', '.join(changed)} than the installed "
-            "ones, so its predictions would be wrong. Train it again, or install the versions "
-            f"that it was made with: {model.provenance.get('versions')}."
-        )
-    return model
-
-
-def _rebuilt(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
-    """The installed YAML names the code to call; the file supplies plain values only."""
-    name = family(definition["name"])
-    installed = catalog.read("group", name)
-    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
-    if "_target_" in json.dumps(values):
-        raise TypeError("its feature settings name code to run")
-    return make_groups(definition["name"], {name: values})[0]
-
-
-def _changed_groups(
-    groups: list[FeatureGroup], description: dict[str, Any], fitted: dict[str, Any]
-) -> list[str]:
-    stored = zip(groups, description["groups"], description["columns"], strict=True)
-    if redefined := [
-        group.name
-        for group, definition, columns in stored
-        if json.loads(json.dumps(group.definition())) != definition
-        or group.column_names() != columns
-    ]:
-        return redefined
-    compared = np.array(
-        [measure_all(groups, fitted["probe"]), fitted["probe_values"], fitted["spread"]]
-    )
-    blocks = split_by_group(compared, groups)
-    return [
-        group.name for group, block in zip(groups, blocks, strict=True) if not probe.agrees(*block)
-    ]
+        save_model(self, path)

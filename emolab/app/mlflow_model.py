@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emolab.api.model import Model, load_model
+from emolab.api.model import Model
+from emolab.api.saving import load_model
 from emolab.app.redaction import redact
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError

@@ -1,0 +1,100 @@
+"""Saving a model, and loading one only if it still computes what it did."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emolab import catalog
+from emolab.api import model_file, probe
+from emolab.api.extracting import make_groups
+from emolab.api.features import GroupSettings
+from emolab.api.model import Model
+from emolab.errors import UserError
+from emolab.features.extraction import measure_all
+from emolab.features.group import FeatureGroup, split_by_group
+from emolab.features.selection import family
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    settings = {
+        name: {key: value for key, value in own.items() if key != "_target_"}
+        for name, own in model.settings.items()
+    }
+    description = {
+        "classes": model.classes,
+        "provenance": model.provenance,
+        "longest_seconds": model.longest_seconds,
+        "settings": settings,
+        "groups": [group.definition() for group in model.groups],
+        "columns": [group.column_names() for group in model.groups],
+    }
+    samples = probe.probe_samples()
+    fitted = {
+        "steps": model.steps,
+        "spread": model.spread,
+        "probe": samples,
+        "probe_values": measure_all(model.groups, samples),
+    }
+    model_file.write(Path(path).expanduser(), description, fitted)
+
+
+def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
+    """Read a model file. No code in it is run, and changed feature definitions are refused.
+
+    `trust` names classes of your own that it may hold, as in ["my_module.MyClassifier"].
+    """
+    path = Path(path).expanduser()
+    description, fitted = model_file.read(path, trust)
+    try:
+        groups = [_rebuilt(stored, description["settings"]) for stored in description["groups"]]
+        model = Model(
+            groups,
+            description["settings"],
+            fitted["steps"],
+            fitted["spread"],
+            description["longest_seconds"],
+            description["provenance"],
+        )
+        changed = _changed_groups(groups, description, fitted)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise model_file.damaged(path, error) from error
+    if changed:
+        raise UserError(
+            f"{path} was trained on other definitions of {', '.join(changed)} than the installed "
+            "ones, so its predictions would be wrong. Train it again, or install the versions "
+            f"that it was made with: {model.provenance.get('versions')}."
+        )
+    return model
+
+
+def _rebuilt(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
+    """The installed YAML names the code to call; the file supplies plain values only."""
+    name = family(definition["name"])
+    installed = catalog.read("group", name)
+    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
+    if "_target_" in json.dumps(values):
+        raise TypeError("its feature settings name code to run")
+    return make_groups(definition["name"], {name: values})[0]
+
+
+def _changed_groups(
+    groups: list[FeatureGroup], description: dict[str, Any], fitted: dict[str, Any]
+) -> list[str]:
+    stored = zip(groups, description["groups"], description["columns"], strict=True)
+    if redefined := [
+        group.name
+        for group, definition, columns in stored
+        if json.loads(json.dumps(group.definition())) != definition
+        or group.column_names() != columns
+    ]:
+        return redefined
+    compared = np.array(
+        [measure_all(groups, fitted["probe"]), fitted["probe_values"], fitted["spread"]]
+    )
+    blocks = split_by_group(compared, groups)
+    return [
+        group.name for group, block in zip(groups, blocks, strict=True) if not probe.agrees(*block)
+    ]
