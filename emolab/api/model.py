@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.recordings import Recordings, audio_paths
-from emolab.dsp.audio import RATE, resample, resample_blocks, to_mono
-from emolab.dsp.segmentation import cut_at_pauses
+from emolab.dsp.samples import RATE, from_array, from_stream
+from emolab.dsp.segmentation import cut_at_pauses, holds_speech
 from emolab.errors import UserError
 from emolab.evaluation.pipeline import Steps, classify
 from emolab.features.extraction import Progress, measure_all
 from emolab.features.group import FeatureGroup
-from emolab.features.inspection import Inspection, speechless
 from emolab.parallel import Workers
 
 # Files up to this length, or up to the longest training utterance, are one utterance.
@@ -55,8 +55,8 @@ class Model:
     ) -> pd.DataFrame:
         """Label files and folders: `file`, `start`, `end`, `label`, then `p_<class>`.
 
-        Long recordings are cut at pauses of `pause` seconds. A silent file gets an empty label.
-        `attrs["notes"]` says what was skipped or found silent.
+        Long recordings are cut at pauses of `pause` seconds. A file without speech gets an empty
+        label. `attrs["notes"]` names those, and the files that were skipped.
         """
         recordings = Recordings(self.groups, Workers.of(jobs), progress)
         whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
@@ -72,29 +72,26 @@ class Model:
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
-            "are silent or very short, and have no label": predictions[predictions["label"] == ""],
+            "hold no speech, and have no label": predictions[predictions["label"] == ""],
         }
         predictions.attrs["notes"] = [naming(r, what) for what, r in findings.items() if len(r)]
         return predictions
 
-    def predict_samples(self, samples: np.ndarray, rate: float = RATE) -> pd.Series:
-        """Label one utterance: floats from -1 to 1, of shape (samples,) or (samples, channels)."""
-        samples = np.asarray(samples)
-        if samples.dtype.kind != "f" or samples.ndim > 2 or samples.size > len(samples) ** 2:
-            raise UserError("Samples must be floats of shape (samples,) or (samples, channels).")
-        mono = to_mono(samples.astype(np.float32).reshape(len(samples), -1))
-        mono = resample(mono, rate)
-        audio = pd.DataFrame(
-            [measure_all([Inspection()], mono)], columns=Inspection().column_names()
-        )
-        return self._labels(measure_all(self.groups, mono)[None], speechless(audio)).iloc[0]
+    def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
+        """Label one utterance, of shape (samples,) or (samples, channels).
+
+        Samples are floats from -1 to 1, or integers such as int16.
+        """
+        mono = from_array(samples, rate)
+        silent = np.array([not holds_speech(mono)])
+        return self._labels(measure_all(self.groups, mono)[None], silent).iloc[0]
 
     def predict_stream(
-        self, blocks: Iterable[np.ndarray], rate: float = RATE, *, pause: float = 0.4
+        self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
     ) -> Iterator[dict[str, Any]]:
-        """Label mono float32 blocks as they arrive: a dict as soon as a pause ends an utterance."""
+        """Label blocks of samples as they arrive: a dict as soon as a pause ends an utterance."""
         with threadpool_limits(1):
-            for piece in cut_at_pauses(resample_blocks(blocks, rate), pause=pause):
+            for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
                 values = measure_all(self.groups, piece.samples)[None]
                 labels, probabilities = classify(self.steps, values, self.classes)
                 yield {

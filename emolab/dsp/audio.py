@@ -2,24 +2,28 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
-import soxr
 
-from emolab.errors import UserError
+from emolab.dsp.samples import RATE as RATE
+from emolab.dsp.samples import AudioError, mono_blocks, resample, to_mono
 
-RATE = 16_000
 LONGEST_UTTERANCE_SECONDS = 600
 # Annotation tools round times, so a segment may end a little after its file.
 END_TOLERANCE_SECONDS = 0.05
 
 
-class AudioError(UserError):
-    """A file cannot be analysed. The message is the cause alone, without the path."""
+class Header(NamedTuple):
+    rate: int
+    channels: int
+    format: str
+    seconds: float
+    truncated: bool
 
 
 class TooLongError(AudioError):
@@ -53,6 +57,12 @@ def is_truncated(sound: soundfile.SoundFile) -> bool:
     return sizes is not None and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000
 
 
+def read_header(path: str | Path) -> Header:
+    with open_audio(path) as sound:
+        kind, seconds = f"{sound.format} {sound.subtype}", sound.frames / sound.samplerate
+        return Header(sound.samplerate, sound.channels, kind, seconds, is_truncated(sound))
+
+
 def segment_bounds(sound: soundfile.SoundFile, start: float, end: float) -> tuple[int, int]:
     """The frames from `start` to `end` seconds (NaN: the file's own), checked from the header."""
     duration = sound.frames / sound.samplerate
@@ -79,34 +89,8 @@ def read_audio(path: str | Path, start: float = math.nan, end: float = math.nan)
         return resample(samples, sound.samplerate)
 
 
-def to_mono(channels: np.ndarray) -> np.ndarray:
-    """The strongest channel of (samples, channels): a mean would cancel speech in antiphase."""
-    if not channels.size:
-        raise AudioError("it holds no samples")
-    if not np.isfinite(channels).all():
-        raise AudioError("it holds NaN or infinite samples")
-    strongest = np.argmax([channel.var() for channel in channels.T]) if channels.shape[1] > 1 else 0
-    return np.ascontiguousarray(channels[:, strongest])
-
-
-def resample(samples: np.ndarray, rate: float) -> np.ndarray:
-    """Mono samples at `rate` Hz, brought to the analysis rate."""
-    resampled = samples if rate == RATE else soxr.resample(samples, rate, RATE)
-    return resampled if resampled.size else samples[:1]
-
-
-def resample_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
-    """`resample` for a signal that arrives in pieces."""
-    if rate == RATE:
-        yield from blocks
-        return
-    stream = soxr.ResampleStream(rate, RATE, 1)
-    yield from map(stream.resample_chunk, blocks)
-    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
-
-
 def read_blocks(path: str | Path) -> Iterator[np.ndarray]:
     """A recording of any length as mono blocks, each from its own strongest channel."""
     with open_audio(path) as sound:
         blocks = sound.blocks(sound.samplerate, dtype="float32", always_2d=True)
-        yield from resample_blocks(map(to_mono, blocks), sound.samplerate)
+        yield from mono_blocks(blocks, sound.samplerate)

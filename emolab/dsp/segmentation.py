@@ -23,6 +23,10 @@ class Piece(NamedTuple):
     samples: np.ndarray
 
 
+def holds_speech(samples: np.ndarray) -> bool:
+    return len(samples) >= RATE // 10 and bool(np.ptp(samples) >= 2e-4)
+
+
 def cut_at_pauses(
     blocks: Iterable[np.ndarray], *, pause: float = 0.4, longest: float = 15.0
 ) -> Iterator[Piece]:

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from emolab.dsp.samples import RATE
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -15,8 +17,14 @@ T = TypeVar("T")
 class Utterance:
     """Finite mono float32 samples at 16 kHz, and the contours computed from them so far."""
 
-    def __init__(self, samples: np.ndarray) -> None:
+    def __init__(
+        self, samples: np.ndarray, stored_rate: float = RATE, several_voices: bool = False
+    ) -> None:
         self.samples = samples
+        #: The rate of the file that the samples come from.
+        self.stored_rate = stored_rate
+        #: Whether that file has other sound on a channel that is not analysed, unasked.
+        self.several_voices = several_voices
         self.contours: dict[Hashable, Any] = {}
 
 

@@ -32,8 +32,9 @@ def test_samples_give_what_their_file_gives(saved, demo):
     model, file = emolab.load_model(saved), demo.table["file"][0]
     from_file = model.predict(file).iloc[0]
     assert model.predict_samples(*soundfile.read(file)).equals(from_file["label":].rename(0))
-    with pytest.raises(UserError, match="floats"):
-        model.predict_samples(np.zeros(100, np.int16))
+    integers = soundfile.read(file, dtype="int16", always_2d=True)[0]
+    assert model.predict_samples(integers).equals(from_file["label":].rename(0))
+    assert list(model.predict_stream([integers])) == list(model.predict_stream([read_audio(file)]))
 
 
 def test_silence_gets_no_label_and_bad_files_are_named(saved, tmp_path):
