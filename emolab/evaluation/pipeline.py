@@ -15,7 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 from emolab.catalog import STEPS
 from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
-from emolab.learn.folds import fit_with
+from emolab.learn.routing import fit_with
+from emolab.learn.tags import abilities
 
 Steps = list[tuple[str, Any]]
 
@@ -78,7 +79,7 @@ class Recipe:
 
 
 def needs_continuous_input(classifier: object) -> bool:
-    return getattr(classifier, "needs_continuous_input", False)
+    return abilities(classifier).needs_continuous_input
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
             inputs[name] = rows
         if name == "balancing":
             before, rows = rows, _resample(step, rows)
-            if len(rows.X) > len(before.X) and not getattr(step, "only_copies_rows", False):
+            if len(rows.X) > len(before.X) and not abilities(step).only_copies_rows:
                 _settle(steps[-1][1], before)
             continue
         fit = functools.partial(

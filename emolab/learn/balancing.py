@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from imblearn import over_sampling, under_sampling
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,12 +17,13 @@ from threadpoolctl import threadpool_limits
 from emolab.errors import UserError
 from emolab.learn._solvers.neighbour_vote import NeighbourVote
 from emolab.learn._solvers.nominal import Nominal
+from emolab.learn.tags import Abilities, Declared
 
 Factors = Mapping[Any, float] | None
 Seed = int | np.random.RandomState | None
 
 
-class _Balancer(BaseEstimator, ABC):
+class _Balancer(Declared, ABC):
     """Brings the classes to one size, or each to a multiple of its own.
 
     Parameters
@@ -36,6 +36,7 @@ class _Balancer(BaseEstimator, ABC):
     sample_indices_ : for each output row, the input row that it is or stems from.
     """
 
+    abilities = Abilities(needs_classes=True)
     _grows = True
 
     def __init__(self, *, factors: Factors = None, random_state: Seed = 0) -> None:
@@ -86,6 +87,7 @@ class _Balancer(BaseEstimator, ABC):
 
 
 class _RandomBalancer(_Balancer):
+    abilities = Abilities(needs_classes=True, only_copies_rows=True)
     _sampler: type
 
     def _resample(
@@ -99,9 +101,6 @@ class _RandomBalancer(_Balancer):
 
 class Oversampler(_RandomBalancer):
     """Repeats random rows of the smaller classes, after the original rows."""
-
-    # Each copy keeps its speaker, so inner folds stay apart.
-    only_copies_rows = True
 
     _sampler = over_sampling.RandomOverSampler
 

@@ -11,8 +11,9 @@ from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.learn.folds import fit_with
 from emolab.learn.gaussian import GaussianBayes
+from emolab.learn.routing import fit_with
+from emolab.learn.tags import Abilities, Declared
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Stage:
     classifier: Any
 
 
-class Cascade(ClassifierMixin, BaseEstimator):
+class Cascade(ClassifierMixin, Declared):
     """Splits the classes by one dimension after another, each stage with its own features.
 
     A stage selects for its own split, but models each class below it, since a side such as low
@@ -42,6 +43,8 @@ class Cascade(ClassifierMixin, BaseEstimator):
         For each stage; None is `GaussianBayes()`.
     """
 
+    abilities = Abilities(needs_classes=True, takes_selector=True)
+    __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
         "dimensions": [dict, None],
         "selector": [HasMethods(["fit", "get_support"]), None],
@@ -95,6 +98,16 @@ class Cascade(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def findings(self) -> dict[str, float]:
+        return {"stages": len(self.stages_)}
+
+    def remarks(self) -> list[str]:
+        undivided = (
+            "The cascade has a single stage, as its dimensions do not divide these classes. "
+            "Set classifier.dimensions, or use the usual names with dataset.mapping=common."
+        )
+        return [undivided] if len(self.stages_) == 1 and len(self.classes_) > 2 else []
 
     def _sides(self, dimension: Mapping[str, Sequence[str]]) -> np.ndarray:
         side_of = {

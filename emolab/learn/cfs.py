@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -20,11 +19,12 @@ from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, Nominal, discrete_mas
 from emolab.learn._solvers.symmetrical_uncertainty import Uncertainty
 from emolab.learn.mdl import MDLCutter
 from emolab.learn.quantile import quantile_cut_points
+from emolab.learn.tags import Abilities, Declared
 
 _MIN_GAIN = 1e-5
 
 
-class CFS(SelectorMixin, BaseEstimator):
+class CFS(SelectorMixin, Declared):
     """Selects features that tell much about the class and little about each other.
 
     The merit of k features is Σ SU(feature, class) / sqrt(k + 2·Σ SU(pair)), SU being symmetrical
@@ -45,6 +45,7 @@ class CFS(SelectorMixin, BaseEstimator):
     relevance_ : (features,) SU with the class.
     """
 
+    abilities = Abilities(needs_classes=True)
     support_: np.ndarray
 
     def __init__(

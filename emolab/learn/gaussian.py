@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from emolab.errors import UserError
 from emolab.learn._solvers.amounts import choose_amounts
 from emolab.learn._solvers.covariance import Gaussian, Whitening
+from emolab.learn.tags import Abilities, Declared
 
 Priors = str | Mapping[Any, float] | Sequence[float]
 
 
-class GaussianBayes(ClassifierMixin, BaseEstimator):
+class GaussianBayes(ClassifierMixin, Declared):
     """One regularised Gaussian per class; `emolab.learn._solvers.covariance` has the formula.
 
     Parameters
@@ -35,6 +36,8 @@ class GaussianBayes(ClassifierMixin, BaseEstimator):
     posterior of their true class. The amounts used are `pooling_` and `shrinkage_`.
     """
 
+    abilities = Abilities(needs_classes=True)
+    __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
         "pooling": [Interval(Real, 0, 1, closed="both"), StrOptions({"auto"})],
         "shrinkage": [Interval(Real, 0, 1, closed="both"), StrOptions({"auto"})],

@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from emolab.learn._solvers.covariance import Gaussian
 from emolab.learn.gaussian import GaussianBayes, Priors
+from emolab.learn.tags import Abilities
 
 ROWS_PER_COMPONENT = 5
 MAX_ITERATIONS = 100
@@ -47,9 +48,7 @@ class GMMBayes(GaussianBayes):
         The order chosen for each class.
     """
 
-    # On interval codes, components collapse onto repeated points.
-    needs_continuous_input: ClassVar[bool] = True
-
+    abilities = Abilities(needs_classes=True, needs_continuous_input=True)
     _parameter_constraints: ClassVar[dict] = {
         **GaussianBayes._parameter_constraints,
         "max_components": [Interval(Integral, 1, None, closed="left")],
@@ -74,6 +73,10 @@ class GMMBayes(GaussianBayes):
     @property
     def n_components_(self) -> np.ndarray:
         return np.array([len(mixture.components) for mixture in self.densities_])
+
+    def findings(self) -> dict[str, float]:
+        orders = zip(self.classes_, self.n_components_, strict=True)
+        return {f"order of {label}": order for label, order in orders}
 
     def _fit_density(self, rows: np.ndarray) -> Mixture:
         n, d = rows.shape

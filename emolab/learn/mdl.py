@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from emolab.learn._solvers.cut_points import Discretizer, midpoints
 from emolab.learn._solvers.nominal import FLOATS_WITH_NAN
+from emolab.learn.tags import Abilities
 
 _LN2 = math.log(2)
 _ROUNDING = 1e-4  # nats; far above the error of the running sum in `_accepted_boundary`
@@ -31,6 +32,8 @@ class MDLDiscretizer(Discretizer):
     ----------
     cut_points_ : an ascending array per feature; empty where the feature stays one interval.
     """
+
+    abilities = Abilities(needs_classes=True, cuts_features=True)
 
     def __init__(self, *, better_encoding: bool = False) -> None:
         self.better_encoding = better_encoding

@@ -5,20 +5,21 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, ndtr
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import unknown
 from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, MISSING, Nominal, as_codes, discrete_mask
+from emolab.learn.tags import Abilities, Declared
 
 _DEFAULT_PRECISION = 0.01
 _LEAST_LIKELIHOOD = 1e-75
 _BATCH = 64  # columns in fitting, rows in predicting: keeps temporary arrays small
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator):
+class NaiveBayes(ClassifierMixin, Declared):
     """Treats the features as independent within a class. Missing values are skipped.
 
     A nominal feature's counts get add-one smoothing. A numeric feature is rounded to its
@@ -42,6 +43,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     level_log_prob_ : (all levels, classes), feature after feature.
     unseen_log_prob_ : (nominal features, classes), for a code beyond the feature's levels.
     """
+
+    abilities = Abilities(needs_classes=True)
 
     def __init__(
         self, *, priors: str = "empirical", discrete: ArrayLike = False, min_levels: ArrayLike = 1

@@ -15,9 +15,10 @@ from emolab.learn._solvers.floating_search import Criterion, floating_search
 from emolab.learn._solvers.gaussian_criterion import GaussianCriterion
 from emolab.learn._solvers.refit_criterion import RefitCriterion
 from emolab.learn.folds import inner_folds
+from emolab.learn.tags import Abilities, Declared
 
 
-class SFFS(SelectorMixin, BaseEstimator):
+class SFFS(SelectorMixin, Declared):
     """Sequential floating forward selection, scored on held-out training speakers (`groups`).
 
     Parameters
@@ -40,6 +41,8 @@ class SFFS(SelectorMixin, BaseEstimator):
         Their inner scores. They were maximised, so they overstate what new speakers will get.
     """
 
+    abilities = Abilities(needs_classes=True, ranks_subsets=True)
+    __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
         "n_features": [Interval(Integral, 1, None, closed="left")],
         "estimator": [HasMethods(["fit", "predict"]), None],

@@ -3,10 +3,17 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import emolab.learn
 
+EXPECTED = {
+    "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other inner folds"
+}
+
 
 @pytest.mark.parametrize("name", emolab.learn.__all__)
 def test_scikit_learn_accepts_the_estimator(name):
-    results = check_estimator(getattr(emolab.learn, name)(), on_skip=None, on_fail=None)
+    estimator = getattr(emolab.learn, name)()
+    results = check_estimator(
+        estimator, expected_failed_checks=EXPECTED, on_skip=None, on_fail=None
+    )
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert results
     assert not failed

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.learn._solvers.nominal import FLOATS_WITH_NAN
+from emolab.learn.tags import Abilities, Declared
 
 
 def midpoints(ordered: np.ndarray, boundaries: ArrayLike) -> np.ndarray:
@@ -25,9 +26,10 @@ def interval_codes(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     return codes
 
 
-class Discretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Discretizer(OneToOneFeatureMixin, TransformerMixin, Declared):
     """Replaces each value by the number of its interval. A subclass fits `cut_points_`."""
 
+    abilities = Abilities(cuts_features=True)
     cut_points_: Sequence[np.ndarray]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
