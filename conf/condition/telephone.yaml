@@ -1,0 +1,5 @@
+# The test rows through a telephone line.
+_target_: emolab.alterations.conditions.telephone
+low: 300  # Hz
+high: 3400
+codecs: [mulaw]  # each clip draws one; any of none, mulaw, alaw, g726, opus
