@@ -1,101 +1,183 @@
-"""The model file: a zip of `model.json` and the fitted steps, read without running any code."""
+"""The model file, read without running any code. docs/model-file.md describes the format."""
 
-import importlib
-import inspect
 import io
 import json
-import pkgutil
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import emolab.learn
+import numpy as np
+
+from emolab.api import foreign_steps, model_format_1, probe
+from emolab.api.fitted_state import State, UnknownClass
+from emolab.api.probe import Pipelines
 from emolab.atomic import replacing
 from emolab.errors import UserError
-from emolab.migration import MODULES
 
 FORMAT = "emolab-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FOREIGN = "foreign.skops"
+
+Description = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+Members = dict[str, bytes]
 
 
-def write(path: Path, description: dict[str, Any], fitted: object) -> None:
-    """Replace `path` only once the new file is complete."""
-    import skops.io  # slow: it imports all of scikit-learn
+def write(
+    path: Path, description: Description, pipelines: Pipelines, arrays: Mapping[str, np.ndarray]
+) -> None:
+    """`description` is any JSON. `pipelines` has each target's steps.
 
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, **description}
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr("model.json", json.dumps(header, indent=1), zipfile.ZIP_DEFLATED)
-        archive.writestr("fitted.skops", skops.io.dumps(fitted))
-
-
-def read(path: Path, trust: Iterable[str] = ()) -> tuple[dict[str, Any], Any]:
-    """The description and the fitted objects. `trust` names further classes that may be built."""
-    header, payload = _members(path)
-    import skops.io
-
-    trusted = {*trust, *_own_classes(), "numpy.dtype"}
+    The outputs for `arrays["probe_rows"]` are stored, and `read` checks them. `path` is replaced
+    only by a complete file that has passed that check.
+    """
     try:
-        needed = skops.io.get_untrusted_types(data=payload)
-        if trusted.issuperset(needed):
-            return header, skops.io.loads(payload, trusted=needed)
+        members, libraries = _packed(pipelines, arrays)
+        _unpacked(members, _to_trust(members))
+    except Exception as error:  # a foreign step can raise anything
+        raise UserError(
+            f"This model cannot be saved ({type(error).__name__}: {error}). A step must hold only "
+            "data and classes or functions that can be imported by name: no lambda, for example."
+        ) from error
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    header |= description | header | {"libraries": libraries}
+    members = {"model.json": json.dumps(header, indent=1).encode(), **members}
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, content in members.items():
+            packing = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
+            archive.writestr(name, content, packing)
+
+
+def read(path: Path, trust: Iterable[str] = ()) -> tuple[Description, Pipelines, Arrays]:
+    """What `write` was given. `trust` names further classes that may be built."""
+    description, members = _opened(path)
+    trust = {trust} if isinstance(trust, str) else set(trust)
+    try:
+        if not (lacking := sorted(set(_to_trust(members)) - trust)):
+            return description, *_unpacked(members, trust)
+    except UnknownClass as error:
+        raise UserError(f"{path} holds a {error}, which this emolab lacks. Upgrade it.") from error
     except Exception as error:
-        raise damaged(path, error) from error
+        raise _unusable(path, description, error) from error
     raise UserError(
-        f"{path} holds objects that are not emolab's or scikit-learn's: "
-        f"{', '.join(sorted(set(needed) - trusted))}. If they are your own, list them in `trust`."
+        f"{path} holds classes or functions that emolab does not load unasked. If you trust the "
+        f"file and their code, set trust=[{','.join(lacking)}].{_other_versions(description)}"
     )
+
+
+def classes_to_trust(path: Path) -> list[str]:
+    """The foreign classes and functions that `read` needs in `trust`. None is built.
+
+    This is for a file that one has just written: to trust what any file asks for is to run it.
+    """
+    return _to_trust(_opened(path)[1])
 
 
 def damaged(path: Path, error: Exception) -> UserError:
     return UserError(f"The model file {path} is damaged ({error}). Copy or train it again.")
 
 
-def _members(path: Path) -> tuple[dict[str, Any], bytes]:
-    foreign = UserError(f"{path} is not an emolab model file; `emolab train` writes those.")
+def _packed(
+    pipelines: Pipelines, arrays: Mapping[str, np.ndarray]
+) -> tuple[Members, dict[str, str]]:
+    state = State()
+    outputs = probe.outputs(pipelines, arrays["probe_rows"])
+    fitted = {
+        "pipelines": {
+            target: [[name, state.encode_step(step)] for name, step in steps]
+            for target, steps in pipelines.items()
+        },
+        "arrays": {name: state.encode(np.asarray(array)) for name, array in arrays.items()},
+        "probe_outputs": {target: state.encode(values) for target, values in outputs.items()},
+        "array_count": len(state.arrays),
+    }
+    members = {"fitted.json": json.dumps(fitted, allow_nan=False).encode()}
+    for number, array in enumerate(state.arrays):
+        np.save(content := io.BytesIO(), array, allow_pickle=False)
+        members[f"arrays/{number}.npy"] = content.getvalue()
+    if not state.foreign:
+        return members, {}
+    members[FOREIGN] = foreign_steps.dumps(state.foreign)
+    return members, foreign_steps.library_versions(state.foreign)
+
+
+def _unpacked(members: Members, trust: Iterable[str]) -> tuple[Pipelines, Arrays]:
+    if "fitted.json" not in members:
+        fitted = foreign_steps.loads(members[FOREIGN], {*trust, *model_format_1.own_classes()})
+        pipelines, arrays = model_format_1.converted(fitted)
+        probe.outputs(pipelines, arrays["probe_rows"])  # it stored none, but the steps must run
+        return pipelines, arrays
+    fitted = json.loads(members["fitted.json"])
+    state = State(
+        [
+            np.load(io.BytesIO(members[f"arrays/{number}.npy"]), allow_pickle=False)
+            for number in range(fitted["array_count"])
+        ],
+        foreign_steps.loads(members[FOREIGN], trust) if FOREIGN in members else [],
+    )
+    pipelines = {
+        target: [(name, state.decode(step)) for name, step in steps]
+        for target, steps in fitted["pipelines"].items()
+    }
+    arrays = {name: state.decode(array) for name, array in fitted["arrays"].items()}
+    for target, now in probe.outputs(pipelines, arrays["probe_rows"]).items():
+        if not probe.same_outputs(now, state.decode(fitted["probe_outputs"][target])):
+            raise ValueError(f"its steps for '{target}' no longer give the outputs that they gave")
+    return pipelines, arrays
+
+
+def _to_trust(members: Members) -> list[str]:
+    if FOREIGN not in members:
+        return []
+    own = set() if "fitted.json" in members else model_format_1.own_classes()
+    return [name for name in foreign_steps.untrusted(members[FOREIGN]) if name not in own]
+
+
+def _opened(path: Path) -> tuple[Description, Members]:
+    other = UserError(f"{path} is not an emolab model file; `emolab train` writes those.")
     if not path.is_file():
         raise UserError(f"There is no model file {path}.")
     with path.open("rb") as stream:
         if stream.read(2) != b"PK":
-            raise foreign
+            raise other
     try:
         with zipfile.ZipFile(path) as archive:
             named = "model.json" in archive.namelist()
             header = json.loads(archive.read("model.json")) if named else {}
             if header.get("format") != FORMAT:
-                raise foreign
+                raise other
             if header["format_version"] > FORMAT_VERSION:
                 raise UserError(
                     f"{path} has the newer model format {header['format_version']}, and this "
                     f"emolab reads up to {FORMAT_VERSION}. Upgrade emolab."
                 )
-            return header, _migrated(archive.read("fitted.skops"))
+            if header["format_version"] > 1:
+                return header, {name: archive.read(name) for name in archive.namelist()}
+            header["libraries"] = {"sklearn": header["provenance"]["versions"]["scikit-learn"]}
+            return header, {FOREIGN: model_format_1.migrated(archive.read("fitted.skops"))}
     except UserError:
         raise
     except Exception as error:  # damage can surface as almost any error
         raise damaged(path, error) from error
 
 
-def _migrated(payload: bytes) -> bytes:
-    """skops names each class by its module, and some modules have moved."""
-    migrated = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(payload)) as old, zipfile.ZipFile(migrated, "w") as new:
-        for name in old.namelist():
-            content = old.read(name)
-            for stored, current in MODULES.items() if name == "schema.json" else ():
-                content = content.replace(f'"{stored}"'.encode(), f'"{current}"'.encode())
-            new.writestr(name, content)
-    return migrated.getvalue()
+def _unusable(path: Path, description: Description, error: Exception) -> UserError:
+    """Checksums have passed by now, so the installed code is a likelier cause than damage."""
+    remedy = _other_versions(description) or (
+        " Make that module importable, as it was in training."
+        if isinstance(error, ImportError)
+        else " The file is damaged, or the code of a step has changed. Train it again."
+    )
+    return UserError(f"The model in {path} cannot be used: {str(error).rstrip('.')}.{remedy}")
 
 
-def _own_classes() -> set[str]:
-    """The classes that the installed `emolab.learn` defines: fixed, whatever a file asks for."""
-    names = [
-        module.name for module in pkgutil.walk_packages(emolab.learn.__path__, "emolab.learn.")
+def _other_versions(description: Description) -> str:
+    changed = [
+        f"{name.replace('sklearn', 'scikit-learn')} {then} (installed: {now})"
+        for name, then in description.get("libraries", {}).items()
+        if (now := foreign_steps.imported_version(name)) not in ("", then)
     ]
-    return {
-        f"{name}.{class_name}"
-        for name in names
-        for class_name, member in vars(importlib.import_module(name)).items()
-        if inspect.isclass(member) and member.__module__ == name
-    }
+    if not changed:
+        return ""
+    return f" It was saved with {', '.join(changed)}. Install that, or train it again."

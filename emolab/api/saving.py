@@ -32,13 +32,14 @@ def save_model(model: Model, path: str | Path) -> None:
         "columns": [group.column_names() for group in model.groups],
     }
     samples = probe.probe_samples()
-    fitted = {
-        "steps": model.steps,
+    pipelines = {"label": model.steps}
+    arrays = {
+        "probe_rows": probe.telling_rows(pipelines, model.spread),
         "spread": model.spread,
         "probe": samples,
         "probe_values": measure_all(model.groups, samples),
     }
-    model_file.write(Path(path).expanduser(), description, fitted)
+    model_file.write(Path(path).expanduser(), description, pipelines, arrays)
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
@@ -47,18 +48,18 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     `trust` names classes of your own that it may hold, as in ["my_module.MyClassifier"].
     """
     path = Path(path).expanduser()
-    description, fitted = model_file.read(path, trust)
+    description, pipelines, arrays = model_file.read(path, trust)
     try:
         groups = [_rebuilt(stored, description["settings"]) for stored in description["groups"]]
         model = Model(
             groups,
             description["settings"],
-            fitted["steps"],
-            fitted["spread"],
+            pipelines["label"],
+            arrays["spread"],
             description["longest_seconds"],
             description["provenance"],
         )
-        changed = _changed_groups(groups, description, fitted)
+        changed = _changed_groups(groups, description, arrays)
     except (KeyError, TypeError, AttributeError) as error:
         raise model_file.damaged(path, error) from error
     if changed:
@@ -81,7 +82,7 @@ def _rebuilt(definition: dict[str, Any], settings: GroupSettings) -> FeatureGrou
 
 
 def _changed_groups(
-    groups: list[FeatureGroup], description: dict[str, Any], fitted: dict[str, Any]
+    groups: list[FeatureGroup], description: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> list[str]:
     stored = zip(groups, description["groups"], description["columns"], strict=True)
     if redefined := [
@@ -92,7 +93,7 @@ def _changed_groups(
     ]:
         return redefined
     compared = np.array(
-        [measure_all(groups, fitted["probe"]), fitted["probe_values"], fitted["spread"]]
+        [measure_all(groups, arrays["probe"]), arrays["probe_values"], arrays["spread"]]
     )
     blocks = split_by_group(compared, groups)
     return [

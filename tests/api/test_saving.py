@@ -1,7 +1,5 @@
-import json
 import os
 import pickle
-import zipfile
 
 import numpy as np
 import pytest
@@ -12,6 +10,7 @@ import emolab
 from emolab import catalog
 from emolab.errors import UserError
 from emolab.features.groups.intervals import Intervals
+from tests.api.model_files import rewritten
 
 STEPS = {"selector": {"name": "sffs", "n_features": 6}}
 
@@ -51,13 +50,6 @@ def test_group_settings_travel_with_the_model(demo, tmp_path):
     assert emolab.load_model(tmp_path / "m.emolab").groups == features.groups
 
 
-def rewritten(source, target, header=None, fitted=None):
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
-        new.writestr("model.json", json.dumps(json.loads(old.read("model.json")) | (header or {})))
-        new.writestr("fitted.skops", fitted or old.read("fitted.skops"))
-    return target
-
-
 def test_damaged_foreign_and_newer_files_are_refused(saved, tmp_path):
     data, file = saved.read_bytes(), tmp_path / "other.emolab"
     middle = len(data) // 2
@@ -67,7 +59,7 @@ def test_damaged_foreign_and_newer_files_are_refused(saved, tmp_path):
         pickle.dumps({"a": 1}): "not an emolab model",
         skops.io.dumps(DummyClassifier()): "not an emolab model",
         b"": "not an emolab model",
-        rewritten(saved, file, {"format_version": 2}).read_bytes(): "newer model format 2",
+        rewritten(saved, file, {"format_version": 3}).read_bytes(): "newer model format 3",
     }
     for content, message in cases.items():
         file.write_bytes(content)
@@ -76,7 +68,7 @@ def test_damaged_foreign_and_newer_files_are_refused(saved, tmp_path):
 
 
 def test_a_file_cannot_name_code_to_run(saved, tmp_path):
-    file = rewritten(saved, tmp_path / "a", fitted=skops.io.dumps({"steps": os.getcwd}))
+    file = rewritten(saved, tmp_path / "a", members={"foreign.skops": skops.io.dumps([os.getcwd])})
     with pytest.raises(UserError, match="getcwd"):
         emolab.load_model(file)
     call = {"_target_": "os.mkdir", "path": str(tmp_path / "ran")}
