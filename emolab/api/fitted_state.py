@@ -118,7 +118,7 @@ def _is_own(value: Any) -> bool:
 def _own_class(name: str) -> type | None:
     if name in PLAIN_STEPS:
         return PLAIN_STEPS[name]
-    if name in emolab.learn.__all__:
+    if name in emolab.learn.__all__:  # type: ignore[attr-defined]
         return getattr(emolab.learn, name)
     # A record comes after the estimator that holds it, whose import has brought in its module.
     for module in [module for module in sys.modules if module.startswith("emolab.learn.")]:
