@@ -1,8 +1,10 @@
 """Loading one corpus by its name."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from emolab import catalog
+from emolab.corpora.claims import Claims
 from emolab.corpora.corpus import Corpus, prepare
 
 
@@ -12,5 +14,9 @@ def load_one(name: str, **options: Any) -> Corpus:
     common = {key: spec.pop(key, value) for key, value in catalog.corpus_options().items()}
     # A loader need not take `path` while it is unset.
     path = common.pop("path")
-    loaded = catalog.build(spec | ({"path": path} if path else {}), offered={"path": path})
-    return prepare(name, loaded, **common)
+    claims = Claims.of(common["targets"], common["raters"], common["votes"])
+    offered = {"path": path, "rated": claims.columns}
+    loaded = catalog.build(spec | ({"path": path} if path else {}), offered=offered)
+    columns = spec.get("columns")
+    label_column = columns.get("label") if isinstance(columns, Mapping) else None
+    return prepare(name, loaded, label_column=str(label_column or "label"), **common)

@@ -1,7 +1,10 @@
 """Keeping, renaming and merging classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+import pandas as pd
+
+from emolab.corpora.cells import first_place, merge_spellings
 from emolab.errors import UserError, unknown
 
 # emotion: (activation, valence, other names for it)
@@ -28,15 +31,33 @@ _READY = {
 _YAML_WORDS = {"True": ("true", "yes", "on"), "False": ("false", "no", "off"), "None": ("null",)}
 
 
+def one_spelling(table: pd.DataFrame) -> tuple[pd.Series, list[str]]:
+    """The column `label`, in which blanks may stand, and notes on what was merged."""
+    if (failed := table["label"].str.fullmatch(r"#(N/A|NV|[A-Z/0]+[!?])")).any():
+        raise UserError(
+            f"The label at {first_place(table, failed)} is {table['label'][failed].iloc[0]}, "
+            "a spreadsheet formula that failed. Correct it."
+        )
+    labels, merged = merge_spellings(table["label"])
+    return labels, [f"Merged spellings of a label: {', '.join(merged)}."] if merged else []
+
+
 def choose_classes(
-    classes: Sequence[str], labels: Sequence | None, mapping: str | Mapping | None
+    classes: Sequence[str],
+    labels: Sequence | None,
+    mapping: str | Mapping | None,
+    *,
+    minor: Collection[str] = (),
 ) -> dict[str, str]:
-    """The new name of each class that stays: `labels` applies first, `mapping` second."""
+    """The new name of each class that stays: `labels` applies first, `mapping` second.
+
+    A ready mapping need not know the `minor` classes, which only outvoted raters chose.
+    """
     kept = list(classes)
     if labels is not None:
         listed = [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else labels
-        kept = sorted({_find(label, classes) for label in listed})
-    renamed = {name: name for name in kept} | _new_names(classes, kept, mapping)
+        kept = sorted({find_class(label, classes) for label in listed})
+    renamed = {name: name for name in kept} | _new_names(classes, kept, mapping, minor)
     chosen = {name: new for name in kept if (new := renamed[name])}
     if not chosen:
         raise UserError("dataset.labels and dataset.mapping leave no class.")
@@ -44,23 +65,26 @@ def choose_classes(
 
 
 def _new_names(
-    classes: Sequence[str], kept: Sequence[str], mapping: str | Mapping | None
+    classes: Sequence[str],
+    kept: Sequence[str],
+    mapping: str | Mapping | None,
+    minor: Collection[str],
 ) -> dict[str, str]:
     if mapping is None:
         return {}
     if isinstance(mapping, Mapping):
         new_names = {old: _new_name(old, new) for old, new in mapping.items()}
-        return {_find(old, classes): new for old, new in new_names.items()}
+        return {find_class(old, classes): new for old, new in new_names.items()}
     if not isinstance(mapping, str) or mapping not in _READY:
         raise unknown("dataset.mapping", mapping, _READY)
     ready = _READY[mapping]
-    if strangers := [name for name in kept if name.casefold() not in ready]:
+    if strangers := [name for name in kept if name.casefold() not in ready and name not in minor]:
         raise UserError(
             f"dataset.mapping={mapping} does not know {', '.join(strangers)}. Keep the other "
             "classes with dataset.labels, or give your own mapping, as in "
             f"dataset.mapping={{{strangers[0]}:{ready['anger']}}}."
         )
-    return {name: ready[name.casefold()] for name in kept}
+    return {name: ready.get(name.casefold(), name) for name in kept}
 
 
 def _new_name(old: object, new: object) -> str:
@@ -72,7 +96,7 @@ def _new_name(old: object, new: object) -> str:
     return "" if new is None else str(new).strip()
 
 
-def _find(given: object, classes: Sequence[str]) -> str:
+def find_class(given: object, classes: Sequence[str]) -> str:
     """The class that a config value means, though YAML may have made `03` 3 and `yes` True."""
     text = str(given).strip()
     by_spelling = {name.casefold(): name for name in classes}

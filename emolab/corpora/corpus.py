@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,8 +10,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from emolab.corpora.cells import as_text, examples, tidy
-from emolab.corpora.classes import choose_classes
+from emolab.corpora.claims import Claims, names_in
+from emolab.corpora.classes import one_spelling
 from emolab.corpora.cleaning import cleaned
+from emolab.corpora.headers import key
+from emolab.corpora.raters import judged
+from emolab.corpora.ratings import (
+    are_ratings,
+    numbers_in,
+    ratings_as_classes,
+    refuse_constant,
+    refuse_strays,
+)
+from emolab.corpora.scales import Scale, Stated, parts_on_one_scale, rows_by_corpus, stated_scales
+from emolab.corpora.voting import Vote, voted_rows, with_classes
 from emolab.errors import UserError
 
 COLUMNS = ("file", "start", "end", "speaker", "label", "fold")
@@ -25,9 +37,14 @@ class Corpus:
     - `file`: an absolute path, or any id when the corpus brings its own `features`;
     - `start`, `end`: seconds; both NaN for the whole file, `end` alone for the rest of it;
     - `speaker`: "" on every row when the corpus names none;
-    - `label`;
+    - `label`: with `targets`, "" where a row has no class;
     - `fold`: "" on every row, or train/dev/test, or the names of test folds;
-    and then any others, as text. `features` is float64, row for row, with NaN where missing.
+    and then any others, as text. Only these are float64, with NaN where blank: each of `targets`,
+    and with soft labels `share_<class>`. So is `features`, row for row.
+
+    `judgements` has a row for what one rater said of one utterance: `item`, `rater`, and `label`
+    ("" for none) and/or targets. The table then has `item` too. Utterances and classes that were
+    left out keep their judgements, as agreement without the disputed ones would flatter.
     """
 
     name: str
@@ -35,6 +52,11 @@ class Corpus:
     features: pd.DataFrame | None = None
     synthetic: bool = False
     notes: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    #: The lowest and highest possible rating, of the targets for which they were stated.
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    judgements: pd.DataFrame | None = None
+    vote: Vote = field(default_factory=Vote)
 
     def take(self, rows: ArrayLike) -> Self:
         """The rows where a boolean mask is true, numbered from 0 again."""
@@ -52,40 +74,115 @@ def prepare(
     *,
     labels: Sequence | None = None,
     mapping: str | Mapping | None = None,
+    targets: str | Sequence[str] | Mapping | None = None,
+    scale: Sequence[float] | Mapping | None = None,
+    raters: Sequence[str] | None = None,
+    votes: Sequence[str] | None = None,
+    missing: object = None,
+    ties: object = None,
+    min_agreement: float | None = None,
+    soft_labels: bool | None = None,
+    label_column: str = "label",
 ) -> Corpus:
-    """Validate and complete what a loader returned.
+    """Validate and complete what a loader returned. conf/corpus.yaml explains the options.
 
-    `labels` keeps classes first, by the corpus's own names; `mapping` then renames, merges or
-    drops those that are left.
+    `label_column` is the user's own name for the labels, which may show that they are ratings.
     """
     corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
-    table = _with_all_columns(name, corpus.table)
-    labelled = (table["label"] != "").to_numpy()
-    if not labelled.any():
-        raise UserError(f"The dataset {name} has no row with a label.")
-    if not labelled.all():
-        unlabelled = table["file"][~labelled]
-        corpus = corpus.noting(
-            f"Left out {len(unlabelled)} row(s) without a label: {examples(unlabelled)}."
-        )
-    table, notes = cleaned(table[labelled])
-    corpus = replace(corpus.take(labelled), name=name, table=table).noting(*notes)
+    claims = Claims.of(targets or corpus.targets, raters, votes)
+    blanks = names_in(missing, "missing")
+    table, cells = claims.split(_as_text(name, corpus.table, needs_label=not claims.columns))
+    corpus = _rated_for(replace(corpus, name=name, table=_with_all_columns(table)), claims)
 
-    classes = choose_classes(sorted(table["label"].unique()), labels, mapping)
-    renamed = table.assign(label=table["label"].map(classes))
-    corpus = replace(corpus, table=renamed).take(table["label"].isin(classes))
+    ratings = {name: numbers_in(cells, own, blanks) for name, own in claims.targets.items()}
+    stated = _checked_scales(corpus, cells, ratings, scale)
+    corpus, decides = judged(corpus, claims, cells, ratings, blanks)
+    vote = Vote(decides, tuple(names_in(ties, "ties")), min_agreement or 0, soft_labels or False)
+    corpus = _cleaned(_annotated(replace(corpus, vote=vote)))
+    if labels is None and mapping is None and not claims.votes:
+        corpus = _without_ratings_as_labels(corpus, claims.raters or [label_column])
+    corpus = with_classes(parts_on_one_scale(corpus, stated), labels, mapping)
+    refuse_constant(corpus.table, corpus.targets)
     if corpus.features is None:
         return replace(corpus, table=_in_file_order(corpus.table))
     return _with_finite_features(corpus, corpus.features)
 
 
-def _with_all_columns(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame) or not {"file", "label"} <= set(table.columns):
-        raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
-    names = [*COLUMNS, *(column for column in table.columns if column not in COLUMNS)]
-    table = table.reindex(columns=names)
-    text = pd.DataFrame({str(column): as_text(table[column]) for column in names})
-    return text.assign(**{column: tidy(text[column]) for column in ("speaker", "label", "fold")})
+def _as_text(name: str, table: pd.DataFrame, *, needs_label: bool) -> pd.DataFrame:
+    needed = ["file", "label"] if needs_label else ["file"]
+    if not isinstance(table, pd.DataFrame) or not set(needed) <= set(table.columns):
+        raise UserError(
+            f"The loader of {name} must return a DataFrame with {' and '.join(needed)}."
+        )
+    return pd.DataFrame({str(column): as_text(table[column]) for column in table.columns})
+
+
+def _with_all_columns(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.assign(**{column: "" for column in COLUMNS if column not in table})
+    table = table[[*COLUMNS, *(column for column in table.columns if column not in COLUMNS)]]
+    return table.assign(**{column: tidy(table[column]) for column in ("speaker", "label", "fold")})
+
+
+def _rated_for(corpus: Corpus, claims: Claims) -> Corpus:
+    """Of the scales and judgements that a recipe brings, those of the targets, by their names."""
+    targets = {key(own[0]): name for name, own in claims.targets.items() if len(own) == 1}
+    scales = {targets[key(n)]: scale for n, scale in corpus.scales.items() if key(n) in targets}
+    judgements = corpus.judgements
+    if judgements is not None:
+        rated = {name: targets[key(name)] for name in judgements if key(name) in targets}
+        judgements = judgements.filter(["item", "rater", "label", *rated]).rename(columns=rated)
+    return replace(corpus, targets=tuple(claims.targets), scales=scales, judgements=judgements)
+
+
+def _checked_scales(
+    corpus: Corpus, cells: pd.DataFrame, ratings: dict[str, pd.DataFrame], option: object
+) -> Stated:
+    parts = rows_by_corpus(corpus.table)
+    stated = stated_scales(option, corpus.targets, list(parts))
+    for target, values in ratings.items():
+        for part, rows in parts.items():
+            # A published corpus is taken as it is, though a few of its ratings may be off scale.
+            if target in stated[part] or target not in corpus.scales:
+                own = values.mul(np.where(rows, 1, np.nan), axis=0)
+                refuse_strays(own, cells, stated[part].get(target))
+    return stated
+
+
+def _annotated(corpus: Corpus) -> Corpus:
+    """The rows that have a rating or, without targets, a label or a vote. Lines stay known."""
+    table, voted = corpus.table, voted_rows(corpus)
+    if corpus.vote != Vote(corpus.vote.decides) and not voted.any():
+        raise UserError(
+            "dataset.ties, min_agreement and soft_labels need several raters' classes: "
+            "dataset.raters, dataset.votes, or a row per rating with a column rater."
+        )
+    if corpus.targets:
+        what, kept = "rating", table[list(corpus.targets)].notna().any(axis=1).to_numpy()
+    else:
+        what, kept = "label", voted if corpus.vote.decides else (table["label"] != "").to_numpy()
+    if not kept.any():
+        raise UserError(f"The dataset {corpus.name} has no row with a {what}.")
+    if not kept.all():
+        files = table["file"][~kept]
+        corpus = corpus.noting(f"Left out {len(files)} row(s) without a {what}: {examples(files)}.")
+    return replace(corpus.take(kept), table=table[kept])
+
+
+def _cleaned(corpus: Corpus) -> Corpus:
+    labels, merged = one_spelling(corpus.table)
+    table, notes = cleaned(corpus.table.assign(label=""))
+    return replace(corpus, table=table.assign(label=labels.array)).noting(*merged, *notes)
+
+
+def _without_ratings_as_labels(corpus: Corpus, columns: Sequence[str]) -> Corpus:
+    judgements = corpus.judgements if corpus.vote.decides else None
+    labels = (corpus.table if judgements is None else judgements)["label"]
+    if not are_ratings(labels, columns):
+        return corpus
+    if not corpus.targets or corpus.vote.decides:
+        raise ratings_as_classes(labels, columns)
+    corpus = corpus.noting(f"The column {columns[0]} holds ratings, and is not taken as classes.")
+    return replace(corpus, table=corpus.table.assign(label=""))
 
 
 def _in_file_order(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,193 @@
+"""Annotations in any shape become a row per utterance, and a row per judgement beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from emolab.corpora.cells import first_place, merge_spellings, tidy
+from emolab.corpora.claims import SHARE, Claims
+from emolab.corpora.classes import one_spelling
+from emolab.corpora.formats.numbers import segment_times
+from emolab.corpora.ratings import numbers_in, without_missing
+from emolab.errors import UserError
+
+if TYPE_CHECKING:
+    from emolab.corpora.corpus import Corpus
+
+# As R, pandas and people write that a rater gave no class. "None" may well be a class.
+_NO_VOTE = ("na", "n/a", "nan", "#n/a", "null", "-", "?", ".")
+# Larger numbers under dataset.votes are weights, not a count of listeners.
+_MOST_VOTES = 1000
+
+
+def judged(
+    corpus: "Corpus",
+    claims: Claims,
+    cells: pd.DataFrame,
+    ratings: dict[str, pd.DataFrame],
+    missing: Sequence[str],
+) -> tuple["Corpus", bool]:
+    """The corpus with mean ratings and judgements; and whether votes are to decide its labels.
+
+    `cells` are the claimed columns, and `ratings` each target's numbers, row for row.
+    """
+    table = corpus.table.assign(**{name: own.mean(axis=1) for name, own in ratings.items()})
+    if corpus.judgements is None and "rater" in table and not (claims.raters or claims.votes):
+        items = _items(table)
+        if items.duplicated().any():
+            return _from_rows(replace(corpus, table=_with_items(table, items)), missing)
+    if not (claims.raters or claims.votes or any(own.shape[1] > 1 for own in ratings.values())):
+        return replace(corpus, table=table), False
+
+    if corpus.judgements is None:
+        table = _with_items(table, _items(table, each_row=True))
+    parts = [
+        _long(table["item"], own, name).dropna()
+        for name, own in ratings.items()
+        if own.shape[1] > 1
+    ]
+    if claims.raters:
+        votes = _long(table["item"], cells[claims.raters], "label")
+        places = pd.concat([cells[["file"]]] * len(claims.raters))
+        labels, notes = _as_votes(places.assign(label=votes["label"].array), missing)
+        parts.append(votes.assign(label=labels.array).dropna())
+        corpus = corpus.noting(*notes)
+    if claims.votes:
+        counts = _counts(cells, claims.votes, missing)
+        if _are_shares(counts):
+            shares = counts.add_prefix(SHARE)
+            table = table.assign(**{name: shares[name] for name in shares})
+            corpus = corpus.noting("Read dataset.votes as shares, which hide the single raters.")
+        else:
+            parts.append(_single_votes(table["item"], counts))
+    voted = bool(claims.raters or claims.votes)
+    if voted and (table["label"] != "").any():
+        table = table.assign(label_original=table["label"], label="")
+    if corpus.judgements is not None:
+        parts.insert(0, corpus.judgements.drop(columns=["label"] * voted, errors="ignore"))
+    judgements = _one_per_rater(pd.concat(parts)) if parts else None
+    return replace(corpus, table=table, judgements=judgements), voted
+
+
+def _items(table: pd.DataFrame, *, each_row: bool = False) -> pd.Series:
+    """A number for each utterance, which does not depend on the order of the rows."""
+    start, end = segment_times(table)
+    identity = table.filter(["corpus", "file", "channel"]).assign(start=start, end=end)
+    numbers = identity.groupby(list(identity), dropna=False).ngroup()
+    return (numbers.rank(method="first") if each_row else numbers + 1).astype(int).astype("str")
+
+
+def _with_items(table: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
+    return table.rename(columns={"item": "item_original"}).assign(item=items)
+
+
+def _from_rows(corpus: "Corpus", missing: Sequence[str]) -> tuple["Corpus", bool]:
+    """A row per rating."""
+    table, targets = corpus.table, list(corpus.targets)
+    labels, notes = _as_votes(table, missing)
+    given = table[["item", *targets]].assign(rater=tidy(table["rater"]), label=labels)
+    answered = given[["label", *targets]].notna().any(axis=1)
+    if (nameless := answered & (given["rater"] == "")).any():
+        raise UserError(f"The rater is blank at {first_place(table, nameless)}. Fill it in.")
+    given = given[answered].assign(rater=merge_spellings(given["rater"][answered])[0])
+    repeats = max(
+        given.dropna(subset=column).duplicated(["item", "rater"]).sum()
+        for column in ("label", *targets)
+    )
+    if repeats:
+        notes.append(f"A rater judged an utterance again {repeats} time(s); the last counts.")
+
+    first = ~table["item"].duplicated().to_numpy()
+    utterances = table[first].drop(columns="rater")
+    for column in table.filter(["speaker", "fold", "sex"]):
+        utterances[column] = _the_one_value(table, column, utterances["item"])
+    # Beside ratings, a label that is the same for every rater is the acted class, not a vote.
+    voted = labels.notna().any() and (
+        not targets or given.groupby("item")["label"].nunique().max() > 1
+    )
+    acted = utterances["item"].map(labels.groupby(table["item"].array).first()).fillna("")
+    judgements = _one_per_rater(given if voted else given.drop(columns="label"))
+    means = judgements.groupby("item")[targets].mean()
+    utterances = utterances.assign(
+        label="" if voted else acted, **{n: utterances["item"].map(means[n]) for n in targets}
+    )
+    corpus = replace(corpus.take(first), table=utterances, judgements=judgements)
+    return corpus.noting(*notes), bool(voted)
+
+
+def _the_one_value(table: pd.DataFrame, column: str, items: pd.Series) -> pd.Series:
+    """What the rows of each item say about the utterance itself. It may stand on just one."""
+    values = table[column].mask(table[column] == "")
+    folded = values.str.casefold()
+    differs = folded.notna() & (folded != folded.groupby(table["item"].array).transform("first"))
+    if differs.any():
+        raise UserError(
+            f"The {column} at {first_place(table, differs)} differs from that on another rater's "
+            "row for the same utterance. Correct it."
+        )
+    return items.map(values.groupby(table["item"].array).first()).fillna("").astype("str")
+
+
+def _as_votes(table: pd.DataFrame, missing: Sequence[str]) -> tuple[pd.Series, list[str]]:
+    """The column `label` in one spelling for all raters, and NaN where there is no vote."""
+    labels = without_missing(tidy(table["label"]), missing)
+    blank = labels.str.casefold().isin(_NO_VOTE)
+    said = [f"Took as no vote: {', '.join(sorted(labels[blank].unique()))}."] if blank.any() else []
+    # pandas saves the codes of a column that has blanks as 1.0, and those of the others as 1.
+    labels = labels.mask(blank, "").str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
+    labels, notes = one_spelling(table.assign(label=labels))
+    return labels.mask(labels == ""), said + notes
+
+
+def _long(items: pd.Series, wide: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A column per rater as item, rater and `name`, one rater after the other."""
+    return pd.concat(
+        pd.DataFrame({"item": items.array, "rater": rater, name: wide[column].array})
+        for column, rater in zip(wide, _rater_names(list(wide)), strict=True)
+    )
+
+
+def _rater_names(columns: list[str]) -> list[str]:
+    """What tells the columns apart, so that r1_arousal and r1_class are one rater."""
+    words = [re.split(r"[\W_]+", column) for column in columns]
+    shared = set.intersection(*map(set, words))
+    names = ["_".join(word for word in own if word not in shared) for own in words]
+    return names if all(names) and len(set(names)) == len(names) else columns
+
+
+def _one_per_rater(judgements: pd.DataFrame) -> pd.DataFrame:
+    merged = judgements.groupby(["item", "rater"], as_index=False).last()
+    return merged.fillna({"label": ""})
+
+
+def _counts(cells: pd.DataFrame, classes: list[str], missing: Sequence[str]) -> pd.DataFrame:
+    cells = cells.assign(**{name: cells[name].str.rstrip("% ") for name in classes})
+    counts = numbers_in(cells, classes, missing).fillna(0.0)
+    if (negative := (counts < 0).any(axis=1)).any():
+        lowest = counts[negative].iloc[0].min()
+        raise UserError(
+            f"There are {lowest:g} votes at {first_place(cells, negative)}. Correct it, or take "
+            f"it as blank with dataset.missing=[{lowest:g}]."
+        )
+    return counts
+
+
+def _are_shares(counts: pd.DataFrame) -> bool:
+    totals = counts.sum(axis=1)
+    rounded_percent = ((totals[totals > 0] - 100).abs() <= counts.shape[1] / 2).all()
+    return bool((counts % 1).any(axis=None) or rounded_percent or totals.max() > _MOST_VOTES)
+
+
+def _single_votes(items: pd.Series, counts: pd.DataFrame) -> pd.DataFrame:
+    """Counts hide who voted, so an item's raters are just numbered."""
+    rows, columns = np.nonzero(counts.to_numpy())
+    times = counts.to_numpy(int)[rows, columns]
+    rows, columns = np.repeat(rows, times), np.repeat(columns, times)
+    numbers = pd.Series(np.arange(len(rows)) - np.searchsorted(rows, rows) + 1).astype("str")
+    return pd.DataFrame(
+        {"item": items.array[rows], "rater": "vote " + numbers, "label": counts.columns[columns]}
+    )

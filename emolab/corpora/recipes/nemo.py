@@ -1,0 +1,27 @@
+"""nEMO (Christop, LREC-COLING 2024): nine Polish actors, 90 sentences, six emotions.
+
+`samples/EB0_anger_1.wav` names speaker, emotion and sentence. `data.tsv` gives each speaker's sex.
+"""
+
+import pandas as pd
+
+from emolab.corpora.classes import COMMON
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import Location, locate, match_names, published, without_copies
+
+_NAME = (
+    r"(?P<speaker>[A-Z]{2}\d)_(?P<label>anger|fear|happiness|neutral|sadness|surprised)"
+    r"_(?P<text>\d+)"
+)
+
+
+def load(path: Location | None = None) -> Corpus:
+    root = locate("nemo", path, "nEMO is at https://github.com/amu-cai/nEMO.")
+    found = match_names("nemo", root, _NAME, "samples/EB0_anger_1.wav")
+    found = without_copies(found, ["speaker", "label", "text"])
+    table = found.table.assign(label=found.table["label"].map(COMMON))
+    if listing := next(root.rglob("data.tsv"), None) or next(root.parent.glob("data.tsv"), None):
+        listed = pd.read_csv(listing, sep="\t", usecols=["speaker_id", "gender"], dtype=str)
+        sexes = listed.groupby(listed["speaker_id"].str.strip())["gender"].first()
+        table["sex"] = table["speaker"].map(sexes)
+    return published(found, table, 4481)
