@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
+from emolab.interrupts import INTERRUPTS
+
 # Windows has no fork, and macOS's system libraries do not survive one.
 CAN_FORK = sys.platform == "linux"
-INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import pandas as pd
 from mlflow import MlflowClient
 
 from emolab.app.cli import dispatch
+from emolab.app.tracking.logbook import tracking_uri
 
 QUICK = "features=std.pitch selector=none"
 
@@ -36,8 +37,7 @@ class Project:
 
     @property
     def client(self):
-        default = f"sqlite:///{Path.cwd() / 'mlflow.db'}"
-        return MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or default)
+        return MlflowClient(tracking_uri())
 
     def runs(self, query=""):
         """Oldest first."""

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ from emolab import catalog
 from emolab.app.help import COMMANDS
 from emolab.errors import UserError, unknown
 
+TAKE_RUNS = ("compare", "explain")
+
 
 @dataclass(frozen=True)
 class Arguments:
     command: str
     overrides: list[str]
-    #: The runs that `compare` is given.
+    #: The runs that `compare` or `explain` is given.
     names: list[str]
     multirun: bool
     help: bool
@@ -49,10 +52,7 @@ def parse(words: Sequence[str]) -> Arguments:
             raise unknown("command", command, COMMANDS)
     if flags.multirun and command != "run":
         raise UserError(f"-m sweeps evaluations; {command} takes one value for each setting.")
-    names = []
-    if command == "compare":
-        # A run's name may hold =, after the / that ends its dataset.
-        names = [word for word in rest if "=" not in word or "/" in word.partition("=")[0]]
+    names = _run_names(command, rest) if command in TAKE_RUNS else []
     overrides = [word for word in rest if word not in names]
     for word in overrides:
         if "=" not in word and not word.startswith("~"):
@@ -60,6 +60,13 @@ def parse(words: Sequence[str]) -> Arguments:
     return Arguments(
         command, overrides, names, flags.multirun, flags.help, flags.version, bool(flags.cfg)
     )
+
+
+def _run_names(command: str, words: list[str]) -> list[str]:
+    """A run's name may hold =, so it is any word that sets none of the command's settings."""
+    settings = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
+    setting = re.compile(rf"[+~]*({'|'.join(settings)})(\.[^=/]+)?=")
+    return [word for word in words if not setting.match(word)]
 
 
 def _add_config_folders(folders: list[str]) -> None:

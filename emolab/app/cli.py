@@ -8,10 +8,11 @@ import sys
 from collections.abc import Sequence
 
 import emolab
+from emolab.app import output_ledger
 from emolab.app.arguments import parse
+from emolab.app.failures import short_message
 from emolab.app.help import help_text
-from emolab.app.redaction import redact
-from emolab.errors import UserError
+from emolab.interrupts import interruptible
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -20,12 +21,15 @@ def main(words: Sequence[str] | None = None) -> None:
     # collector spends a second looking through them.
     gc.set_threshold(200_000)
     try:
-        status = dispatch(sys.argv[1:] if words is None else words)
+        with interruptible():
+            status = dispatch(sys.argv[1:] if words is None else words)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
-    except (UserError, OSError) as error:
-        print(f"Error: {redact(str(error))}", file=sys.stderr)
+    except Exception as error:
+        if not (message := short_message(error)):
+            raise
+        print(f"Error: {message}", file=sys.stderr)
         status = 1
     except KeyboardInterrupt:
         print("Interrupted. The same command goes on from what is finished.", file=sys.stderr)
@@ -46,5 +50,6 @@ def dispatch(words: Sequence[str]) -> int:
     else:
         # Imported only now, and only this one: the commands' libraries take seconds to load.
         command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
-        return command.main(arguments) or 0
+        with output_ledger.recording():
+            return command.main(arguments) or 0
     return 0

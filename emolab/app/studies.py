@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 from sklearn.ensemble import RandomForestRegressor
 from sqlalchemy.pool import NullPool
 
-from emolab.app.tracking.logbook import database_file
+from emolab.app.tracking.database import database_file
 from emolab.errors import UserError, import_extra
 
 

@@ -1,11 +1,10 @@
 """`compare`: stored runs side by side."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
+from emolab.app.outputs import output_path
 from emolab.app.tracking.lookup import lookup
 from emolab.app.tracking.store import Store
 from emolab.atomic import replacing
@@ -32,7 +31,7 @@ FORMATS = {".md": markdown, ".tex": latex, ".html": html_report}
 
 def main(arguments: Arguments) -> None:
     config = single(arguments)
-    out = Path(config["out"]).expanduser() if config["out"] else None
+    out = output_path(config["out"], config, "comparison") if config["out"] else None
     if out and out.suffix.lower() not in FORMATS:
         raise unknown("format", out.suffix, FORMATS)
     runs = lookup(Store.existing(), arguments.names)

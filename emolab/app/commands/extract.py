@@ -13,7 +13,7 @@ from emolab.report import terminal
 
 def main(arguments: Arguments) -> None:
     config = with_canonical_features(single(arguments))
-    out = table_path(config)
+    out = table_path(config, "feature table")
     make_groups(config["features"], config["group"])
     features = features_of(config, corpus_of(config))
     table = features.table

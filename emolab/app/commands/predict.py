@@ -9,7 +9,8 @@ import numpy as np
 from emolab.api.saving import load_model
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import Config, single
-from emolab.app.outputs import table_path
+from emolab.app.outputs import output_path, table_path
+from emolab.atomic import replacing
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 from emolab.report import terminal
@@ -30,7 +31,7 @@ def main(arguments: Arguments) -> None:
 
 
 def _label_files(config: Config) -> None:
-    out = table_path(config)
+    out = table_path(config, "predictions")
     model = load_model(config["model"], trust=config["trust"])
     if model.provenance["synthetic"]:
         terminal.remark(["This model was trained on synthetic audio: it cannot judge real speech."])
@@ -52,10 +53,11 @@ def _label_files(config: Config) -> None:
     if len(cut):
         from emolab.report.figures import timeline_picture  # Matplotlib is slow to import
 
-        picture = out.with_suffix(".timeline.png")
-        picture.write_bytes(
-            timeline_picture(predictions[predictions["file"].isin(cut)], model.classes)
-        )
+        picture = output_path(out.with_suffix(".timeline.png"), config, "timeline")
+        with replacing(picture) as stream:
+            stream.write(
+                timeline_picture(predictions[predictions["file"].isin(cut)], model.classes)
+            )
         terminal.say(f"Drew {len(cut)} long recording(s) in {picture}")
 
 

@@ -2,19 +2,20 @@
 
 import dataclasses
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from emolab.app.config.overrides import key_of
 from emolab.app.config.setup import workers_of
 from emolab.app.redaction import redact
 from emolab.app.sweep.job import Outcome, SweepJobs
-from emolab.app.sweep.launching import launch, uses_launcher
+from emolab.app.sweep.launching import Launcher, is_for_hydra
 from emolab.app.sweep.plan import Plan
 from emolab.app.sweep.report import report_ranking, report_study
 from emolab.app.tracking.logbook import Record
-from emolab.app.tracking.lookup import stored
+from emolab.app.tracking.lookup import SHOWN, stored
 from emolab.app.tracking.store import PARENT, Store
 from emolab.evaluation.memo import Memo
 from emolab.locations import cache_folder
@@ -28,15 +29,15 @@ class _SomeFailed(Exception):
 
 def sweep(points: list[list[str]]) -> int:
     """Run each list of overrides, and return the exit status."""
-    for_hydra = [word for word in points[0] if key_of(word).startswith("hydra")]
-    launched = uses_launcher(for_hydra)
-    plan = Plan.of([[word for word in point if word not in for_hydra] for point in points])
+    launcher = Launcher.named_in(points)
+    plan = Plan.of([[word for word in point if not is_for_hydra(word)] for point in points])
     labels, configs, store = list(plan.configs), list(plan.configs.values()), Store()
     earlier = store.find({"sweep": plan.key}) if configs[0]["resume"] else []
     resumed = earlier[0].info.run_id if earlier else None
+    started = {SHOWN: time.time_ns() // 1_000_000}
     with (
         suppress(_SomeFailed),
-        store.run(plan.name, Record(tags={"sweep": plan.key}), resume=resumed) as parent,
+        store.run(plan.name, Record(tags={"sweep": plan.key, **started}), resume=resumed) as parent,
         store.closing_children(parent),
         _memo() as memo,
     ):
@@ -48,8 +49,12 @@ def sweep(points: list[list[str]]) -> int:
         }
         workers = workers_of(configs[0])
         jobs = SweepJobs(configs, labels, store.uri, parent, finished, memo, workers, len(configs))
-        outcomes = launch(for_hydra, jobs, len(configs)) if launched else _locally(jobs, plan)
-        if runs := stored(store, [store.client.get_run(run) for run in _collect(outcomes, plan)]):
+        outcomes = launcher.launch(jobs, len(configs)) if launcher else _locally(jobs, plan)
+        shown = []
+        for position, run_id in _collect(outcomes, plan):
+            store.log(run_id, Record(tags={"sweep_position": position, **started}))
+            shown.append(store.client.get_run(run_id))
+        if runs := stored(store, shown):
             store.log(parent, report_ranking(runs))
         if configs[0]["report"] and not plan.failures:
             store.log(parent, report_study(configs[0], runs))
@@ -69,24 +74,25 @@ def _locally(jobs: SweepJobs, plan: Plan) -> Iterator[Outcome]:
     return Workers(abreast).map(jobs, range(len(jobs.configs)))
 
 
-def _collect(outcomes: Iterable[Outcome], plan: Plan) -> list[str]:
-    """Announce each outcome as it comes; returns the runs' ids, and adds to the plan's failures."""
-    run_ids = []
-    for number, (label, outcome) in enumerate(zip(plan.configs, outcomes, strict=True), 1):
+def _collect(outcomes: Iterable[Outcome], plan: Plan) -> Iterator[tuple[int, str]]:
+    """Announce each outcome as it comes; yields positions and runs' ids, and notes the failures."""
+    for position, (label, outcome) in enumerate(zip(plan.configs, outcomes, strict=True)):
         state = "failed" if outcome.error else "reused" if outcome.reused else "done"
-        terminal.remark([f"[{number}/{len(plan.configs)}] {state}: {label}"], style="")
+        terminal.remark([f"[{position + 1}/{len(plan.configs)}] {state}: {label}"], style="")
         if outcome.run_id:
-            run_ids.append(outcome.run_id)
+            yield position, outcome.run_id
         else:
             plan.failures[label] = str(outcome.error)
-    return run_ids
 
 
 @contextmanager
 def _memo() -> Iterator[Memo]:
-    """In the cache folder, which a cluster's nodes are likely to share."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix="sweep-", dir=cache_folder(), ignore_cleanup_errors=True
-    ) as folder:
-        yield Memo(Path(folder).resolve())
+    """In the cache folder, which a cluster's nodes are likely to share, if it can be written."""
+    temporary = partial(tempfile.TemporaryDirectory, prefix="sweep-", ignore_cleanup_errors=True)
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        folder = temporary(dir=cache_folder())
+    except OSError:
+        folder = temporary()
+    with folder:
+        yield Memo(Path(folder.name).resolve())

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from emolab import catalog
 from emolab.app.config.composition import Config
+from emolab.app.outputs import objection, output_path
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.naming import safe_key
+from emolab.atomic import replacing
 from emolab.digest import digest
 from emolab.report import terminal
 from emolab.report.comparison import ranking
@@ -27,9 +29,13 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
     corpora = safe_key("-".join(dict.fromkeys(run.params["dataset"] for run in runs)))
     identity = digest([run.tags["sweep_job"] for run in runs])[:6]
     folder = Path("results", config.get("experiment", "study"), f"{corpora}-{identity}")
-    folder.mkdir(parents=True, exist_ok=True)
     files = {"tables.md": study.markdown().encode(), **study.pictures}
     for name, content in files.items():
-        (folder / name).write_bytes(content)
+        path = folder / name
+        if (reason := objection(path, "study")) and path.read_bytes() != content:
+            terminal.remark([f"{reason}, and is kept. The new one is among the run's artifacts."])
+            continue
+        with replacing(output_path(path, {"overwrite": True}, "study")) as stream:
+            stream.write(content)
     terminal.say(f"{study.caption}\nWritten to {folder}: {', '.join(files)}")
     return Record(files=files)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from emolab.app.redaction import redact
+from emolab.app.tracking.database import database_url
+from emolab.interrupts import interrupted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,12 +27,7 @@ class Record:
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path.cwd() / 'mlflow.db'}"
-
-
-def database_file(uri: str) -> Path | None:
-    local = uri.removeprefix("sqlite:///")
-    return Path(local.partition("?")[0]).resolve() if local != uri else None
+    return database_url(os.environ.get("MLFLOW_TRACKING_URI") or Path("mlflow.db"))
 
 
 class Logbook(ABC):
@@ -53,12 +50,13 @@ class Logbook(ABC):
         try:
             self.log(run_id, replace(record, tags={}))
             yield run_id
-        except Exception as error:
-            self.end(run_id, "FAILED")
-            self.log(run_id, Record(tags={"error": str(error)}))
-            raise
-        except BaseException:
-            self.end(run_id, "KILLED")
+            if interrupted():
+                raise KeyboardInterrupt
+        except BaseException as error:
+            failed = isinstance(error, Exception) and not interrupted()
+            self.end(run_id, "FAILED" if failed else "KILLED")
+            if failed:
+                self.log(run_id, Record(tags={"error": str(error) or type(error).__name__}))
             raise
         self.end(run_id, "FINISHED")
 

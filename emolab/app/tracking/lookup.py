@@ -1,7 +1,9 @@
 """Finished runs, read back from the store."""
 
+import io
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 from mlflow.entities import Run
@@ -12,6 +14,11 @@ from emolab.corpora.formats.guard import unguard
 from emolab.errors import UserError, unknown
 from emolab.report import terminal
 from emolab.report.stored_run import StoredRun
+
+#: A run is scored if it has one of these metrics.
+HEADLINES = ("ua_recall", "ccc")
+#: When a sweep was last started. It has this tag, and so has each run that it then showed.
+SHOWN = "sweep_started"
 
 
 def stored(store: Store, runs: list[Run]) -> list[StoredRun]:
@@ -30,14 +37,22 @@ def stored(store: Store, runs: list[Run]) -> list[StoredRun]:
     ]
 
 
-def _table(store: Store, run: Run, artifact: str) -> pd.DataFrame:
+def _table(store: Store, run: Run, name: str) -> pd.DataFrame:
+    cells = pd.read_csv(io.BytesIO(artifact(store, run, name)), dtype=str, keep_default_na=False)
+    return cells.map(unguard).rename(columns=unguard)
+
+
+def artifact(store: Store, run: Run, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         try:
-            file = store.client.download_artifacts(run.info.run_id, artifact, folder)
+            return Path(store.client.download_artifacts(run.info.run_id, name, folder)).read_bytes()
         except (MlflowException, OSError) as error:
-            raise UserError(f"The run {run.info.run_name} has no {artifact}.") from error
-        cells = pd.read_csv(file, dtype=str, keep_default_na=False)
-    return cells.map(unguard).rename(columns=unguard)
+            raise UserError(f"The run {run.info.run_name} has no {name}.") from error
+
+
+def config_text(store: Store, name: str) -> str:
+    """The `config.yaml` of the run with this name or id. A run that failed has one too."""
+    return artifact(store, _matching(store.find(), name)[0], "config.yaml").decode()
 
 
 def lookup(store: Store, names: list[str]) -> list[StoredRun]:
@@ -45,32 +60,52 @@ def lookup(store: Store, names: list[str]) -> list[StoredRun]:
     runs = store.find()
     found: dict[str, Run] = {}
     for name in names:
-        run = _named(runs, name)
-        if "ua_recall" in run.data.metrics:
-            found[run.info.run_id] = run
-            continue
-        children = [r for r in runs if r.data.tags.get(PARENT) == run.info.run_id and _scored(r)]
-        if not children:
+        run = named(runs, name)
+        is_sweep = "sweep" in run.data.tags
+        if not (is_sweep or _scored(run)):
             raise UserError(f"The run {name} is not an evaluation, and has no predictions.")
-        latest = {int(child.data.tags["sweep_position"]): child for child in reversed(children)}
-        found |= {latest[place].info.run_id: latest[place] for place in sorted(latest)}
+        members = _last_shown(runs, run) if is_sweep else [run]
+        if not members:
+            raise UserError(f"No run of the sweep {name} finished when it was last started.")
+        if run.info.status != "FINISHED":
+            terminal.remark([f"The sweep {name} is {run.info.status}: taking its finished runs."])
+        found |= {member.info.run_id: member for member in members}
     return stored(store, list(found.values()))
 
 
+def _last_shown(runs: list[Run], sweep: Run) -> list[Run]:
+    """Its earlier starts may have left runs on other data. 0.1.0 has the latest at each place."""
+    wanted = (sweep.info.run_id, sweep.data.tags.get(SHOWN))
+    latest = {
+        int(run.data.tags["sweep_position"]): run
+        for run in reversed(runs)
+        if (run.data.tags.get(PARENT), run.data.tags.get(SHOWN)) == wanted and _scored(run)
+    }
+    return [latest[place] for place in sorted(latest)]
+
+
 def _scored(run: Run) -> bool:
-    return run.info.status == "FINISHED" and "ua_recall" in run.data.metrics
+    return run.info.status == "FINISHED" and any(key in run.data.metrics for key in HEADLINES)
 
 
-def _named(runs: list[Run], name: str) -> Run:
+def named(runs: list[Run], name: str) -> Run:
+    """The latest run of that name. An older one never stands in for one that did not finish."""
+    latest, *older = _matching(runs, name)
+    # A sweep in which one run failed still has the others.
+    if latest.info.status != "FINISHED" and "sweep" not in latest.data.tags:
+        finished = [run.info.run_id for run in older if run.info.status == "FINISHED"]
+        offer = f" An older one did; give its id to use it: {finished[0]}" if finished else ""
+        raise UserError(f"The latest run {name} did not finish: it is {latest.info.status}.{offer}")
+    if older:
+        taken = f"taking the latest, {latest.info.run_id}"
+        terminal.remark([f"{len(older) + 1} runs are named {name}; {taken}."])
+    return latest
+
+
+def _matching(runs: list[Run], name: str) -> list[Run]:
+    """Newest first. A resumed sweep, and a run that it reused, count from its last start."""
     matches = [run for run in runs if run.info.run_name == name]
     matches = matches or [run for run in runs if len(name) > 5 and run.info.run_id.startswith(name)]
     if not matches:
         raise unknown("run", name, {run.info.run_name for run in runs[:200]})
-    # A sweep in which one run failed still has the others.
-    usable = [run for run in matches if run.info.status == "FINISHED" or "sweep" in run.data.tags]
-    if not usable:
-        raise UserError(f"The run {name} did not finish: it is {matches[0].info.status}.")
-    if len(usable) > 1:
-        latest = usable[0].info.run_id
-        terminal.remark([f"{len(usable)} runs are named {name}; taking the latest, {latest}."])
-    return usable[0]
+    return sorted(matches, key=lambda r: -max(r.info.start_time, int(r.data.tags.get(SHOWN, 0))))

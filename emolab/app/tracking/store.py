@@ -4,16 +4,16 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from emolab.app.redaction import redact
-from emolab.app.tracking.logbook import Logbook, Record, database_file, tracking_uri
+from emolab.app.tracking.database import database_file, database_url, explaining_damage, opening
+from emolab.app.tracking.logbook import Logbook, Record, tracking_uri
 from emolab.app.tracking.relocation import follow_moved_folder
 from emolab.app.tracking.saved_view import view_tag
 from emolab.corpora.formats.export import write_table
@@ -26,56 +26,76 @@ LONGEST_VALUE = 5000  # MLflow cuts parameters at 6,000 characters, and tags at 
 class Store(Logbook):
     """One experiment of the store that `MLFLOW_TRACKING_URI` names, or of ./mlflow.db."""
 
-    def __init__(self, uri: str | None = None) -> None:
-        self.uri = uri or tracking_uri()
+    def __init__(self, uri: str | None = None, *, reading: bool = False) -> None:
+        self.uri = database_url(uri) if uri else tracking_uri()
         database = database_file(self.uri)
-        if database:
-            database.parent.mkdir(parents=True, exist_ok=True)
-        # Processes that create the tables at the same time crash one another.
-        with FileLock(f"{database}.lock") if database else nullcontext():
+        if reading and database and not database.exists():
+            raise UserError(f"There are no runs here: {database} does not exist.")
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "emolab"
+        with opening(self.uri):
             try:
                 self.client = MlflowClient(self.uri)
-                self.experiment_id = self._experiment(database)
+                experiment = self.client.get_experiment_by_name(name)
+                if not reading and not _is_active(experiment):
+                    experiment = self._new_experiment(name, experiment)
             except Exception as error:  # MLflow passes on each driver's own errors
                 raise UserError(f"Cannot open the MLflow store {self.uri}: {error}") from error
+            if not _is_active(experiment):
+                state = "has been deleted" if experiment else "does not exist"
+                raise UserError(f"There are no runs here: the MLflow experiment {name} {state}.")
+            self.experiment_id = experiment.experiment_id
             if database:
                 follow_moved_folder(database)
 
     @classmethod
     def existing(cls) -> "Store":
-        """For reading: a mistaken folder must not get a new, empty database."""
-        database = database_file(tracking_uri())
-        if database and not database.exists():
-            raise UserError(f"There are no runs here: {database} does not exist.")
-        return cls()
+        """For reading: no database or experiment is created, and none is restored."""
+        return cls(reading=True)
 
-    def _experiment(self, database: Path | None) -> str:
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "emolab"
-        if not self.client.get_experiment_by_name(name):
-            try:
-                self.client.create_experiment(
-                    name,
-                    (database.parent / "mlruns").as_uri() if database else None,
-                    # The UI otherwise opens its pages for language models, not the table of runs.
-                    {"mlflow.experimentKind": "custom_model_development", **view_tag()},
-                )
-            except MlflowException:
-                if not self.client.get_experiment_by_name(name):  # else another job was quicker
-                    raise
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment.lifecycle_stage != "active":
-            self.client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
+    def _new_experiment(self, name: str, deleted: Experiment | None) -> Experiment:
+        if deleted:
+            # It keeps its name from a new one, and can be renamed only while it is restored.
+            old = deleted.experiment_id
+            with suppress(MlflowException):  # another job was quicker
+                self.client.restore_experiment(old)
+                try:
+                    self.client.rename_experiment(old, f"{name} (deleted, {old})")
+                finally:
+                    self.client.delete_experiment(old)
+        database = database_file(self.uri)
+        try:
+            self.client.create_experiment(
+                name,
+                (database.parent / "mlruns").as_uri() if database else None,
+                # The UI otherwise opens its pages for language models, not the table of runs.
+                {"mlflow.experimentKind": "custom_model_development", **view_tag()},
+            )
+        except MlflowException:
+            if not _is_active(self.client.get_experiment_by_name(name)):
+                raise
+        return self.client.get_experiment_by_name(name)
+
+    @contextmanager
+    def _connected(self) -> Iterator[MlflowClient]:
+        """A store can fail at any call: a damaged page, a full disk, a server that has gone."""
+        try:
+            with explaining_damage(self.uri):
+                yield self.client
+        except MlflowException as error:
+            raise UserError(f"The MLflow store {self.uri} failed: {error}") from error
 
     def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
-        if resume:
-            self.client.update_run(resume, "RUNNING")
-            return resume
-        texts = {key: _text(value) for key, value in tags.items()}
-        return self.client.create_run(self.experiment_id, tags=texts, run_name=name).info.run_id
+        with self._connected() as client:
+            if resume:
+                client.update_run(resume, "RUNNING")
+                self.log(resume, Record(tags=tags))
+                return resume
+            texts = {key: _text(value) for key, value in tags.items()}
+            return client.create_run(self.experiment_id, tags=texts, run_name=name).info.run_id
 
     def end(self, run_id: str, status: str) -> None:
-        self.client.set_terminated(run_id, status)
+        with self._connected() as client:
+            client.set_terminated(run_id, status)
 
     def log(self, run_id: str, record: Record) -> None:
         now = int(time.time() * 1000)
@@ -86,7 +106,8 @@ class Store(Logbook):
         ]
         params = [Param(key, _text(value)) for key, value in record.params.items()]
         tags = [RunTag(key, _text(value)) for key, value in record.tags.items()]
-        self.client.log_batch(run_id, metrics, params, tags)
+        with self._connected() as client:
+            client.log_batch(run_id, metrics, params, tags)
         if record.files:
             with tempfile.TemporaryDirectory() as folder:
                 for name, content in record.files.items():
@@ -94,16 +115,18 @@ class Store(Logbook):
                         Path(folder, name).write_bytes(content)
                     else:
                         write_table(content, Path(folder, name))
-                self.client.log_artifacts(run_id, folder)
+                with self._connected() as client:
+                    client.log_artifacts(run_id, folder)
 
     def find(self, tags: Mapping[str, str] | None = None) -> list[Run]:
         """The experiment's runs, newest first. `tags` hold ids and digests, never user text."""
         query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in (tags or {}).items())
-        page = self.client.search_runs([self.experiment_id], query)
-        runs = list(page)
-        while page.token:
-            page = self.client.search_runs([self.experiment_id], query, page_token=page.token)
-            runs += page
+        with self._connected() as client:
+            page = client.search_runs([self.experiment_id], query)
+            runs = list(page)
+            while page.token:
+                page = client.search_runs([self.experiment_id], query, page_token=page.token)
+                runs += page
         return runs
 
     @contextmanager
@@ -127,6 +150,10 @@ class Store(Logbook):
             self.client.set_tag(run.info.run_id, PARENT, parent)
         if earlier.info.status == "RUNNING":
             self.end(earlier.info.run_id, "KILLED")
+
+
+def _is_active(experiment: Experiment | None) -> bool:
+    return experiment is not None and experiment.lifecycle_stage == "active"
 
 
 def _text(value: object) -> str:
