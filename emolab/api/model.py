@@ -16,7 +16,9 @@ from emolab.api.recordings import Recordings, audio_paths
 from emolab.dsp.samples import RATE, from_array, from_stream
 from emolab.dsp.segmentation import cut_at_pauses, holds_speech
 from emolab.errors import UserError
-from emolab.evaluation.pipeline import Steps, classify
+from emolab.evaluation.fitted import Fitted
+from emolab.evaluation.steps import Steps
+from emolab.evaluation.tasks.classes import Classes
 from emolab.features.extraction import Progress, measure_all
 from emolab.features.group import FeatureGroup
 from emolab.parallel import Workers
@@ -43,6 +45,10 @@ class Model:
     @property
     def classes(self) -> list[str]:
         return [str(label) for label in self.steps[-1][1].classes_]
+
+    @property
+    def fitted(self) -> Fitted:
+        return Fitted(Classes(tuple(self.classes)), {"label": self.steps})
 
     def predict(
         self,
@@ -93,14 +99,12 @@ class Model:
         with threadpool_limits(1):
             for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
                 values = measure_all(self.groups, piece.samples)[None]
-                labels, probabilities = classify(self.steps, values, self.classes)
+                label, *probabilities = self.fitted.outputs(values).iloc[0].tolist()
                 yield {
                     "start": piece.start,
                     "end": piece.end,
-                    "label": str(labels[0]),
-                    "probabilities": dict(
-                        zip(self.classes, probabilities[0].tolist(), strict=True)
-                    ),
+                    "label": label,
+                    "probabilities": dict(zip(self.classes, probabilities, strict=True)),
                 }
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
@@ -111,11 +115,7 @@ class Model:
                 raise UserError(f"The table lacks {len(lacking)} features, such as {min(lacking)}.")
             values = values[names]
         with threadpool_limits(1):
-            rows = np.ascontiguousarray(values, dtype=np.float64)
-            labels, probabilities = classify(self.steps, rows, self.classes)
-        table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in self.classes])
-        table.insert(0, "label", labels)
-        return table
+            return self.fitted.outputs(np.ascontiguousarray(values, dtype=np.float64))
 
     def _labels(self, values: np.ndarray, silent: np.ndarray) -> pd.DataFrame:
         labels = self.predict_features(values)

@@ -4,29 +4,25 @@ import datetime
 import importlib.metadata
 import platform
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import emolab
 from emolab.api.choices import Choice, make_recipe
-from emolab.api.evaluating import check_corpus
 from emolab.api.features import Features
 from emolab.api.model import Model
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.loop import FoldLoop
-from emolab.evaluation.pipeline import Recipe
+from emolab.evaluation.recipe import Recipe
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn", "numba", "praat-parselmouth")
 
 
 def train(features: Features, *, seed: int = 0, **steps: Choice) -> Model:
     """Fit one pipeline on all rows, exactly as a fold of `evaluate` does on its training rows."""
-    recipe = make_recipe(seed=seed, **steps)
+    recipe = make_recipe(features.corpus, seed=seed, **steps)
     check_trainable(features.corpus, recipe)
-    loop = FoldLoop.over(features.values, features.table, recipe)
     with threadpool_limits(1):
-        fitted, _ = loop.fit(np.arange(len(features.table)))
+        fitted = recipe.fit(features.part())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "corpus": features.corpus.name,
@@ -42,7 +38,7 @@ def train(features: Features, *, seed: int = 0, **steps: Choice) -> Model:
     return Model(
         list(features.groups),
         features.settings,
-        fitted,
+        fitted.pipelines["label"],
         spread,
         features.longest_seconds,
         provenance,
@@ -50,7 +46,6 @@ def train(features: Features, *, seed: int = 0, **steps: Choice) -> Model:
 
 
 def check_trainable(corpus: Corpus, recipe: Recipe) -> None:
-    check_corpus(corpus.table, recipe)
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
     if recipe.per_speaker:

@@ -1,14 +1,11 @@
 """One evaluation, logged into an open run and shown in the terminal."""
 
-from emolab.api.evaluating import run_folds
 from emolab.api.features import Features
 from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, features_of, workers_of
 from emolab.app.tracking.logbook import Logbook
 from emolab.app.tracking.record import of_evaluation, opening
-from emolab.evaluation.loop import FoldLoop
 from emolab.evaluation.memo import Memo
-from emolab.evaluation.optimistic import with_selection_on_all_rows
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.uncertainty import resampling_unit
 from emolab.parallel import Workers
@@ -43,15 +40,8 @@ def evaluate_into(
     head_start: float = 0.0,
 ) -> Evaluation:
     """`head_start`, a share of the folds, says where to begin. It changes no result."""
-    folds = setup.protocol.split(features.table)
-    first = int(head_start * len(folds))
-    folds = folds[first:] + folds[:first]
-    loop = FoldLoop.over(features.values, features.table, setup.recipe, memo=memo)
-    evaluation = run_folds(features, loop, folds, workers)
-    optimistic = None
-    if setup.config.get("optimistic"):
-        optimistic = run_folds(features, with_selection_on_all_rows(loop), folds, workers)
-    record = of_evaluation(name, features, evaluation, optimistic)
+    evaluation = setup.design.run(features, workers, memo, head_start)
+    record = of_evaluation(name, features, evaluation)
     if setup.config["tuned_on"] == features.fingerprint:
         record.tags["tuned_on_test"] = True
         terminal.remark([TUNED_ON_TEST])

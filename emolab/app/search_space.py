@@ -15,7 +15,7 @@ from emolab import catalog
 from emolab.app.config.composition import Config
 from emolab.app.config.setup import with_canonical_features
 from emolab.errors import unknown
-from emolab.evaluation.pipeline import needs_continuous_input
+from emolab.learn.tags import abilities
 
 # The classifier comes first, since it may rule out discretization.
 STEPS = ("classifier", "normalization", "discretization", "selector", "balancing")
@@ -49,7 +49,10 @@ def suggest(trial: BaseTrial, base: Config, fixed: Collection[str]) -> Config:
     for step in (step for step in STEPS if step in space):
         # Setting one of a choice's options means that choice.
         pinned = any(key.partition(".")[0] == step for key in fixed)
-        if step == "discretization" and needs_continuous_input(_built(config["classifier"])):
+        if (
+            step == "discretization"
+            and abilities(_built(config["classifier"])).needs_continuous_input
+        ):
             continue
         if not pinned:
             name = _draw(trial, step, list(space[step]))

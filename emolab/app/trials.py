@@ -1,6 +1,7 @@
 """The trials of a search. Their folds hold none of the held-out rows."""
 
 import contextlib
+import functools
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -19,9 +20,9 @@ from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.record import opening
 from emolab.app.tracking.store import PARENT, Store
 from emolab.errors import UserError
-from emolab.evaluation.loop import FoldLoop
-from emolab.evaluation.metrics import ua_recall
+from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
+from emolab.evaluation.result import Evaluation
 from emolab.parallel import Workers
 from emolab.report import terminal
 from emolab.report.tables import percent
@@ -73,15 +74,14 @@ class Trials:
     ) -> tuple[TrialState, float | None]:
         setup = Setup.of(config, self.corpora.corpus(config))
         features = self.corpora.features(setup.config)
-        loop = FoldLoop.over(features.values, features.table, setup.recipe, curve=False)
         name, record = opening(setup, {PARENT: self.parent, "trial": trial.number})
         with store.run(f"trial{trial.number}/{name}", record) as run_id:
-            truth, predicted, running, pruned = [], [], {}, False
-            with contextlib.closing(loop.run(self.folds, self.workers)) as results:
-                for step, result in enumerate(results, 1):
-                    truth += loop.rows.labels[result.fold.test].tolist()
-                    predicted += result.predicted.tolist()
-                    running[step] = score = ua_recall(np.array(truth), np.array(predicted))
+            results, running, pruned = [], {}, False
+            run = functools.partial(run_fold, setup.design.recipe, features, ())
+            with contextlib.closing(self.workers.map(run, self.folds)) as arriving:
+                for step, result in enumerate(arriving, 1):
+                    results.append(result)
+                    running[step] = score = Evaluation.of(features, results).score
                     trial.report(score, step)
                     if pruned := step < len(self.folds) and trial.should_prune():
                         break

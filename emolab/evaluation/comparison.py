@@ -2,56 +2,108 @@
 
 import itertools
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from emolab.errors import UserError
+from emolab.evaluation.predictions import item_names, task_of
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.uncertainty import difference_interval, unit_counts
+from emolab.evaluation.scoring import Scored, headline, without_each
+from emolab.evaluation.tasks.task import Task
+from emolab.evaluation.uncertainty import jackknife_error
 
 # With up to 14 speakers, every assignment is tried and the test is exact.
 PERMUTATIONS = 20_000
 
 
+class Difference(NamedTuple):
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
 def compare(
     runs: Mapping[str, Evaluation | pd.DataFrame], *, all_pairs: bool = False
 ) -> pd.DataFrame:
-    """Each run's UA recall less the first run's (or less each earlier run's).
+    """Each run's headline score less the first run's, with a paired test over speakers.
 
-    A run is an evaluation or its table of predictions.
+    Parameters
+    ----------
+    runs : mapping of str to Evaluation or DataFrame
+        Evaluations, or their tables of predictions, on the same test items.
+    all_pairs : bool
+        Compare each run with every earlier one.
 
-    Columns: run, baseline, difference, low, high, p, p_holm.
+    Returns
+    -------
+    DataFrame
+        `run`, `baseline`, `difference`, its 95% interval `low` to `high`, `p` and `p_holm`.
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> runs = {name: emolab.evaluate(features, classifier=name) for name in ("gaussian", "svm")}
+    >>> emolab.compare(runs)[["run", "baseline"]].to_dict("records")
+    [{'run': 'svm', 'baseline': 'gaussian'}]
     """
-    aligned = {
-        name: _in_item_order(run.predictions if isinstance(run, Evaluation) else run)
+    tables = {
+        name: by_item(run.predictions if isinstance(run, Evaluation) else run)
         for name, run in runs.items()
     }
-    first, *others = aligned
+    first, *others = tables
     for name in others:
-        _check_same_items(first, name, aligned[first], aligned[name])
-    counts = {name: unit_counts(predictions) for name, predictions in aligned.items()}
-    pairs = itertools.combinations(aligned, 2) if all_pairs else itertools.product([first], others)
-    rows = []
-    for baseline, run in pairs:
-        gained, totals = counts[run][0] - counts[baseline][0], counts[run][1]
-        shares = (gained / totals.sum(axis=0)).mean(axis=1)  # each speaker's part of the difference
-        rows.append(
-            (run, baseline, shares.sum(), *difference_interval(gained, totals), sign_flip_p(shares))
-        )
-    table = pd.DataFrame(rows, columns=["run", "baseline", "difference", "low", "high", "p"])
+        _check_same_items(first, name, tables[first], tables[name])
+    pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
+    rows = [(run, base, *paired(tables[run], tables[base])) for base, run in pairs]
+    table = pd.DataFrame(rows, columns=["run", "baseline", *Difference._fields])
     return table.assign(p_holm=holm(table["p"].to_numpy()))
 
 
-def sign_flip_p(shares: np.ndarray) -> float:
+def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by what tells an utterance in any run, wherever its corpus lies."""
+    return predictions.set_axis(item_names(predictions)).sort_index(kind="stable")
+
+
+def paired(run: pd.DataFrame, baseline: pd.DataFrame, *, test: bool = True) -> Difference:
+    """For predictions with the same index values. Both are scored by the baseline's speakers."""
+    task = task_of(baseline)
+    base, other = Scored(task, baseline), Scored(task, run)
+    once = ~baseline.index.duplicated()
+    places = baseline.index[once].get_indexer(run.index)
+    theirs = base.sums(base.units, base.strata)
+    ours = other.sums(base.units[once][places], base.strata[once][places])
+    difference = float(headline(task, ours.sum(axis=0)) - headline(task, theirs.sum(axis=0)))
+    if len(ours) < 2:
+        return Difference(difference, -1.0, 1.0, 1.0)
+    left_out = headline(task, without_each(ours)) - headline(task, without_each(theirs))
+    reach = np.prod(jackknife_error(left_out))
+    p = _swap_p(task, ours, theirs) if test else np.nan
+    return Difference(difference, max(difference - reach, -1), min(difference + reach, 1), p)
+
+
+def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
     """Two-sided: how often swapping the two runs within speakers gives as large a difference."""
-    shares = shares[shares != 0]
-    if len(shares) < 2:
+    totals, moves = (ours.sum(axis=0), theirs.sum(axis=0)), theirs - ours
+
+    def difference(moved: np.ndarray) -> np.ndarray:
+        return headline(task, totals[0] + moved) - headline(task, totals[1] - moved)
+
+    moves = moves[np.abs(difference(moves) - difference(0 * moves[0])) > 1e-12]
+    if len(moves) < 2:
         return 1.0
     result = stats.permutation_test(
-        (shares,), np.sum, permutation_type="samples", n_resamples=PERMUTATIONS, batch=500, rng=0
+        (np.ones(len(moves)),),
+        # Rounded, so that equal differences count as equal.
+        lambda signs, axis: difference(np.tensordot(signs < 0, moves, 1)).round(12),
+        permutation_type="samples",
+        vectorized=True,
+        n_resamples=PERMUTATIONS,
+        batch=500,
+        rng=0,
     )
     return float(result.pvalue)
 
@@ -64,19 +116,11 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def _in_item_order(predictions: pd.DataFrame) -> pd.DataFrame:
-    """An item is known by its file's name, not its folder, so a corpus may have moved."""
-    names = [PureWindowsPath(file).name for file in predictions["file"]]
-    parts = predictions.reindex(columns=["start", "end", "speaker", "label"]).to_numpy().tolist()
-    items = [repr([name, *part]) for name, part in zip(names, parts, strict=True)]
-    return predictions.assign(item=items).sort_values("item", kind="stable", ignore_index=True)
-
-
 def _check_same_items(first: str, second: str, a: pd.DataFrame, b: pd.DataFrame) -> None:
-    if a["item"].tolist() != b["item"].tolist():
-        shared = int(a["item"].isin(b["item"]).sum())
+    ours, theirs = a.index.unique(), b.index.unique()
+    if not ours.equals(theirs):
         raise UserError(
             f"'{first}' and '{second}' cannot be paired: they have different test items "
-            f"({len(a)} and {len(b)} utterances, {shared} of them with the same file name, times, "
-            "speaker and label)."
+            f"({len(ours)} and {len(theirs)} utterances, {ours.isin(theirs).sum()} of them with "
+            "the same file name, times, speaker and label or ratings)."
         )

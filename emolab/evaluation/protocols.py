@@ -1,5 +1,6 @@
 """A corpus table becomes folds. A protocol is any object with `split(table)`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -18,10 +19,20 @@ class Fold(NamedTuple):
     name: str
     train: np.ndarray
     test: np.ndarray
+    #: From 0. Within one repeat, no row is tested twice.
+    repeat: int = 0
 
 
 class Splitter(Protocol):
     def split(self, table: pd.DataFrame) -> list[Fold]: ...
+
+
+@dataclass(frozen=True)
+class GivenFolds:
+    folds: Sequence[Fold]
+
+    def split(self, table: pd.DataFrame) -> list[Fold]:
+        return list(self.folds)
 
 
 @dataclass(frozen=True)

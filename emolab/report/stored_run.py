@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from emolab.evaluation.metrics import confusion
+from emolab.evaluation.tasks.classes import confusion
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import joblib
@@ -14,11 +15,9 @@ import emolab
 from emolab import catalog
 from emolab.api.choices import make_recipe
 from emolab.errors import UserError
-from emolab.evaluation.loop import FoldLoop
+from emolab.evaluation.loop import cross_validate, folds_of
 from emolab.evaluation.memo import Memo
-from emolab.evaluation.optimistic import with_selection_on_all_rows
 from emolab.evaluation.protocols import LeaveOneSpeakerOut
-from emolab.parallel import Workers
 from tests.tables import blobs, features_of
 
 SMALL_SFFS = {"name": "sffs", "n_features": 4}
@@ -55,8 +54,8 @@ def test_the_fitted_model_knows_nothing_of_the_test_speaker(steps):
         features = features_of(
             np.where(rows[:, None], X * 9 + 4, X), np.where(rows, 2 - y, y), speakers
         )
-        loop = FoldLoop.over(features.values, features.table, make_recipe(**steps))
-        return joblib.hash(loop.fit(LeaveOneSpeakerOut().split(features.table)[0].train)[0])
+        train = features.part(LeaveOneSpeakerOut().split(features.table)[0].train)
+        return joblib.hash(make_recipe(features.corpus, **steps).fit(train).pipelines)
 
     assert model_without_speaker_0(None) == model_without_speaker_0(0) != model_without_speaker_0(1)
 
@@ -64,13 +63,10 @@ def test_the_fitted_model_knows_nothing_of_the_test_speaker(steps):
 def test_noise_scores_at_chance_when_nested_and_far_above_when_not():
     X, y, speakers = blobs(180, 300, separation=0)
     features = features_of(X, np.random.default_rng(0).permutation(y), speakers)
-    steps = {"selector": {"name": "sffs", "n_features": 15}}
-    assert emolab.evaluate(features, **steps).scores["ua_recall"] == pytest.approx(1 / 3, abs=0.1)
-
-    loop = FoldLoop.over(features.values, features.table, make_recipe(**steps), curve=False)
-    folds = LeaveOneSpeakerOut().split(features.table)
-    results = with_selection_on_all_rows(loop).run(folds, Workers(1))
-    assert np.mean([np.mean(r.predicted == loop.rows.labels[r.fold.test]) for r in results]) > 0.5
+    selector = {"name": "sffs", "n_features": 15}
+    evaluation = emolab.evaluate(features, selector=selector, optimistic=True)
+    assert evaluation.scores["ua_recall"] == pytest.approx(1 / 3, abs=0.1)
+    assert evaluation.tables["curve"]["optimistic_ua_recall"][15] > 0.5
 
 
 GRID = ("discretization", "selector", "balancing", "classifier")
@@ -87,7 +83,7 @@ def test_every_combination_is_sound_or_refused(choices):
     steps = dict(zip(GRID, choices, strict=True))
     if steps["classifier"] == "gmm" and steps["discretization"] != "none":
         with pytest.raises(UserError, match="needs continuous features"):
-            make_recipe(**steps)
+            make_recipe(features.corpus, **steps)
         return
     evaluation = emolab.evaluate(features, jobs=1, **steps)
     assert evaluation.scores["ua_recall"] > 0.8
@@ -161,9 +157,9 @@ def test_a_selection_is_shared_by_classifiers_but_not_by_other_data(tmp_path):
     counts = []
     for rows, classifier in [(X, "gaussian"), (X, "ridge"), (X**3, "ridge")]:
         features = features_of(rows, y, speakers)
-        recipe = make_recipe(selector=CountingSelector(), classifier=classifier)
-        loop = FoldLoop.over(features.values, features.table, recipe, memo=Memo(tmp_path))
-        list(loop.run(LeaveOneSpeakerOut().split(features.table), Workers(1)))
+        recipe = make_recipe(features.corpus, selector=CountingSelector(), classifier=classifier)
+        recipe = dataclasses.replace(recipe, memo=Memo(tmp_path))
+        cross_validate(recipe, features, LeaveOneSpeakerOut())
         counts.append(CountingSelector.fits)
     assert counts == [6, 6, 12]
 
@@ -200,7 +196,9 @@ def test_synthetic_rows_do_not_sway_the_regularisation(classifier):
     kept = (y == 0) | (np.arange(600) < 150)
     features = features_of(X[kept], y[kept], speakers[kept])
     plain, balanced = (
-        emolab.evaluate(features, selector="none", classifier=classifier, balancing=name).settings
+        emolab.evaluate(features, selector="none", classifier=classifier, balancing=name).tables[
+            "chosen_settings"
+        ]
         for name in ("none", "smote")
     )
     assert plain.size
@@ -212,17 +210,15 @@ def test_overlapping_segments_are_never_on_both_sides():
     features = features_of(X, y, speakers, start=np.arange(36.0), end=np.arange(36) + 1.01)
     features.table["file"] = "one.wav"
     features.table.loc[2, "end"] = 3.5
-    folds = features.kept_apart(LeaveOneSpeakerOut().split(features.table))
+    folds = folds_of(features, LeaveOneSpeakerOut())
     assert [set(range(36)) - {*fold.train, *fold.test} for fold in folds[:3]] == [{3}, {2}, set()]
 
 
 def test_a_user_s_search_gets_the_speakers_and_keeps_its_seed():
     search = GridSearchCV(SVC(random_state=7), {"C": [0.1, 1]}, cv=LeaveOneGroupOut())
     features = features_of(*blobs())
-    loop = FoldLoop.over(
-        features.values, features.table, make_recipe(selector="none", classifier=search, seed=1)
-    )
-    fitted = loop.fit(np.arange(240))[0][-1][1]
+    recipe = make_recipe(features.corpus, selector="none", classifier=search, seed=1)
+    fitted = recipe.fit(features.part()).pipelines["label"][-1][1]
     assert (fitted.n_splits_, fitted.estimator.random_state) == (6, 7)
 
 

@@ -8,15 +8,21 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from emolab.errors import UserError
-from emolab.evaluation import metrics
-from emolab.evaluation.comparison import compare, holm
-from emolab.evaluation.uncertainty import difference_interval, ua_interval, unit_counts
+from emolab.evaluation.comparison import compare, holm, paired
+from emolab.evaluation.scoring import Scored
+from emolab.evaluation.tasks.classes import Classes
+
+TASK = Classes(("0", "1", "2"))
+
+
+def ua_interval(predictions):
+    return Scored(TASK, predictions).interval
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))
 def test_scores_are_scikit_learn_s(pairs):
     table = pd.DataFrame(pairs, columns=["label", "predicted"])
-    ours = metrics.scores(table)
+    ours = TASK.scores(table)
     for average, prefix in [("macro", "ua"), ("weighted", "wa")]:
         precision, recall, f1, _ = precision_recall_fscore_support(
             *zip(*pairs, strict=True),
@@ -50,8 +56,7 @@ def test_intervals_cover_the_truth_with_uneven_speakers(speakers, at_most):
     pairs = [[simulated(rng, rng.uniform(0.4, 0.9, speakers)) for _ in "ab"] for _ in range(300)]
     intervals = [ua_interval(a) for a, _ in pairs]
     assert 0.92 <= np.mean([low <= 0.65 <= high for low, high in intervals]) <= at_most
-    counts = [(*unit_counts(a), unit_counts(b)[0]) for a, b in pairs]
-    intervals = [difference_interval(a - b, totals) for a, totals, b in counts]
+    intervals = [paired(a, b, test=False)[1:3] for a, b in pairs]
     assert 0.89 <= np.mean([low <= 0 <= high for low, high in intervals]) <= at_most
 
 
@@ -73,7 +78,7 @@ def test_the_paired_test_equals_trying_every_swap():
     def difference(swapped):
         rows = a["speaker"].isin(swapped)
         first, second = a.mask(rows, b, axis=0), b.mask(rows, a, axis=0)
-        return metrics.scores(second)["ua_recall"] - metrics.scores(first)["ua_recall"]
+        return TASK.scores(second)["ua_recall"] - TASK.scores(first)["ua_recall"]
 
     swaps = [s for k in range(7) for s in itertools.combinations("012345", k)]
     expected = np.mean([abs(difference(s)) >= abs(difference(())) - 1e-12 for s in swaps])

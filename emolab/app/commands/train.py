@@ -15,7 +15,7 @@ def main(arguments: Arguments) -> None:
     setup = Setup.of(single(arguments), folds=False)
     config = setup.config
     out = output_path(config["out"], config, "model")
-    check_trainable(setup.corpus, setup.recipe)
+    check_trainable(setup.corpus, setup.design.recipe)
     name, record = opening(setup, {})
     del record.params["protocol"]
     store = Store()

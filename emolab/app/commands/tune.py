@@ -5,7 +5,6 @@ import optuna
 from optuna.trial import FixedTrial
 
 from emolab import catalog
-from emolab.api.evaluating import run_folds
 from emolab.api.extracting import make_groups
 from emolab.api.features import Features
 from emolab.app.arguments import Arguments
@@ -26,8 +25,8 @@ from emolab.atomic import replacing
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.holdout import hold_out, search_protocol
-from emolab.evaluation.loop import FoldLoop
-from emolab.evaluation.protocols import Fold
+from emolab.evaluation.loop import cross_validate, folds_of
+from emolab.evaluation.protocols import Fold, GivenFolds
 from emolab.features.selection import family
 from emolab.parallel import Workers
 from emolab.report import figures, terminal
@@ -48,10 +47,10 @@ def main(arguments: Arguments) -> None:
     features = features_of(setup.config, setup.corpus)
 
     # Fixed before the first trial, and part of the study's name: no resumption can shift it.
-    outer = setup.protocol.split(features.table)
-    [held] = features.kept_apart([hold_out(outer, base["holdout"], base["seed"])])
+    outer = setup.design.splitter.split(features.table)
+    [held] = folds_of(features, GivenFolds([hold_out(outer, base["holdout"], base["seed"])]))
     seen = features.table.iloc[held.train]
-    inner = search_protocol(setup.protocol, seen, base["search_folds"]).split(seen)
+    inner = search_protocol(setup.design.splitter, seen, base["search_folds"]).split(seen)
     folds = [Fold(fold.name, held.train[fold.train], held.train[fold.test]) for fold in inner]
     name = f"tune-{setup.corpus.name}-{_study_key(base, fixed, features, held)[:8]}"
     out = output_path(base["out"] or f"results/{name}.yaml", base, "experiment")
@@ -66,13 +65,12 @@ def main(arguments: Arguments) -> None:
         with store.closing_children(parent):
             workers = workers_of(base)
             share = Workers(max(1, workers.count // base["workers"]), workers.cluster)
-            folds = features.kept_apart(folds)
+            folds = folds_of(features, GivenFolds(folds))
             _search(study, Trials(base, fixed, name, folds, store.uri, parent, share, corpora))
 
         winner = Setup.of(suggest(FixedTrial(study.best_params), base, fixed), setup.corpus)
         features = corpora.features(winner.config)
-        loop = FoldLoop.over(features.values, features.table, winner.recipe, curve=False)
-        evaluation = run_folds(features, loop, [held], workers)
+        evaluation = cross_validate(winner.design.recipe, features, GivenFolds([held]))
         winner_name, record = opening(winner, {})
         store.log(parent, record)
         store.log(parent, of_evaluation(winner_name, features, evaluation))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from emolab import catalog
-from emolab.api.choices import default_protocol, make_protocol, make_recipe
-from emolab.api.evaluating import check_corpus
+from emolab.api.choices import default_protocol
+from emolab.api.evaluating import Design
 from emolab.api.extracting import extract, make_groups
 from emolab.api.features import Features
 from emolab.api.joining import cross_corpus, load_corpus
@@ -13,11 +13,8 @@ from emolab.app.config.composition import Config
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.pipeline import Recipe
-from emolab.evaluation.protocols import Splitter
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import canonical, family
-from emolab.learn import SFFS
 from emolab.parallel import Workers
 from emolab.report import terminal
 
@@ -30,17 +27,13 @@ class Setup:
 
     config: Config
     corpus: Corpus
-    recipe: Recipe
-    protocol: Splitter
+    design: Design
 
     @classmethod
     def of(cls, config: Config, corpus: Corpus | None = None, *, folds: bool = True) -> Self:
         config = with_canonical_features(config)
         workers_of(config)
         make_groups(config["features"], config["group"])
-        recipe = make_recipe(seed=config["seed"], **steps_of(config))
-        if config.get("optimistic") and not isinstance(dict(recipe.steps()).get("selector"), SFFS):
-            raise UserError("optimistic=true needs selector=sffs, and no cascade.")
         corpus = corpus or corpus_of(config)
         if "protocol" not in config:
             name = default_protocol(corpus.table)
@@ -48,11 +41,16 @@ class Setup:
             config["protocol_is_default"] = True
         # The corpora of a cross-corpus study are already joined, with a split of their own.
         crossed = config["protocol"]["name"] == "cross_corpus"
-        protocol = make_protocol("split" if crossed else config["protocol"], config["seed"])
-        check_corpus(corpus.table, recipe)
+        design = Design.of(
+            corpus,
+            protocol="split" if crossed else config["protocol"],
+            seed=config["seed"],
+            optimistic=config.get("optimistic", False),
+            **steps_of(config),
+        )
         if folds:
-            protocol.split(corpus.table)
-        return cls(config, corpus, recipe, protocol)
+            design.splitter.split(corpus.table)
+        return cls(config, corpus, design)
 
 
 def with_canonical_features(config: Config) -> Config:

@@ -9,7 +9,6 @@ from emolab.app.config.setup import Setup, notes_of
 from emolab.app.tracking import naming
 from emolab.app.tracking.logbook import Record
 from emolab.digest import digest
-from emolab.evaluation import metrics
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import figures
@@ -21,7 +20,7 @@ def opening(setup: Setup, tags: dict[str, object]) -> tuple[str, Record]:
     columns = naming.choice_columns(config, corpus.name, ready_made=corpus.features is not None)
     known = {
         "synthetic": corpus.synthetic,
-        "speaker_normalized": setup.recipe.per_speaker,
+        "speaker_normalized": setup.design.recipe.per_speaker,
         **{f"version.{library}": version for library, version in versions().items()},
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
@@ -46,50 +45,35 @@ def of_data(features: Features, notes: list[str]) -> Record:
     return record
 
 
-def of_evaluation(
-    name: str, features: Features, evaluation: Evaluation, optimistic: Evaluation | None = None
-) -> Record:
+def of_evaluation(name: str, features: Features, evaluation: Evaluation) -> Record:
     record = of_data(features, evaluation.notes)
-    predictions, per_class = evaluation.predictions, metrics.per_class(evaluation.predictions)
+    predictions, tables, primary = (
+        evaluation.predictions,
+        evaluation.tables,
+        evaluation.task.primary,
+    )
     record.tags |= {
         "speaker_independent": evaluation.speaker_independent,
         "interval_resamples": resampling_unit(predictions),
         "test_items": digest(features.fingerprint, predictions.index.to_numpy()),
     }
     record.metrics |= evaluation.scores
-    record.metrics["ua_recall_low"], record.metrics["ua_recall_high"] = evaluation.interval
-    record.metrics |= _keyed("recall", per_class["recall"])
-    tables: dict[str, pd.DataFrame | pd.Series] = {
-        "by_class": per_class,
-        "confusion": evaluation.confusion.rename_axis("true \\ predicted"),
-        "curve": evaluation.curve.to_frame(),
-        "selected_features": evaluation.selected,
-        "intervals": evaluation.intervals,
-        "chosen_settings": evaluation.settings,
-    }
-    for column in ("fold", "speaker", "sex"):
-        if column in predictions and predictions[column].any():
-            tables[f"by_{column}"] = evaluation.by(column)
-    record.metrics["fold_ua_recall"] = dict(enumerate(tables["by_fold"]["ua_recall"], 1))
-    if "by_sex" in tables:
-        record.metrics |= _keyed(
-            "ua_recall_by_sex", tables["by_sex"]["ua_recall"].drop("", errors="ignore")
-        )
-    if len(evaluation.selected):
-        tables["selected_by_type"] = evaluation.selected_by_type
-        record.metrics |= _keyed("selected", evaluation.selected_by_type)
-    if not evaluation.intervals.empty:
-        record.metrics["mean_intervals"] = evaluation.intervals.to_numpy().mean()
-    record.metrics |= _keyed("chosen", evaluation.settings.mean())
-
-    curves = {"selected inside each training fold": evaluation.curve}
-    if optimistic:
-        record.metrics["optimistic_ua_recall"] = optimistic.scores["ua_recall"]
-        tables["curve"]["optimistic_ua_recall"] = optimistic.curve
-        tables["optimistic_confusion"] = optimistic.confusion.rename_axis("true \\ predicted")
-        curves["selected on the test folds (optimistic)"] = optimistic.curve
-    if len(evaluation.curve):
-        record.metrics["ua_recall_by_size"] = evaluation.curve.to_dict()
+    record.metrics[f"{primary}_low"], record.metrics[f"{primary}_high"] = evaluation.interval
+    record.metrics[f"fold_{primary}"] = dict(enumerate(tables["by_fold"][primary], 1))
+    keyed = [("by_class", "recall", "recall"), ("by_sex", primary, f"{primary}_by_sex")]
+    for table, column, prefix in [*keyed, ("selected_by_type", "selected", "selected")]:
+        if table in tables:
+            record.metrics |= _keyed(prefix, tables[table][column].drop("", errors="ignore"))
+    if "intervals" in tables:
+        record.metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
+    if "chosen_settings" in tables:
+        record.metrics |= _keyed("chosen", tables["chosen_settings"].mean())
+    if "curve" in tables:
+        curves = {"selected inside each training fold": evaluation.curve}
+        if (optimistic := tables["curve"].get(f"optimistic_{primary}")) is not None:
+            record.metrics[f"optimistic_{primary}"] = optimistic.iloc[-1]
+            curves["selected on the test folds (optimistic)"] = optimistic
+        record.metrics[f"{primary}_by_size"] = evaluation.curve.to_dict()
         record.files["curve.png"] = figures.curve_picture(curves)
     record.files |= {
         "confusion.png": figures.confusion_picture(evaluation.confusion, name),

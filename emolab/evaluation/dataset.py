@@ -1,0 +1,78 @@
+"""The one type that rows have from extraction to scoring."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.task import Task
+
+
+class Described(Protocol):
+    """What the core needs of a corpus."""
+
+    @property
+    def table(self) -> pd.DataFrame: ...
+
+    def take(self, rows: ArrayLike) -> Self: ...
+
+
+def task_for(corpus: Described) -> Task:
+    return Classes(tuple(sorted(corpus.table["label"].unique())))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """`values` has a row for each row of the corpus, and NaN where a feature is undefined."""
+
+    corpus: Described
+    values: pd.DataFrame
+    #: Equal for rows with the same audio.
+    identities: np.ndarray
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.corpus.table
+
+    @cached_property
+    def task(self) -> Task:
+        return task_for(self.corpus)
+
+    def take(self, rows: np.ndarray | pd.Series) -> Self:
+        """The rows where a boolean mask is true, as a dataset of their own."""
+        mask = np.asarray(rows, dtype=bool)
+        return dataclasses.replace(
+            self,
+            corpus=self.corpus.take(mask),
+            values=self.values[mask].reset_index(drop=True),
+            identities=self.identities[mask],
+        )
+
+    def part(self, rows: np.ndarray | None = None) -> "Part":
+        return Part(self, np.arange(len(self.table)) if rows is None else rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some rows of a dataset, by number. Their features are only copied when they are asked for."""
+
+    whole: Dataset
+    rows: np.ndarray
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self.whole.table.iloc[self.rows]
+
+    @cached_property
+    def speakers(self) -> np.ndarray:
+        return self.table["speaker"].to_numpy(dtype=str)
+
+    def matrix(self, values: pd.DataFrame | None = None) -> np.ndarray:
+        """These rows of the dataset's features, or of `values` that lie beside them."""
+        chosen = (self.whole.values if values is None else values).to_numpy()[self.rows]
+        return np.ascontiguousarray(chosen, dtype=np.float64)

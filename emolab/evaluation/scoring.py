@@ -1,0 +1,89 @@
+"""A predictions table becomes scores, intervals and breakdowns, for any task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from emolab.evaluation.tasks.task import Interval, Task, mean_where
+from emolab.evaluation.uncertainty import resampling_unit
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Scores are pooled over the rows, but averaged over repeats, and over corpora that were each
+    held out. The rows of one utterance share an index value."""
+
+    task: Task
+    predictions: pd.DataFrame
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return self.by_repeat.mean().to_dict()
+
+    @property
+    def score(self) -> float:
+        """The headline alone."""
+        return self.scores[self.task.primary]
+
+    @cached_property
+    def by_repeat(self) -> pd.DataFrame:
+        cells = self.predictions.groupby([self._repeats, self.strata])
+        scores = pd.DataFrame.from_dict({key: self.task.scores(own) for key, own in cells}, "index")
+        return scores.groupby(level=0).mean().rename_axis("repeat").rename(lambda n: n + 1)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        corpora = self.predictions.get("corpus")
+        if corpora is None or not (corpora == self.predictions.get("fold")).all():
+            return np.zeros(len(self.predictions), dtype=int)
+        return pd.factorize(corpora, sort=True)[0]
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        by_speaker = resampling_unit(self.predictions) == "speaker"
+        names = self.predictions["speaker"] if by_speaker else self.predictions.index
+        return pd.factorize(names, sort=True)[0]
+
+    def sums(self, units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """Shape (units, strata, parts, terms), with each utterance counted once in all."""
+        terms = self.task.sums(self.predictions) / (self._repeats.max() + 1)
+        shape = (units.max() + 1, strata.max() + 1)
+        places = (units * shape[1] + strata, np.arange(len(terms)))
+        cells = sparse.coo_array((np.ones(len(terms)), places), (np.prod(shape), len(terms)))
+        return (cells @ terms.reshape(len(terms), -1)).reshape(*shape, *terms.shape[1:])
+
+    @cached_property
+    def interval(self) -> Interval:
+        """The headline's 95% interval, from resampling speakers."""
+        sums = self.sums(self.units, self.strata)
+        counts = sums.sum(axis=0)[..., 0]
+        left_out = headline(self.task, without_each(sums))
+        return self.task.interval(self.score, left_out, counts[counts > 0])
+
+    def breakdown(self, values: pd.Series) -> pd.DataFrame:
+        """Utterances and scores for each of `values`, which has a value per row."""
+        groups, names = pd.factorize(values, sort=True, use_na_sentinel=False)
+        sums = self.sums(groups, np.zeros_like(groups))[:, 0]
+        utterances = pd.Series(self.predictions.index).groupby(groups).nunique().to_numpy()
+        table = {"utterances": utterances, **self.task.summary(sums)}
+        return pd.DataFrame(table, index=pd.Index(names, name=values.name))
+
+    @cached_property
+    def _repeats(self) -> np.ndarray:
+        repeats = self.predictions.get("repeat", np.zeros(len(self.predictions)))
+        return pd.factorize(repeats)[0]
+
+
+def headline(task: Task, sums: np.ndarray) -> np.ndarray:
+    """(..., strata, parts, terms) -> (...): the mean over the strata that have rows."""
+    return mean_where(task.score(sums), sums[..., 0].sum(axis=-1) > 1e-9)
+
+
+def without_each(sums: np.ndarray) -> np.ndarray:
+    """The totals less each unit's own. A stratum that one unit fills alone stays as it is."""
+    total = sums.sum(axis=0)
+    rest = total - sums
+    return np.where((rest[..., 0].sum(axis=-1) > 1e-9)[..., None, None], rest, total)

@@ -1,0 +1,196 @@
+"""Predicting one class per utterance. Scores are fractions from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_regressor
+
+from emolab.errors import UserError, unknown
+from emolab.evaluation.protocols import Fold
+from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares
+from emolab.evaluation.uncertainty import jackknife_error
+
+FEW_ROWS = 5  # SMOTE's neighbours; also too few for any covariance
+
+
+@dataclass(frozen=True)
+class Classes(Task):
+    """`classes` is sorted. A model gives `label`, and `p_<class>` for each."""
+
+    classes: tuple[str, ...]
+
+    primary = "ua_recall"
+    title = "UA recall"
+
+    def check(self, table: pd.DataFrame) -> None:
+        if len(self.classes) < 2:
+            raise UserError(
+                f"The corpus has only the class {self.classes[0]}; two or more are needed."
+            )
+        if len(self.classes) > max(20, len(table) / 2):
+            raise UserError(
+                f"The corpus has {len(self.classes)} classes for {len(table)} utterances. The "
+                "labels must be categories, not names of files; ratings are dataset.targets."
+            )
+
+    def step(self, name: str, estimator: Any) -> Any:
+        if name == "classifier" and not (_predicts(estimator) and not is_regressor(estimator)):
+            raise UserError("The classifier must be a scikit-learn classifier.")
+        factors = estimator.get_params().get("factors") if name == "balancing" else None
+        for label in factors if isinstance(factors, Mapping) else ():
+            if str(label) not in self.classes:
+                raise unknown("class in balancing.factors", label, self.classes)
+        return estimator
+
+    def examples(self, table: pd.DataFrame, corpora: np.ndarray | None) -> dict[str, Examples]:
+        rows, y, weights = np.arange(len(table)), table["label"].to_numpy(dtype=str), None
+        if len(set(y)) < 2:
+            raise UserError(
+                "Fewer than two classes are left to train on. Each class needs utterances from at "
+                "least two speakers, or in at least two folds."
+            )
+        shares = table.filter([f"share_{label}" for label in self.classes]).select_dtypes(float)
+        if shares.shape[1] == len(self.classes):
+            # A row stands once for each class that got votes, with that share as its weight.
+            sure = y[:, None] == np.array(self.classes)
+            votes = np.where(shares.isna().to_numpy(), sure, shares.to_numpy())
+            rows, voted = np.nonzero(votes)
+            y, weights = np.array(self.classes)[voted], votes[rows, voted]
+        if corpora is not None:
+            weights = equal_shares(
+                corpora[rows], y, np.ones(len(y)) if weights is None else weights
+            )
+        return {"label": Examples(rows, y, weights)}
+
+    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+        """A class that was not trained on gets 0, and a label without a probability gets 1."""
+        classifier, X = predictors["label"]
+        labels = np.asarray(classifier.predict(X), dtype=str)
+        probabilities = (labels[:, None] == np.array(self.classes)).astype(float)
+        if predict_proba := getattr(classifier, "predict_proba", None):
+            probabilities[:, np.searchsorted(self.classes, classifier.classes_)] = predict_proba(X)
+        return self.labelled(probabilities, labels)
+
+    def labelled(self, probabilities: np.ndarray, labels: np.ndarray | None = None) -> pd.DataFrame:
+        outputs = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in self.classes])
+        likeliest = np.array(self.classes)[probabilities.argmax(axis=1)]
+        outputs.insert(0, "label", likeliest if labels is None else labels)
+        return outputs
+
+    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([table["label"], outputs.rename(columns={"label": "predicted"})], axis=1)
+
+    def sums(self, predictions: pd.DataFrame) -> np.ndarray:
+        classes = pd.factorize(predictions["label"], sort=True)[0]
+        hits = (predictions["label"] == predictions["predicted"]).to_numpy()
+        sums = np.zeros((len(classes), classes.max() + 1, 2))
+        sums[np.arange(len(classes)), classes] = np.c_[np.ones(len(hits)), hits]
+        return sums
+
+    def part_scores(self, sums: np.ndarray) -> np.ndarray:
+        return sums[..., 1] / np.maximum(sums[..., 0], 1e-9)
+
+    def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        return super().summary(sums) | {"wa_recall": self.part_scores(sums.sum(axis=-2))}
+
+    def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
+        """Unweighted (ua) and support-weighted (wa) averages over the classes."""
+        classes = per_class(predictions)
+        shares = classes["support"] / classes["support"].sum()
+        return {
+            "ua_recall": float(classes["recall"].mean()),
+            "wa_recall": float(shares @ classes["recall"]),
+            "ua_precision": float(classes["precision"].mean()),
+            "wa_precision": float(shares @ classes["precision"]),
+            "macro_f1": float(classes["f1"].mean()),
+        }
+
+    def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
+        """Wilson's, at the number of independent trials that the speakers are worth."""
+        if len(left_out) < 2:
+            return Interval(0.0, 1.0)
+        error, t = jackknife_error(left_out)
+        # Speakers who happen to score alike are not worth more than their utterances.
+        trials = len(counts) ** 2 / (1 / counts).sum()
+        if error > 1e-12 and 0 < score < 1:
+            trials = min(trials, score * (1 - score) / error**2)
+        centre = score + t**2 / (2 * trials)
+        reach = t * np.sqrt(score * (1 - score) / trials + (t / (2 * trials)) ** 2)
+        bounds = (centre + np.array([-reach, reach])) / (1 + t**2 / trials)
+        return Interval(*np.clip(bounds, [0, score], [score, 1]).tolist())
+
+    def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        wrong = predictions[predictions["label"] != predictions["predicted"]]
+        confidence = (
+            wrong.filter([f"p_{label}" for label in self.classes]).astype(float).max(axis=1)
+        )
+        errors = wrong[["label", "predicted"]].assign(confidence=confidence.round(3))
+        return {
+            "by_class": per_class(predictions),
+            "confusion": confusion(predictions).rename_axis("true \\ predicted"),
+            "errors": errors.iloc[np.argsort(-confidence.to_numpy(), kind="stable")],
+        }
+
+    @staticmethod
+    def shown(score: float, *, signed: bool = False) -> str:
+        return "" if pd.isna(score) else f"{100 * score:{'+' if signed else ''}.1f}"
+
+    def notes(self, table: pd.DataFrame, folds: Sequence[Fold]) -> list[str]:
+        classes, numbers = np.unique(table["label"].to_numpy(dtype=str), return_inverse=True)
+        names = np.array([fold.name for fold in folds])
+        trained, tested = (
+            np.array([np.bincount(numbers[rows], minlength=len(classes)) for rows in side]).T
+            for side in zip(*((fold.train, fold.test) for fold in folds), strict=True)
+        )
+        notes, fitted = [], trained.any(axis=0)
+        for label, train, test in zip(classes, trained, tested, strict=True):
+            findings = {
+                "is absent from the training rows, and cannot be predicted,": fitted & (train == 0),
+                f"has {FEW_ROWS} training rows or fewer": (train > 0) & (train <= FEW_ROWS),
+                "is absent from the test rows": test == 0,
+            }
+            notes += [
+                f"Class {label} {finding} in {_folds(names[where])}."
+                for finding, where in findings.items()
+                if where.any()
+            ]
+        return notes
+
+
+def confusion(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Counts, with the true class down and the predicted class across."""
+    both = np.concatenate(
+        [predictions[side].to_numpy(dtype=str) for side in ("label", "predicted")]
+    )
+    classes, numbers = np.unique(both, return_inverse=True)
+    counts = np.zeros((len(classes), len(classes)), dtype=int)
+    np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+    return pd.DataFrame(counts, index=pd.Index(classes, name="label"), columns=classes)
+
+
+def per_class(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Support, recall, precision and F1 of each class that occurs among the true labels.
+
+    A class that is never predicted has precision 0.
+    """
+    matrix = confusion(predictions)
+    counts = matrix.to_numpy()
+    hits, support, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    scores = {
+        "support": support,
+        "recall": hits / np.maximum(support, 1),
+        "precision": hits / np.maximum(claimed, 1),
+        "f1": 2 * hits / (support + claimed),
+    }
+    return pd.DataFrame(scores, index=matrix.index)[support > 0]
+
+
+def _predicts(estimator: Any) -> bool:
+    return isinstance(estimator, BaseEstimator) and callable(getattr(estimator, "predict", None))
+
+
+def _folds(names: np.ndarray) -> str:
+    return f"{len(names)} folds" if len(names) > 3 else f"fold {', '.join(names)}"

@@ -1,0 +1,102 @@
+"""What the loop, the intervals and the tests need to know of the thing that is predicted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from emolab.evaluation.protocols import Fold
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Examples(NamedTuple):
+    """The rows of a table that train one pipeline, with what it should give for each."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+
+
+class Task(ABC):
+    """The headline score is a mean over parts, such as classes, and a function of additive sums.
+
+    So one jackknife and one paired test serve every task.
+    """
+
+    #: The headline score's key, and its name in print.
+    primary: ClassVar[str]
+    title: ClassVar[str]
+
+    @abstractmethod
+    def check(self, table: pd.DataFrame) -> None:
+        """Refuse a corpus that cannot give a sound result."""
+
+    @abstractmethod
+    def step(self, name: str, estimator: Any) -> Any:
+        """The estimator that does this one's job for the task; refused if there is none."""
+
+    @abstractmethod
+    def examples(self, table: pd.DataFrame, corpora: np.ndarray | None) -> dict[str, Examples]:
+        """A pipeline is fitted for each. The `corpora` of the rows, if given, weigh the same."""
+
+    @abstractmethod
+    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+        """What a model gives, from each pipeline's last step and the rows that reach it."""
+
+    @abstractmethod
+    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+        """The task's columns of a predictions table."""
+
+    @abstractmethod
+    def sums(self, predictions: pd.DataFrame) -> np.ndarray:
+        """Each row's terms, shape (rows, parts, terms). The first term counts the row."""
+
+    @abstractmethod
+    def part_scores(self, sums: np.ndarray) -> np.ndarray:
+        """(..., parts, terms) -> (..., parts); any value where a part has no rows."""
+
+    @abstractmethod
+    def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
+        """The headline first."""
+
+    @abstractmethod
+    def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
+        """The 95% interval, from the scores without each unit and the rows of each part."""
+
+    @abstractmethod
+    def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Summaries by name, and `errors`: the rows to look at, worst first."""
+
+    @staticmethod
+    @abstractmethod
+    def shown(score: float, *, signed: bool = False) -> str:
+        """A score as it is printed."""
+
+    def score(self, sums: np.ndarray) -> np.ndarray:
+        """(..., parts, terms) -> (...): the mean over the parts that have rows."""
+        return mean_where(self.part_scores(sums), sums[..., 0] > 1e-9)
+
+    def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        """The scores of a breakdown."""
+        return {self.primary: self.score(sums)}
+
+    def notes(self, table: pd.DataFrame, folds: Sequence[Fold]) -> list[str]:
+        return []
+
+
+def mean_where(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    return np.where(counted, values, 0).sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1)
+
+
+def equal_shares(corpora: np.ndarray, within: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """`mass`, moved so that the corpora weigh the same within each group; its total stays."""
+    rows = pd.DataFrame({"corpus": corpora, "group": within, "mass": mass})
+    cell, group = rows.groupby(["group", "corpus"])["mass"], rows.groupby("group")
+    share = group["mass"].transform("sum") / group["corpus"].transform("nunique")
+    return (mass * share / cell.transform("sum")).to_numpy()
