@@ -37,6 +37,7 @@ class Table:
     X: np.ndarray  # NaN where missing; codes in nominal columns
     y: np.ndarray
     levels: np.ndarray  # how many values each column declares; 0 for a numeric one
+    rated: bool = False  # whether y is numeric
 
     @classmethod
     def numeric(cls, X, y):
@@ -52,13 +53,14 @@ class Table:
     def write(self, path, classes=None):
         """As ARFF, with every digit. Classes are numbered in sorted order, as in scikit-learn."""
         classes = np.unique(self.y) if classes is None else classes
+        targets = self.y if self.rated else np.searchsorted(classes, self.y)
         with path.open("w") as file:
             print("@relation table", file=file)
-            for column, size in enumerate([*self.levels, len(classes)]):
+            for column, size in enumerate([*self.levels, 0 if self.rated else len(classes)]):
                 kind = "{" + ",".join(map(str, range(size))) + "}" if size else "numeric"
                 print(f"@attribute a{column} {kind}", file=file)
             print("@data", file=file)
-            for row, label in zip(self.X, np.searchsorted(classes, self.y), strict=True):
+            for row, label in zip(self.X, targets, strict=True):
                 cells = ",".join(f"{value:.17g}" for value in row.tolist())
                 print(f"{cells.replace('nan', '?')},{label}", file=file)
         return path

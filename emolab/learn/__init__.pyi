@@ -9,6 +9,10 @@ from .logistic import Logistic as Logistic
 from .mdl import MDLDiscretizer as MDLDiscretizer
 from .naive_bayes import NaiveBayes as NaiveBayes
 from .quantile import QuantileDiscretizer as QuantileDiscretizer
+from .rating_cfs import RatingCFS as RatingCFS
+from .rating_sffs import RatingSFFS as RatingSFFS
 from .ridge import Ridge as Ridge
+from .ridge_regression import RidgeRegression as RidgeRegression
 from .sffs import SFFS as SFFS
 from .svm import SVM as SVM
+from .svr import SVR as SVR

@@ -1,30 +1,22 @@
 """Correlation-based feature selection (Hall 1998), with Weka's best-first search."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from numbers import Integral
-from typing import Self
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.errors import UserError
+from emolab.learn._solvers.correlation_selector import Correlations, CorrelationSelector
 from emolab.learn._solvers.cut_points import interval_codes
-from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, Nominal, discrete_mask
+from emolab.learn._solvers.nominal import Nominal, discrete_mask
 from emolab.learn._solvers.symmetrical_uncertainty import Uncertainty
 from emolab.learn.mdl import MDLCutter
 from emolab.learn.quantile import quantile_cut_points
-from emolab.learn.tags import Abilities, Declared
-
-_MIN_GAIN = 1e-5
+from emolab.learn.tags import Abilities
 
 
-class CFS(SelectorMixin, Declared):
+class CFS(CorrelationSelector):
     """Selects features that tell much about the class and little about each other.
 
     The merit of k features is Σ SU(feature, class) / sqrt(k + 2·Σ SU(pair)), SU being symmetrical
@@ -45,8 +37,7 @@ class CFS(SelectorMixin, Declared):
     relevance_ : (features,) SU with the class.
     """
 
-    abilities = Abilities(needs_classes=True)
-    support_: np.ndarray
+    abilities = Abilities(needs_classes=True, for_ratings="RatingCFS")
 
     def __init__(
         self, *, patience: int = 5, locally_predictive: bool = True, discrete: ArrayLike = False
@@ -55,10 +46,7 @@ class CFS(SelectorMixin, Declared):
         self.locally_predictive = locally_predictive
         self.discrete = discrete
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        if not isinstance(self.patience, Integral) or self.patience < 1:
-            raise UserError(f"patience must be a whole number, 1 or more, not {self.patience!r}.")
-        values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
+    def _correlate(self, values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Correlations]:
         check_classification_targets(y)
         labels = np.unique(y, return_inverse=True)[1]
         discrete = discrete_mask(self.discrete, values.shape[1])
@@ -67,27 +55,16 @@ class CFS(SelectorMixin, Declared):
         halves = partial(quantile_cut_points, bins=2)
         for cut_points in (MDLCutter(labels, better_encoding=True).cut_points, halves):
             uncertainty = Uncertainty(_nominal(values, discrete, cut_points))
-            self.relevance_ = uncertainty.with_labels(labels)
-            if self.relevance_.any():
+            relevance = uncertainty.with_labels(labels)
+            if relevance.any():
                 break
 
-        best = _best_first(_Subset.empty(uncertainty, self.relevance_), self.patience)
-        self.merit_ = best.merit
-        if self.locally_predictive:
-            best = _add_locally_predictive(best)
-        self.support_ = np.isin(np.arange(values.shape[1]), best.members or 0)
-        return self
+        def correlations(feature: int) -> np.ndarray:
+            su = uncertainty.with_column(feature)
+            su[su == 0] = 1  # Weka's rule, which keeps constant features out
+            return su
 
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.support_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+        return relevance, correlations
 
 
 def _nominal(
@@ -98,81 +75,3 @@ def _nominal(
         for column, is_nominal in zip(map(np.ascontiguousarray, values.T), discrete, strict=True)
     )
     return Nominal.of(columns, len(values))
-
-
-@dataclass(frozen=True)
-class _Subset:
-    """Some features, with the running sums that score all their extensions at once.
-
-    No matrix of pairs is kept: a subset costs a few numbers per feature.
-    """
-
-    uncertainty: Uncertainty
-    relevance: np.ndarray
-    members: tuple[int, ...]
-    relevance_sum: float
-    pair_sum: float
-    # For every feature, the sum and the maximum of its SU with the members but the newest.
-    earlier_overlap: tuple[np.ndarray, np.ndarray]
-
-    @classmethod
-    def empty(cls, uncertainty: Uncertainty, relevance: np.ndarray) -> Self:
-        zeros = np.zeros(len(relevance))
-        return cls(uncertainty, relevance.astype(np.float64), (), 0.0, 0.0, (zeros, zeros))
-
-    @cached_property
-    def overlap(self) -> tuple[np.ndarray, np.ndarray]:
-        """`earlier_overlap` with the newest member. Most subsets are dropped before needing it."""
-        total, highest = self.earlier_overlap
-        if not self.members:
-            return total, highest
-        su = self.uncertainty.with_column(self.members[-1])
-        su[su == 0] = 1  # Weka's rule, which keeps constant features out
-        return total + su, np.maximum(highest, su)
-
-    @property
-    def merit(self) -> float:
-        return float(self.relevance_sum / np.sqrt(max(len(self.members), 1) + 2 * self.pair_sum))
-
-    def extension_merits(self) -> np.ndarray:
-        """The merit with each feature added; −inf for a member."""
-        pair_sums = self.pair_sum + self.overlap[0]
-        merits = (self.relevance_sum + self.relevance) / np.sqrt(
-            len(self.members) + 1 + 2 * pair_sums
-        )
-        merits[list(self.members)] = -np.inf
-        return merits
-
-    def plus(self, feature: int) -> "_Subset":
-        return _Subset(
-            self.uncertainty,
-            self.relevance,
-            (*self.members, feature),
-            self.relevance_sum + self.relevance[feature],
-            self.pair_sum + self.overlap[0][feature],
-            self.overlap,
-        )
-
-
-def _best_first(start: _Subset, patience: int) -> _Subset:
-    """Extend the most promising of `patience` waiting subsets; on equal merit, the older one."""
-    best, waiting, stale = start, [start], 0
-    while waiting and stale < patience:
-        parent = waiting.pop(0)
-        merits = parent.extension_merits()
-        stale += 1
-        # In column order, each must beat the best so far by a margin: this is not quite argmax.
-        while (better := merits - best.merit > _MIN_GAIN).any():
-            best, stale = parent.plus(int(better.argmax())), 0
-        leaders = np.argsort(-merits, kind="stable")[:patience]
-        waiting += [parent.plus(int(feature)) for feature in leaders if merits[feature] >= 0]
-        waiting = sorted(waiting, key=lambda subset: -subset.merit)[:patience]
-    return best
-
-
-def _add_locally_predictive(subset: _Subset) -> _Subset:
-    searched = set(subset.members)
-    for feature in np.argsort(-subset.relevance, kind="stable").tolist():
-        if feature not in searched and subset.overlap[1][feature] <= subset.relevance[feature]:
-            subset = subset.plus(feature)
-    return subset

@@ -1,34 +1,21 @@
 """What `SVM`, `Ridge` and `Logistic` share: all but the loss."""
 
-from abc import ABC, abstractmethod
-from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.kernel_approximation import Nystroem
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from emolab.learn._solvers.calibration import fit_sharpness
-from emolab.learn._solvers.penalised import PenalisedProblem
+from emolab.learn._solvers.linear_model import LinearModel
 from emolab.learn.folds import balanced_weights, inner_folds
-from emolab.learn.tags import Abilities, Declared
-
-#: Tried in this order, each starting from the solution of the one before.
-ALPHAS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
-#: Serves where no class has rows in two inner folds, so that nothing can be validated.
-UNVALIDATED_ALPHA = 1.0
-#: The search ends once the inner log loss is this far above its least, in nats.
-CLEARLY_WORSE = 0.002
-SEARCH_TOLERANCE, FINAL_TOLERANCE = 2e-3, 1e-4
-MOST_LANDMARKS = 1500
+from emolab.learn.tags import Abilities
 
 
-class LinearClassifier(ClassifierMixin, Declared, ABC):
+class LinearClassifier(ClassifierMixin, LinearModel):
     """A class-balanced, L2-penalised linear classifier with calibrated probabilities.
 
     Parameters
@@ -47,22 +34,6 @@ class LinearClassifier(ClassifierMixin, Declared, ABC):
     """
 
     abilities = Abilities(needs_classes=True)
-    __metadata_request__fit: ClassVar[dict] = {"groups": True}
-    _parameter_constraints: ClassVar[dict] = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), None],
-        "kernel": [StrOptions({"linear", "rbf"})],
-        "folds": [Interval(Integral, 2, None, closed="left")],
-    }
-
-    def __init__(self, alpha: float | None = None, kernel: str = "linear", folds: int = 5) -> None:
-        self.alpha = alpha
-        self.kernel = kernel
-        self.folds = folds
-
-    @staticmethod
-    @abstractmethod
-    def _slope(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-        """The loss's derivative, as `PenalisedProblem` asks for it."""
 
     def fit(
         self,
@@ -75,59 +46,28 @@ class LinearClassifier(ClassifierMixin, Declared, ABC):
         self._validate_params()
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
-        given = None if sample_weight is None else _check_sample_weight(sample_weight, rows)
-        if given is not None and not (kept := given > 0).all():
-            groups = None if groups is None else np.asarray(groups)[kept]
-            rows, labels, given = rows[kept], labels[kept], given[kept]
+        rows, labels, groups, given = self._weighed(rows, labels, groups, sample_weight)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         members = codes == np.arange(len(self.classes_))[:, None]
-        self.kernel_map_ = _rbf_map(rows) if self.kernel == "rbf" else None
         weights = len(rows) * balanced_weights(codes, given)
-        problem = PenalisedProblem(self._map(rows), members, weights, self._slope)
         folds = inner_folds(codes, groups, self.folds)
-        self.alpha_, self.sharpness_, start = self._search(problem, folds, given)
-        everything = np.ones((1, len(rows)), dtype=bool)
-        (solution,) = problem.solve(self.alpha_, everything, start, FINAL_TOLERANCE)
-        self.coef_, self.intercept_ = problem.coefficients(solution)
+        subsets = folds != np.arange(folds.max() + 1)[:, None]
+        # A held-out row whose class is missing from the other folds says nothing of the penalty.
+        (judged,) = np.nonzero((subsets @ members.T)[folds, codes])
+
+        def calibrate(scores: np.ndarray) -> tuple[float, float]:
+            held_out = scores[folds[judged], :, judged].T.copy()
+            own_weights = None if given is None else given[judged]
+            return fit_sharpness(held_out, members[:, judged], own_weights)
+
+        self.sharpness_ = self._fit_scores(
+            rows, members, weights, subsets, calibrate if len(judged) else None
+        )
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        rows = self._map(validate_data(self, X, dtype=np.float64, reset=False))
-        return softmax(self.sharpness_ * (rows @ self.coef_.T + self.intercept_), axis=1)
+        return softmax(self._scores(X) * self.sharpness_, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def _map(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.kernel_map_ is None else self.kernel_map_.transform(rows)
-
-    def _search(
-        self, problem: PenalisedProblem, folds: np.ndarray, given: np.ndarray | None
-    ) -> tuple[float, float, np.ndarray | None]:
-        """The best penalty, its sharpness, and a solution near the final one."""
-        subsets = folds != np.arange(folds.max() + 1)[:, None]
-        # A held-out row whose class is missing from the other folds says nothing of the penalty.
-        trained = subsets @ problem.members.T
-        (rows,) = np.nonzero(trained[folds, problem.members.argmax(axis=0)])
-        best = (self.alpha or UNVALIDATED_ALPHA, 1.0, None)
-        if not len(rows):
-            return best
-        least, solutions, weights = np.inf, None, None if given is None else given[rows]
-        for alpha in ALPHAS if self.alpha is None else [self.alpha]:
-            solutions = problem.solve(alpha, subsets, solutions, SEARCH_TOLERANCE)
-            held_out = problem.scores(solutions)[folds[rows], :, rows].T.copy()
-            sharpness, loss = fit_sharpness(held_out, problem.members[:, rows], weights)
-            if loss > least + CLEARLY_WORSE:
-                break
-            if loss < least:
-                least, best = loss, (alpha, sharpness, solutions.mean(axis=0, keepdims=True))
-        return best
-
-
-def _rbf_map(rows: np.ndarray) -> Nystroem:
-    gamma = 1 / (rows.var(axis=0).sum() or 1.0)
-    landmarks = min(len(rows), MOST_LANDMARKS)
-    kernel_map = Nystroem(gamma=gamma, n_components=landmarks, random_state=0)
-    return kernel_map.set_output(transform="default").fit(rows)

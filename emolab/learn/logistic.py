@@ -14,5 +14,5 @@ class Logistic(LinearClassifier):
     """
 
     @staticmethod
-    def _slope(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-        return 2 * (softmax(scores, axis=1) - members)
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return 2 * (softmax(scores, axis=1) - targets)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emolab.learn.linear import LinearClassifier
+from emolab.learn.tags import Abilities
 
 
 class Ridge(LinearClassifier):
@@ -11,6 +12,8 @@ class Ridge(LinearClassifier):
     The parameters are those of `LinearClassifier`.
     """
 
+    abilities = Abilities(needs_classes=True, for_ratings="RidgeRegression")
+
     @staticmethod
-    def _slope(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-        return scores - (2.0 * members - 1)
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return scores - (2.0 * targets - 1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emolab.learn.linear import LinearClassifier
+from emolab.learn.tags import Abilities
 
 
 class SVM(LinearClassifier):
@@ -12,7 +13,9 @@ class SVM(LinearClassifier):
     variance), but here the intercept is not penalised.
     """
 
+    abilities = Abilities(needs_classes=True, for_ratings="SVR")
+
     @staticmethod
-    def _slope(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-        signs = 2.0 * members - 1
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        signs = 2.0 * targets - 1
         return signs * np.minimum(signs * scores - 1, 0)

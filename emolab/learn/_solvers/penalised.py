@@ -19,15 +19,15 @@ class PenalisedProblem:
     done on the principal axes of the weighted rows. There are at most min(rows, features) of them,
     and on them the Hessian of the squared loss is diagonal.
 
-    `slope(scores, members)` is the loss's derivative by the scores, shape (subsets, classes, rows),
-    and must not change faster than the scores do. `members`, shape (classes, rows), tells whether
-    a row is of a class.
+    `slope(scores, targets)` is the loss's derivative by the scores, shape (subsets, classes, rows),
+    and must not change faster than the scores do. `targets`, shape (classes, rows), tells whether
+    a row is of a class; a rating counts as one class.
     """
 
     def __init__(
-        self, X: np.ndarray, members: np.ndarray, weights: np.ndarray, slope: LossSlope
+        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, slope: LossSlope
     ) -> None:
-        self.members, self.weights, self.slope = members, weights, slope
+        self.targets, self.weights, self.slope = targets, weights, slope
         root = np.sqrt(weights)
         self.centre = weights @ X / weights.sum()
         self.weighted = X - self.centre
@@ -54,11 +54,11 @@ class PenalisedProblem:
         weights = (subsets * self.weights)[:, None]
         penalty = np.append(np.full(len(self.singular), alpha), 0)
         curvature = np.append(self.singular**2, self.weights.sum()) + penalty
-        shape = (len(subsets), len(self.members), len(self.axes))
+        shape = (len(subsets), len(self.targets), len(self.axes))
         ahead = solutions = np.zeros(shape) if start is None else start
         run = 0
         for _ in range(MOST_STEPS):
-            slopes = weights * self.slope(self.scores(ahead), self.members)
+            slopes = weights * self.slope(self.scores(ahead), self.targets)
             gradient = _product(slopes, self.axes.T) + penalty * ahead
             step = gradient / curvature
             previous, solutions = solutions, ahead - step

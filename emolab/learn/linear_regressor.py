@@ -1,0 +1,72 @@
+"""What `RidgeRegression` and `SVR` share: all but the loss."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import validate_data
+
+from emolab.learn._solvers.calibration import fit_stretch
+from emolab.learn._solvers.linear_model import LinearModel
+from emolab.learn.folds import inner_folds
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    """An L2-penalised linear regressor whose predictions spread as widely as the ratings.
+
+    Least squares shrinks its predictions toward the mean, which the concordance correlation
+    punishes. They are stretched back, and kept within the range of the training ratings.
+
+    Parameters
+    ----------
+    alpha : the penalty, relative to the total variance of the features. None chooses it by the
+        correlation of the held-out predictions with the ratings.
+    kernel, folds : as in `LinearClassifier`.
+
+    Attributes
+    ----------
+    alpha_ : the penalty used.
+    coef_, intercept_ : shapes (features or landmarks,) and (); the scores, in the ratings' unit.
+    mean_, stretch_, range_ : a prediction is mean_ + stretch_ · (score − mean_), cut to range_.
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        self._validate_params()
+        rows, ratings = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        rows, ratings, groups, given = self._weighed(rows, ratings, groups, sample_weight)
+        ratings = ratings.astype(np.float64)
+        weights = np.ones(len(rows)) if given is None else given / given.mean()
+        self.mean_ = float(np.average(ratings, weights=weights))
+        self.range_ = (float(ratings.min()), float(ratings.max()))
+        unit = np.sqrt(np.average((ratings - self.mean_) ** 2, weights=weights)) or 1.0
+        targets = (ratings - self.mean_) / unit
+        folds = inner_folds(targets, groups, self.folds)
+        subsets = folds != np.arange(folds.max() + 1)[:, None]
+
+        def calibrate(scores: np.ndarray) -> tuple[float, float]:
+            # A fold's training mean falls as its held-out mean rises, which would swamp weak
+            # scores. So both are taken from that mean.
+            shares = subsets * weights / (subsets @ weights)[:, None]
+            centred = scores[:, 0] - np.vecdot(shares, scores[:, 0])[:, None]
+            held_out = centred[folds, np.arange(len(folds))]
+            return fit_stretch(held_out, targets - (shares @ targets)[folds], weights)
+
+        self.stretch_ = self._fit_scores(
+            rows, targets[None], weights, subsets, calibrate if len(subsets) > 1 else None
+        )
+        self.coef_, self.intercept_ = unit * self.coef_[0], unit * self.intercept_[0] + self.mean_
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        scores = self._scores(X)
+        return np.clip(self.mean_ + self.stretch_ * (scores - self.mean_), *self.range_)
+
+    def findings(self) -> dict[str, float]:
+        return {"stretch": self.stretch_}
