@@ -52,6 +52,11 @@ class Claims:
         return table.drop(columns=list(found.values())), cells
 
 
+def claimed(offered: pd.DataFrame, rated: Iterable[str]) -> pd.DataFrame:
+    """Those of a recipe's ratings that were asked for. The others could pass for features."""
+    return offered[list(dict.fromkeys(_column(name, offered.columns) for name in rated))]
+
+
 def names_in(option: object, name: str) -> list[str]:
     """An option that takes one name or a list of them."""
     if option is None:

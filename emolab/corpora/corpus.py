@@ -131,6 +131,8 @@ def _rated_for(corpus: Corpus, claims: Claims) -> Corpus:
     if judgements is not None:
         rated = {name: targets[key(name)] for name in judgements if key(name) in targets}
         judgements = judgements.filter(["item", "rater", "label", *rated]).rename(columns=rated)
+        if not rated and "label" not in judgements:
+            corpus, judgements = replace(corpus, table=corpus.table.drop(columns="item")), None
     return replace(corpus, targets=tuple(claims.targets), scales=scales, judgements=judgements)
 
 
@@ -156,6 +158,8 @@ def _annotated(corpus: Corpus) -> Corpus:
             "dataset.ties, min_agreement and soft_labels need several raters' classes: "
             "dataset.raters, dataset.votes, or a row per rating with a column rater."
         )
+    if corpus.vote.ties and not corpus.vote.decides:
+        raise UserError(f"dataset.ties settles votes, but {corpus.name} has its own labels.")
     if corpus.targets:
         what, kept = "rating", table[list(corpus.targets)].notna().any(axis=1).to_numpy()
     else:

@@ -50,11 +50,15 @@ def with_classes(
     table, vote = corpus.table, corpus.vote
     ballots = _ballots(corpus)
     classes = sorted({*table["label"].unique(), *ballots["label"].unique()} - {""})
-    if not classes:
+    if not classes or not (vote.decides or table["label"].ne("").any()):
         if labels is not None or mapping is not None:
             raise UserError(f"dataset.labels and mapping choose classes; {corpus.name} has none.")
         return corpus
-    leading = {*table["label"].unique(), *_leaders(_tally(ballots))["label"].unique()}
+    leading = set(table["label"].unique()) - {""}
+    if vote.decides:
+        leading |= set(_leaders(_tally(ballots))["label"].unique())
+    else:
+        choose_classes(sorted(leading), labels, None)  # refuses a class that no row can get
     chosen = choose_classes(classes, labels, mapping, minor=set(classes) - leading)
     kept = set(chosen.values())
     names = {name: f"{name} (left out)" if name in kept else name for name in classes}

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from emolab.errors import UserError
+from tests.conftest import real_corpus
 from tests.corpora.trees import load, rows, told, touch
 
 
@@ -133,6 +134,26 @@ def test_savee(tmp_path, layout):
     ]
 
 
+def test_nemo(tmp_path):
+    touch(tmp_path, "samples/EB0_anger_1.wav", "samples/KS0_surprised_38.flac")
+    listing = "file_id\tspeaker_id\tgender\nx\t     KS0\tmale\ny\t     EB0\tfemale\n"
+    (tmp_path / "data.tsv").write_text(listing)
+    for folder in (tmp_path, tmp_path / "samples"):
+        assert rows(load("nemo", folder), "speaker", "label", "sex", "text") == [
+            ("EB0", "anger", "female", "1"),
+            ("KS0", "surprise", "male", "38"),
+        ]
+
+
+def test_real_nemo_agrees_with_its_own_list():
+    folder = real_corpus("nemo")
+    listed = pd.read_csv(folder / "data.tsv", sep="\t").sort_values("file_id")
+    table = load("nemo", folder).table
+    assert table["label"].tolist() == listed["emotion"].replace("surprised", "surprise").tolist()
+    assert table["speaker"].tolist() == listed["speaker_id"].str.strip().tolist()
+    assert table["sex"].tolist() == listed["gender"].tolist()
+
+
 def test_tess_with_its_typo_and_every_file_twice(tmp_path):
     names = ["OAF_neutral/OA_bite_neutral.wav", "YAF_pleasant_surprised/YAF_back_ps.wav"]
     touch(tmp_path, *names, *(f"TESS data/{name}" for name in names))
@@ -150,6 +171,8 @@ def test_tess_with_its_typo_and_every_file_twice(tmp_path):
         ("emodb6", "zenodo"),
         ("ravdess", "zenodo"),
         ("cremad", "Git LFS"),
+        ("msp_podcast", "licensed"),
+        ("nemo", "github"),
         ("savee", "Register"),
         ("tess", "doi.org"),
         ("manifest", "dataset.path=FILE"),

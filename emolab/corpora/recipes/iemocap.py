@@ -2,42 +2,87 @@
 
 `SessionN/dialog/EmoEvaluation/*.txt` label the files in `SessionN/sentences/wav/DIALOG/`. In
 `Ses01F_impro01_M000` the speaker is the M of the last field; the F says who wore the markers.
+Under an utterance's class and mean ratings stand the lines of its evaluators, as `C-E2: Anger;`
+and `A-E3: val 3; act 2; dom 2;`. Those of F1 and M1 are the actors' own, and are not read.
 """
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from emolab.corpora.claims import claimed
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, labelled_files, locate, published
 from emolab.errors import UserError
 
+FOUR_CLASSES = ("anger", "happiness", "neutral", "sadness")
+ALL_CLASSES = COMMON | {"oth": "other", "other": "other"}
 # The usual task counts excitement as happiness.
-FOUR_CLASSES = {code: COMMON[code] for code in ("ang", "hap", "neu", "sad")} | {"exc": "happiness"}
-ALL_CLASSES = COMMON | {"oth": "other"}
-_UTTERANCE = r"Ses0\d[FM]_\w+_[FM]\d+"
-_VERDICT = re.compile(rf"^\[[^\]]*\]\s+({_UTTERANCE})\s+(\w+)", re.MULTILINE)
+MERGED_CLASSES = {
+    code: name.replace("excitement", "happiness") for code, name in ALL_CLASSES.items()
+}
+DIMENSIONS = {"val": "valence", "act": "arousal", "dom": "dominance"}
+_VERDICT = re.compile(r"\[[^\]]*\]\s+(Ses0\d[FM]_\w+_[FM]\d+)\s+(\w+)\s*(?:\[(.*)\])?")
+_CLASS = re.compile(r"C-(E\d+):\s*(\w+)")
+_RATINGS = re.compile(r"A-(E\d+):([^(]*)")
+_RATING = re.compile(r"(val|act|dom)\s+(\d+\.?\d*)")
 _SOURCE = "IEMOCAP is licensed: request it at https://sail.usc.edu/iemocap/."
 
 
-def load(path: Location | None = None, *, all_classes: bool = False) -> Corpus:
+def load(
+    path: Location | None = None, *, all_classes: bool = False, rated: Sequence[str] = ()
+) -> Corpus:
     root = locate("iemocap", path, _SOURCE)
-    verdicts: dict[str, str] = {}
-    for listing in sorted(root.glob("**/dialog/EmoEvaluation/Ses*.txt")):
-        verdicts.update(_VERDICT.findall(listing.read_text("latin-1")))
-    if not verdicts:
+    listings = sorted(root.glob("**/dialog/EmoEvaluation/Ses*.txt"))
+    lines = [line for listing in listings for line in listing.read_text("latin-1").splitlines()]
+    verdicts, judgements = _read(lines, ALL_CLASSES if all_classes else MERGED_CLASSES)
+    if verdicts.empty:
         raise UserError(f"{root} has no labels in SessionN/dialog/EmoEvaluation/*.txt. {_SOURCE}")
-    classes = ALL_CLASSES if all_classes else FOUR_CLASSES
-    rows = [_row(name, classes[code]) for name, code in verdicts.items() if code in classes]
-    labels = pd.DataFrame(rows, columns=["name", "label", "speaker", "sex", "session", "style"])
+    if not rated:
+        wanted = ALL_CLASSES.values() if all_classes else FOUR_CLASSES
+        verdicts = verdicts[verdicts["label"].isin(wanted)].reset_index(drop=True)
+    dimensions = list(DIMENSIONS.values())
+    ratings = claimed(verdicts.reindex(columns=dimensions), rated)
+    labels = verdicts.drop(columns=dimensions, errors="ignore").join(ratings)
     # Whole dialogues lie beside the utterances, and need no remark.
     found = labelled_files("iemocap", root, labels, r"Ses0\d[FM]_\w+", "Ses01F_impro01_F000.wav")
-    return found if all_classes else published(found, found.table, 5531)
+    if rated or not all_classes:
+        found = published(found, found.table, 10_039 if rated else 5531)
+    return replace(found, scales=dict.fromkeys(dimensions, (1.0, 5.0)), judgements=judgements)
 
 
-def _row(name: str, label: str) -> tuple[str, ...]:
+def _read(lines: list[str], classes: dict[str, str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per utterance, and one per evaluator of it. Of several classes, the first counts."""
+    verdicts: dict[str, dict] = {}
+    judged: dict[tuple[str, str], dict] = {}
+    name = ""
+    for line in lines:
+        if match := _VERDICT.match(line):
+            name = match[1]
+            means = dict(zip(DIMENSIONS.values(), (match[3] or "").split(","), strict=False))
+            verdicts[name] = _described(name) | {"label": classes.get(match[2], "")} | means
+        elif match := _CLASS.match(line):
+            judged.setdefault((name, match[1]), {})["label"] = classes.get(match[2].lower(), "")
+        elif match := _RATINGS.match(line):
+            ratings = {DIMENSIONS[code]: float(value) for code, value in _RATING.findall(match[2])}
+            judged.setdefault((name, match[1]), {}).update(ratings)
+    rows = [
+        {"item": item, "rater": rater, "label": ""} | own for (item, rater), own in judged.items()
+    ]
+    judgements = pd.DataFrame(rows, columns=["item", "rater", "label", *DIMENSIONS.values()])
+    return pd.DataFrame(verdicts.values()), judgements
+
+
+def _described(name: str) -> dict[str, str]:
     letter = name.rpartition("_")[2][0]
-    sex = "female" if letter == "F" else "male"
-    style = "improvised" if "_impro" in name else "scripted"
-    return name, label, name[:5] + letter, sex, name[4], style
+    return {
+        "name": name,
+        "speaker": name[:5] + letter,
+        "sex": "female" if letter == "F" else "male",
+        "session": name[4],
+        "style": "improvised" if "_impro" in name else "scripted",
+        "item": name,
+    }
