@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import emolab
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows
 
@@ -22,7 +23,7 @@ def site(tmp_path, monkeypatch):
 
     class Handler(SimpleHTTPRequestHandler):
         def log_message(self, *_):
-            requests.append(self.path)
+            requests.append((self.path, self.headers["User-Agent"]))
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -37,13 +38,13 @@ def site(tmp_path, monkeypatch):
     server.server_close()
 
 
-def test_runs_that_start_together_download_once(site):
+def test_runs_that_start_together_download_once_under_emolab_s_name(site):
     with ThreadPoolExecutor(3) as pool:
         corpora = list(pool.map(lambda _: load("emodb", **site.options), range(3)))
     expected = [(str(site.data / "emodb/emodb/wav/03a01Fa.wav"), "happiness")]
     assert [rows(corpus, "file", "label") for corpus in corpora] == [expected] * 3
     load("emodb", **site.options)
-    assert site.requests == ["/emodb.zip"]
+    assert site.requests == [("/emodb.zip", f"emolab/{emolab.__version__}")]
 
 
 def test_an_explicit_path_is_never_a_download(site):

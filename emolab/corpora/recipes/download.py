@@ -10,6 +10,7 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
+import emolab
 from emolab.errors import UserError
 
 
@@ -58,7 +59,9 @@ def _fetch(url: str, checksum: str, scratch: str, name: str) -> str:
     columns = ("{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         bar = _Bar(progress, f"Downloading {name}")
-        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16)
+        # Zenodo has at times blocked the default of requests.
+        headers = {"User-Agent": f"emolab/{emolab.__version__}"}
+        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, headers=headers)
         return pooch.retrieve(url, checksum, "archive.zip", scratch, downloader=downloader)
 
 
