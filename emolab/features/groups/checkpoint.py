@@ -1,17 +1,23 @@
 """A pretrained model's files, found in a folder or fetched from the Hugging Face hub."""
 
+import contextlib
 import functools
 import hashlib
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from emolab.errors import UserError, import_extra
 
 CONFIG = "config.json"
+#: The feature extractor's settings. Since transformers 5, a processor nests them in the second.
+FRONT_ENDS = ("preprocessor_config.json", "processor_config.json")
 #: Weights as safetensors only: unlike a pickle, they cannot hold code.
-FILES = (CONFIG, "preprocessor_config.json", "model.safetensors")
+WEIGHTS = "model.safetensors"
+#: A model needs one file of each.
+NEEDED = ((CONFIG,), FRONT_ENDS, (WEIGHTS,))
 #: Models that take the waveform through wav2vec 2.0's convolutions.
 WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio")
 
@@ -22,39 +28,70 @@ class Checkpoint:
 
     source: str
     revision: str
-    folder: Path
     layers: int
     width: int
+
+    @property
+    def folder(self) -> Path:
+        """On this machine: a cluster's worker has a hub cache of its own."""
+        find = _from_folder if Path(self.source).is_absolute() else _from_hub
+        return find(self.source, self.revision)[0]
 
 
 def find_checkpoint(model: str, revision: str | None) -> Checkpoint:
     """The folder `model` if there is one, else that hub id. The hub is asked only for what the
     disk lacks, so a branch such as `main` stays at the commit first fetched."""
-    folder = Path(model).expanduser()
-    if folder.is_dir():
-        return _from_folder(folder.resolve(), revision)
-    config = _fetch(model, CONFIG, revision)
-    shape, commit = _shape(config, model), config.parent.name
-    for name in FILES[1:]:
-        _fetch(model, name, commit)
-    return Checkpoint(model, commit, config.parent, *shape)
+    path = Path(model).expanduser()
+    is_folder = path.is_dir() or path.is_absolute()
+    source = str(path.resolve()) if is_folder else model
+    folder, revision = (_from_folder if is_folder else _from_hub)(source, revision)
+    return Checkpoint(source, revision, *_shape(folder / CONFIG, source))
 
 
-def _from_folder(folder: Path, revision: str | None) -> Checkpoint:
-    if missing := [name for name in FILES if not (folder / name).is_file()]:
+def _from_folder(model: str, revision: str | None) -> tuple[Path, str]:
+    folder = Path(model)
+    if not folder.is_dir():
         raise UserError(
-            f"The model folder {folder} lacks {', '.join(missing)}. Write the model and its "
-            "feature extractor there with save_pretrained()."
+            f"There is no model folder {folder}. Set group.whisper.model to a hub id or to a "
+            "folder, which a cluster's workers need under the same path."
         )
-    shape = _shape(folder / CONFIG, str(folder))
-    digests = "".join(_digest(folder / name, (folder / name).stat().st_ctime_ns) for name in FILES)
+    files = [_first_in(folder, names) for names in NEEDED]
+    if _overrides(folder / FRONT_ENDS[1], files[1]):
+        files.append(folder / FRONT_ENDS[1])
+    digests = "".join(_digest(file, file.stat().st_ctime_ns) for file in files)
     digest = hashlib.sha256(digests.encode()).hexdigest()
     if revision not in (None, digest):
         raise UserError(
             f"The model in {folder} has the revision {digest}, not {revision}: its files have "
             "changed. Restore them, or leave the revision unset and train again."
         )
-    return Checkpoint(str(folder), digest, folder, *shape)
+    return folder, digest
+
+
+def _first_in(folder: Path, names: tuple[str, ...]) -> Path:
+    for name in names:
+        if (folder / name).is_file():
+            return folder / name
+    raise _lacks(f"The model folder {folder}", names)
+
+
+def _overrides(processor: Path, front_end: Path) -> bool:
+    """Where a folder has both, transformers reads the nested settings."""
+    if processor == front_end or not processor.is_file():
+        return False
+    return not _read(processor).get("feature_extractor", {}).items() <= _read(front_end).items()
+
+
+def _lacks(model: str, names: tuple[str, ...]) -> UserError:
+    cause = (
+        " Weights that come only as a pickle (pytorch_model.bin) can hold code and are never "
+        "loaded; nor are shards. If you trust them, convert them: load the model with transformers."
+    )
+    return UserError(
+        f"{model} lacks {' or '.join(names)}.{cause if WEIGHTS in names else ''} Write the model "
+        "and its feature extractor to a folder with save_pretrained(), and set "
+        "group.whisper.model to that."
+    )
 
 
 @functools.cache
@@ -63,28 +100,48 @@ def _digest(file: Path, _changed: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _fetch(model: str, name: str, revision: str | None) -> Path:
+def _from_hub(model: str, revision: str | None) -> tuple[Path, str]:
+    config = _fetch(model, NEEDED[0], revision)
+    _shape(config, model)  # another kind of model is refused before its weights are fetched
+    folder = config.parent
+    for names in NEEDED[1:]:
+        _fetch(model, names, folder.name)
+    return folder, folder.name
+
+
+def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
+    """One of these files, from the disk if it has any."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     hub = import_extra("huggingface_hub", extra="neural")
     try:
-        cached = hub.try_to_load_from_cache(model, name, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        return Path(hub.hf_hub_download(model, name, revision=revision))
+        cached = {
+            name: hub.try_to_load_from_cache(model, name, revision=revision) for name in names
+        }
+        if on_disk := [file for file in cached.values() if isinstance(file, str)]:
+            return Path(on_disk[0])
+        # Anything but None says that the hub is known to lack the file.
+        for name in [name for name in names if cached[name] is None]:
+            with contextlib.suppress(hub.errors.RemoteEntryNotFoundError):
+                return Path(hub.hf_hub_download(model, name, revision=revision))
     except Exception as error:  # the errors of the hub and of its HTTP client share no other base
         raise UserError(
-            f"The model {model} is not a folder, and its {name} cannot be fetched from the Hugging "
-            f"Face hub ({type(error).__name__}). Check the name and the network, or set "
-            f"group.whisper.model to a folder that holds {', '.join(FILES)}."
+            f"The model {model} is not a folder, and its {names[0]} cannot be fetched from the "
+            f"Hugging Face hub ({type(error).__name__}). Check the name and the network, or set "
+            "group.whisper.model to a folder that save_pretrained() wrote."
         ) from error
+    raise _lacks(f"The model {model} on the Hugging Face hub", names)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{file} is not valid JSON: {error}") from error
 
 
 def _shape(file: Path, model: str) -> tuple[int, int]:
     """The encoder's number of layers, and their width."""
-    try:
-        config = json.loads(file.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{file} is not valid JSON: {error}") from error
+    config = _read(file)
     kind = config.get("model_type")
     if kind == "whisper":
         return config["encoder_layers"], config["d_model"]
