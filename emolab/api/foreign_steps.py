@@ -1,7 +1,6 @@
 """Fitted objects that are not emolab's go through skops, which builds only trusted types."""
 
 import copy
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
@@ -9,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
+
+from emolab.versions import imported_version
 
 #: Where scikit-learn notes what `fit` wants routed to it. Predicting needs none of that.
 FIT_ONLY = "_metadata_request"
@@ -74,10 +75,6 @@ def library_versions(objects: Any) -> dict[str, str]:
     """By the name that it is imported under, for each library whose objects are among these."""
     names = {type(part).__module__.partition(".")[0] for part in parts(objects)}
     return {name: version for name in sorted(names) if (version := imported_version(name))}
-
-
-def imported_version(name: str) -> str:
-    return str(getattr(sys.modules.get(name), "__version__", ""))
 
 
 def parts(whole: Any, stop_at: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:

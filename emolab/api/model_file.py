@@ -14,6 +14,7 @@ from emolab.api.fitted_state import State, UnknownClass
 from emolab.api.probe import Pipelines
 from emolab.atomic import replacing
 from emolab.errors import UserError
+from emolab.versions import imported_version
 
 FORMAT = "emolab-model"
 FORMAT_VERSION = 2
@@ -176,7 +177,7 @@ def _other_versions(description: Description) -> str:
     changed = [
         f"{name.replace('sklearn', 'scikit-learn')} {then} (installed: {now})"
         for name, then in description.get("libraries", {}).items()
-        if (now := foreign_steps.imported_version(name)) not in ("", then)
+        if (now := imported_version(name)) not in ("", then)
     ]
     if not changed:
         return ""

@@ -1,4 +1,4 @@
-"""Feature values on disk, keyed by the audio's content and the group's definition.
+"""Feature values on disk, keyed by the audio's content, the group's definition and the libraries.
 
 Each batch of rows is one small zip file that appears under its final name only when complete, and
 never changes. So a kill cannot tear it, processes need no lock, and the zip's checksums confine
@@ -6,14 +6,19 @@ damage to that batch.
 """
 
 import contextlib
+import dataclasses
 import hashlib
+import inspect
+import sys
 import uuid
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from emolab import versions
 from emolab.atomic import drafting
 from emolab.digest import code_digest, digest
 from emolab.features.group import FeatureGroup
@@ -24,14 +29,35 @@ def content_key(file: str) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
+def _classes(group: Any) -> Iterator[type]:
+    """Of a group, and of the groups and alterations that it wraps."""
+    yield type(group)
+    for field in dataclasses.fields(group) if dataclasses.is_dataclass(group) else ():
+        if hasattr(part := getattr(group, field.name), "definition"):
+            yield from _classes(part)
+
+
+def _imports(kind: type) -> list[tuple[str, str]]:
+    """The packages that a class's module imports at its top, with their versions."""
+    members = getattr(sys.modules.get(kind.__module__), "__dict__", {}).values()
+    modules = [
+        inspect.getmodule(part) for part in members if callable(part) or inspect.ismodule(part)
+    ]
+    packages = {module.__name__.partition(".")[0] for module in modules if module}
+    return [(name, versions.imported_version(name)) for name in sorted(packages - {"emolab"})]
+
+
 class GroupCache:
     """The rows of one feature group."""
 
     def __init__(self, root: Path, group: FeatureGroup) -> None:
         names = group.column_names()
         # Our own groups carry versions; a user's is likely to be edited without one.
-        code = None if type(group).__module__.startswith("emolab.") else code_digest(type(group))
-        self.folder = root / f"{group.name}-{digest(group.definition(), names, code)}"
+        users = [kind for kind in _classes(group) if not kind.__module__.startswith("emolab.")]
+        code = [(code_digest(kind), _imports(kind)) for kind in users] or None
+        own = versions.ENCODERS if group.name == "whisper" else versions.CONTOURS
+        libraries = digest(versions.installed(*versions.SAMPLES, *own))
+        self.folder = root / f"{group.name}-{digest(group.definition(), names, code)}-{libraries}"
         self.width = len(names)
 
     def fill(self, keys: Sequence[str], values: np.ndarray) -> np.ndarray:
