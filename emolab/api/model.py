@@ -122,8 +122,11 @@ class Model:
         labels.loc[silent] = ["", *[np.nan] * len(self.classes)]
         return labels
 
-    def save(self, path: str | Path) -> None:
-        """Write one file that holds all but a pretrained encoder's weights."""
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write one file that holds all but a pretrained encoder's weights.
+
+        It replaces an earlier model, but no other file without `overwrite`.
+        """
         from emolab.api.saving import save_model  # it imports this module
 
-        save_model(self, path)
+        save_model(self, path, overwrite=overwrite)

@@ -12,13 +12,17 @@ from emolab.api import model_file, probe
 from emolab.api.extracting import make_groups
 from emolab.api.features import GroupSettings
 from emolab.api.model import Model
+from emolab.api.replaceable import check_replaceable
 from emolab.errors import UserError
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.selection import family
 
 
-def save_model(model: Model, path: str | Path) -> None:
+def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> None:
+    path = Path(path).expanduser()
+    if not overwrite:
+        check_replaceable(path)
     settings = {
         name: {key: value for key, value in own.items() if key != "_target_"}
         for name, own in model.settings.items()
@@ -39,7 +43,7 @@ def save_model(model: Model, path: str | Path) -> None:
         "probe": samples,
         "probe_values": measure_all(model.groups, samples),
     }
-    model_file.write(Path(path).expanduser(), description, pipelines, arrays)
+    model_file.write(path, description, pipelines, arrays)
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:

@@ -19,7 +19,7 @@ class RatingCFS(CorrelationSelector):
 
     def _correlate(self, values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Correlations]:
         features = _unit_deviations(values)
-        varies = features.any(axis=0)
+        varies = np.count_nonzero(features, axis=0) > 0
 
         def correlations(feature: int) -> np.ndarray:
             # Weka's rule, which keeps constant features out.

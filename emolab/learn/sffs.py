@@ -66,10 +66,10 @@ class SFFS(FloatingSelector):
 
     def _explained(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         centre = X.mean(axis=0)
-        return sum(
-            count * (X[y == label].mean(axis=0) - centre) ** 2
-            for label, count in enumerate(np.bincount(y))
-        )
+        between = np.zeros(X.shape[1])
+        for label, count in enumerate(np.bincount(y)):
+            between += count * (X[y == label].mean(axis=0) - centre) ** 2
+        return between
 
     def _criterion(self, X: np.ndarray, y: np.ndarray, folds: np.ndarray, size: int) -> Criterion:
         return GaussianCriterion(

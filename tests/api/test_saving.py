@@ -50,6 +50,17 @@ def test_group_settings_travel_with_the_model(demo, tmp_path):
     assert emolab.load_model(tmp_path / "m.emolab").groups == features.groups
 
 
+def test_a_model_replaces_only_a_model_unless_told_to(saved, tmp_path):
+    model, file = emolab.load_model(saved), tmp_path / "notes"
+    file.write_text("mine")
+    with pytest.raises(UserError, match="overwrite=True"):
+        model.save(file)
+    assert file.read_text() == "mine"
+    model.save(file, overwrite=True)
+    model.save(file)
+    assert emolab.load_model(file).classes == model.classes
+
+
 def test_damaged_foreign_and_newer_files_are_refused(saved, tmp_path):
     data, file = saved.read_bytes(), tmp_path / "other.emolab"
     middle = len(data) // 2

@@ -23,7 +23,7 @@ def main(arguments: Arguments) -> None:
         features = features_of(config, setup.corpus)
         model = train(features, seed=config["seed"], **steps_of(config))
         model.provenance["mlflow_run"] = run_id
-        model.save(out)
+        model.save(out, overwrite=True)
         store.log(run_id, of_data(features, []))
         uri = log_model(store, run_id, out)
     terminal.say(f"Wrote {out}: {', '.join(model.classes)}, from {len(features.table)} utterances.")
