@@ -1,25 +1,63 @@
 """Numeric columns of a feature table that are not measurements, and would give the answer away."""
 
+import itertools
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.headers import key, names_a_role
+from emolab.corpora.classes import COMMON
+from emolab.corpora.headers import key, names_a_role, words
 
 _NAMES = re.compile(
     r"(unnamed\d*|level\d|indexlevel\d+|index|idx|n[or]|number|row(id|no|number)?)"
     r"|(frame(time|index|number)?|time(stamp)?|(start|end)(time)?ms|instance(id|number)?)"
     r"|(label|class|emotion|target|speaker|file|fold)(id|idx|index|code|num|int|enc|encoded)"
     r"|session(id)?|take|trial|repetition|statement|sentence|text|set|subset|group|age"
-    r"|arousal|activation|valence|dominance|potency|(emotion)?(confidence|naturalness)"
 )
+# Words that only listeners' judgements have in their names.
+_RATED = re.compile(
+    "arousal|valen(ce|z)|pleasantness|naturalness|genuineness|ratings?|raters?|annotators?|votes?"
+    "|likert|erregung"
+)
+# Words that measurements use too, as in max_val, and so count only beside `_SUMMARY`'s.
+_PERHAPS_RATED = re.compile(
+    "act|activation|aro|arou?s?|val|dom|dominance|dominanz|potency|pleasure|confidence|agreement"
+    f"|emo|emotion|{'|'.join(COMMON)}"
+)
+_SUMMARY = re.compile(
+    r"mean|avg|average|median|sd|std|var|score|gold|ewe|norm|scaled|z|level|self|perceived|label"
+    r"|intensity|share|prob|n|r|e|a|v|d|\d+"
+)
+_MOST_RATERS = 24
 # With fewer rows, a measurement may count upwards, or be constant in each class, by chance.
 _FEWEST_ROWS = 6
 
 
 def named_as_bookkeeping(name: str) -> bool:
     return names_a_role(name) or bool(_NAMES.fullmatch(key(name)))
+
+
+def named_as_rating(name: str) -> bool:
+    own = words(name)
+    if any(map(_RATED.fullmatch, own)) or re.search("arousal|(?<![a-z]{3})valence", key(name)):
+        return True
+    rest = [word for word in own if not _SUMMARY.fullmatch(word)]
+    return bool(rest) and all(map(_PERHAPS_RATED.fullmatch, rest))
+
+
+def ratings_by_name(names: Sequence[str]) -> list[str]:
+    """Without long runs such as activation_0 to activation_511, which are a network's."""
+    found = {name: re.sub(r"\d+", "", name) for name in names if named_as_rating(name)}
+    sizes = Counter(found.values())
+    initials = [name for name in names if key(name) in ("a", "v", "d")]
+    return [
+        name
+        for name, run in found.items()
+        if sizes[run] <= _MOST_RATERS or any(map(_RATED.fullmatch, words(run)))
+    ] + (initials if {"a", "v"} <= set(map(key, initials)) else [])
 
 
 def giveaways(values: np.ndarray, table: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -30,6 +68,33 @@ def giveaways(values: np.ndarray, table: pd.DataFrame) -> dict[str, np.ndarray]:
     for role in ("label", "speaker", "fold"):
         if role in table:
             found[f"constant within each {role}"] = _repeats(values, table[role])
+    found["ratings, by their values"] = _on_rating_scale(values, table["label"])
+    return found
+
+
+def _on_rating_scale(values: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """Columns that were added before or after the measurements, hold marks on a short scale or
+    means of a few, and account for the label."""
+
+    def is_coarse(column: np.ndarray) -> bool:
+        marks = column[np.isfinite(column)]
+        multiples = marks[:, None] * np.r_[7:_MOST_RATERS, 100]
+        on_grid = (np.abs(multiples - multiples.round()) < 2e-3).any(axis=1)
+        return bool(on_grid.all())
+
+    found = np.zeros(values.shape[1], dtype=bool)
+    if len(values) < 4 * max(labels.nunique(), 5):
+        return found
+    edges: list[int] = []
+    for order in (range(values.shape[1]), reversed(range(values.shape[1]))):
+        edges += itertools.takewhile(lambda place: is_coarse(values[:200, place]), order)
+    if len(edges) > values.shape[1]:  # all were rounded, so coarseness says nothing
+        return found
+    for place in edges:
+        column = pd.Series(values[:, place])
+        within = column - column.groupby(labels.to_numpy()).transform("mean")
+        on_scale = column.min() >= -5 and column.max() <= 10
+        found[place] = on_scale and within.var() < 0.5 * column.var()
     return found
 
 

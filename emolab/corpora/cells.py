@@ -34,13 +34,19 @@ def tidy(names: pd.Series) -> pd.Series:
     return names.map(tidied).astype("str")
 
 
-def merge_spellings(names: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Unite names that differ in case: under the lower-case spelling, or else the commonest."""
+def merge_spellings(names: pd.Series, numbers: bool = False) -> tuple[pd.Series, list[str]]:
+    """Unite names that differ in case: under the lower-case spelling, or else the commonest.
+
+    With `numbers`, 3.0 also joins 3.
+    """
     counts = names.value_counts().to_dict()
     kept: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (not name.islower(), -counts[name], name)):
         kept.setdefault(name.casefold(), name)
     merged = {name: kept[name.casefold()] for name in sorted(counts)}
+    if numbers:
+        whole = {name: re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in counts}
+        merged |= {name: bare for name, bare in whole.items() if bare != name and bare in counts}
     return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
 
 
@@ -56,3 +62,14 @@ def examples(names: Iterable[object], limit: int = 5) -> str:
     listed = [str(name) for name in names]
     more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more
+
+
+def sample(column: pd.Series, size: int = 24) -> list[str]:
+    """Different filled cells from all over a column."""
+    values = column[column != ""].unique()
+    return list(values[:: len(values) // size + 1])
+
+
+def mostly(verdicts: Iterable[object]) -> bool:
+    truths = [bool(verdict) for verdict in verdicts]
+    return 2 * sum(truths) > len(truths)

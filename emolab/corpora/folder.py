@@ -4,9 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from emolab.corpora import manifest
+from emolab.corpora.channels import from_zero
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import AUDIO_SUFFIX, Location, audio_files, existing_folder, match_names
+from emolab.corpora.formats.annotations import beside_recordings
 from emolab.corpora.headers import find_roles, with_roles
+from emolab.corpora.times import in_seconds
 from emolab.errors import UserError
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
@@ -16,9 +20,14 @@ _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 def load(path: Location | None = None, *, pattern: str | None = None) -> Corpus:
     """`pattern` is a template such as `{label}/{speaker}_*`, or a regular expression with groups.
 
-    One that names no label takes it from the enclosing folder.
+    One that names no label takes it from the enclosing folder. Recordings that lie in `path` itself
+    have none, and take it from the annotation files beside them.
     """
     root = existing_folder(path)
+    marked = beside_recordings(root)
+    only_marks = bool(marked) and all(file.parent == root for file in marked)
+    if pattern is None and only_marks:
+        return manifest.load(root)
     if pattern is None:
         _refuse_nested(root)
         pattern = "{label}/*"
@@ -29,11 +38,23 @@ def load(path: Location | None = None, *, pattern: str | None = None) -> Corpus:
         roles = find_roles(re.compile(expression).groupindex, None)
     except re.error as error:
         raise UserError(f"dataset.pattern={pattern} is not valid: {error.msg}.") from error
-    if "label" not in roles:
+    if "label" not in roles and not only_marks:
         expression, pattern = f"(?P<label>[^/]+)/(?:{expression})", f"{{label}}/{pattern}"
+        roles["label"] = "label"
     found = match_names("folder", root, expression, pattern)
-    roles = {"label": "label"} | roles | {"file": "file"}
-    return replace(found, table=with_roles(found.table, roles, root))
+    table = with_roles(found.table, roles | {"file": "file"})
+    if "label" not in roles:
+        segments = manifest.load(root)
+        own = segments.table.drop(columns=table.columns.drop("file"), errors="ignore")
+        return replace(segments, table=own.merge(table, on="file")).noting(*found.notes)
+    if "channel" in table:
+        table["channel"] = from_zero(table, None)
+    if marked:
+        found = found.noting(
+            f"Did not read {len(marked)} annotation file(s), such as {marked[0].name}: whole "
+            "recordings are analysed. dataset=manifest with the same path cuts their segments."
+        )
+    return replace(found, table=in_seconds(table, roles, None))
 
 
 def _expression(pattern: str) -> str:

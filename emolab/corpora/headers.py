@@ -1,12 +1,12 @@
-"""Which column of someone's spreadsheet is the file, the label, the speaker ..."""
+"""What the names of someone's columns say, and what the user said about them."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from emolab.corpora.cells import examples
 from emolab.errors import UserError, unknown
 
 Columns = Mapping[str, object] | None
@@ -31,12 +31,34 @@ _NAMES = {
     ),
     "start": (f"(segment)?(start|begin|beginn|onset|anfang|debut){_SECONDS}", "tmin|from"),
     "end": (f"(segment)?(end|ende|stop|fin){_SECONDS}", "tmax|to"),
+    "duration": (),
+    "channel": ("channel",),
     "fold": ("fold(id|no|number)?|kfold|cvfold|testfold", "split|partition"),
     "sex": ("sex|sexe", "gender|geschlecht"),
+    "corpus": ("corpus",),
+    "rater": ("rater",),
 }
+ROLES = tuple(_NAMES)
+# One of these within a name is only a hint: the cells have to bear it out.
+_HINTS = {
+    "label": "emotion emo label class",
+    "speaker": "speaker spk spkr",
+    "start": "start begin beg onset offset from tmin xmin",
+    "end": "end stop finish offset to until tmax xmax",
+    "duration": "duration dur length len",
+    "channel": "channel chan ch kanal canal",
+    "fold": "fold split partition train training test",
+    "rater": "rater annotator worker judge listener coder evaluator labeler labeller",
+}
+_FILLER = re.compile(
+    "id|name|no|nr|number|code|index|idx|label|class|category|primary|main|final|gold|true|is|set"
+    "|data|cv|audio|t|time|seg|segment|utt|in|hh|mm|s|ss|secs?|seconds|ms|msec|samples?"
+)
 _PATTERNS = {role: [re.compile(tier) for tier in tiers] for role, tiers in _NAMES.items()}
 _ANY_ROLE = re.compile("|".join(tier for tiers in _NAMES.values() for tier in tiers))
 _SEPARATORS = re.compile(r"[\W_]")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 def key(name: object) -> str:
@@ -44,58 +66,90 @@ def key(name: object) -> str:
     return _SEPARATORS.sub("", unicodedata.normalize("NFKD", str(name))).casefold()
 
 
+@functools.lru_cache(maxsize=1024)
+def words(name: str) -> frozenset[str]:
+    """`EmoAct_2` has the words emo, act and 2."""
+    return frozenset(word.casefold() for word in _WORD.findall(name))
+
+
 def names_a_role(name: object) -> bool:
     return bool(_ANY_ROLE.fullmatch(key(name)))
 
 
-def given_names(columns: Columns) -> set[str]:
-    """The keys of the columns that the user named in `dataset.columns`."""
+def named(names: Iterable[str], role: str, tiers: int | None = None) -> list[str]:
+    """Those that have the best of the role's usual names, or of its first `tiers` kinds."""
+    keys = {name: key(name) for name in names}
+    patterns = _PATTERNS[role][:tiers]
+    found = ([name for name in keys if pattern.fullmatch(keys[name])] for pattern in patterns)
+    return [name for name in keys if keys[name] == role] or next(filter(None, found), [])
+
+
+def mentions(name: str, role: str) -> bool:
+    """As `speech_start` and `t_start` mention the start."""
+    return not words(name).isdisjoint(_HINTS.get(role, "").split())
+
+
+def means(name: str, role: str) -> bool:
+    """As `t_start` does and `pitch_start` does not: it speaks of nothing else."""
+    return mentions(name, role) and all(
+        _FILLER.fullmatch(word) for word in words(name).difference(_HINTS[role].split())
+    )
+
+
+def given(columns: Columns) -> dict[str, str]:
+    """The name for each role that the user set in `dataset.columns`."""
     if not isinstance(columns or {}, Mapping):
         raise UserError("dataset.columns pairs roles with names, as in dataset.columns.label=mood.")
-    return {key(name) for name in (columns or {}).values() if name is not None}
+    if strangers := [role for role in columns or {} if role not in ROLES]:
+        raise unknown("role in dataset.columns", strangers[0], ROLES)
+    items = (columns or {}).items()
+    return {role: str(name) for role, name in items if name is not None and name is not False}
+
+
+def switched_off(columns: Columns) -> set[str]:
+    """The roles that the user set to false. Without a start there are no segments."""
+    off = {role for role, name in (columns or {}).items() if name is False}
+    return off | {"end", "duration"} if "start" in off else off
+
+
+def column_called(wanted: str, names: Iterable[str]) -> str:
+    names = list(names)
+    if wanted in names:
+        return wanted
+    if alike := [name for name in names if key(name) == key(wanted)]:
+        return alike[0]
+    # Few enough of a feature table's names to list in a message.
+    names.sort(key=lambda name: -len(set(name) & set(wanted)) / len({*name, *wanted}))
+    raise unknown("column", wanted, names[:20])
+
+
+def template_parts(name: str) -> list[str]:
+    """`dia{D}_utt{U}` as fixed text and columns in turn; one part if it has no field."""
+    return _FIELD.split(name)
+
+
+def only(found: Sequence[str], role: str) -> str | None:
+    if len(found) > 1:
+        raise UserError(
+            f"The columns {' and '.join(found[:5])} could each be the {role}. "
+            f"Choose, as in dataset.columns.{role}={found[0]}."
+        )
+    return found[0] if found else None
 
 
 def find_roles(names: Iterable[str], columns: Columns) -> dict[str, str]:
-    """The column for each role that has one: as named in `columns`, else by its usual names."""
-    keys = {name: key(name) for name in names}
-    roles = {}
-    for role, wanted in (columns or {}).items():
-        if role not in _NAMES:
-            raise unknown("role in dataset.columns", role, _NAMES)
-        if wanted is not None:
-            alike = [name for name in keys if keys[name] == key(wanted)]
-            if not alike:
-                raise unknown("column", wanted, _likely(keys, str(wanted)))
-            roles[role] = str(wanted) if str(wanted) in alike else alike[0]
-    free = [name for name in keys if _ANY_ROLE.fullmatch(keys[name]) and name not in roles.values()]
-    for role in [role for role in _NAMES if role not in roles]:
-        tiers = ([n for n in free if pattern.fullmatch(keys[n])] for pattern in _PATTERNS[role])
-        found = [name for name in free if keys[name] == role] or next(filter(None, tiers), [])
-        if len(found) > 1:
-            raise UserError(
-                f"The columns {' and '.join(found)} could each be the {role}. "
-                f"Choose, as in dataset.columns.{role}={found[0]}."
-            )
-        if found:
-            roles[role] = found[0]
+    """The column for each role that has one, where there are only names to go by."""
+    names = list(names)
+    roles = {role: column_called(name, names) for role, name in given(columns).items()}
+    free = [name for name in names if name not in roles.values()]
+    for role in ROLES:
+        if role not in {*roles, *switched_off(columns)} and (name := only(named(free, role), role)):
+            roles[role] = name
     return roles
 
 
-def with_roles(table: pd.DataFrame, roles: Mapping[str, str], source: object) -> pd.DataFrame:
-    """The table with its columns under the names of their roles; `file` and `label` must exist."""
-    for role in ("file", "label"):
-        if role not in roles:
-            raise UserError(
-                f"{source} has no {role} column; its first row holds {examples(table, 12)}. "
-                f"Give it a header row with `{role}`, or name one with dataset.columns.{role}=NAME."
-            )
-    displaced = {name: f"{name}_original" for name in roles if name not in roles.values()}
+def with_roles(table: pd.DataFrame, roles: Mapping[str, str]) -> pd.DataFrame:
+    """The table with its columns under the names of their roles, and no other under such a name."""
+    displaced = {name: f"{name}_original" for name in ROLES if name != "duration" or name in roles}
     renamed = table.rename(columns=displaced | {name: role for role, name in roles.items()})
     return renamed.assign(**{role: table[name] for role, name in roles.items()})
-
-
-def _likely(names: Iterable[str], wanted: str) -> list[str]:
-    """Few enough of a feature table's names to list in a message."""
-    return sorted(names, key=lambda name: -len(set(name) & set(wanted)) / len({*name, *wanted}))[
-        :20
-    ]

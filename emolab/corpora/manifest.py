@@ -1,80 +1,44 @@
-"""One's own recordings, listed in a spreadsheet."""
+"""One's own recordings, listed in a spreadsheet or marked in annotation files."""
 
-import os
-import re
-from pathlib import Path
+from collections.abc import Sequence
 
-import pandas as pd
-
-from emolab.corpora.cells import first_place
+from emolab.corpora.cells import as_text, examples
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, existing, existing_folder
-from emolab.corpora.formats import audformat
-from emolab.corpora.formats.sheets import read_sheet
-from emolab.corpora.headers import Columns, find_roles, key, with_roles
+from emolab.corpora.files import Location, existing_folder
+from emolab.corpora.formats.reading import read
+from emolab.corpora.headers import Columns
+from emolab.corpora.listing import Listing, Locations, joined, sources
+from emolab.corpora.lookup import Recordings
 from emolab.errors import UserError
-
-# Columns that would cut segments, but not in the way that `start` and `end` do.
-_OTHER_TIMES = re.compile(
-    r"(segment)?(start|begin|onset|end|stop)(time)?(in)?(ms|msec|samples?)|offset"
-)
-_LENGTHS = re.compile(r"(duration|dur|length)(s|secs?|seconds)?")
 
 
 def load(
-    path: Location | None = None,
+    path: Locations = None,
     *,
     audio: Location | None = None,
     columns: Columns = None,
     sheet: object = None,
     encoding: str | None = None,
+    time_unit: str | None = None,
+    first_channel: int | None = None,
+    rated: Sequence[str] = (),
 ) -> Corpus:
-    source = existing(path, what="FILE")
-    folder = source if source.is_dir() else source.parent
-    if audformat.is_database(source):
-        table = audformat.read(source, sheet, columns)
-    elif source.is_dir():
-        raise UserError(f"{source} is a folder. Name the manifest in it, or use dataset=folder.")
-    else:
-        table = read_sheet(source, columns=columns, encoding=encoding, sheet=sheet)
-    roles = find_roles(table.columns, columns)
-    table = with_roles(table, roles, source)
-    _refuse_unread_times(table, source)
-    if audio is not None:
-        folder = existing_folder(audio, "dataset.audio")
-    table["file"] = _paths(table, folder)
-    corpus = Corpus("manifest", table)
-    if renamed := [f"{name} as {role}" for role, name in roles.items() if key(name) != role]:
-        corpus = corpus.noting(f"Read the column {', '.join(renamed)}.")
-    if not any(map(os.path.exists, table["file"])):
-        corpus = corpus.noting(
-            f"None of the files exists. Paths are taken as relative to {folder}; "
-            "dataset.audio=FOLDER changes that."
+    """`rated` names columns of ratings, which come back as they are and stand in for a label."""
+    paths, tables, notes = sources(path), [], []
+    for source in paths:
+        found = read(source, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
+        folder = source if source.is_dir() else source.parent
+        recordings = Recordings(
+            folder if audio is None else existing_folder(audio, "dataset.audio")
         )
-    return corpus
-
-
-def _paths(table: pd.DataFrame, folder: Path) -> list[str]:
-    files = table["file"].str.replace("\\", "/")
-    if os.name != "nt" and (foreign := files.str.match("[A-Za-z]:/")).any():
-        raise UserError(
-            f"The path at {first_place(table, foreign)} names a Windows drive. Make the paths "
-            "relative, and give their folder with dataset.audio=FOLDER."
-        )
-    # pathlib is many times slower.
-    join, expand, base = os.path.join, os.path.expanduser, str(folder)
-    return [file and join(base, expand(file)) for file in files.tolist()]
-
-
-def _refuse_unread_times(table: pd.DataFrame, source: Path) -> None:
-    """Analysing whole files in place of the segments would give a plausible, wrong score."""
-    if "end" in table:
-        return
-    for name in table.columns:
-        if _OTHER_TIMES.fullmatch(key(name)) or (
-            "start" in table and _LENGTHS.fullmatch(key(name))
-        ):
+        listing = Listing(found, found.cells.apply(as_text), columns, rated, recordings)
+        if "label" not in listing.roles and not rated:
             raise UserError(
-                f"{source} seems to cut segments with the column {name}. Give them as the "
-                "columns start and end, in seconds."
+                f"{source} has no label column; it has {examples(found.cells, 12)}. Name it with "
+                "dataset.columns.label=NAME, or name columns of ratings with dataset.targets."
             )
+        tables.append(listing.without_repeats(listing.table(time_unit, first_channel)))
+        unused = f" Unused: {examples(listing.free, 10)}." if len(listing.free.columns) else ""
+        notes += [listing.summary() + unused, *listing.notes]
+    table, joining = joined(tables, paths)
+    return Corpus("manifest", table, notes=(*notes, *joining))

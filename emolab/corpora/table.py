@@ -6,92 +6,168 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from emolab.corpora import manifest as manifests
-from emolab.corpora.bookkeeping import giveaways, named_as_bookkeeping
-from emolab.corpora.cells import as_text, examples, first_place
+from emolab.corpora import headers
+from emolab.corpora.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
+from emolab.corpora.cells import as_text, cell_text, examples, first_place
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import AUDIO_SUFFIXES, Location, existing
-from emolab.corpora.formats import arff
+from emolab.corpora.files import Location, existing
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
-from emolab.corpora.formats.sheets import read_sheet
-from emolab.corpora.headers import Columns, find_roles, with_roles
+from emolab.corpora.formats.reading import read
+from emolab.corpora.formats.rows import Sheet
+from emolab.corpora.headers import Columns
+from emolab.corpora.listing import Listing, Locations, joined, sources
+from emolab.corpora.lookup import is_audio_name
 from emolab.errors import UserError
+
+_Patterns = Sequence[str] | str
+# What openSMILE calls every row unless it is told a name.
+_NO_NAME = ("unknown", "noname")
 
 
 def load(
-    path: Location | None = None,
+    path: Locations = None,
     *,
     manifest: Location | None = None,
     audio: Location | None = None,
     columns: Columns = None,
-    keep: Sequence[str] | str = (),
-    ignore: Sequence[str] | str = (),
+    keep: _Patterns = (),
+    ignore: _Patterns = (),
     sheet: object = None,
     encoding: str | None = None,
+    time_unit: str | None = None,
+    first_channel: int | None = None,
+    rated: Sequence[str] = (),
 ) -> Corpus:
-    """`keep` and `ignore` overrule which columns are features, by name or by wildcard."""
-    source = existing(path, what="FILE")
-    cells = _read(source, columns, sheet, encoding)
-    kept, ignored = _matching(cells, keep, "keep"), _matching(cells, ignore, "ignore")
-    roles = find_roles([name for name in cells if name not in kept | ignored], columns)
-    last = cells.columns[-1]
-    if source.suffix.lower() == ".arff" and cells[last].dtype == "category" and not manifest:
-        roles = ({} if last in roles.values() else {"label": last}) | roles  # Weka's convention
-    others = [name for name in cells if name not in {*roles.values()} and name not in ignored]
-    named = [name for name in others if name not in kept and named_as_bookkeeping(name)]
-    features, text = _numeric(cells, [name for name in others if name not in named])
+    """`keep` and `ignore` overrule which columns are features, by name or by wildcard.
 
-    table = pd.DataFrame(
-        {n: as_text(cells[n]) for n in [*roles.values(), *named, *text]}, cells.index
-    )
-    if "file" not in roles:
-        table["file"], roles["file"] = [str(row) for row in range(1, len(table) + 1)], "file"
-    if manifest is not None:
-        table = _with_manifest(table, roles, existing(manifest, "dataset.manifest"), audio)
-    elif "label" in roles and (table[roles["label"]] != "").any():
-        table = with_roles(table, roles, source)
-    else:
-        raise UserError(
-            f"{source} has no labels. Name their column with dataset.columns.label=NAME, or take "
-            "them from a list of files, labels and speakers with dataset.manifest=FILE."
+    `rated` is as for a manifest. So is `audio`, which is of no use here, as no audio is read.
+    """
+    paths, tables, measured, notes = sources(path), [], [], []
+    left_out: dict[str, list[str]] = {}
+    for source in paths:
+        found = read(
+            source, columns=columns, sheet=sheet, encoding=encoding, rated=rated, short_rows=False
         )
-
-    left_out = {"text": text, "bookkeeping by name": named}
-    labelled = (table["label"] != "").to_numpy()
+        kept, ignored = (
+            _matching(found.cells, keep, "keep"),
+            _matching(found.cells, ignore, "ignore"),
+        )
+        # What the table lacks is the manifest's to have.
+        own, lent = _shared_out(found, columns, rated, manifest is not None)
+        listing = _listing(found, *own, unwanted=kept | ignored)
+        table = listing.table(time_unit, first_channel or 0)
+        used = {*listing.roles.values(), *listing.claimed.values(), *ignored}
+        features = _features(found.cells, [n for n in found.cells if n not in used], kept, left_out)
+        placed = {*used, *features, *listing.cells}
+        aside = [name for name in found.cells if name not in placed]
+        table = table.drop(columns=features.columns.difference(headers.ROLES), errors="ignore")
+        table = table.assign(**{name: as_text(found.cells[name]) for name in aside})
+        notes += [listing.summary(), *listing.notes]
+        if manifest is not None:
+            listed = read(
+                existing(manifest, "dataset.manifest"),
+                columns=lent[0],
+                encoding=encoding,
+                rated=lent[1],
+            )
+            labels = Listing(listed, listed.cells.apply(as_text), *lent)
+            table = _with_manifest(
+                table, labels.table(time_unit, first_channel or 0), listed.source
+            )
+            notes += [labels.summary(), *labels.notes]
+        if not rated and (table["label"] == "").all():
+            raise UserError(
+                f"{source} has no labels. Name their column with dataset.columns.label=NAME, or "
+                "take them from a list of files, labels and speakers with dataset.manifest=FILE."
+            )
+        if "file" not in listing.roles or table["file"].isin(_NO_NAME).all():
+            prefix = f"{len(tables) + 1}:" if len(paths) > 1 else ""
+            table["file"] = [f"{prefix}{row}" for row in range(1, len(table) + 1)]
+        tables.append(table)
+        measured.append(features)
+    table, joining = joined(tables, paths)
+    features = _stacked(measured, paths)
+    labelled = (table["label"] != "").to_numpy() | bool(rated)
     for reason, mask in giveaways(features.to_numpy()[labelled], table[labelled]).items():
         gone = kept.union(*left_out.values())
         left_out[reason] = [name for name in features.columns[mask] if name not in gone]
-    features = features.drop(
-        columns=[n for names in left_out.values() for n in names], errors="ignore"
-    )
-    notes = tuple(
-        f"Not taken as features ({reason}): {examples(names, 10)}."
-        for reason, names in left_out.items()
-        if names
-    )
+    features = features.drop(columns=[n for ns in left_out.values() for n in ns], errors="ignore")
+    reasons = [f"{examples(names, 10)} ({reason})" for reason, names in left_out.items() if names]
+    unused = f" Not taken as features: {'; '.join(reasons)}." if reasons else ""
     if features.columns.empty:
-        raise UserError(
-            " ".join([f"{source} has no features.", *notes, "A list of files is dataset=manifest."])
-        )
-    return Corpus("table", table, features, notes=notes)
+        raise UserError(f"{source} has no features.{unused} A list of files is dataset=manifest.")
+    overrule = " dataset.keep=[NAME] overrules that." if reasons else ""
+    notes[0] += f" {features.shape[1]} feature(s).{unused}{overrule}"
+    return Corpus("table", table, features, notes=(*notes, *joining))
 
 
-def _read(path: Path, columns: Columns, sheet: object, encoding: str | None) -> pd.DataFrame:
-    if path.suffix.lower() == ".arff":
-        return arff.read(path, encoding)
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return read_sheet(path, columns=columns, encoding=encoding, sheet=sheet, short_rows=False)
-    try:
-        # pandas.read_parquet takes many times the time and memory on thousands of columns.
-        with pq.ParquetFile(path) as parquet:
-            table = parquet.read().to_pandas()
-        table = table.reset_index(drop=not any(table.index.names))  # openSMILE's file, start, end
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path} as Parquet: {error}") from error
-    return table.rename(columns=str)
+def _shared_out(
+    found: Sheet, columns: Columns, rated: Sequence[str], has_manifest: bool
+) -> tuple[tuple[Columns, Sequence[str]], tuple[Columns, Sequence[str]]]:
+    """The `columns` and `rated` for the table, and those for its manifest."""
+    if not has_manifest:
+        return (columns, rated), (None, ())
+    present = set(map(headers.key, found.cells))
+    lent = {
+        r: name for r, name in headers.given(columns).items() if headers.key(name) not in present
+    }
+    own = {role: name for role, name in (columns or {}).items() if role not in lent}
+    off = dict.fromkeys(headers.switched_off(columns), False)
+    return (own, [n for n in rated if headers.key(n) in present]), (
+        off | lent,
+        [name for name in rated if headers.key(name) not in present],
+    )
+
+
+def _listing(found: Sheet, columns: Columns, rated: Sequence[str], unwanted: set[str]) -> Listing:
+    """Among thousands of columns, only text and names that speak of a role can have one."""
+    cells = found.cells
+    given = [part for n in headers.given(columns).values() for part in headers.template_parts(n)]
+    for name in [*headers.given(columns).values(), *map(str, rated)]:
+        if len(headers.template_parts(name)) == 1:
+            headers.column_called(name, cells)
+    asked = set(map(headers.key, [*given, *rated, *found.roles.values()]))
+    first = [cell_text(cell) for row in cells.head(1).to_numpy(object) for cell in row]
+    values, _ = parse_numbers(pd.Series(first, dtype="str"))
+    names = [
+        name
+        for name, value in zip(cells, values, strict=False)
+        if headers.key(name) in asked
+        or (name not in unwanted
+        and (
+            np.isnan(value)
+            or name == found.last_resort
+            or headers.names_a_role(name)
+            or any(headers.means(name, role) for role in headers.ROLES)
+        ))
+    ]
+    text = pd.DataFrame({name: as_text(cells[name]) for name in names}, cells.index)
+    return Listing(found, text, columns, rated)
+
+
+def _features(
+    cells: pd.DataFrame, names: list[str], kept: set[str], left_out: dict[str, list[str]]
+) -> pd.DataFrame:
+    """The columns that are numbers and not named as something else. The rest join `left_out`."""
+    free = [name for name in names if name not in kept]
+    ratings = ratings_by_name(free)
+    named = [name for name in free if name not in ratings and named_as_bookkeeping(name)]
+    aside = {*ratings, *named}
+    features, text = _numeric(cells, [name for name in names if name not in aside])
+    for reason, found in {"text": text, "ratings": ratings, "bookkeeping": named}.items():
+        left_out[reason] = list(dict.fromkeys([*left_out.get(reason, []), *found]))
+    return features
+
+
+def _stacked(tables: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
+    for table, path in zip(tables[1:], paths[1:], strict=True):
+        if len(odd := table.columns.symmetric_difference(tables[0].columns)):
+            raise UserError(
+                f"Only one of {paths[0].name} and {path.name} has the features {examples(odd)}. "
+                "Give both the same columns."
+            )
+    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
 
 
 def _matching(cells: pd.DataFrame, patterns: Sequence[str] | str, option: str) -> set[str]:
@@ -135,24 +211,25 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
     return pd.DataFrame(values, columns=list(numeric), copy=False), text
 
 
-def _with_manifest(
-    table: pd.DataFrame, roles: dict[str, str], path: Path, audio: Location | None
-) -> pd.DataFrame:
+def _with_manifest(table: pd.DataFrame, listed: pd.DataFrame, path: Path) -> pd.DataFrame:
     """openSMILE knows no labels or speakers: look each row up by its file's bare name."""
-    listed = manifests.load(path, audio=audio).table
+    if len(table) > 1 and table["file"].isin(_NO_NAME).all():
+        raise UserError(
+            f"Every row of the table is named '{table['file'].iloc[0]}', so none can be found in "
+            f"{path.name}. Run openSMILE with -instname NAME for each file."
+        )
     listed = listed[listed["file"] != ""].drop(columns=["start", "end"], errors="ignore")
     listed = listed.set_axis(listed["file"].map(_bare_name)).drop_duplicates()
     if not listed.index.is_unique:
         twice = listed.index[listed.index.duplicated()][0]
         raise UserError(f"{path} lists {twice} twice, so features cannot be matched to it by name.")
-    files = table[roles["file"]]
-    names = files.map(_bare_name)
+    names = table["file"].map(_bare_name)
     if not (known := names.isin(listed.index)).all():
-        raise UserError(f"{path} does not list {examples(files[~known].unique())}.")
-    times = {role: table[roles[role]] for role in ("start", "end") if role in roles}
-    return listed.loc[names].set_axis(table.index).assign(file=files, **times)
+        raise UserError(f"{path} does not list {examples(table['file'][~known].unique())}.")
+    own = [name for name in table if name == "file" or name not in listed]
+    return listed.loc[names].set_axis(table.index).assign(**{name: table[name] for name in own})
 
 
 def _bare_name(file: str) -> str:
     path = PureWindowsPath(file)  # which splits at both kinds of slash
-    return path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name
+    return path.stem if is_audio_name(file) else path.name

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pandas as pd
-
-from emolab.corpora.formats.rows import Row, TextFile, as_frame, gather
+from emolab.corpora.formats.rows import Row, Sheet, TextFile, as_frame, gather
 from emolab.errors import UserError
 
 _NUMERIC = ("numeric", "real", "integer")
@@ -20,13 +18,10 @@ def quote(text: str) -> str:
     return f"'{text.translate(_ESCAPE_TABLE)}'"
 
 
-def read(path: Path, encoding: str | None) -> pd.DataFrame:
+def read(file: TextFile) -> Sheet:
     """Text cells indexed by line number. Attributes that are not numeric are categorical."""
-    lines = (
-        (n, tokens)
-        for n, line in enumerate(TextFile(path, encoding), 1)
-        if (tokens := _tokens(line))
-    )
+    path = file.path
+    lines = ((n, tokens) for n, line in enumerate(file, 1) if (tokens := _tokens(line)))
     names: list[str] = []
     zeros: list[str] = []
     text: list[str] = []
@@ -34,7 +29,9 @@ def read(path: Path, encoding: str | None) -> pd.DataFrame:
         keyword = tokens[0].lower()
         if keyword == "@data" and names:
             cells, index = gather(_dense(lines, zeros, path), len(names))
-            return as_frame(cells, index, names, path).astype(dict.fromkeys(text, "category"))
+            table = as_frame(cells, index, names, path).astype(dict.fromkeys(text, "category"))
+            # Weka takes the last attribute as the class.
+            return Sheet(path, table, last_resort=names[-1] if names[-1] in text else None)
         if keyword == "@attribute" and len(tokens) > 2 and tokens[2].lower() != "relational":
             names.append(tokens[1])
             # What a sparse row leaves out is 0, or a nominal attribute's first value.

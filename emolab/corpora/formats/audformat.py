@@ -8,8 +8,9 @@ import pandas as pd
 import yaml
 
 from emolab.corpora.cells import as_text, cell_text
-from emolab.corpora.formats.sheets import read_sheet
-from emolab.corpora.headers import Columns, find_roles, given_names, key
+from emolab.corpora.formats.rows import TextFile
+from emolab.corpora.formats.sheets import read_text
+from emolab.corpora.headers import Columns, find_roles, given, key
 from emolab.errors import UserError, unknown
 
 _SEGMENT = ["file", "start", "end"]
@@ -55,9 +56,9 @@ def read(path: Path, chosen: object, columns: Columns) -> pd.DataFrame:
 def _roles(names: Iterable[object], columns: Columns) -> dict[str, str]:
     """The roles in one table, which need not hold every column that the user named."""
     names = [str(name) for name in names]
-    keys = {key(name) for name in names} & given_names(columns)
-    present = {role: name for role, name in (columns or {}).items() if key(name) in keys}
-    absent = {role for role, name in (columns or {}).items() if name and role not in present}
+    keys = {key(name) for name in names}
+    present = {role: name for role, name in given(columns).items() if key(name) in keys}
+    absent = given(columns).keys() - present.keys()
     return {r: name for r, name in find_roles(names, present).items() if r not in absent}
 
 
@@ -81,7 +82,7 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
     if (parquet := folder / f"db.{name}.parquet").is_file():
         table = pd.read_parquet(parquet)
         return pd.DataFrame({column: as_text(table[column]) for column in table.columns})
-    return read_sheet(folder / f"db.{name}.csv", encoding="utf-8")
+    return read_text(TextFile(folder / f"db.{name}.csv", "utf-8")).cells
 
 
 def _joined(

@@ -74,7 +74,7 @@ def refuse_thousands(table: pd.DataFrame, columns: list[str]) -> None:
 
 def segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The text columns `start` and `end` in seconds."""
-    start, end = _seconds(table, "start"), _seconds(table, "end")
+    start, end = seconds_in(table, "start"), seconds_in(table, "end")
     refuse_thousands(table, ["start", "end"])
     if (startless := pd.Series(np.isnan(start) & ~np.isnan(end))).any():
         raise UserError(
@@ -92,14 +92,21 @@ def segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return start, end
 
 
-def _seconds(table: pd.DataFrame, column: str) -> np.ndarray:
-    values, other = parse_numbers(table[column])
+def parse_times(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """As `parse_numbers`, with clock times as seconds."""
+    values, other = parse_numbers(cells)
     values = values.copy()
-    values[other] = [_clock_seconds(cell) for cell in table[column][other].tolist()]
-    if (unread := pd.Series(other & np.isnan(values), table.index)).any():
+    values[other] = [_clock_seconds(cell) for cell in cells[other].tolist()]
+    return values, other & np.isnan(values)
+
+
+def seconds_in(table: pd.DataFrame, column: str) -> np.ndarray:
+    values, other = parse_times(table[column])
+    if (unread := pd.Series(other, table.index)).any():
         raise UserError(
             f"The {column} '{table[column][unread].iloc[0]}' at {first_place(table, unread)} is "
-            "not a time. Write seconds, such as 61.5, or a clock time, such as 1:01.5."
+            "not a time. Write seconds, such as 61.5, or a clock time, such as 1:01.5; "
+            f"dataset.columns.{column}=false leaves the column unused."
         )
     return values
 

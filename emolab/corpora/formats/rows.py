@@ -3,7 +3,9 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import chardet
@@ -20,6 +22,18 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """What every format is read into: named columns, and what the format itself says of them."""
+
+    source: Path
+    cells: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    roles: dict[str, str] = field(default_factory=dict)
+    #: The column that is the label if no other is.
+    last_resort: str | None = None
+
+
 class TextFile:
     """The lines of a file, as often as they are needed."""
 
@@ -29,6 +43,7 @@ class TextFile:
             self.raw = path.read_bytes()
         except OSError as error:
             raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        self.guessed = not encoding
         self.encoding = (
             encoding
             or chardet.detect(self.raw, max_bytes=len(self.raw) + 1, include_encodings=_ENCODINGS)[
@@ -45,6 +60,18 @@ class TextFile:
                 "name its encoding, as in dataset.encoding=cp1250."
             ) from error
 
+    def notes(self) -> list[str]:
+        """Nothing in a short file tells one code page from another, so the user has to look."""
+        if not self.guessed or str(self.encoding).lower().startswith("utf") or self.raw.isascii():
+            return []
+        word = re.findall(
+            r"\w{0,20}[^\0-\x7f]{1,20}\w{0,20}", next(s for s in self if not s.isascii())
+        )[0]
+        return [
+            f"{self.path.name} is not Unicode and was read as Windows-1252. If '{word}' is not "
+            "what it says, name its encoding, as in dataset.encoding=cp1251 or gb18030."
+        ]
+
 
 def delimited_rows(text: TextFile, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
@@ -57,7 +84,7 @@ def delimited_rows(text: TextFile, delimiter: str) -> Iterator[Row]:
 def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
     """The named sheet, or all the visible ones. A merged cell counts for each row that it spans."""
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise unknown("sheet", sheet, book.sheet_names)
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]

@@ -3,30 +3,33 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emolab.corpora.classes import COMMON
 from emolab.corpora.files import AUDIO_SUFFIX
 from emolab.corpora.formats.guard import unguard
 from emolab.corpora.formats.rows import (
     Row,
+    Sheet,
     TextFile,
     as_frame,
     delimited_rows,
     gather,
     workbook_rows,
 )
-from emolab.corpora.headers import Columns, given_names, key, names_a_role
+from emolab.corpora.headers import key, names_a_role
+from emolab.corpora.lookup import is_audio_name
 from emolab.errors import UserError
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
+_FRACTION = re.compile(r"-?\d+[.,]\d{3,}(e[-+]?\d+)?")
 _SWALLOWED_ROW = re.compile(rf"[\r\n].*{AUDIO_SUFFIX}")
 
 
@@ -43,49 +46,26 @@ class _Header:
         return -self.earliness
 
 
-def read_sheet(
-    path: Path,
-    *,
-    columns: Columns = None,
-    encoding: str | None = None,
-    sheet: object = None,
-    short_rows: bool = True,
-) -> pd.DataFrame:
+def read_text(text: TextFile, expected: Sequence[str] = (), short_rows: bool = True) -> Sheet:
     """The rows below the header, as stripped text indexed by line number.
 
-    `columns` helps to recognise the header. `short_rows` lets a row omit its last cells.
+    `expected` names help to recognise the header. `short_rows` lets a row omit its last cells.
     """
-    given = given_names(columns)
-    try:
-        if path.suffix.lower() in WORKBOOKS:
-            header, rows = _best_sheet(path, None if sheet is None else str(sheet), given)
-        else:
-            header, rows = _best_delimiter(TextFile(path, encoding), given)
-        if not header.width:
-            raise UserError(f"{path} is empty.")
-        rows = itertools.islice(rows, header.position, None)
-        _, names = next(rows)
-        cells, lines = gather(_body(rows, names, path, short_rows), len(names))
-    except csv.Error as error:
-        raise UserError(f'Cannot read {path}: {error}. Is a quote (") left open?') from error
-    if lines.empty:
-        raise UserError(f"{path} has no rows below its header.")
-    names = [unguard(name.strip().lstrip("\ufeff")) for name in names]
-    unnamed = [f"Unnamed: {place}" for place, name in enumerate(names) if not name]
-    names = [name or f"Unnamed: {place}" for place, name in enumerate(names)]
-    table = as_frame(_plain(cells), lines, names, path)
-    return table.drop(columns=[name for name in unnamed if (table[name] == "").all()])
-
-
-def _best_delimiter(text: TextFile, given: set[str]) -> tuple[_Header, Iterator[Row]]:
+    given = set(map(key, expected))
     headers = {mark: _find_header(delimited_rows(text, mark), given) for mark in _DELIMITERS}
     best = max(headers, key=headers.__getitem__)
-    return headers[best], delimited_rows(text, best)
+    if not headers[best].roles:
+        best = max("\t;|, ", key=lambda mark: _steadiness(delimited_rows(text, mark)))
+    try:
+        header = _find_header(delimited_rows(text, best), given)
+        return _sheet(text.path, header, delimited_rows(text, best), short_rows)
+    except csv.Error as error:
+        raise UserError(f'Cannot read {text.path}: {error}. Is a quote (") left open?') from error
 
 
-def _best_sheet(path: Path, sheet: str | None, given: set[str]) -> tuple[_Header, Iterator[Row]]:
-    sheets = workbook_rows(path, sheet) or {"": []}
-    headers = {name: _find_header(rows, given) for name, rows in sheets.items()}
+def read_workbook(path: Path, sheet: object, expected: Sequence[str]) -> Sheet:
+    sheets = workbook_rows(path, None if sheet is None else str(sheet)) or {"": []}
+    headers = {name: _find_header(rows, set(map(key, expected))) for name, rows in sheets.items()}
     best = max(headers, key=headers.__getitem__)
     rivals = [name for name in sheets if headers[name].roles == headers[best].roles > 0]
     if len(rivals) > 1:
@@ -93,7 +73,61 @@ def _best_sheet(path: Path, sheet: str | None, given: set[str]) -> tuple[_Header
             f"The sheets {' and '.join(rivals)} of {path} each hold a table. Join them, or "
             f"choose, as in dataset.sheet={rivals[0]}."
         )
-    return headers[best], iter(sheets[best])
+    return _sheet(path, headers[best], iter(sheets[best]), short_rows=True)
+
+
+def _sheet(path: Path, header: _Header, rows: Iterator[Row], short_rows: bool) -> Sheet:
+    if not header.width:
+        raise UserError(f"{path} is empty.")
+    top = list(itertools.islice(rows, header.position + _HEADER_WITHIN))
+    names, below = top[header.position][1], top[header.position + 1 :]
+    headless = not header.roles and _is_data(names, [cells for _, cells in below])
+    if headless:
+        names = [f"column{place}" for place in range(1, len(names) + 1)]
+        below = list(itertools.dropwhile(lambda row: _is_title(row[1]), top))
+    cells, lines = gather(_body(itertools.chain(below, rows), names, path, short_rows), len(names))
+    if lines.empty:
+        raise UserError(f"{path} has no rows below its header.")
+    names = [unguard(name.strip().lstrip("\ufeff")) for name in names]
+    unnamed = [f"Unnamed: {place}" for place, name in enumerate(names) if not name]
+    names = [name or f"Unnamed: {place}" for place, name in enumerate(names)]
+    table = as_frame(_plain(cells), lines, names, path)
+    table = table.drop(
+        columns=[n for n in (names if headless else unnamed) if (table[n] == "").all()]
+    )
+    if not headless:
+        return Sheet(path, table)
+    note = f"{path.name} has no header, so its columns are called column1, column2 and so on."
+    return Sheet(
+        path, table, (note,), last_resort=table.columns[-1] if table.shape[1] == 2 else None
+    )
+
+
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is like those below it: it names a recording, or has a value of its column."""
+    for place, cell in enumerate(map(str.strip, first)):
+        column = {cells[place].strip().casefold() for cells in below if place < len(cells)}
+        if is_audio_name(cell) or _FRACTION.fullmatch(cell):
+            return True
+        if cell.casefold() in COMMON and not column.isdisjoint(COMMON):
+            return True
+        if cell[:1].isalpha() and cell.casefold() in column and first not in below:
+            return True
+    return False
+
+
+def _is_title(cells: list[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return len(filled) < 2 and not any(map(is_audio_name, filled))
+
+
+def _steadiness(rows: Iterable[Row]) -> int:
+    """How many of the first rows a separator divides into the same number of cells."""
+    try:
+        widths = Counter(len(cells) for _, cells in itertools.islice(rows, _HEADER_WITHIN))
+    except csv.Error:
+        return 0
+    return max((count for width, count in widths.items() if width > 1), default=0)
 
 
 def _find_header(rows: Iterable[Row], given: set[str]) -> _Header:
@@ -103,6 +137,7 @@ def _find_header(rows: Iterable[Row], given: set[str]) -> _Header:
             filled = [cell for cell in cells if cell.strip()]
             words = {cell for cell in filled if not cell[-1].isdigit() or given}
             roles = sum(names_a_role(word) or key(word) in given for word in words)
+            roles *= not any(is_audio_name(word.strip()) for word in words)
             candidates.append(_Header(roles, len(filled), -position))
     except csv.Error:  # split at the wrong mark, a line of features is one overlong cell
         pass

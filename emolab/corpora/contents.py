@@ -1,0 +1,59 @@
+"""What the cells of a column show it to be, whatever it is called."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from emolab.corpora.classes import COMMON
+from emolab.corpora.headers import words
+
+SEXES = {
+    **dict.fromkeys(["f", "w", "female", "woman", "weiblich", "femme", "féminin"], "female"),
+    **dict.fromkeys(["m", "male", "man", "männlich", "homme", "masculin"], "male"),
+}
+_PARTS = {
+    **dict.fromkeys(["train", "training", "trn", "trainset"], "train"),
+    **dict.fromkeys(["dev", "devel", "develop", "development", "val", "valid", "devset"], "dev"),
+    **dict.fromkeys(["validate", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing", "tst", "eval", "evaluation", "testset"], "test"),
+}
+_MOST_KINDS = 50
+
+
+def part_of_split(name: str) -> str | None:
+    """train, dev or test, for such names as `Training`, `Test1` and `dev-clean`."""
+    parts = {_PARTS[word] for word in words(name) if word in _PARTS}
+    return parts.pop() if len(parts) == 1 else None
+
+
+def has_few_values(column: pd.Series) -> bool:
+    """As classes and folds have, and measurements have not."""
+    return (
+        column.nunique() <= _MOST_KINDS and not column.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    )
+
+
+def holds_emotions(column: pd.Series) -> bool:
+    return _share(column, lambda cell: cell.casefold() in COMMON) >= 0.5
+
+
+def holds_sexes(column: pd.Series) -> bool:
+    return _share(column, lambda cell: cell.casefold() in SEXES) > 0.8
+
+
+def holds_a_split(column: pd.Series) -> bool:
+    if _share(column, part_of_split) <= 0.5:
+        return False
+    return len(set(map(part_of_split, column.unique())) - {None}) > 1
+
+
+def holds_sentences(column: pd.Series) -> bool:
+    return column.str.contains(r"\w \S+ \w|\w[.?!]$").mean() > 0.5
+
+
+def _share(column: pd.Series, fits: Callable[[str], object]) -> float:
+    """Of the filled cells; 0 for a column with a great many different ones."""
+    counts = column[column != ""].value_counts()
+    if not 0 < len(counts) <= 4 * _MOST_KINDS:
+        return 0
+    return sum(count for cell, count in counts.items() if fits(cell)) / counts.sum()

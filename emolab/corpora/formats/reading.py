@@ -1,0 +1,70 @@
+"""A file of any format as a sheet. Its first bytes tell the format, as its name may not."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from emolab.corpora.formats import annotations, arff, audformat, kaldi, records, sheets
+from emolab.corpora.formats.rows import Sheet, TextFile
+from emolab.corpora.headers import Columns, given
+from emolab.corpora.lookup import is_audio_name
+from emolab.errors import UserError
+
+_ZIP_OR_OLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*[\[\]]')
+
+
+def read(
+    path: Path,
+    *,
+    columns: Columns = None,
+    sheet: object = None,
+    encoding: str | None = None,
+    rated: Sequence[str] = (),
+    short_rows: bool = True,
+) -> Sheet:
+    """`columns` and `rated` help to find a header or a tier. `short_rows`: see `sheets.read_text`."""
+    tier = given(columns).get("label") or next(iter(rated), None)
+    if audformat.is_database(path):
+        return Sheet(path, audformat.read(path, sheet, columns))
+    if kaldi.is_data_folder(path):
+        return kaldi.read(path, encoding)
+    if path.is_dir():
+        if files := annotations.beside_recordings(path):
+            return annotations.read(path, files, tier, encoding)
+        raise UserError(
+            f"{path} is a folder, and holds no annotation files named like their recordings. Name "
+            "the list in it, or use dataset=folder."
+        )
+    if is_audio_name(path.name):
+        raise UserError(
+            f"{path} is a recording. dataset.path takes the file that lists the labels."
+        )
+    expected = [*given(columns).values(), *map(str, rated)]
+    magic, suffix = _first_bytes(path), path.suffix.lower()
+    if magic == b"PAR1" or suffix in (".parquet", ".pq"):
+        return records.read_parquet(path)
+    if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):
+        return records.with_regions(sheets.read_workbook(path, sheet, expected))
+    text = TextFile(path, encoding)
+    if annotations.is_annotation(text):
+        return annotations.read(path, [path], tier, encoding)
+    lines = (line for line in text if line.strip() and not line.lstrip().startswith("%"))
+    opening = "".join(line[:200] for line in itertools.islice(lines, 3))
+    if suffix == ".arff" or opening.lstrip().lower().startswith("@relation"):
+        found = arff.read(text)
+    elif suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(opening):
+        found = records.with_regions(records.read_json(text))
+    else:
+        found = records.with_regions(sheets.read_text(text, expected, short_rows))
+    return replace(found, notes=(*found.notes, *text.notes()))
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(4)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error

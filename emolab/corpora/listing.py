@@ -1,0 +1,191 @@
+"""A sheet of any format as the one table: each column under its role, and a note that says so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from emolab.corpora import channels, headers, times
+from emolab.corpora.cells import examples, first_place
+from emolab.corpora.contents import part_of_split
+from emolab.corpora.files import Location, existing
+from emolab.corpora.formats.rows import Sheet
+from emolab.corpora.headers import Columns, column_called
+from emolab.corpora.lookup import Recordings
+from emolab.corpora.roles import DESCRIBING, by_content, by_name, file_column, split_of_flags
+from emolab.errors import UserError
+
+Locations = Location | Sequence[Location] | None
+
+
+@dataclass
+class Listing:
+    """Finds the roles of text `cells`. With `recordings`, the rows are audio yet to be analysed."""
+
+    sheet: Sheet
+    cells: pd.DataFrame
+    columns: Columns
+    rated: Sequence[str] = ()
+    recordings: Recordings | None = None
+    roles: dict[str, str] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.notes = list(self.sheet.notes)
+        self.claimed = {str(name): column_called(str(name), self.cells) for name in self.rated}
+        self.off = headers.switched_off(self.columns)
+        for role, name in (self.sheet.roles | headers.given(self.columns)).items():
+            if role not in self.off:
+                self.roles[role] = self._column(name)
+        if self._open("file"):
+            self._take("file", file_column(self.free, self.recordings))
+        for role in filter(self._open, DESCRIBING):
+            self._take(role, by_name(self.free, role))
+        self.files = self._files()
+        self._find_times()
+        for role in filter(self._open, DESCRIBING):
+            if role != "label" or not self.rated:
+                self._take(role, by_content(self.free, role))
+        if self._open("label") and not self.rated and self.sheet.last_resort in self.free:
+            self._take("label", self.sheet.last_resort)
+        self._tell_rows_apart()
+
+    @property
+    def free(self) -> pd.DataFrame:
+        """The columns that have no role so far."""
+        return self.cells.drop(columns=[*self.roles.values(), *self.claimed.values()])
+
+    def table(self, time_unit: str | None, first_channel: int | None) -> pd.DataFrame:
+        kept = self.cells.drop(columns=list({*self.claimed.values()} - {*self.roles.values()}))
+        table = headers.with_roles(kept, self.roles).assign(file=self.files)
+        if "fold" in self.roles:
+            split = split_of_flags(self.roles["fold"], table["fold"])
+            table["fold"] = table["fold"] if split is None else split
+        if "channel" in self.roles:
+            table["channel"] = channels.from_zero(table, first_channel)
+        table = times.in_seconds(table, self.roles, time_unit)
+        if self.recordings and "start" in self.roles:
+            times.refuse_times_outside(table, self.roles)
+        table = table if "label" in table else table.assign(label="")
+        return table.assign(**{name: self.cells[own] for name, own in self.claimed.items()})
+
+    def summary(self, *further: str) -> str:
+        played = [(role, self.roles[role]) for role in headers.ROLES if role in self.roles]
+        parts = [role if headers.key(n) == role else f"{n} as {role}" for role, n in played]
+        parts += [f"{examples(self.claimed.values(), 6)} as ratings"] if self.claimed else []
+        return f"Columns of {self.sheet.source.name}: {', '.join([*parts, *further])}."
+
+    def _open(self, role: str) -> bool:
+        return role not in self.roles and role not in self.off
+
+    def _take(self, role: str, name: str | None) -> None:
+        if name is not None:
+            self.roles[role] = name
+
+    def _column(self, name: str) -> str:
+        """The column of that name, or a new one from a template such as `dia{D}_utt{U}`."""
+        parts = headers.template_parts(name)
+        if name in self.cells or len(parts) == 1:
+            return column_called(name, self.cells)
+        built = parts[0]
+        for column, text in zip(parts[1::2], parts[2::2], strict=True):
+            built = built + self.cells[column_called(column, self.cells)] + text
+        self.cells = self.cells.assign(**{name: built})
+        return name
+
+    def _files(self) -> pd.Series:
+        if "file" in self.roles and self.recordings:
+            paths, notes = self.recordings.paths(self.cells[[]].assign(file=self._cells("file")))
+            self.notes += notes
+            return pd.Series(paths, self.cells.index, dtype="str")
+        if self.recordings:
+            raise UserError(
+                f"No column of {self.sheet.source} names audio files in {self.recordings.folder}; "
+                f"it has {examples(self.cells, 12)}. Give their folder with dataset.audio=FOLDER, "
+                "their column with dataset.columns.file=NAME, or build the names from columns, as "
+                """in "dataset.columns.file='take{A}_{B}'"."""
+            )
+        if "file" in self.roles:
+            return self._cells("file")
+        return pd.Series(range(1, len(self.cells) + 1), self.cells.index).astype("str")
+
+    def _cells(self, role: str) -> pd.Series:
+        return self.cells[self.roles[role]]
+
+    def _find_times(self) -> None:
+        known = {role: self._cells(role) for role in times.TIMES if role in self.roles}
+        off = self.off if self.recordings else self.off | {"duration"}  # there it is a feature
+        self.roles |= times.named_times(self.free, known, off)
+        if self.recordings and self._open("end") and "duration" not in self.roles:
+            start = self.roles.get("start")
+            beside = [name for name in self.cells if name == start or name in self.free]
+            self.roles |= times.unnamed_times(self.cells[beside], self.files, start)
+
+    def _tell_rows_apart(self) -> None:
+        if self._open("channel"):
+            repeated = bool(self.recordings) and self._repeats().any()
+            self._take("channel", channels.channel_column(self.free, self.files, repeated))
+        if self._open("channel") and self.recordings:
+            channels.refuse_unread_channels(self.free, self.files)
+        if self._open("rater") and self._repeats().any():
+            raters = [name for name in self.free if headers.means(name, "rater")]
+            self._take("rater", headers.only(raters, "rater"))
+
+    def _repeats(self) -> pd.Series:
+        """Labelled rows for which an earlier one names the same audio, and the same rater."""
+        telling = ("start", "end", "duration", "channel", "rater", "fold", "corpus")
+        keys = pd.DataFrame({role: self._cells(role) for role in telling if role in self.roles})
+        answers = [*self.claimed.values(), *filter(None, [self.roles.get("label")])]
+        counted = (self.cells[answers] != "").any(axis=1) & (self.files != "")
+        return keys.assign(file=self.files, counted=counted).duplicated() & counted
+
+    def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A row that was pasted twice counts once. Other repeats hide what tells them apart."""
+        repeats = self._repeats()
+        if not repeats.any():
+            return table
+        if (differing := repeats & ~table.duplicated()).any():
+            unused = f" Unused: {examples(self.free, 10)}." if len(self.free.columns) else ""
+            raise UserError(
+                f"The audio at {first_place(table, differing)} is on an earlier row too, and "
+                f"nothing tells the rows apart.{unused} Name the columns that do, with "
+                "dataset.columns.start=NAME and dataset.columns.end=NAME, "
+                "dataset.columns.channel=NAME or dataset.columns.rater=NAME, or keep one row."
+            )
+        self.notes.append(
+            f"Left out {repeats.sum()} row(s) that repeat an earlier one, first at "
+            f"{first_place(table, repeats)}."
+        )
+        return table[~repeats]
+
+
+def sources(path: Locations) -> list[Path]:
+    listed = path if isinstance(path, Sequence) and not isinstance(path, str) else [path]
+    found = [existing(one, what="FILE") for one in listed or [None]]
+    if len(set(found)) < len(found):
+        raise UserError("dataset.path names one file twice.")
+    return found
+
+
+def joined(tables: Sequence[pd.DataFrame], paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str]]:
+    """Several files as one table. A file without a fold column is a fold, named after it."""
+    if len(tables) == 1:
+        return tables[0], []
+    folds = dict(zip(paths, _fold_names(paths), strict=True))
+    parts, said = [], []
+    for table, (path, fold) in zip(tables, folds.items(), strict=True):
+        parts.append(table if "fold" in table else table.assign(fold=fold))
+        said.append(
+            f"{path.name} with its own folds" if "fold" in table else f"{path.name} as fold {fold}"
+        )
+    return pd.concat(parts).fillna(""), [f"Joined {examples(said, 10)}."]
+
+
+def _fold_names(paths: Sequence[Path]) -> Sequence[str]:
+    stems, folders = [path.stem for path in paths], [path.parent.name for path in paths]
+    for names in (stems, folders):
+        parts = [part_of_split(name) or name for name in names]
+        if any(map(part_of_split, names)) and len(set(parts)) > 1:
+            return parts
+    distinct = [names for names in (stems, folders) if len(set(names)) == len(paths)]
+    return distinct[0] if distinct else [str(number + 1) for number in range(len(paths))]
