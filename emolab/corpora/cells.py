@@ -7,6 +7,9 @@ from collections.abc import Iterable
 import pandas as pd
 from pandas.api.types import is_scalar
 
+from emolab.errors import UserError
+
+_FAILED_FORMULA = r"#(N/A|NV|[A-Z/0]+[!?])"
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -22,7 +25,8 @@ def cell_text(value: object) -> str:
 def as_text(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.StringDtype) or column.isna().all():
         return column.astype("str").fillna("")
-    return pd.Series([cell_text(value) for value in column.tolist()], column.index, dtype="str")
+    cells = [cell_text(value) for value in column.tolist()]
+    return pd.Series(cells, column.index, dtype="str", name=column.name)
 
 
 def tidy(names: pd.Series) -> pd.Series:
@@ -34,7 +38,7 @@ def tidy(names: pd.Series) -> pd.Series:
     return names.map(tidied).astype("str")
 
 
-def merge_spellings(names: pd.Series, numbers: bool = False) -> tuple[pd.Series, list[str]]:
+def merge_spellings(names: pd.Series, numbers: bool = True) -> tuple[pd.Series, list[str]]:
     """Unite names that differ in case: under the lower-case spelling, or else the commonest.
 
     With `numbers`, 3.0 also joins 3.
@@ -48,6 +52,18 @@ def merge_spellings(names: pd.Series, numbers: bool = False) -> tuple[pd.Series,
         whole = {name: re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in counts}
         merged |= {name: bare for name, bare in whole.items() if bare != name and bare in counts}
     return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
+
+
+def one_spelling(table: pd.DataFrame, column: str) -> tuple[pd.Series, list[str]]:
+    """A column of names, in which blanks may stand, and notes on what was merged."""
+    if (failed := table[column].str.fullmatch(_FAILED_FORMULA)).any():
+        raise UserError(
+            f"The {column} at {first_place(table, failed)} is {table[column][failed].iloc[0]}, "
+            "a spreadsheet formula that failed. Correct it."
+        )
+    # Whether the speakers 3 and 3.0 are one person is for the user to say.
+    names, merged = merge_spellings(table[column], numbers=column != "speaker")
+    return names, [f"Merged spellings of a {column}: {', '.join(merged)}."] if merged else []
 
 
 def first_place(table: pd.DataFrame, rows: pd.Series) -> str:

@@ -34,14 +34,14 @@ def channel_column(free: pd.DataFrame, files: pd.Series, repeated: bool) -> str 
 
 def refuse_unread_channels(free: pd.DataFrame, files: pd.Series) -> None:
     """In files with several channels, a column of that name may pick one in words of its own."""
-    for name in free:
-        if means(name, "channel") and 0 < len(sample(free[name])) <= 2:
-            if any(found.channels > 1 for found in map(header, sample(files)) if found):
-                raise UserError(
-                    f"The column {name} holds {' and '.join(sample(free[name]))}, and the files "
-                    "have several channels. Write left and right or the channels' numbers, or set "
-                    "dataset.columns.channel=false."
-                )
+    for name in [name for name in free if means(name, "channel")]:
+        values = sample(free[name])
+        if 0 < len(values) <= 2 and any(h.channels > 1 for h in map(header, sample(files)) if h):
+            raise UserError(
+                f"The column {name} holds {' and '.join(values)}, and the files have several "
+                "channels. Write left and right or the channels' numbers, or set "
+                "dataset.columns.channel=false."
+            )
 
 
 def from_zero(table: pd.DataFrame, first: int | None) -> pd.Series:

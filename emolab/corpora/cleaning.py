@@ -1,10 +1,10 @@
-"""The labels, speakers, folds and times of a table of text, checked and spelled one way."""
+"""The speakers, folds and times of a table of text, checked and spelled one way."""
 
 import re
 
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place, merge_spellings
+from emolab.corpora.cells import examples, first_place, one_spelling
 from emolab.corpora.contents import SEXES, part_of_split
 from emolab.corpora.formats.numbers import segment_times
 from emolab.digest import digest
@@ -13,28 +13,21 @@ from emolab.errors import UserError
 #: How the name starts that each recording of an unknown speaker gets. Protocols look for it.
 UNKNOWN = "unknown #"
 _NOBODY = r"(?i:unknown([ _]?speaker)?|unk|unbekannt|inconnu|n/a|none|null)|nan|NaN|-1|-+|\?+"
-_FAILED_FORMULA = r"#(N/A|NV|[A-Z/0]+[!?])"
 
 
 def cleaned(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if (nameless := table["file"] == "").any():
         raise UserError(f"No file is named at {first_place(table, nameless)}.")
     notes = []
-    for column in ("label", "speaker", "fold"):
+    for column in ("speaker", "fold"):
         blank = table[column] == ""
         if blank.any() and not blank.all():
             raise UserError(
                 f"The {column} is blank on {blank.sum()} of {len(table)} rows, first at "
                 f"{first_place(table, blank)}. Fill it in on every row, or on none."
             )
-        if (failed := table[column].str.fullmatch(_FAILED_FORMULA)).any():
-            raise UserError(
-                f"The {column} at {first_place(table, failed)} is {table[column][failed].iloc[0]}, "
-                "a spreadsheet formula that failed. Correct it."
-            )
-        table[column], merged = merge_spellings(table[column], numbers=column != "speaker")
-        if merged:
-            notes.append(f"Merged spellings of a {column}: {', '.join(merged)}.")
+        table[column], merged = one_spelling(table, column)
+        notes += merged
     table["start"], table["end"] = segment_times(table)
     folds = _folds(table)
     if pooled := _pooled(table["fold"], folds):

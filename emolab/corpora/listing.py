@@ -1,5 +1,6 @@
 """A sheet of any format as the one table: each column under its role, and a note that says so."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +72,7 @@ class Listing:
 
     def summary(self, *further: str) -> str:
         played = [(role, self.roles[role]) for role in headers.ROLES if role in self.roles]
+        played = [(role, name) for role, name in played if (self.cells[name] != "").any()]
         parts = [role if headers.key(n) == role else f"{n} as {role}" for role, n in played]
         parts += [f"{examples(self.claimed.values(), 6)} as ratings"] if self.claimed else []
         return f"Columns of {self.sheet.source.name}: {', '.join([*parts, *further])}."
@@ -97,6 +99,12 @@ class Listing:
         if "file" in self.roles and self.recordings:
             paths, notes = self.recordings.paths(self.cells[[]].assign(file=self._cells("file")))
             self.notes += notes
+            if "file" in self.sheet.roles and not any(map(os.path.exists, paths)):
+                raise UserError(
+                    f"{self.recordings.folder} has no recording named {self._cells('file').iloc[0]}, "
+                    f"which {self.sheet.source.name} describes. Give both the same name, or the "
+                    "recordings' folder with dataset.audio=FOLDER."
+                )
             return pd.Series(paths, self.cells.index, dtype="str")
         if self.recordings:
             raise UserError(
@@ -142,7 +150,8 @@ class Listing:
     def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
         """A row that was pasted twice counts once. Other repeats hide what tells them apart."""
         repeats = self._repeats()
-        if not repeats.any():
+        # Raters hear a few clips twice, as a check on them.
+        if not repeats.any() or ("rater" in self.roles and repeats.mean() < 0.25):
             return table
         if (differing := repeats & ~table.duplicated()).any():
             unused = f" Unused: {examples(self.free, 10)}." if len(self.free.columns) else ""

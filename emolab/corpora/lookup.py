@@ -5,20 +5,14 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
-import soundfile
 
 from emolab.corpora.cells import examples, first_place, sample
 from emolab.corpora.files import AUDIO_SUFFIXES, audio_files
+from emolab.dsp.audio import Header, read_header
+from emolab.dsp.samples import AudioError
 from emolab.errors import UserError
-
-
-class Header(NamedTuple):
-    seconds: float
-    channels: int
-    rate: int
 
 
 def is_audio_name(name: str) -> bool:
@@ -28,10 +22,9 @@ def is_audio_name(name: str) -> bool:
 def header(file: str) -> Header | None:
     """None for a file that cannot be read, which extraction reports."""
     try:
-        info = soundfile.info(file)
-    except (RuntimeError, OSError, TypeError, ValueError):
+        return read_header(file)
+    except AudioError:
         return None
-    return Header(info.duration, info.channels, info.samplerate)
 
 
 class Recordings:

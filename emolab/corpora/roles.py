@@ -90,6 +90,7 @@ def _most_like_files(cells: pd.DataFrame, recordings: Recordings | None) -> list
             # The takes 1 and 2 may happen to be the names of files too.
             most = max(cells[name].nunique() for name in found)
             fullest = [name for name in found if cells[name].nunique() == most]
+            fullest = [n for n in fullest if is_audio_name(samples[n][0])] or fullest
             if find is as_named:  # the one with folders tells more files apart
                 fullest.sort(key=lambda name: -len("".join(samples[name])))
             return list({files[name]: name for name in reversed(fullest)}.values())[::-1]

@@ -134,13 +134,15 @@ def _listing(found: Sheet, columns: Columns, rated: Sequence[str], unwanted: set
         name
         for name, value in zip(cells, values, strict=False)
         if headers.key(name) in asked
-        or (name not in unwanted
-        and (
-            np.isnan(value)
-            or name == found.last_resort
-            or headers.names_a_role(name)
-            or any(headers.means(name, role) for role in headers.ROLES)
-        ))
+        or (
+            name not in unwanted
+            and (
+                np.isnan(value)
+                or name == found.last_resort
+                or headers.names_a_role(name)
+                or any(headers.means(name, role) for role in headers.ROLES)
+            )
+        )
     ]
     text = pd.DataFrame({name: as_text(cells[name]) for name in names}, cells.index)
     return Listing(found, text, columns, rated)

@@ -162,6 +162,7 @@ def _ordered(start: np.ndarray, end: np.ndarray, leeway: float = 0) -> bool:
 
 def _follow_each_other(files: pd.Series, start: np.ndarray, end: np.ndarray) -> bool:
     rows = pd.DataFrame({"file": files.to_numpy(), "start": start, "end": end}).sort_values("start")
+    rows = rows.drop_duplicates()  # a row for each rater
     gaps = (rows["start"] - rows.groupby("file")["end"].shift()).dropna()
     return bool((gaps > -0.05).mean() > 0.8)
 

@@ -40,7 +40,9 @@ def test_a_round_trip_is_exact(suffix, tmp_path, monkeypatch):
     corpus = load("table", tmp_path / "new" / f"f{suffix}")
     pd.testing.assert_frame_equal(corpus.table[table.columns], table, check_exact=True)
     pd.testing.assert_frame_equal(corpus.features, features.astype("float64"), check_exact=True)
-    assert corpus.notes == ()
+    assert corpus.notes == (
+        f"Columns of f{suffix}: file, label, speaker, start, end, fold. 5 feature(s).",
+    )
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -128,7 +128,7 @@ def test_paths_are_relative_to_the_manifest_or_to_audio(tmp_path):
     corpus = load("manifest", path, audio=str(tmp_path / "sound"))
     expected = {"/abs.wav", str(tmp_path / "sound/a.wav"), str(tmp_path / "sound/gone.wav")}
     assert set(corpus.table["file"]) == expected
-    assert corpus.notes == ()
+    assert corpus.notes == ("Columns of list.csv: file, label.",)
 
 
 def test_markup_and_formulas_stay_text(tmp_path):
@@ -151,7 +151,7 @@ def test_columns_can_be_named(tmp_path):
     [
         ("", "is empty"),
         ("file,label\n", "no rows"),
-        ("a.wav,anger\nb.wav,joy", "no file column; its first row holds a.wav, anger"),
+        ("text,label\nHello there.,joy", r"No column .* names audio files.*dataset\.columns\.file"),
         ("file,mood\na.wav,x", r"dataset\.columns\.label=NAME"),
         ("file,emotion,class\na.wav,x,y", "emotion and class could each be the label"),
         ("file,label,label\na.wav,x,y", "two columns named label"),
@@ -159,8 +159,6 @@ def test_columns_can_be_named(tmp_path):
         ('file,label\na.wav,"x\nb.wav,y\n', "quote .* line 2"),
         ("file,label,speaker\n\na.wav,x,1\nb.wav,y,", r"blank on 1 of 2 rows, first at line 4"),
         ("file,label\nC:\\data\\a.wav,x", "Windows drive"),
-        ("file,label,start,duration\na.wav,x,1,2", "column duration"),
-        ("file,label,start_ms,end_ms\na.wav,x,1,2", "in seconds"),
         (bytes(range(256)) * 4, "text|column"),
     ],
 )

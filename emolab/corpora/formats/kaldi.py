@@ -25,7 +25,7 @@ def read(path: Path, encoding: str | None) -> Sheet:
     files = pairs(folder / "wav.scp")
     if files.str.endswith("|").any():
         raise UserError(
-            f"Kaldi's {folder / 'wav.scp'} holds commands, which emolab does not run. List the files."
+            f"Kaldi's wav.scp in {folder} holds commands, which are not run. List plain files."
         )
     table = pd.DataFrame({"file": files})
     if (folder / "segments").is_file():

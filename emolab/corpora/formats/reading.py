@@ -25,7 +25,7 @@ def read(
     rated: Sequence[str] = (),
     short_rows: bool = True,
 ) -> Sheet:
-    """`columns` and `rated` help to find a header or a tier. `short_rows`: see `sheets.read_text`."""
+    """`columns` and `rated` help to find a header or a tier."""
     tier = given(columns).get("label") or next(iter(rated), None)
     if audformat.is_database(path):
         return Sheet(path, audformat.read(path, sheet, columns))

@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and Parquet, whose cells may hold lists, further records, or the audio itself."""
+"""JSON, JSON Lines and Parquet, whose cells may hold lists, further records, or the audio."""
 
 import hashlib
 import json
