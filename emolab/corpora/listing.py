@@ -101,9 +101,9 @@ class Listing:
             self.notes += notes
             if "file" in self.sheet.roles and not any(map(os.path.exists, paths)):
                 raise UserError(
-                    f"{self.recordings.folder} has no recording named {self._cells('file').iloc[0]}, "
-                    f"which {self.sheet.source.name} describes. Give both the same name, or the "
-                    "recordings' folder with dataset.audio=FOLDER."
+                    f"{self.recordings.folder} has no recording named "
+                    f"{self._cells('file').iloc[0]}, which {self.sheet.source.name} describes. "
+                    "Give both the same name, or the recordings' folder with dataset.audio=FOLDER."
                 )
             return pd.Series(paths, self.cells.index, dtype="str")
         if self.recordings:

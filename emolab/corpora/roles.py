@@ -68,7 +68,7 @@ def file_column(cells: pd.DataFrame, recordings: Recordings | None) -> str | Non
     for names in (plainly, others):
         if found := _most_like_files(cells[names], recordings):
             return only(named(found, "file") or found, "file")
-    if recordings is None:
+    if recordings is None and not plainly:
         plainly = [name for name in cells if not contents.holds_sentences(cells[name])]
     return only(named(plainly, "file"), "file")
 
