@@ -64,6 +64,12 @@ def choose_classes(
     return chosen
 
 
+def synonyms(classes: Iterable[str]) -> list[str]:
+    """Those of the classes that name the same emotion as another of them."""
+    emotions = {name: COMMON[name.casefold()] for name in classes if name.casefold() in COMMON}
+    return sorted(name for name in emotions if [*emotions.values()].count(emotions[name]) > 1)
+
+
 def _new_names(
     classes: Sequence[str],
     kept: Sequence[str],
@@ -96,7 +102,7 @@ def _new_name(old: object, new: object) -> str:
     return "" if new is None else str(new).strip()
 
 
-def find_class(given: object, classes: Sequence[str]) -> str:
+def find_class(given: object, classes: Sequence[str], kind: str = "class") -> str:
     """The class that a config value means, though YAML may have made `03` 3 and `yes` True."""
     text = str(given).strip()
     by_spelling = {name.casefold(): name for name in classes}
@@ -107,7 +113,7 @@ def find_class(given: object, classes: Sequence[str]) -> str:
     equal = [name for name in classes if _number(name) == _number(text)]
     if len(equal) == 1:
         return equal[0]
-    raise unknown("class", given, classes)
+    raise unknown(kind, given, classes)
 
 
 def _number(text: str) -> float:

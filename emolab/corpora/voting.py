@@ -10,7 +10,7 @@ import pandas as pd
 
 from emolab.corpora.cells import examples
 from emolab.corpora.claims import SHARE
-from emolab.corpora.classes import choose_classes, find_class
+from emolab.corpora.classes import choose_classes, find_class, synonyms
 from emolab.errors import UserError
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Two votes of three meet a minimum that was typed as 0.67.
 _ROUNDING = 0.005
-_TIED = ("whose votes are tied", " dataset.ties=[CLASS,...] names the classes that win a tie.")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Vote:
     #: False where the corpus has its own labels, which the votes only describe.
     decides: bool = False
     #: The classes that win a tie, the strongest first. Other ties have no label.
-    ties: tuple[object, ...] = ()
+    ties: tuple[str, ...] = ()
     min_agreement: float = 0.0
     soft_labels: bool = False
 
@@ -49,46 +48,30 @@ def with_classes(
     """
     table, vote = corpus.table, corpus.vote
     ballots = _ballots(corpus)
-    classes = sorted({*table["label"].unique(), *ballots["label"].unique()} - {""})
-    if not classes or not (vote.decides or table["label"].ne("").any()):
+    if not vote.decides and (table["label"] == "").all():
         if labels is not None or mapping is not None:
             raise UserError(f"dataset.labels and mapping choose classes; {corpus.name} has none.")
         return corpus
-    leading = set(table["label"].unique()) - {""}
-    if vote.decides:
-        leading |= set(_leaders(_tally(ballots))["label"].unique())
-    else:
-        choose_classes(sorted(leading), labels, None)  # refuses a class that no row can get
-    chosen = choose_classes(classes, labels, mapping, minor=set(classes) - leading)
-    kept = set(chosen.values())
-    names = {name: f"{name} (left out)" if name in kept else name for name in classes}
-    names |= chosen | {"": ""}
-
+    names, kept = _new_names(corpus, ballots, labels, mapping)
     tally = _tally(ballots.assign(label=ballots["label"].map(names)))
-    label = table["label"].map(names).astype("str")
+    table = table.drop(columns=_share_columns(table))
+    corpus = replace(corpus, table=table.assign(label=table["label"].map(names).astype("str")))
     if vote.decides:
-        ties = [find_class(name, sorted(set(names.values()) - {""})) for name in vote.ties]
-        winners = _winners(tally, ties)
-        label = winners.reindex(label.index).fillna(label).astype("str")
-        corpus = _saying(corpus, label.index.isin(winners.index[winners == ""]), *_TIED)
+        corpus = _by_majority(corpus, tally, names)
     if vote.min_agreement:
-        own = tally[tally["label"].array == label.array[tally["row"]]].set_index("row")["share"]
-        agreement = own.reindex(label.index).fillna(0.0)
-        weak = (agreement < vote.min_agreement - _ROUNDING) & label.isin(kept)
-        weak &= label.index.isin(tally["row"])
-        cause = f"on which under {100 * vote.min_agreement:g}% of the votes agree"
-        corpus, label = _saying(corpus, weak.to_numpy(), cause), label.mask(weak, "")
+        corpus = _with_enough_agreement(corpus, tally, kept)
 
-    stays = label.isin(kept) | ((label == "") & bool(corpus.targets) & (labels is None))
+    table, judgements = corpus.table, corpus.judgements
+    classless = (table["label"] == "") & bool(corpus.targets) & (labels is None)
+    stays = table["label"].isin(kept) | classless
     if not stays.any():
         raise UserError(" ".join([f"No row of {corpus.name} is left.", *corpus.notes[-2:]]))
-    table = table.drop(columns=_share_columns(table)).assign(label=label)
     if vote.soft_labels:
-        shares = _shares(tally, label, sorted(kept & set(label.unique())))
-        table = pd.concat([table.drop(columns=list(shares), errors="ignore"), shares], axis=1)
-    judgements = corpus.judgements
+        shares = _shares(tally, table["label"], sorted(kept & set(table["label"].unique())))
+        table = table.rename(columns={name: f"{name}_original" for name in shares}).join(shares)
     if judgements is not None and "label" in judgements:
-        judgements = judgements.assign(label=judgements["label"].replace(names))
+        given = judgements["label"]
+        judgements = judgements.assign(label=given.map(names).fillna(given))
     return replace(corpus, table=table, judgements=judgements).take(stays)
 
 
@@ -96,7 +79,48 @@ def voted_rows(corpus: "Corpus") -> np.ndarray:
     return np.isin(np.arange(len(corpus.table)), _ballots(corpus)["row"])
 
 
-def _saying(corpus: "Corpus", rows: np.ndarray, cause: str, advice: str = "") -> "Corpus":
+def _new_names(
+    corpus: "Corpus", ballots: pd.DataFrame, labels: Sequence | None, mapping: str | Mapping | None
+) -> tuple[dict[str, str], set[str]]:
+    """Every class's new name, and those of the new names that are kept."""
+    leading = set(corpus.table["label"].unique()) - {""}
+    classes = sorted(leading.union(ballots["label"].unique()))
+    if corpus.vote.decides:
+        leading.update(_winners(_tally(ballots), []).unique())
+    else:
+        choose_classes(sorted(leading), labels, None)  # refuses a class that no row can get
+    chosen = choose_classes(classes, labels, mapping, minor=set(classes) - leading)
+    kept = set(chosen.values())
+    left_out = {name: f"{name} (left out)" if name in kept else name for name in classes}
+    return left_out | chosen | {"": ""}, kept
+
+
+def _by_majority(corpus: "Corpus", tally: pd.DataFrame, names: dict[str, str]) -> "Corpus":
+    standing = {name: name for name in names.values() if name}
+    if alike := synonyms(standing):
+        corpus = corpus.noting(
+            f"Votes for {', '.join(alike)} are counted apart; dataset.mapping=common unites such "
+            "synonyms."
+        )
+    known = {old: new for old, new in names.items() if old} | standing
+    ties = [known[find_class(name, [*known], "class in dataset.ties")] for name in corpus.vote.ties]
+    winners = _winners(tally, ties).reindex(corpus.table.index)
+    advice = " dataset.ties=[CLASS,...] names the classes that win a tie."
+    corpus = _saying(corpus, winners == "", "whose votes are tied", advice)
+    table = corpus.table.assign(label=winners.fillna(corpus.table["label"]).astype("str"))
+    return replace(corpus, table=table, vote=replace(corpus.vote, ties=tuple(ties)))
+
+
+def _with_enough_agreement(corpus: "Corpus", tally: pd.DataFrame, kept: set[str]) -> "Corpus":
+    label, least = corpus.table["label"], corpus.vote.min_agreement
+    for_label = tally["share"] * (tally["label"] == tally["row"].map(label))
+    agreement = for_label.groupby(tally["row"]).sum().reindex(label.index)
+    weak = (agreement < least - _ROUNDING) & label.isin(kept)
+    corpus = _saying(corpus, weak, f"on which under {100 * least:g}% of the votes agree")
+    return replace(corpus, table=corpus.table.assign(label=label.mask(weak, "")))
+
+
+def _saying(corpus: "Corpus", rows: pd.Series, cause: str, advice: str = "") -> "Corpus":
     if not rows.any():
         return corpus
     fate = "Gave no class to" if corpus.targets else "Left out"
@@ -130,13 +154,9 @@ def _tally(ballots: pd.DataFrame) -> pd.DataFrame:
     return tally.assign(share=tally["weight"] / tally.groupby("row")["weight"].transform("sum"))
 
 
-def _leaders(tally: pd.DataFrame) -> pd.DataFrame:
-    return tally[np.isclose(tally["share"], tally.groupby("row")["share"].transform("max"))]
-
-
 def _winners(tally: pd.DataFrame, ties: list[str]) -> pd.Series:
     """By row, the class with the most votes; "" for a tie that `ties` does not settle."""
-    leaders = _leaders(tally)
+    leaders = tally[np.isclose(tally["share"], tally.groupby("row")["share"].transform("max"))]
     rank = leaders["label"].map({name: ties.index(name) for name in ties}).fillna(len(ties))
     best = leaders[rank == rank.groupby(leaders["row"]).transform("min")]
     tied = best["row"].duplicated(keep=False)
