@@ -11,7 +11,7 @@ from emolab.errors import UserError, unknown
 
 #: The table's column of each class's share of the votes starts with this.
 SHARE = "share_"
-_OWN_COLUMNS = (
+OWN_COLUMNS = (
     *("file", "start", "end", "speaker", "label", "fold"),
     *("sex", "channel", "corpus", "item", "rater"),
 )
@@ -78,7 +78,7 @@ def _targets(option: object) -> dict[str, list[str]]:
         names = names_in(option, "targets")
         targets = {"rating" if name == "label" else name: [name] for name in names}
     for name, columns in targets.items():
-        if name in _OWN_COLUMNS or name.startswith(SHARE) or not name:
+        if name in OWN_COLUMNS or name.startswith(SHARE) or not name:
             raise UserError(
                 f"A target cannot be called '{name}', which is one of emolab's own columns. "
                 f"Give it another name, as in dataset.targets={{rating:[{','.join(columns)}]}}."

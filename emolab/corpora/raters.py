@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import first_place, merge_spellings, tidy
-from emolab.corpora.claims import SHARE, Claims
+from emolab.corpora.claims import OWN_COLUMNS, SHARE, Claims
 from emolab.corpora.classes import one_spelling
 from emolab.corpora.formats.numbers import segment_times
 from emolab.corpora.ratings import numbers_in, without_missing
@@ -102,7 +102,11 @@ def _from_rows(corpus: "Corpus", missing: Sequence[str]) -> tuple["Corpus", bool
         notes.append(f"A rater judged an utterance again {repeats} time(s); the last counts.")
 
     first = ~table["item"].duplicated().to_numpy()
-    utterances = table[first].drop(columns="rater")
+    if corpus.features is not None:
+        _refuse_differing_features(corpus.features, table["item"])
+    others = [name for name in table if name not in {*OWN_COLUMNS, *targets}]
+    varying = [name for name in others if _differs(table[name], table["item"]).any()]
+    utterances = table[first].drop(columns=["rater", *varying])
     for column in table.filter(["speaker", "fold", "sex"]):
         utterances[column] = _the_one_value(table, column, utterances["item"])
     # Beside ratings, a label that is the same for every rater is the acted class, not a vote.
@@ -122,14 +126,28 @@ def _from_rows(corpus: "Corpus", missing: Sequence[str]) -> tuple["Corpus", bool
 def _the_one_value(table: pd.DataFrame, column: str, items: pd.Series) -> pd.Series:
     """What the rows of each item say about the utterance itself. It may stand on just one."""
     values = table[column].mask(table[column] == "")
-    folded = values.str.casefold()
-    differs = folded.notna() & (folded != folded.groupby(table["item"].array).transform("first"))
-    if differs.any():
+    if (differs := _differs(values.str.casefold(), table["item"])).any():
         raise UserError(
             f"The {column} at {first_place(table, differs)} differs from that on another rater's "
             "row for the same utterance. Correct it."
         )
     return items.map(values.groupby(table["item"].array).first()).fillna("").astype("str")
+
+
+def _refuse_differing_features(features: pd.DataFrame, items: pd.Series) -> None:
+    codes = items.factorize()[0]
+    own_first = np.unique(codes, return_index=True)[1][codes]
+    for name in features:
+        values = features[name].to_numpy(float)
+        if not np.array_equal(values, values[own_first], equal_nan=True):
+            raise UserError(
+                f"The column {name} differs between the raters' rows for one utterance, so it "
+                f"does not measure the audio. Leave it out with dataset.ignore=[{name}]."
+            )
+
+
+def _differs(values: pd.Series, items: pd.Series) -> pd.Series:
+    return values.notna() & (values != values.groupby(items.array).transform("first"))
 
 
 def _as_votes(table: pd.DataFrame, missing: Sequence[str]) -> tuple[pd.Series, list[str]]:

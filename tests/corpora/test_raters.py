@@ -85,7 +85,7 @@ def test_ratings_are_averaged_and_kept_singly(study, shape, tmp_path):
 
 
 def test_the_order_of_rows_does_not_matter(study):
-    one, other = (prepare("mine", table, targets="arousal") for table in (study, study[::-1]))
+    one, other = (prepare("mine", table) for table in (study, study[::-1]))
     pd.testing.assert_frame_equal(one.table, other.table)
     pd.testing.assert_frame_equal(one.judgements, other.judgements)
 

@@ -40,6 +40,8 @@ def test_features_stay_with_their_ratings():
     corpus = prepare("mine", Corpus("", table, pd.DataFrame({"f": [7, 8, 9, 7]})), targets="a")
     assert rows(corpus, "file", "a") == [("b", 1.5), ("a", 5)]
     assert corpus.features["f"].tolist() == [7, 9]
+    with pytest.raises(UserError, match=r"dataset.ignore=\[f\]"):
+        prepare("mine", Corpus("", table, pd.DataFrame({"f": [7, 8, 9, 6]})), targets="a")
 
 
 @pytest.mark.parametrize(
