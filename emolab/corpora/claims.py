@@ -1,13 +1,16 @@
 """The columns that `dataset.targets`, `dataset.raters` and `dataset.votes` claim."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from emolab.corpora.headers import key
 from emolab.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from emolab.corpora.corpus import Corpus
 
 #: The table's column of each class's share of the votes starts with this.
 SHARE = "share_"
@@ -50,6 +53,19 @@ class Claims:
             raise UserError("The column file holds neither ratings nor votes.")
         cells = pd.DataFrame({"file": table["file"]} | {n: table[c] for n, c in found.items()})
         return table.drop(columns=list(found.values())), cells
+
+
+def rated_for(corpus: "Corpus", claims: Claims) -> "Corpus":
+    """Of the scales and judgements that a recipe brings, those of the targets, by their names."""
+    targets = {key(own[0]): name for name, own in claims.targets.items() if len(own) == 1}
+    scales = {targets[key(n)]: scale for n, scale in corpus.scales.items() if key(n) in targets}
+    judgements = corpus.judgements
+    if judgements is not None:
+        rated = {name: targets[key(name)] for name in judgements if key(name) in targets}
+        judgements = judgements.filter(["item", "rater", "label", *rated]).rename(columns=rated)
+        if not rated and "label" not in judgements:
+            corpus, judgements = replace(corpus, table=corpus.table.drop(columns="item")), None
+    return replace(corpus, targets=tuple(claims.targets), scales=scales, judgements=judgements)
 
 
 def claimed(offered: pd.DataFrame, rated: Iterable[str]) -> pd.DataFrame:

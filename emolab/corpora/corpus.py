@@ -10,19 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from emolab.corpora.cells import as_text, examples, tidy
-from emolab.corpora.claims import Claims, names_in
+from emolab.corpora.claims import Claims, names_in, rated_for
 from emolab.corpora.classes import one_spelling
 from emolab.corpora.cleaning import cleaned
-from emolab.corpora.headers import key
 from emolab.corpora.raters import judged
-from emolab.corpora.ratings import (
-    are_ratings,
-    numbers_in,
-    ratings_as_classes,
-    refuse_constant,
-    refuse_strays,
-)
-from emolab.corpora.scales import Scale, Stated, parts_on_one_scale, rows_by_corpus, stated_scales
+from emolab.corpora.ratings import numbers_in, refuse_constant, without_ratings_as_labels
+from emolab.corpora.scales import Scale, checked_scales, parts_on_one_scale
 from emolab.corpora.voting import Vote, voted_rows, with_classes
 from emolab.errors import UserError
 
@@ -89,18 +82,18 @@ def prepare(
     `label_column` is the user's own name for the labels, which may show that they are ratings.
     """
     corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
-    claims = Claims.of(targets or corpus.targets, raters, votes)
+    claims = Claims.of(corpus.targets if targets is None else targets, raters, votes)
     blanks = names_in(missing, "missing")
     table, cells = claims.split(_as_text(name, corpus.table, needs_label=not claims.columns))
-    corpus = _rated_for(replace(corpus, name=name, table=_with_all_columns(table)), claims)
+    corpus = rated_for(replace(corpus, name=name, table=_with_all_columns(table)), claims)
 
     ratings = {name: numbers_in(cells, own, blanks) for name, own in claims.targets.items()}
-    stated = _checked_scales(corpus, cells, ratings, scale)
+    stated = checked_scales(corpus, cells, ratings, scale)
     corpus, decides = judged(corpus, claims, cells, ratings, blanks)
     vote = Vote(decides, tuple(names_in(ties, "ties")), min_agreement or 0, soft_labels or False)
     corpus = _cleaned(_annotated(replace(corpus, vote=vote)))
     if labels is None and mapping is None and not claims.votes:
-        corpus = _without_ratings_as_labels(corpus, claims.raters or [label_column])
+        corpus = without_ratings_as_labels(corpus, claims.raters or [label_column])
     corpus = with_classes(parts_on_one_scale(corpus, stated), labels, mapping)
     refuse_constant(corpus.table, corpus.targets)
     if corpus.features is None:
@@ -121,33 +114,6 @@ def _with_all_columns(table: pd.DataFrame) -> pd.DataFrame:
     table = table.assign(**{column: "" for column in COLUMNS if column not in table})
     table = table[[*COLUMNS, *(column for column in table.columns if column not in COLUMNS)]]
     return table.assign(**{column: tidy(table[column]) for column in ("speaker", "label", "fold")})
-
-
-def _rated_for(corpus: Corpus, claims: Claims) -> Corpus:
-    """Of the scales and judgements that a recipe brings, those of the targets, by their names."""
-    targets = {key(own[0]): name for name, own in claims.targets.items() if len(own) == 1}
-    scales = {targets[key(n)]: scale for n, scale in corpus.scales.items() if key(n) in targets}
-    judgements = corpus.judgements
-    if judgements is not None:
-        rated = {name: targets[key(name)] for name in judgements if key(name) in targets}
-        judgements = judgements.filter(["item", "rater", "label", *rated]).rename(columns=rated)
-        if not rated and "label" not in judgements:
-            corpus, judgements = replace(corpus, table=corpus.table.drop(columns="item")), None
-    return replace(corpus, targets=tuple(claims.targets), scales=scales, judgements=judgements)
-
-
-def _checked_scales(
-    corpus: Corpus, cells: pd.DataFrame, ratings: dict[str, pd.DataFrame], option: object
-) -> Stated:
-    parts = rows_by_corpus(corpus.table)
-    stated = stated_scales(option, corpus.targets, list(parts))
-    for target, values in ratings.items():
-        for part, rows in parts.items():
-            # A published corpus is taken as it is, though a few of its ratings may be off scale.
-            if target in stated[part] or target not in corpus.scales:
-                own = values.mul(np.where(rows, 1, np.nan), axis=0)
-                refuse_strays(own, cells, stated[part].get(target))
-    return stated
 
 
 def _annotated(corpus: Corpus) -> Corpus:
@@ -176,17 +142,6 @@ def _cleaned(corpus: Corpus) -> Corpus:
     labels, merged = one_spelling(corpus.table)
     table, notes = cleaned(corpus.table.assign(label=""))
     return replace(corpus, table=table.assign(label=labels.array)).noting(*merged, *notes)
-
-
-def _without_ratings_as_labels(corpus: Corpus, columns: Sequence[str]) -> Corpus:
-    judgements = corpus.judgements if corpus.vote.decides else None
-    labels = (corpus.table if judgements is None else judgements)["label"]
-    if not are_ratings(labels, columns):
-        return corpus
-    if not corpus.targets or corpus.vote.decides:
-        raise ratings_as_classes(labels, columns)
-    corpus = corpus.noting(f"The column {columns[0]} holds ratings, and is not taken as classes.")
-    return replace(corpus, table=corpus.table.assign(label=""))
 
 
 def _in_file_order(table: pd.DataFrame) -> pd.DataFrame:

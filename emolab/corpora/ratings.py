@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,9 @@ from emolab.corpora.cells import examples, first_place
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
 from emolab.corpora.headers import key
 from emolab.errors import UserError
+
+if TYPE_CHECKING:
+    from emolab.corpora.corpus import Corpus
 
 # What questionnaires and statistics programs write for "no answer".
 _CODES = [
@@ -108,7 +113,24 @@ def refuse_constant(table: pd.DataFrame, targets: Sequence[str]) -> None:
             )
 
 
-def are_ratings(labels: pd.Series, columns: Sequence[str]) -> bool:
+def without_ratings_as_labels(corpus: "Corpus", columns: Sequence[str]) -> "Corpus":
+    judgements = corpus.judgements if corpus.vote.decides else None
+    labels = (corpus.table if judgements is None else judgements)["label"]
+    if not _are_ratings(labels, columns):
+        return corpus
+    if not corpus.targets or corpus.vote.decides:
+        names = sorted(set(labels.unique()) - {""})
+        targets = f"{{rating:[{','.join(columns)}]}}" if len(columns) > 1 else columns[0]
+        raise UserError(
+            f"The labels {examples(names)} look like ratings, and would be {len(names)} unrelated "
+            f"classes. Predict them as numbers with dataset.targets={targets} instead. If they "
+            "are classes, list them in dataset.labels, or group them with dataset.mapping."
+        )
+    corpus = corpus.noting(f"The column {columns[0]} holds ratings, and is not taken as classes.")
+    return replace(corpus, table=corpus.table.assign(label=""))
+
+
+def _are_ratings(labels: pd.Series, columns: Sequence[str]) -> bool:
     """Whether labels, read from `columns`, are points on a scale rather than codes of classes."""
     names = pd.Series(labels[labels != ""].unique(), dtype="str")
     values, other = parse_numbers(names)
@@ -117,13 +139,3 @@ def are_ratings(labels: pd.Series, columns: Sequence[str]) -> bool:
         return False
     named = any(_DIMENSION.fullmatch(key(column)) for column in columns)
     return bool((values % 1).any()) or len(values) > (_MOST_LEVELS if named else _MOST_CODES)
-
-
-def ratings_as_classes(labels: pd.Series, columns: Sequence[str]) -> UserError:
-    names = sorted(set(labels.unique()) - {""})
-    targets = f"{{rating:[{','.join(columns)}]}}" if len(columns) > 1 else columns[0]
-    return UserError(
-        f"The labels {examples(names)} look like ratings, and would be {len(names)} unrelated "
-        f"classes. Predict them as numbers with dataset.targets={targets}. If they are classes, "
-        "list them in dataset.labels, or group them with dataset.mapping."
-    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from emolab.corpora.ratings import refuse_strays
 from emolab.errors import UserError, unknown
 
 if TYPE_CHECKING:
@@ -27,7 +28,22 @@ _ALIKE = 0.15
 _FORMS = "[1,5], {arousal:[1,5],valence:[-2,2]} or, by corpus, {a:[1,5],b:[1,7]}"
 
 
-def stated_scales(option: object, targets: Sequence[str], corpora: Sequence[str]) -> Stated:
+def checked_scales(
+    corpus: "Corpus", cells: pd.DataFrame, ratings: dict[str, pd.DataFrame], option: object
+) -> Stated:
+    """`dataset.scale` for the corpora of one table, once each one's ratings fit theirs."""
+    parts = _rows_by_corpus(corpus.table)
+    stated = _stated_scales(option, corpus.targets, list(parts))
+    for target, values in ratings.items():
+        for part, rows in parts.items():
+            # A published corpus is taken as it is, though a few of its ratings may be off scale.
+            if target in stated[part] or target not in corpus.scales:
+                own = values.mul(np.where(rows, 1, np.nan), axis=0)
+                refuse_strays(own, cells, stated[part].get(target))
+    return stated
+
+
+def _stated_scales(option: object, targets: Sequence[str], corpora: Sequence[str]) -> Stated:
     """What `dataset.scale` says of each corpus and target. The more specific entry wins."""
     stated: Stated = {name: {} for name in corpora}
 
@@ -66,7 +82,7 @@ def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Cor
     whose ranges clearly differ are refused.
     """
     targets = list(dict.fromkeys(target for corpus in corpora for target in corpus.targets))
-    stated = stated_scales(scale, targets, [corpus.name for corpus in corpora])
+    stated = _stated_scales(scale, targets, [corpus.name for corpus in corpora])
     result = [replace(c, scales={**stated[c.name], **c.scales}) for c in corpora]
     for target in targets:
         rated = {n: c for n, c in enumerate(result) if target in c.targets}
@@ -81,7 +97,7 @@ def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Cor
 
 def parts_on_one_scale(corpus: "Corpus", stated: Stated) -> "Corpus":
     """The same for the corpora that one table's column `corpus` names."""
-    rows = rows_by_corpus(corpus.table)
+    rows = _rows_by_corpus(corpus.table)
     for target in corpus.targets:
         own = {name: stated[name].get(target, corpus.scales.get(target)) for name in rows}
         parts = [(name, corpus.table[target][rows[name]], own[name]) for name in rows]
@@ -91,7 +107,7 @@ def parts_on_one_scale(corpus: "Corpus", stated: Stated) -> "Corpus":
     return corpus
 
 
-def rows_by_corpus(table: pd.DataFrame) -> dict[str, np.ndarray]:
+def _rows_by_corpus(table: pd.DataFrame) -> dict[str, np.ndarray]:
     """A mask for each name in the column `corpus`; without one, for the name ""."""
     if "corpus" not in table:
         return {"": np.ones(len(table), dtype=bool)}
