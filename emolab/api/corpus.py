@@ -1,11 +1,11 @@
 """Loading one corpus by its name."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from emolab import catalog
 from emolab.corpora.claims import Claims
 from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.headers import given
 
 
 def load_one(name: str, **options: Any) -> Corpus:
@@ -17,6 +17,5 @@ def load_one(name: str, **options: Any) -> Corpus:
     claims = Claims.of(common["targets"], common["raters"], common["votes"])
     offered = {"path": path, "rated": claims.columns}
     loaded = catalog.build(spec | ({"path": path} if path else {}), offered=offered)
-    columns = spec.get("columns")
-    label_column = columns.get("label") if isinstance(columns, Mapping) else None
-    return prepare(name, loaded, label_column=str(label_column or "label"), **common)
+    label_column = given(spec.get("columns")).get("label")
+    return prepare(name, loaded, label_column=label_column, **common)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from emolab.corpora.headers import key
+from emolab.corpora.headers import key, means
 from emolab.errors import UserError, unknown
 
 if TYPE_CHECKING:
@@ -33,6 +33,11 @@ class Claims:
         claims = cls(_targets(targets), names_in(raters, "raters"), names_in(votes, "votes"))
         if claims.raters and claims.votes:
             raise UserError("Give the classes by dataset.raters or by dataset.votes, not both.")
+        if len(claims.raters) == 1 and means(claims.raters[0], "rater"):
+            raise UserError(
+                "dataset.raters takes a column of classes for each rater. If one column names "
+                f"the rater of each row, use dataset.columns.rater={claims.raters[0]} instead."
+            )
         if len(claims.votes) == 1:
             raise UserError("dataset.votes needs a column for each class, as in [anger,sadness].")
         if twice := [name for name in claims.columns if claims.columns.count(name) > 1]:

@@ -2,9 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-import pandas as pd
-
-from emolab.corpora.cells import first_place, merge_spellings
 from emolab.errors import UserError, unknown
 
 # emotion: (activation, valence, other names for it)
@@ -29,17 +26,6 @@ _READY = {
 }
 # What the user may have typed where YAML hands over one of these values.
 _YAML_WORDS = {"True": ("true", "yes", "on"), "False": ("false", "no", "off"), "None": ("null",)}
-
-
-def one_spelling(table: pd.DataFrame) -> tuple[pd.Series, list[str]]:
-    """The column `label`, in which blanks may stand, and notes on what was merged."""
-    if (failed := table["label"].str.fullmatch(r"#(N/A|NV|[A-Z/0]+[!?])")).any():
-        raise UserError(
-            f"The label at {first_place(table, failed)} is {table['label'][failed].iloc[0]}, "
-            "a spreadsheet formula that failed. Correct it."
-        )
-    labels, merged = merge_spellings(table["label"])
-    return labels, [f"Merged spellings of a label: {', '.join(merged)}."] if merged else []
 
 
 def choose_classes(

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from emolab.corpora.cells import as_text, examples, tidy
+from emolab.corpora.cells import as_text, examples, one_spelling, tidy
 from emolab.corpora.claims import Claims, names_in, rated_for
-from emolab.corpora.classes import one_spelling
 from emolab.corpora.cleaning import cleaned
 from emolab.corpora.raters import judged
 from emolab.corpora.ratings import numbers_in, refuse_constant, without_ratings_as_labels
@@ -75,7 +74,7 @@ def prepare(
     ties: object = None,
     min_agreement: float | None = None,
     soft_labels: bool | None = None,
-    label_column: str = "label",
+    label_column: str | None = None,
 ) -> Corpus:
     """Validate and complete what a loader returned. conf/corpus.yaml explains the options.
 
@@ -93,7 +92,7 @@ def prepare(
     vote = Vote(decides, tuple(names_in(ties, "ties")), min_agreement or 0, soft_labels or False)
     corpus = _cleaned(_annotated(replace(corpus, vote=vote)))
     if labels is None and mapping is None and not claims.votes:
-        corpus = without_ratings_as_labels(corpus, claims.raters or [label_column])
+        corpus = without_ratings_as_labels(corpus, claims.raters or [label_column or "COLUMN"])
     corpus = with_classes(parts_on_one_scale(corpus, stated), labels, mapping)
     refuse_constant(corpus.table, corpus.targets)
     if corpus.features is None:
@@ -139,9 +138,9 @@ def _annotated(corpus: Corpus) -> Corpus:
 
 
 def _cleaned(corpus: Corpus) -> Corpus:
-    labels, merged = one_spelling(corpus.table)
-    table, notes = cleaned(corpus.table.assign(label=""))
-    return replace(corpus, table=table.assign(label=labels.array)).noting(*merged, *notes)
+    labels, merged = one_spelling(corpus.table, "label")
+    table, notes = cleaned(corpus.table.assign(label=labels))
+    return replace(corpus, table=table).noting(*merged, *notes)
 
 
 def _in_file_order(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.cells import first_place, merge_spellings, tidy
+from emolab.corpora.cells import first_place, merge_spellings, one_spelling, tidy
 from emolab.corpora.claims import OWN_COLUMNS, SHARE, Claims
-from emolab.corpora.classes import one_spelling
 from emolab.corpora.formats.numbers import segment_times
-from emolab.corpora.ratings import numbers_in, without_missing
+from emolab.corpora.ratings import without_missing
+from emolab.corpora.vote_counts import are_shares, counts_in, single_votes
 from emolab.errors import UserError
 
 if TYPE_CHECKING:
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 # As R, pandas and people write that a rater gave no class. "None" may well be a class.
 _NO_VOTE = ("na", "n/a", "nan", "#n/a", "null", "-", "?", ".")
-# Larger numbers under dataset.votes are weights, not a count of listeners.
-_MOST_VOTES = 1000
 
 
 def judged(
@@ -36,9 +34,14 @@ def judged(
     `cells` are the claimed columns, and `ratings` each target's numbers, row for row.
     """
     table = corpus.table.assign(**{name: own.mean(axis=1) for name, own in ratings.items()})
-    if corpus.judgements is None and "rater" in table and not (claims.raters or claims.votes):
+    if corpus.judgements is None and "rater" in table:
         items = _items(table)
         if items.duplicated().any():
+            if claims.raters or claims.votes:
+                raise UserError(
+                    f"{corpus.name} has a row per rating, so its votes are read from one column. "
+                    "Name that with dataset.columns.label=NAME, not dataset.raters or votes."
+                )
             return _from_rows(replace(corpus, table=_with_items(table, items)), missing)
     if not (claims.raters or claims.votes or any(own.shape[1] > 1 for own in ratings.values())):
         return replace(corpus, table=table), False
@@ -52,18 +55,17 @@ def judged(
     ]
     if claims.raters:
         votes = _long(table["item"], cells[claims.raters], "label")
-        places = pd.concat([cells[["file"]]] * len(claims.raters))
-        labels, notes = _as_votes(places.assign(label=votes["label"].array), missing)
+        labels, notes = _as_votes(cells, claims.raters, missing)
         parts.append(votes.assign(label=labels.array).dropna())
         corpus = corpus.noting(*notes)
     if claims.votes:
-        counts = _counts(cells, claims.votes, missing)
-        if _are_shares(counts):
+        counts = counts_in(cells, claims.votes, missing)
+        if are_shares(counts):
             shares = counts.add_prefix(SHARE)
             table = table.assign(**{name: shares[name] for name in shares})
             corpus = corpus.noting("Read dataset.votes as shares, which hide the single raters.")
         else:
-            parts.append(_single_votes(table["item"], counts))
+            parts.append(single_votes(table["item"], counts))
     voted = bool(claims.raters or claims.votes)
     if voted and (table["label"] != "").any():
         table = table.assign(label_original=table["label"], label="")
@@ -88,8 +90,8 @@ def _with_items(table: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
 def _from_rows(corpus: "Corpus", missing: Sequence[str]) -> tuple["Corpus", bool]:
     """A row per rating."""
     table, targets = corpus.table, list(corpus.targets)
-    labels, notes = _as_votes(table, missing)
-    given = table[["item", *targets]].assign(rater=tidy(table["rater"]), label=labels)
+    labels, notes = _as_votes(table, ["label"], missing)
+    given = table[["item", *targets]].assign(rater=tidy(table["rater"]), label=labels.array)
     answered = given[["label", *targets]].notna().any(axis=1)
     if (nameless := answered & (given["rater"] == "")).any():
         raise UserError(f"The rater is blank at {first_place(table, nameless)}. Fill it in.")
@@ -150,15 +152,21 @@ def _differs(values: pd.Series, items: pd.Series) -> pd.Series:
     return values.notna() & (values != values.groupby(items.array).transform("first"))
 
 
-def _as_votes(table: pd.DataFrame, missing: Sequence[str]) -> tuple[pd.Series, list[str]]:
-    """The column `label` in one spelling for all raters, and NaN where there is no vote."""
-    labels = without_missing(tidy(table["label"]), missing)
-    blank = labels.str.casefold().isin(_NO_VOTE)
-    said = [f"Took as no vote: {', '.join(sorted(labels[blank].unique()))}."] if blank.any() else []
-    # pandas saves the codes of a column that has blanks as 1.0, and those of the others as 1.
-    labels = labels.mask(blank, "").str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-    labels, notes = one_spelling(table.assign(label=labels))
-    return labels.mask(labels == ""), said + notes
+def _as_votes(
+    table: pd.DataFrame, columns: list[str], missing: Sequence[str]
+) -> tuple[pd.Series, list[str]]:
+    """The columns one after the other, in one spelling, and NaN where there is no vote."""
+    votes, placeholders = [], set()
+    for column in columns:
+        labels = without_missing(tidy(table[column]), missing)
+        blank = labels.str.casefold().isin(_NO_VOTE)
+        placeholders.update(labels[blank].unique())
+        votes.append(labels.mask(blank, ""))
+        one_spelling(table.assign(**{column: votes[-1]}), column)  # names a failed formula's line
+    labels, notes = one_spelling(pd.concat(votes, ignore_index=True).to_frame("label"), "label")
+    if placeholders:
+        notes.append(f"Took as no vote: {', '.join(sorted(placeholders))}.")
+    return labels.mask(labels == ""), notes
 
 
 def _long(items: pd.Series, wide: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -180,32 +188,3 @@ def _rater_names(columns: list[str]) -> list[str]:
 def _one_per_rater(judgements: pd.DataFrame) -> pd.DataFrame:
     merged = judgements.groupby(["item", "rater"], as_index=False).last()
     return merged.fillna({"label": ""})
-
-
-def _counts(cells: pd.DataFrame, classes: list[str], missing: Sequence[str]) -> pd.DataFrame:
-    cells = cells.assign(**{name: cells[name].str.rstrip("% ") for name in classes})
-    counts = numbers_in(cells, classes, missing).fillna(0.0)
-    if (negative := (counts < 0).any(axis=1)).any():
-        lowest = counts[negative].iloc[0].min()
-        raise UserError(
-            f"There are {lowest:g} votes at {first_place(cells, negative)}. Correct it, or take "
-            f"it as blank with dataset.missing=[{lowest:g}]."
-        )
-    return counts
-
-
-def _are_shares(counts: pd.DataFrame) -> bool:
-    totals = counts.sum(axis=1)
-    rounded_percent = ((totals[totals > 0] - 100).abs() <= counts.shape[1] / 2).all()
-    return bool((counts % 1).any(axis=None) or rounded_percent or totals.max() > _MOST_VOTES)
-
-
-def _single_votes(items: pd.Series, counts: pd.DataFrame) -> pd.DataFrame:
-    """Counts hide who voted, so an item's raters are just numbered."""
-    rows, columns = np.nonzero(counts.to_numpy())
-    times = counts.to_numpy(int)[rows, columns]
-    rows, columns = np.repeat(rows, times), np.repeat(columns, times)
-    numbers = pd.Series(np.arange(len(rows)) - np.searchsorted(rows, rows) + 1).astype("str")
-    return pd.DataFrame(
-        {"item": items.array[rows], "rater": "vote " + numbers, "label": counts.columns[columns]}
-    )

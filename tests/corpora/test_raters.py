@@ -164,6 +164,8 @@ def test_one_rater_for_each_row_is_an_ordinary_manifest():
         ({"rater": list("pq"), "label": list("xy")}, {}, "No row .* tied"),
         ({"p": ["x", "#REF!"], "q": "x"}, {"raters": ["q", "p"]}, "row 2 .* formula"),
         ({"p": [1.5, 2], "q": [3, 4]}, {"raters": ["p", "q"]}, r"targets=\{rating:\[p,q\]\}"),
+        ({"annotator": list("pq")}, {"raters": "annotator"}, "columns.rater=annotator"),
+        ({"rater": list("pq"), "mood": "x"}, {"raters": "mood"}, "a row per rating"),
         ({"p": "", "q": ""}, {"raters": ["p", "q"]}, "no row with a label"),
         ({"p": "x"}, {"raters": "p", "min_agreement": 60}, "such as 0.6"),
         ({"p": "x"}, {"raters": "p", "ties": "first"}, "Unknown class in dataset.ties"),
