@@ -122,9 +122,10 @@ def without_ratings_as_labels(corpus: "Corpus", columns: Sequence[str]) -> "Corp
         names = sorted(set(labels.unique()) - {""})
         targets = f"{{rating:[{','.join(columns)}]}}" if len(columns) > 1 else columns[0]
         raise UserError(
-            f"The labels {examples(map(repr, names))} look like ratings, and would be {len(names)} unrelated "
-            f"classes. Predict them as numbers with dataset.targets={targets} instead. If they "
-            "are classes, list them in dataset.labels, or group them with dataset.mapping."
+            f"The labels {examples(map(repr, names))} look like ratings, and would be "
+            f"{len(names)} unrelated classes. Predict them as numbers with "
+            f"dataset.targets={targets} instead. If they are classes, list them in "
+            "dataset.labels, or group them with dataset.mapping."
         )
     corpus = corpus.noting("The labels look like ratings, and are not taken as classes.")
     return replace(corpus, table=corpus.table.assign(label=""))

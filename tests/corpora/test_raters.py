@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,18 @@ def test_classes_can_be_merged_again_later():
     merged = with_classes(corpus, mapping={"c": "b"})
     assert rows(merged, "label", "share_a") == [("b", 3 / 7), ("a", 4 / 7)]
     assert set(merged.judgements["label"]) == {"a", "b"}
+
+
+def test_rows_without_votes_can_join_voted_ones():
+    corpus = voted("a b c", "c c b", ties="a", min_agreement=0.3, soft_labels=True)
+    plain = pd.DataFrame({"file": ["/9.wav"], "label": "d"})
+    joined = replace(corpus, table=pd.concat([corpus.table, plain], ignore_index=True))
+    joined = with_classes(joined, mapping={"a": "z"})
+    assert rows(joined, "label", "share_c", "share_d", "share_z") == [
+        ("z", 0.5, 0, 0.5),
+        ("c", 1, 0, 0),
+        ("d", 0, 1, 0),
+    ]
 
 
 def test_spellings_are_one_vote_and_placeholders_none():
