@@ -8,6 +8,8 @@ os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+# A model's requirements are its own, not those of a project in the current folder.
+os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
 # The default retries an absent server for four minutes.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
 # No pooled connections, since a forked worker must not inherit one.

@@ -1,80 +1,52 @@
-"""A model file as an MLflow model that takes audio. Nothing in it is pickled."""
+"""A model file is logged as an MLflow model that takes audio. Nothing in it is pickled."""
 
-import importlib.metadata
-import json
+import io
 import tempfile
+import warnings
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
+import soundfile
+from mlflow.models import ModelSignature
+from mlflow.types.schema import ColSpec, Schema
 
-from emolab.api.model import Model
-from emolab.api.saving import load_model
-from emolab.app.redaction import redact
+from emolab import serving
+from emolab.api.model_file import classes_to_trust
+from emolab.api.probe import probe_samples
+from emolab.app.shipping import ship
 from emolab.app.tracking.store import Store
-from emolab.errors import UserError
+from emolab.dsp.audio import RATE
+
+_load_pyfunc = serving._load_pyfunc  # the models of 0.1.0 name this module as their loader
 
 
 def log_model(store: Store, run_id: str, file: Path) -> str:
-    """Returns the model's URI."""
+    """`file` has just been trained, so what it holds is trusted. Returns the model's URI."""
     import mlflow.pyfunc
 
+    config = {"trust": classes_to_trust(file)}
+    loaded = _load_pyfunc(str(file), config)
     mlflow.set_tracking_uri(store.uri)
     mlflow.set_experiment(experiment_id=store.experiment_id)
-    logged = mlflow.models.Model.log(
-        artifact_path=None,
-        name="model",
-        flavor=mlflow.pyfunc,
-        run_id=run_id,
-        loader_module=__name__,
-        data_path=str(file),
-        pip_requirements=[_requirement()],
-    )
+    with tempfile.TemporaryDirectory() as code, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        requirements = ship(loaded.model.groups, config["trust"], Path(code))
+        logged = mlflow.models.Model.log(
+            artifact_path=None,
+            name="model",
+            flavor=mlflow.pyfunc,
+            run_id=run_id,
+            loader_module=serving.__name__,
+            data_path=str(file),
+            model_config=config,
+            signature=ModelSignature(serving.INPUTS, _outputs(loaded)),
+            code_paths=[str(part) for part in Path(code).iterdir()],
+            pip_requirements=requirements,
+        )
     return logged.model_uri
 
 
-def _requirement() -> str:
-    """emolab from where it was installed: its bare name could fetch someone else's package."""
-    try:
-        origin = importlib.metadata.distribution("emolab").read_text("direct_url.json")
-    except importlib.metadata.PackageNotFoundError:
-        origin = None
-    source: dict[str, Any] = (
-        json.loads(origin) if origin else {"url": Path(__file__).parents[2].as_uri()}
-    )
-    if version_control := source.get("vcs_info"):
-        source["url"] = f"{version_control['vcs']}+{source['url']}@{version_control['commit_id']}"
-    return f"emolab @ {redact(source['url'])}"
-
-
-class AudioModel:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Rows in the order of the input.
-
-        It takes paths or the bytes of audio files (one, a list, or a table's column `file` or
-        first column), or one utterance as an array of samples at 16 kHz.
-        """
-        if isinstance(model_input, np.ndarray) and model_input.dtype.kind == "f":
-            return self.model.predict_samples(model_input.squeeze()).to_frame().T.infer_objects()
-        if isinstance(model_input, pd.DataFrame):
-            model_input = model_input.get("file", model_input.iloc[:, 0])
-        items = [model_input] if isinstance(model_input, str | Path | bytes) else list(model_input)
-        return pd.concat(map(self._predict_one, items), ignore_index=True)
-
-    def _predict_one(self, audio: object) -> pd.DataFrame:
-        if isinstance(audio, str | Path):
-            return self.model.predict(audio, jobs=1)
-        if not isinstance(audio, bytes):
-            raise UserError("The model takes paths, the bytes of audio files, or float samples.")
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "audio").write_bytes(audio)
-            return self.model.predict(Path(folder, "audio"), jobs=1).assign(file="")
-
-
-def _load_pyfunc(path: str) -> AudioModel:
-    """MLflow calls this."""
-    return AudioModel(load_model(path))
+def _outputs(model: serving.AudioModel) -> Schema:
+    soundfile.write(audio := io.BytesIO(), probe_samples(), RATE, format="WAV")
+    kinds = {"f": "double", "i": "long"}
+    columns = model.predict(audio.getvalue()).dtypes.items()
+    return Schema([ColSpec(kinds.get(dtype.kind, "string"), name) for name, dtype in columns])

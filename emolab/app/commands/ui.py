@@ -1,33 +1,49 @@
-"""`ui`: the MLflow UI, started quickly and with artifacts found after a move."""
+"""`ui`: the MLflow UI, started quickly, on the scores, and with artifacts found after a move."""
 
 import errno
 import os
 import socket
 import sys
 
+from mlflow.server import constants
+
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
-from emolab.app.tracking import saved_view
+from emolab.app.tracking.logbook import HEADLINES
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.report import terminal
 
+HOST, APP = "127.0.0.1", "emolab.app.tracking.ui_app:app"
+
 
 def main(arguments: Arguments) -> None:
     port, store = single(arguments)["port"], Store.existing()
+    store.offer_views()
     if store.uri.startswith("http"):
         terminal.say(store.how_to_open)
         return
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        socket.create_server((HOST, port)).close()
     except (OSError, OverflowError) as error:
         reason = "is in use" if getattr(error, "errno", 0) == errno.EADDRINUSE else "is not allowed"
         raise UserError(f"Port {port} {reason}. Choose another, with port=NUMBER.") from error
-    view = f"workflowType=machine_learning&viewStateShareKey={saved_view.NAME}"
-    terminal.say(f"Open http://127.0.0.1:{port}/#/experiments/{store.experiment_id}/runs?{view}")
+    terminal.say(f"Open http://{HOST}:{port}/scores/{store.experiment_id}/{_headline(store)}")
+    # What `mlflow ui` hands to its server.
     environment = os.environ | {
-        "MLFLOW_BACKEND_STORE_URI": store.uri,  # not an argument, which other users could read
+        constants.BACKEND_STORE_URI_ENV_VAR: store.uri,
+        constants.REGISTRY_STORE_URI_ENV_VAR: store.uri,
+        constants.SERVE_ARTIFACTS_ENV_VAR: "true",
+        constants.ARTIFACT_ROOT_ENV_VAR: "mlflow-artifacts:/",
+        constants.ARTIFACTS_DESTINATION_ENV_VAR: "./mlartifacts",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1", "--port", str(port)]
+    options = ["--host", HOST, "--port", str(port), "--log-level", "warning"]
+    command = [sys.executable, "-Wignore", "-m", "uvicorn", *options, APP]
     os.execve(sys.executable, command, environment)
+
+
+def _headline(store: Store) -> str:
+    """That of the latest scored run."""
+    runs = store.client.search_runs([store.experiment_id], max_results=50)
+    return next((key for run in runs for key in HEADLINES if key in run.data.metrics), HEADLINES[0])

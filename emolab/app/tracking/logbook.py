@@ -15,6 +15,9 @@ from emolab.interrupts import interrupted
 if TYPE_CHECKING:
     import pandas as pd
 
+#: A run is scored if it has one of these metrics: that of classes, or that of ratings.
+HEADLINES = ("ua_recall", "ccc")
+
 
 @dataclass
 class Record:
@@ -24,6 +27,8 @@ class Record:
     tags: dict[str, object] = field(default_factory=dict)
     metrics: dict[str, float | dict[int, float]] = field(default_factory=dict)
     files: "dict[str, bytes | pd.DataFrame]" = field(default_factory=dict)
+    #: The name of the data, and a digest of it.
+    dataset: tuple[str, str] | None = None
 
 
 def tracking_uri() -> str:

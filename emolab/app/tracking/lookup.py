@@ -9,14 +9,13 @@ import pandas as pd
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
+from emolab.app.tracking.logbook import HEADLINES
 from emolab.app.tracking.store import PARENT, Store
 from emolab.corpora.formats.guard import unguard
 from emolab.errors import UserError, unknown
 from emolab.report import terminal
 from emolab.report.stored_run import StoredRun
 
-#: A run is scored if it has one of these metrics.
-HEADLINES = ("ua_recall", "ccc")
 #: When a sweep was last started. It has this tag, and so has each run that it then showed.
 SHOWN = "sweep_started"
 

@@ -1,4 +1,4 @@
-"""MLflow stores absolute artifact paths; these follow a folder that has been moved or copied."""
+"""MLflow stores absolute artifact paths; these keep them pointing beside the database."""
 
 import sqlite3
 from contextlib import closing
@@ -28,3 +28,12 @@ def follow_moved_folder(database: Path) -> None:
                         f"WHERE substr({column}, 1, length(:old)) = :old",
                         {"old": old, "new": here.as_uri()},
                     )
+
+
+def keep_artifacts_beside(database: Path, experiment_id: str) -> None:
+    """An experiment made in the UI sends its new runs' artifacts to a server, and there is none."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        connection.execute(
+            "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+            ((database.parent / "mlruns").as_uri(), experiment_id),
+        )

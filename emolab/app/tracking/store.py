@@ -8,14 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, Experiment, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from emolab.app.redaction import redact
 from emolab.app.tracking.database import database_file, database_url, explaining_damage, opening
 from emolab.app.tracking.logbook import Logbook, Record, tracking_uri
-from emolab.app.tracking.relocation import follow_moved_folder
-from emolab.app.tracking.saved_view import view_tag
+from emolab.app.tracking.relocation import follow_moved_folder, keep_artifacts_beside
+from emolab.app.tracking.saved_view import lacking_tags
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 
@@ -46,6 +46,10 @@ class Store(Logbook):
             self.experiment_id = experiment.experiment_id
             if database:
                 follow_moved_folder(database)
+            if not reading:
+                self.offer_views()
+                if database and experiment.artifact_location.startswith("mlflow-artifacts:"):
+                    keep_artifacts_beside(database, self.experiment_id)
 
     @classmethod
     def existing(cls) -> "Store":
@@ -63,17 +67,19 @@ class Store(Logbook):
                 finally:
                     self.client.delete_experiment(old)
         database = database_file(self.uri)
+        artifacts = (database.parent / "mlruns").as_uri() if database else None
         try:
-            self.client.create_experiment(
-                name,
-                (database.parent / "mlruns").as_uri() if database else None,
-                # The UI otherwise opens its pages for language models, not the table of runs.
-                {"mlflow.experimentKind": "custom_model_development", **view_tag()},
-            )
+            self.client.create_experiment(name, artifacts)
         except MlflowException:
             if not _is_active(self.client.get_experiment_by_name(name)):
                 raise
         return self.client.get_experiment_by_name(name)
+
+    def offer_views(self) -> None:
+        with suppress(MlflowException):  # a server may let us log runs, and no more
+            tags = self.client.get_experiment(self.experiment_id).tags
+            for key, value in lacking_tags(self.experiment_id, tags).items():
+                self.client.set_experiment_tag(self.experiment_id, key, value)
 
     @contextmanager
     def _connected(self) -> Iterator[MlflowClient]:
@@ -108,6 +114,10 @@ class Store(Logbook):
         tags = [RunTag(key, _text(value)) for key, value in record.tags.items()]
         with self._connected() as client:
             client.log_batch(run_id, metrics, params, tags)
+            if record.dataset:
+                name, digest = record.dataset
+                dataset = Dataset(_text(name)[:500], digest[:36], "code", '{"tags": {}}')
+                client.log_inputs(run_id, [DatasetInput(dataset)])
         if record.files:
             with tempfile.TemporaryDirectory() as folder:
                 for name, content in record.files.items():

@@ -1,0 +1,39 @@
+"""MLflow's own web app, with one page added that makes the scores the browser's own view.
+
+The UI drops a saved view as soon as one leaves the table. It keeps only what is in the browser's
+storage, which a page of the same address has to write.
+"""
+
+import json
+
+from fastapi import HTTPException
+from fastapi.responses import HTMLResponse
+from mlflow.server.fastapi_app import app
+
+from emolab.app.tracking.logbook import HEADLINES
+from emolab.app.tracking.saved_view import table_address, view_state
+
+_PAGE = """<!doctype html><title>emolab</title><script>
+const [key, view, table] = %s;
+const own = JSON.parse(localStorage.getItem(key) ?? "{}");
+for (const list of ["selectedColumns", "columnOrder"])
+  view[list] = [...new Set([...view[list], ...own[list] ?? []])];
+Object.assign(view.columnWidths, own.columnWidths);
+localStorage.setItem(key, JSON.stringify({...own, ...view}));
+// No pages for language models, and no assistant's panel over the table.
+localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
+location.replace(table);
+</script>"""
+
+
+@app.get("/scores/{experiment}/{headline}", response_class=HTMLResponse)
+def scores(experiment: int, headline: str) -> str:
+    """The columns that the user has added are kept."""
+    if headline not in HEADLINES:
+        raise HTTPException(404)
+    key = f'MLflowLocalStorage-1.1-ExperimentPage-["{experiment}"]-ReactComponentState'
+    return _PAGE % json.dumps([key, view_state(headline), f"/{table_address(str(experiment))}"])
+
+
+app.routes.insert(0, app.routes.pop())  # MLflow's last route takes every path
