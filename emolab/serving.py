@@ -18,7 +18,7 @@ from emolab.api.saving import load_model
 from emolab.errors import UserError
 
 # MLflow drops the columns that a signature lacks. It makes column 0 of a plain list (a name that it
-# reads only in the first place, and that JSON and CSV turn into "0"), and 0 and 1 of stereo samples.
+# reads only in the first place, and that JSON and CSV turn into "0"), and 0 and 1 of stereo audio.
 _COLUMNS: list[Any] = [0, "audio", "file", "0", 1]
 INPUTS = Schema(
     [ColSpec("binary" if n == "audio" else AnyType(), n, required=False) for n in _COLUMNS]

@@ -18,7 +18,8 @@ def test_a_model_trained_without_a_speaker_repeats_that_fold(project, demo):
     setup = "features=std+int selector.n_features=8"
     project(setup)
     expected = project.table(project.scored()[0])[held].reset_index(drop=True)
-    uri = project(f"train {setup} dataset=manifest dataset.path=rest.csv").split()[-1]
+    output = project(f"train {setup} dataset=manifest dataset.path=rest.csv")
+    [uri] = re.findall(r"models:/\S+", output)
 
     folder = Path(demo.table["file"][0]).parent
     process = project.start(f"predict model=model.emolab input='{folder}' out=p.csv")
