@@ -42,7 +42,7 @@ def holds_sexes(column: pd.Series) -> bool:
 
 
 def holds_a_split(column: pd.Series) -> bool:
-    if _share(column, part_of_split) <= 0.5:
+    if _share(column, part_of_split) <= 0.5 or holds_sentences(column):
         return False
     return len(set(map(part_of_split, column.unique())) - {None}) > 1
 

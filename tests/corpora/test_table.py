@@ -154,3 +154,36 @@ ARFF = "@relation r\n@attribute a numeric\n@attribute class {x}\n@data\n"
 def test_faults_name_their_cause(name, text, cause, tmp_path):
     with pytest.raises(UserError, match=cause):
         read(tmp_path, text, name)
+
+
+def test_what_opensmile_writes_by_default(tmp_path):
+    (tmp_path / "list.csv").write_text("file,mood\na.wav,x\nb.wav,y\n")
+    options = {"manifest": str(tmp_path / "list.csv"), "columns": {"label": "mood"}}
+    corpus = read(tmp_path, SMILEXTRACT["t.arff"], "really_arff.csv", **options)
+    assert rows(corpus, "file", "label") == [("b", "y"), ("a", "x")]
+    with pytest.raises(UserError, match=r"named 'unknown'.*-instname"):
+        read(tmp_path, "name;zcr\n'unknown';0.5\n'unknown';0.25\n", **options)
+
+
+def test_ratings_are_not_features(tmp_path):
+    rng = np.random.default_rng(0)
+    label = np.tile([0, 1, 2], 20)
+
+    def rating():
+        return (1 + 2 * label + rng.integers(0, 6, 60) / 3).round(4)
+
+    named = ["EmoAct", "arousal_mean", "act", "val", "r1_valence", "DomAvg", "anger_votes"]
+    measured = ["max_val", "dom_freq", "intensity_mean", "pitch_start", "pitch_end", "duration"]
+    measured += [f"activation_{n}" for n in range(30)]
+    table = pd.DataFrame(
+        {"label": np.array(list("xyz"))[label], "pauses": rng.integers(1, 6, 60)}
+        | {name: rng.random(60) for name in named}
+        | {name: n + label + rng.random(60) for n, name in enumerate(measured)}
+        | {"Stimmung": rating(), "q7": rating()}
+    )
+    corpus = read(tmp_path, table.to_csv(index=False))
+    assert list(corpus.features) == ["pauses", *measured]
+    assert all(name in told(corpus) for name in [*named, "Stimmung", "q7"])
+    rated = read(tmp_path, table.drop(columns="label").to_csv(), targets=["q7"], ignore="Stimmung")
+    assert list(rated.features) == ["pauses", *measured]
+    np.testing.assert_array_equal(rated.table["q7"], table["q7"])

@@ -1,4 +1,7 @@
-"""Corpora built on disk for tests. The audio files are empty, as no loader opens them."""
+"""Corpora built on disk for tests. The audio files are empty or silent."""
+
+import numpy as np
+import soundfile
 
 import emolab
 from emolab import catalog
@@ -11,10 +14,23 @@ def touch(root, *names):
     return root
 
 
+def silence(root, *names, seconds, channels=1):
+    """At 1 kHz, so that samples are milliseconds."""
+    for name in names:
+        soundfile.write(root / name, np.zeros((seconds * 1000, channels)), 1000)
+    return root
+
+
+def listed(root, text, **options):
+    (root / "list.csv").write_text(text, "utf-8")
+    return load("manifest", root / "list.csv", **options)
+
+
 def load(name, path=None, **options):
     """A dataset built from its YAML, as the commands do. It never has the real URL."""
     offline = {"url": None} if "url" in catalog.read("dataset", name) else {}
-    return emolab.load_corpus(name, **offline | {"path": path and str(path)} | options)
+    path = list(map(str, path)) if isinstance(path, list) else path and str(path)
+    return emolab.load_corpus(name, **offline | {"path": path} | options)
 
 
 def rows(corpus, *columns):
