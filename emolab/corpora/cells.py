@@ -10,7 +10,7 @@ from pandas.api.types import is_scalar
 from emolab.errors import UserError
 
 _FAILED_FORMULA = r"#(N/A|NV|[A-Z/0]+[!?])"
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def cell_text(value: object) -> str:
@@ -39,19 +39,23 @@ def tidy(names: pd.Series) -> pd.Series:
 
 
 def merge_spellings(names: pd.Series, numbers: bool = True) -> tuple[pd.Series, list[str]]:
-    """Unite names that differ in case: under the lower-case spelling, or else the commonest.
+    """Unite names that differ in case, width or a full stop.
 
-    With `numbers`, 3.0 also joins 3.
+    The lower-case spelling stays, or else the commonest. With `numbers`, 3.0 also joins 3.
     """
     counts = names.value_counts().to_dict()
     kept: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (not name.islower(), -counts[name], name)):
-        kept.setdefault(name.casefold(), name)
-    merged = {name: kept[name.casefold()] for name in sorted(counts)}
+        kept.setdefault(_plain(name), name)
+    merged = {name: kept[_plain(name)] for name in sorted(counts)}
     if numbers:
         whole = {name: re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in counts}
         merged |= {name: bare for name, bare in whole.items() if bare != name and bare in counts}
     return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"(?<=\w)\.$", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def one_spelling(table: pd.DataFrame, column: str) -> tuple[pd.Series, list[str]]:

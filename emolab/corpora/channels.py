@@ -77,14 +77,19 @@ def _is_channel(cells: pd.Series) -> bool:
 
 def _all_mono(files: pd.Series) -> bool:
     """Then the column says where the clips were cut from, or counts their channels."""
-    return all(found and found.channels == 1 for found in map(header, files.unique()))
+    counts = (found.channels for found in map(header, files.unique()) if found)
+    return next(counts, None) == 1 and all(count == 1 for count in counts)
 
 
 def _first_number(files: pd.Series, numbers: pd.Series) -> int:
     if not numbers.min() > 0:
         return 0
-    highest = numbers.groupby(files.to_numpy()).max().dropna().nlargest(50)
-    if any((found := header(file)) and found.channels == top for file, top in highest.items()):
+    spans = numbers.groupby(files.to_numpy()).agg(["min", "max"]).dropna().nlargest(50, "max")
+    counts = pd.Series({file: found.channels for file in spans.index if (found := header(file))})
+    spans = spans.loc[counts.index]
+    # A file's last channel shows that they count from 1, unless the column just counts them.
+    just_counts = numbers.max() > 1 and (spans["min"] == counts).all()
+    if (spans["max"] == counts).any() and not just_counts:
         return 1
     raise UserError(
         "The channels could be counted from 0 or from 1. Say which with dataset.first_channel=0 "

@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from emolab.corpora import manifest
-from emolab.corpora.channels import from_zero
+from emolab.corpora.cells import examples
+from emolab.corpora.channels import channel_column, from_zero
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import AUDIO_SUFFIX, Location, audio_files, existing_folder, match_names
+from emolab.corpora.files import AUDIO_SUFFIX, audio_files, existing_folder, match_names
 from emolab.corpora.formats.annotations import beside_recordings
 from emolab.corpora.headers import find_roles, with_roles
+from emolab.corpora.several import Locations, joined, sources
 from emolab.corpora.times import in_seconds
 from emolab.errors import UserError
 
@@ -17,13 +19,20 @@ _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 
 
-def load(path: Location | None = None, *, pattern: str | None = None) -> Corpus:
+def load(path: Locations = None, *, pattern: str | None = None) -> Corpus:
     """`pattern` is a template such as `{label}/{speaker}_*`, or a regular expression with groups.
 
     One that names no label takes it from the enclosing folder. Recordings that lie in `path` itself
     have none, and take it from the annotation files beside them.
     """
-    root = existing_folder(path)
+    roots = [existing_folder(root) for root in sources(path, "FOLDER")]
+    parts = [_named(root, pattern) for root in roots]
+    table, joining = joined([part.table for part in parts], roots)
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    return Corpus("folder", table, notes=(*notes, *joining))
+
+
+def _named(root: Path, pattern: str | None) -> Corpus:
     marked = beside_recordings(root)
     only_marks = bool(marked) and all(file.parent == root for file in marked)
     if pattern is None and only_marks:
@@ -42,13 +51,17 @@ def load(path: Location | None = None, *, pattern: str | None = None) -> Corpus:
         expression, pattern = f"(?P<label>[^/]+)/(?:{expression})", f"{{label}}/{pattern}"
         roles["label"] = "label"
     found = match_names("folder", root, expression, pattern)
+    if "channel" in roles and not channel_column(found.table, found.table["file"], repeated=False):
+        del roles["channel"]
     table = with_roles(found.table, roles | {"file": "file"})
+    if "channel" in roles:
+        table["channel"] = from_zero(table, None)
+    unused = examples(found.table.columns.difference(["file", *roles.values()]))
+    found = found.noting(f"Names read as {pattern}." + (f" Unused: {unused}." if unused else ""))
     if "label" not in roles:
         segments = manifest.load(root)
         own = segments.table.drop(columns=table.columns.drop("file"), errors="ignore")
         return replace(segments, table=own.merge(table, on="file")).noting(*found.notes)
-    if "channel" in table:
-        table["channel"] = from_zero(table, None)
     if marked:
         found = found.noting(
             f"Did not read {len(marked)} annotation file(s), such as {marked[0].name}: whole "

@@ -69,7 +69,7 @@ def key(name: object) -> str:
 @functools.lru_cache(maxsize=1024)
 def words(name: str) -> frozenset[str]:
     """`EmoAct_2` has the words emo, act and 2."""
-    return frozenset(word.casefold() for word in _WORD.findall(name))
+    return frozenset(map(str.casefold, _WORD.findall(unicodedata.normalize("NFKC", name))))
 
 
 def names_a_role(name: object) -> bool:
@@ -94,6 +94,10 @@ def means(name: str, role: str) -> bool:
     return mentions(name, role) and all(
         _FILLER.fullmatch(word) for word in words(name).difference(_HINTS[role].split())
     )
+
+
+def speaks_of_a_role(name: str) -> bool:
+    return names_a_role(name) or any(means(name, role) for role in _HINTS)
 
 
 def given(columns: Columns) -> dict[str, str]:

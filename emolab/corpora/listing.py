@@ -9,15 +9,11 @@ import pandas as pd
 
 from emolab.corpora import channels, headers, times
 from emolab.corpora.cells import examples, first_place
-from emolab.corpora.contents import part_of_split
-from emolab.corpora.files import Location, existing
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.headers import Columns, column_called
 from emolab.corpora.lookup import Recordings
 from emolab.corpora.roles import DESCRIBING, by_content, by_name, file_column, split_of_flags
 from emolab.errors import UserError
-
-Locations = Location | Sequence[Location] | None
 
 
 @dataclass
@@ -70,12 +66,12 @@ class Listing:
         table = table if "label" in table else table.assign(label="")
         return table.assign(**{name: self.cells[own] for name, own in self.claimed.items()})
 
-    def summary(self, *further: str) -> str:
+    def summary(self) -> str:
         played = [(role, self.roles[role]) for role in headers.ROLES if role in self.roles]
         played = [(role, name) for role, name in played if (self.cells[name] != "").any()]
         parts = [role if headers.key(n) == role else f"{n} as {role}" for role, n in played]
         parts += [f"{examples(self.claimed.values(), 6)} as ratings"] if self.claimed else []
-        return f"Columns of {self.sheet.source.name}: {', '.join([*parts, *further])}."
+        return f"Columns of {self.sheet.source.name}: {', '.join(parts) or 'none has a role'}."
 
     def _open(self, role: str) -> bool:
         return role not in self.roles and role not in self.off
@@ -106,6 +102,10 @@ class Listing:
                     "Give both the same name, or the recordings' folder with dataset.audio=FOLDER."
                 )
             return pd.Series(paths, self.cells.index, dtype="str")
+        # A table of segments may be named like their one recording.
+        if self.recordings and (own := self.recordings.namesake(self.sheet.source)):
+            self.notes.append(f"No column names files, so all rows are of {Path(own).name}.")
+            return pd.Series(own, self.cells.index, dtype="str")
         if self.recordings:
             raise UserError(
                 f"No column of {self.sheet.source} names audio files in {self.recordings.folder}; "
@@ -122,8 +122,11 @@ class Listing:
 
     def _find_times(self) -> None:
         known = {role: self._cells(role) for role in times.TIMES if role in self.roles}
-        off = self.off if self.recordings else self.off | {"duration"}  # there it is a feature
-        self.roles |= times.named_times(self.free, known, off)
+        found = times.named_times(self.free, known, self.off)
+        if not self.recordings:  # among features, a duration or an offset is one of them
+            pair = {"start", "end"} <= {*known, *found}
+            found = {r: n for r, n in found.items() if pair or headers.names_a_role(n)}
+        self.roles |= found
         if self.recordings and self._open("end") and "duration" not in self.roles:
             start = self.roles.get("start")
             beside = [name for name in self.cells if name == start or name in self.free]
@@ -166,35 +169,3 @@ class Listing:
             f"{first_place(table, repeats)}."
         )
         return table[~repeats]
-
-
-def sources(path: Locations) -> list[Path]:
-    listed = path if isinstance(path, Sequence) and not isinstance(path, str) else [path]
-    found = [existing(one, what="FILE") for one in listed or [None]]
-    if len(set(found)) < len(found):
-        raise UserError("dataset.path names one file twice.")
-    return found
-
-
-def joined(tables: Sequence[pd.DataFrame], paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str]]:
-    """Several files as one table. A file without a fold column is a fold, named after it."""
-    if len(tables) == 1:
-        return tables[0], []
-    folds = dict(zip(paths, _fold_names(paths), strict=True))
-    parts, said = [], []
-    for table, (path, fold) in zip(tables, folds.items(), strict=True):
-        parts.append(table if "fold" in table else table.assign(fold=fold))
-        said.append(
-            f"{path.name} with its own folds" if "fold" in table else f"{path.name} as fold {fold}"
-        )
-    return pd.concat(parts).fillna(""), [f"Joined {examples(said, 10)}."]
-
-
-def _fold_names(paths: Sequence[Path]) -> Sequence[str]:
-    stems, folders = [path.stem for path in paths], [path.parent.name for path in paths]
-    for names in (stems, folders):
-        parts = [part_of_split(name) or name for name in names]
-        if any(map(part_of_split, names)) and len(set(parts)) > 1:
-            return parts
-    distinct = [names for names in (stems, folders) if len(set(names)) == len(paths)]
-    return distinct[0] if distinct else [str(number + 1) for number in range(len(paths))]

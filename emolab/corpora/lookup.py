@@ -66,6 +66,10 @@ class Recordings:
         path = self._completed(name)
         return path if os.path.isfile(path) else None  # noqa: PTH113
 
+    def namesake(self, file: Path) -> str | None:
+        found = self.in_place(file.stem)
+        return found if found and is_audio_name(found) else None
+
     def below(self, name: str) -> list[str]:
         """The files whose path ends in `name`: of those in one folder, the best format."""
         ending = "/" + os.path.normpath(name.replace("\\", "/")).replace(os.sep, "/")

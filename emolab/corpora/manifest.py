@@ -7,8 +7,9 @@ from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing_folder
 from emolab.corpora.formats.reading import read
 from emolab.corpora.headers import Columns
-from emolab.corpora.listing import Listing, Locations, joined, sources
+from emolab.corpora.listing import Listing
 from emolab.corpora.lookup import Recordings
+from emolab.corpora.several import Locations, joined, sources
 from emolab.errors import UserError
 
 

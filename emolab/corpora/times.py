@@ -104,6 +104,11 @@ def in_seconds(table: pd.DataFrame, roles: Mapping[str, str], unit: str | None) 
     """With `start` and `end` in seconds, from any unit and from a duration."""
     if unit is not None and unit not in _UNITS:
         raise unknown("dataset.time_unit", unit, _UNITS)
+    if unit is None and words(roles.get("start", "")) & {"frame", "frames"}:
+        raise UserError(
+            f"The column {roles['start']} counts frames of unknown length. Give seconds, or set "
+            "dataset.time_unit=samples or dataset.columns.start=false."
+        )
     units = {role: unit or _unit(roles[role], table[role]) for role in TIMES if role in roles}
     if "duration" not in roles and set(units.values()) <= {"s"}:
         return table

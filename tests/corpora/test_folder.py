@@ -58,3 +58,9 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 def test_faults_name_their_cause(tmp_path, pattern, cause):
     with pytest.raises(UserError, match=cause):
         load("folder", touch(tmp_path, "03/sad/x.wav"), pattern=pattern)
+
+
+def test_several_folders_are_folds(tmp_path):
+    touch(tmp_path, "Training/sad/a.wav", "test/joy/b.wav")
+    corpus = load("folder", [tmp_path / "Training", tmp_path / "test"])
+    assert rows(corpus, "label", "fold") == [("sad", "train"), ("joy", "test")]

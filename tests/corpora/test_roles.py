@@ -73,6 +73,8 @@ def test_what_only_looks_like_times_is_asked_about(folder):
         ("file,label,n\na.wav,x,1\n./a.wav,x,2", "line 3"),
         ("file,label,party\ncall.wav,x,0\ncall.wav,y,1", r"columns\.channel=NAME"),
         ("file,label,channel\ncall.wav,x,1", r"first_channel=0 or 1"),
+        ("file,label,channel\ncall.wav,x,2\na.wav,y,1", r"first_channel=0 or 1"),
+        (segments("start_frame,end_frame"), "counts frames"),
         ("file,label,channel\ncall.wav,x,agent", r"columns\.channel=false"),
         ("file,r1,r2\na.wav,anger,joy", "r1 and r2 could each be the label"),
         ("clean,noisy,label\na.wav,b.wav,x", "clean and noisy could each be the file"),
@@ -239,3 +241,11 @@ def test_several_files_are_folds(names, folds, tmp_path):
     table = load("table", paths)
     assert rows(table, "label", "fold") == expected
     assert table.features.to_dict("list") == {"x": [0.5, 1.5]}
+
+
+def test_a_table_named_like_its_one_recording(folder):
+    (folder / "long.tsv").write_text("tmin\ttier\ttext\ttmax\n0.5\tA\tjoy\t2\n3\tA\tsad\t4")
+    assert rows(load("manifest", folder / "long.tsv"), "file", "start", "end", "label") == [
+        (str(folder / "long.wav"), 0.5, 2, "joy"),
+        (str(folder / "long.wav"), 3, 4, "sad"),
+    ]

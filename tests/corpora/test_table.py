@@ -187,3 +187,10 @@ def test_ratings_are_not_features(tmp_path):
     rated = read(tmp_path, table.drop(columns="label").to_csv(), targets=["q7"], ignore="Stimmung")
     assert list(rated.features) == ["pauses", *measured]
     np.testing.assert_array_equal(rated.table["q7"], table["q7"])
+
+
+def test_odd_but_ordinary_cells(tmp_path):
+    text = 'label,offset,pitch.au,b\nanger,0.5,223.762,"2,192.5"\nａｎｇｅｒ.,0.25,1.125,7\n'
+    corpus = read(tmp_path, text)
+    assert corpus.table["label"].tolist() == ["anger"] * 2
+    assert corpus.features.to_numpy().tolist() == [[0.5, 223.762, 2192.5], [0.25, 1.125, 7]]

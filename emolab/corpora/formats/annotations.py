@@ -1,6 +1,8 @@
 """Segments marked in Praat, ELAN or Audacity, in a file that is named like its recording."""
 
+import functools
 import itertools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -33,7 +35,7 @@ class _Mark(NamedTuple):
 
 
 def is_annotation(text: TextFile) -> bool:
-    opening = "".join(itertools.islice(text, 3))[:2000].strip()
+    opening = "".join(itertools.islice(text, 3))[:2000].strip().removeprefix("ï»¿")
     if "ooTextFile" in opening or "<ANNOTATION_DOCUMENT" in opening:
         return True
     times = _AUDACITY.fullmatch(opening.partition("\n")[0].strip())
@@ -44,8 +46,10 @@ def is_annotation(text: TextFile) -> bool:
 def beside_recordings(folder: Path) -> list[Path]:
     """For each recording below `folder` that has one, its annotation file."""
     found = []
+    listed = functools.cache(lambda parent: set(os.listdir(parent)))  # noqa: PTH208
     for stem in dict.fromkeys(file.rpartition(".")[0] for file in audio_files(folder)):
-        files = (file for suffix in _SUFFIXES if (file := Path(stem + suffix)).is_file())
+        parent, name = os.path.split(stem)
+        files = (Path(stem + suffix) for suffix in _SUFFIXES if name + suffix in listed(parent))
         # A .txt is more often a transcript.
         marks = (f for f in files if f.suffix != ".txt" or is_annotation(TextFile(f, "latin-1")))
         found += itertools.islice(marks, 1)
@@ -54,7 +58,8 @@ def beside_recordings(folder: Path) -> list[Path]:
 
 def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | None) -> Sheet:
     """A row per labelled interval. Other tiers are columns, with their text at its middle."""
-    rows, notes = [], []
+    rows = []
+    notes: list[str] = []
     root = source if source.is_dir() else source.parent
     for file in files:
         text = TextFile(file, encoding)
@@ -64,7 +69,7 @@ def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | 
         if marks and marks[0].media and not Recordings(root).in_place(name):
             name = str(file.relative_to(root).parent / marks[0].media)
         rows += [(name, *mark) for mark in marks]
-        notes += text.notes()
+        notes = notes or text.notes()
     if not rows:
         raise UserError(f"{source} has no labelled interval.")
     marked = pd.DataFrame(rows, columns=["file", *_Mark._fields]).sort_values(
@@ -93,7 +98,7 @@ def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | 
                 f"Left out {len(unmarked)} recording(s) without marks: {examples(unmarked, 3)}."
             )
     roles = {"file": "file", "start": "start", "end": "end"} | ({} if tier else {"label": label})
-    return Sheet(source, table, tuple(notes[:1] + notes[1:][-2:]), roles)
+    return Sheet(source, table, tuple(notes), roles)
 
 
 def _label_tiers(marked: pd.DataFrame, wanted: str | None, source: Path) -> list[str]:

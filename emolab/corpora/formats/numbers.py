@@ -59,7 +59,9 @@ def refuse_thousands(table: pd.DataFrame, columns: list[str]) -> None:
     cells = pa.chunked_array([pa.array(table[name]) for name in columns], pa.large_string())
     if not all(pc.any(pc.match_substring(cells, mark)).as_py() for mark in marks):
         return
-    for mark in marks:
+    for mark, grouped in zip(marks, (_GROUPED[r"\."], _GROUPED[","]), strict=True):
+        if pc.any(pc.match_substring_regex(cells, f"^{grouped}$")).as_py():
+            continue  # 1,234.5 shows that the point is the decimal mark
         for name in columns:
             marked = table[name].str.contains(mark, regex=False)
             doubtful = marked & table[name].str.fullmatch(_THOUSANDS)

@@ -107,7 +107,9 @@ def _is_data(first: list[str], below: list[list[str]]) -> bool:
     """Whether a row is like those below it: it names a recording, or has a value of its column."""
     for place, cell in enumerate(map(str.strip, first)):
         column = {cells[place].strip().casefold() for cells in below if place < len(cells)}
-        if is_audio_name(cell) or _FRACTION.fullmatch(cell):
+        if is_audio_name(cell) and (not below or any(map(is_audio_name, column))):
+            return True
+        if _FRACTION.fullmatch(cell):
             return True
         if cell.casefold() in COMMON and not column.isdisjoint(COMMON):
             return True
@@ -132,12 +134,15 @@ def _steadiness(rows: Iterable[Row]) -> int:
 
 def _find_header(rows: Iterable[Row], given: set[str]) -> _Header:
     candidates = [_Header(0, 0, 0)]
+    listed: set[int] = set()
     try:
         for position, (_, cells) in enumerate(itertools.islice(rows, _HEADER_WITHIN)):
             filled = [cell for cell in cells if cell.strip()]
             words = {cell for cell in filled if not cell[-1].isdigit() or given}
             roles = sum(names_a_role(word) or key(word) in given for word in words)
-            roles *= not any(is_audio_name(word.strip()) for word in words)
+            # Below a row that names a recording, another that does is no header.
+            naming = {place for place, cell in enumerate(cells) if is_audio_name(cell.strip())}
+            roles, listed = 0 if naming & listed else roles, listed | naming
             candidates.append(_Header(roles, len(filled), -position))
     except csv.Error:  # split at the wrong mark, a line of features is one overlong cell
         pass

@@ -1,0 +1,111 @@
+"""Which columns of a feature table are features, and why the others are not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from emolab.corpora.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
+from emolab.corpora.cells import as_text, cell_text, examples, first_place
+from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
+from emolab.errors import UserError
+
+Patterns = Sequence[str] | str
+
+
+@dataclass
+class Measurements:
+    """`kept` columns are features whatever they look like, and `ignored` ones never."""
+
+    kept: set[str]
+    ignored: set[str]
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, keep: Patterns, ignore: Patterns) -> "Measurements":
+        return cls(_matching(cells, keep, "keep"), _matching(cells, ignore, "ignore"))
+
+    def among(self, cells: pd.DataFrame, taken: set[str]) -> pd.DataFrame:
+        """The columns that have no role, hold numbers and are not named as something else."""
+        names = [name for name in cells if name not in taken and name not in self.ignored]
+        free = [name for name in names if name not in self.kept]
+        ratings = ratings_by_name(free)
+        named = [name for name in free if name not in ratings and named_as_bookkeeping(name)]
+        aside = {*ratings, *named}
+        features, text = _numeric(cells, [name for name in names if name not in aside])
+        self.left_out = {"text": text, "ratings": ratings, "bookkeeping": named}
+        return features
+
+    def without_giveaways(
+        self, features: pd.DataFrame, table: pd.DataFrame, rows: np.ndarray
+    ) -> pd.DataFrame:
+        """`rows` masks those that will be learned from."""
+        gone: list[str] = []
+        for reason, mask in giveaways(features.to_numpy()[rows], table[rows]).items():
+            settled = self.kept.union(gone)
+            self.left_out[reason] = [n for n in features.columns[mask] if n not in settled]
+            gone += self.left_out[reason]
+        return features.drop(columns=gone)
+
+    def summary(self) -> str:
+        reasons = [
+            f"{examples(names, 10)} ({why})" for why, names in self.left_out.items() if names
+        ]
+        if not reasons:
+            return ""
+        return f" Not taken as features, unless dataset.keep names them: {'; '.join(reasons)}."
+
+
+def text_columns(cells: pd.DataFrame) -> set[str]:
+    """The first row clears most of thousands of columns at once."""
+    first = [cell_text(cell) for row in cells.head(1).to_numpy(object) for cell in row]
+    values, _ = parse_numbers(pd.Series(first, dtype="str"))
+    doubtful = [name for name, value in zip(cells, values, strict=False) if np.isnan(value)]
+    return {
+        name
+        for name in doubtful
+        if cells[name].dtype.kind not in "iuf" and parse_numbers(as_text(cells[name]))[1].any()
+    }
+
+
+def _matching(cells: pd.DataFrame, patterns: Patterns, option: str) -> set[str]:
+    found: set[str] = set()
+    for pattern in map(str, [patterns] if isinstance(patterns, str) else patterns or ()):
+        names = {name for name in cells if name == pattern or fnmatchcase(name, pattern)}
+        if not names:
+            raise UserError(f"dataset.{option}: no column matches {pattern}.")
+        found |= names
+    return found
+
+
+def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The columns that hold numbers, and the names of the rest."""
+    numeric, parsed, text = {}, [], []
+    for name in names:
+        column = cells[name]
+        if column.dtype.kind in "biuf":
+            numeric[name] = column.to_numpy(np.float64, na_value=np.nan)
+            continue
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            text.append(name)
+            continue
+        if isinstance(column.dtype, pd.StringDtype):
+            parsed.append(name)
+        else:
+            column = as_text(column)
+        values, other = parse_numbers(column)
+        if not other.any():
+            numeric[name] = values
+        elif column[other].str.contains(r"^\W*\d[\d\W]*$").all() or other.mean() < 0.5:
+            place = first_place(cells[[]], pd.Series(other))
+            raise UserError(
+                f"'{column[other].iloc[0]}' in column {name} at {place} is not a plain number. "
+                f"Correct it, or leave the column out with dataset.ignore=[{name}]."
+            )
+        else:
+            text.append(name)
+    refuse_thousands(cells, [name for name in parsed if name in numeric])
+    values = np.array(list(numeric.values())).reshape(len(numeric), len(cells)).T
+    return pd.DataFrame(values, columns=list(numeric), copy=False), text
