@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from emolab.corpora.cells import examples
-from emolab.corpora.contents import part_of_split
+from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.files import Location, existing
 from emolab.errors import UserError
 

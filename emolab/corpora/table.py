@@ -8,14 +8,14 @@ import pandas as pd
 
 from emolab.corpora import headers
 from emolab.corpora.cells import as_text, examples
+from emolab.corpora.columns.listing import Listing
+from emolab.corpora.columns.measurements import Measurements, Patterns, text_columns
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing
 from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.headers import Columns, key
-from emolab.corpora.listing import Listing
 from emolab.corpora.lookup import is_audio_name
-from emolab.corpora.measurements import Measurements, Patterns, text_columns
 from emolab.corpora.several import Locations, joined, sources
 from emolab.errors import UserError
 

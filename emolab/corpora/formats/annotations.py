@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from emolab.corpora.cells import examples
-from emolab.corpora.contents import holds_emotions
+from emolab.corpora.columns.contents import holds_emotions
 from emolab.corpora.files import audio_files
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.corpora.headers import key, means, mentions, named

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.bookkeeping import named_as_rating
 from emolab.corpora.cells import examples, first_place, mostly
+from emolab.corpora.columns.bookkeeping import named_as_rating
 from emolab.corpora.formats.numbers import parse_times, refuse_thousands, seconds_in
 from emolab.corpora.headers import key, means, mentions, named, only, words
 from emolab.corpora.lookup import header

@@ -7,12 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora import channels, headers, times
+from emolab.corpora import headers
 from emolab.corpora.cells import examples, first_place
+from emolab.corpora.columns import channels, times
+from emolab.corpora.columns.roles import (
+    DESCRIBING,
+    by_content,
+    by_name,
+    file_column,
+    split_of_flags,
+)
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.headers import Columns, column_called
 from emolab.corpora.lookup import Recordings
-from emolab.corpora.roles import DESCRIBING, by_content, by_name, file_column, split_of_flags
 from emolab.errors import UserError
 
 

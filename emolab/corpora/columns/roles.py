@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from emolab.corpora import contents
 from emolab.corpora.cells import mostly, sample
+from emolab.corpora.columns import contents
 from emolab.corpora.headers import means, mentions, named, names_a_role, only
 from emolab.corpora.lookup import Recordings, is_audio_name
 

@@ -1,0 +1,1 @@
+"""What each column of someone's table is: a role, a feature, or neither."""
