@@ -3,6 +3,7 @@
 A kind that is not listed here is known by the ledger alone. In doubt, a file is the user's.
 """
 
+import itertools
 import re
 from collections.abc import Callable
 from functools import partial
@@ -49,16 +50,17 @@ def _predictions(path: Path) -> bool:
 
 
 def _features(path: Path) -> bool:
-    if path.suffix.lower() == ".arff":
-        with path.open() as stream:
-            return stream.readline() == "@relation emolab\n"
     names = _columns(path)
-    groups = {name.partition(".")[0] for name in names[3:]} - {"start", "end", "fold"}
-    ours = set(catalog.choices("group"))
-    return names[:3] == ["file", "speaker", "label"] and bool(groups) and groups <= ours
+    described = {"file", "speaker", "label"}
+    groups = {name.partition(".")[0] for name in names} - described - {"start", "end", "fold"}
+    return described <= set(names) and bool(groups) and groups <= set(catalog.choices("group"))
 
 
 def _columns(path: Path) -> list[str]:
+    if path.suffix.lower() == ".arff":
+        with path.open(encoding="utf-8") as stream:
+            header = "".join(itertools.takewhile(lambda line: line != "@data\n", stream))
+        return re.findall(r"@attribute '([^']*)'", header) if "@relation emolab" in header else []
     if path.suffix.lower() == ".parquet":
         import pyarrow.parquet
 

@@ -63,6 +63,14 @@ def test_an_output_of_another_kind_is_kept(bare_project, predict):
     assert_kept(bare_project, f"tune {QUICK} out=models/svm.emolab", "models/svm.emolab")
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])
+def test_a_table_is_known_by_its_form_without_the_ledger(bare_project, predict, suffix):
+    bare_project(f"extract features=std.pitch out=f.{suffix}")
+    bare_project(f"{predict} out=p.{suffix}")
+    assert [looks_like(Path(f"{n}.{suffix}"), "feature table") for n in "fp"] == [True, False]
+    assert not looks_like(Path(f"f.{suffix}"), "predictions")
+
+
 def test_not_even_overwrite_replaces_a_store_an_input_or_a_pipe(bare_project, predict):
     assert_kept(bare_project, "train out=mlflow.db overwrite=true", "mlflow.db", "store")
     assert_kept(bare_project, f"tune {QUICK} out=optuna.db overwrite=true", "optuna.db", "store")
