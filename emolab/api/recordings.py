@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.files import audio_files, existing
-from emolab.dsp.audio import AudioError, open_audio, read_blocks
+from emolab.dsp.audio import AudioError, read_blocks, read_header
 from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import Progress, extract, measure_all, workers_for
@@ -57,8 +57,7 @@ class Recordings:
         seconds = {}
         for file in files:
             try:
-                with open_audio(file) as sound:
-                    seconds[file] = sound.frames / sound.samplerate
+                seconds[file] = read_header(file).seconds
             except AudioError as error:
                 self.problems[file] = str(error)
         short = [file for file in seconds if seconds[file] <= whole_seconds]

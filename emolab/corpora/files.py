@@ -9,15 +9,24 @@ import pandas as pd
 
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
+from emolab.dsp.audio import AudioError, read_header
 from emolab.errors import UserError
 from emolab.locations import data_folder
 
 Location = str | os.PathLike[str]
 
-# Best first. The last ones cannot be decoded, but must be reported rather than overlooked.
+# Best first. The last two cannot be decoded, but must be reported rather than overlooked.
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".aiff", ".aif", ".aifc", ".au", ".caf", ".w64", ".rf64"),
-    *(".sph", ".nist", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".amr"),
+    *(".sph", ".nist", ".wv", ".ape", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".m4b", ".aac"),
+    *(".mka", ".weba", ".wma", ".ac3", ".mp2", ".spx", ".amr", ".awb", ".gsm"),
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mpg", ".mpeg", ".ogv"),
+    *(".mts", ".m2ts", ".3gp", ".3gpp", ".raw", ".pcm"),
+)
+# What often lies beside each recording of a corpus, and is not worth opening.
+COMPANION_SUFFIXES = (
+    *(".txt", ".csv", ".tsv", ".json", ".xml", ".textgrid", ".eaf", ".lab", ".srt", ".vtt"),
+    *(".npy", ".npz", ".pt", ".pkl", ".mat", ".jpg", ".jpeg", ".png", ".zip", ".tar", ".gz"),
 )
 AUDIO_SUFFIX = rf"(?i:{'|'.join(map(re.escape, AUDIO_SUFFIXES))})"
 
@@ -68,10 +77,24 @@ def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
         visible = [e for e in entries if not e.name.startswith(".") and e.name != "__MACOSX"]
     for entry in visible:
         if not entry.is_dir():
-            if entry.name.lower().endswith(AUDIO_SUFFIXES):
+            if _is_audio(entry):
                 yield entry.path
         elif (real := Path(entry.path).resolve()) not in above:
             yield from _walk(entry.path, above | {real})
+
+
+def _is_audio(entry: os.DirEntry[str]) -> bool:
+    """By its name or, where that does not tell, by what it holds."""
+    name = entry.name.lower()
+    if name.endswith(AUDIO_SUFFIXES):
+        return True
+    if name.endswith(COMPANION_SUFFIXES) or not entry.is_file():
+        return False
+    try:
+        read_header(entry.path, enough=0)
+    except AudioError:
+        return False
+    return True
 
 
 def match_names(name: str, root: Path, pattern: str, example: str) -> Corpus:
@@ -83,7 +106,7 @@ def match_names(name: str, root: Path, pattern: str, example: str) -> Corpus:
     rows, others = [], []
     for file in audio_files(root):
         below = file.removeprefix(str(root)).replace(os.sep, "/").lstrip("/")
-        if match := ending.search(below.rpartition(".")[0]):
+        if match := ending.search(re.sub(r"\.[^./]*$", "", below)):
             rows.append({**match.groupdict(""), "file": file})
         else:
             others.append(below)
@@ -98,7 +121,9 @@ def without_copies(corpus: Corpus, identity: list[str]) -> Corpus:
     """One file per utterance, as archives often hold two: the best format, then the shallowest."""
     rank = {suffix[1:]: place for place, suffix in enumerate(AUDIO_SUFFIXES)}
     files = corpus.table["file"].tolist()
-    merit = [(rank[file.rpartition(".")[2].lower()], file.count(os.sep)) for file in files]
+    merit = [
+        (rank.get(file.rpartition(".")[2].lower(), len(rank)), file.count(os.sep)) for file in files
+    ]
     best_first = corpus.table.iloc[sorted(range(len(files)), key=merit.__getitem__)]
     copies = best_first.duplicated(identity).sort_index()
     if not copies.any():

@@ -1,96 +1,150 @@
 """Audio files become mono float32 samples at the one analysis rate."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 
+from emolab.dsp.channels import several_voices
+from emolab.dsp.decoding import Decoder, Header, PlainDecoder, open_decoder
 from emolab.dsp.samples import RATE as RATE
 from emolab.dsp.samples import AudioError, mono_blocks, resample, to_mono
 
+#: Raise it whenever some file gives other samples than before: the cache is keyed by it.
+DECODING_VERSION = 2
 LONGEST_UTTERANCE_SECONDS = 600
 # Annotation tools round times, so a segment may end a little after its file.
 END_TOLERANCE_SECONDS = 0.05
-
-
-class Header(NamedTuple):
-    rate: int
-    channels: int
-    format: str
-    seconds: float
-    truncated: bool
 
 
 class TooLongError(AudioError):
     """An utterance is past the limit."""
 
 
-@contextmanager
-def open_audio(path: str | Path) -> Iterator[soundfile.SoundFile]:
-    """Open a file for decoding; every failure becomes an `AudioError`."""
-    try:
-        with Path(path).open("rb") as file:
-            opening = file.read(64)
-        if not opening:
-            raise AudioError("the file is empty")
-        if opening.startswith(b"version https://git-lfs"):
-            raise AudioError("a Git LFS pointer, not audio (run git lfs pull)")
-        with soundfile.SoundFile(path) as sound:
-            yield sound
-    except FileNotFoundError as error:
-        raise AudioError("the file is missing") from error
-    except OSError as error:
-        raise AudioError(f"cannot be read: {error.strerror}") from error
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"cannot be decoded: {error.error_string}") from error
+class Span(NamedTuple):
+    """Seconds within a file (NaN: the file's own), and a channel from 0 (None: the strongest)."""
+
+    start: float = math.nan
+    end: float = math.nan
+    channel: int | None = None
+
+    @property
+    def begin(self) -> float:
+        return 0.0 if math.isnan(self.start) else self.start
+
+    @property
+    def reach(self) -> float:
+        """How far the file must be known, to tell whether the span fits it and the limit."""
+        limit = self.begin + LONGEST_UTTERANCE_SECONDS + 1
+        return limit if math.isnan(self.end) else min(self.end, limit)
+
+    def seconds_within(self, duration: float, channels: int) -> float:
+        """Its length in a file that is known up to `reach`, or the reason why it has none."""
+        if self.channel is not None and not 0 <= self.channel < channels:
+            raise AudioError(f"it has no channel {self.channel}: its {channels} count from 0")
+        if not duration:
+            raise AudioError("the file is empty: it holds no samples")
+        seconds = (duration if math.isnan(self.end) else min(self.end, duration)) - self.begin
+        if seconds > LONGEST_UTTERANCE_SECONDS:
+            raise TooLongError(
+                f"longer than {LONGEST_UTTERANCE_SECONDS // 60} minutes, the limit for one "
+                "utterance: cut it with the columns start and end of a manifest"
+            )
+        if self.start >= duration or self.end > duration + END_TOLERANCE_SECONDS:
+            raise AudioError(f"start or end lies past the end of the file, at {duration:.2f} s")
+        return seconds
 
 
-def is_truncated(sound: soundfile.SoundFile) -> bool:
-    """Whether a WAV file holds less than its header announces, as after a broken copy."""
-    sizes = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", sound.extra_info)
-    # A recorder that streams announces the largest size there is.
-    return sizes is not None and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000
+class Clip(NamedTuple):
+    samples: np.ndarray
+    stored_rate: float
+    several_voices: bool
 
 
-def read_header(path: str | Path) -> Header:
-    with open_audio(path) as sound:
-        kind, seconds = f"{sound.format} {sound.subtype}", sound.frames / sound.samplerate
-        return Header(sound.samplerate, sound.channels, kind, seconds, is_truncated(sound))
+def read_header(path: str | Path, enough: float = math.inf) -> Header:
+    """What a file holds, without decoding it. A length past `enough` seconds may be understated."""
+    with open_decoder(path) as decoder:
+        return decoder.header(enough)
 
 
-def segment_bounds(sound: soundfile.SoundFile, start: float, end: float) -> tuple[int, int]:
-    """The frames from `start` to `end` seconds (NaN: the file's own), checked from the header."""
-    duration = sound.frames / sound.samplerate
-    if not sound.frames:
-        raise AudioError("the file is empty: it holds no samples")
-    if start >= duration or end > duration + END_TOLERANCE_SECONDS:
-        raise AudioError(f"start or end lies past the end of the file, at {duration:.2f} s")
-    first = 0 if math.isnan(start) else round(start * sound.samplerate)
-    last = sound.frames if math.isnan(end) else min(round(end * sound.samplerate), sound.frames)
-    if last - first > LONGEST_UTTERANCE_SECONDS * sound.samplerate:
-        raise TooLongError(
-            f"longer than {LONGEST_UTTERANCE_SECONDS // 60} minutes, the limit for one utterance: "
-            "cut it with the columns start and end of a manifest"
-        )
-    return first, last
-
-
-def read_audio(path: str | Path, start: float = math.nan, end: float = math.nan) -> np.ndarray:
+def read_audio(
+    path: str | Path, start: float = math.nan, end: float = math.nan, channel: int | None = None
+) -> np.ndarray:
     """One utterance, shape (samples,)."""
-    with open_audio(path) as sound:
-        first, last = segment_bounds(sound, start, end)
-        sound.seek(first)
-        samples = to_mono(sound.read(last - first, dtype="float32", always_2d=True))
-        return resample(samples, sound.samplerate)
+    [clip] = read_clips(path, [Span(start, end, channel)])
+    if isinstance(clip, AudioError):
+        raise clip
+    return clip.samples
+
+
+def read_clips(path: str | Path, spans: list[Span]) -> Iterator[Clip | AudioError]:
+    """Each span's clip or what is wrong with it, in one pass. Spans come in order of `begin`."""
+    done = 0
+    try:
+        with open_decoder(path) as decoder:
+            window = (
+                decoder
+                if isinstance(decoder, PlainDecoder) and decoder.seekable
+                else _Window(decoder.blocks())
+            )
+            for span in spans:
+                yield _clip(decoder, window, span)
+                done += 1
+    except AudioError as error:
+        yield from [error] * (len(spans) - done)
 
 
 def read_blocks(path: str | Path) -> Iterator[np.ndarray]:
-    """A recording of any length as mono blocks, each from its own strongest channel."""
-    with open_audio(path) as sound:
-        blocks = sound.blocks(sound.samplerate, dtype="float32", always_2d=True)
-        yield from mono_blocks(blocks, sound.samplerate)
+    """A recording of any length as mono blocks, from whichever channel speaks."""
+    with open_decoder(path) as decoder:
+        yield from mono_blocks(decoder.blocks(), decoder.rate)
+
+
+class _Window:
+    """Stretches of a signal that can only be read onwards. None begins before the one before."""
+
+    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
+        self.blocks = iter(blocks)
+        self.held: deque[tuple[int, np.ndarray]] = deque()
+        self.known = 0
+
+    def read(self, first: int, last: int) -> np.ndarray:
+        while True:
+            while len(self.held) > 1 and self.held[1][0] <= first:
+                self.held.popleft()
+            if self.known >= last or (block := next(self.blocks, None)) is None:
+                break
+            self.held.append((self.known, block))
+            self.known += len(block)
+        parts = [block[max(0, first - at) : max(0, last - at)] for at, block in self.held]
+        return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
+
+
+def _clip(decoder: Decoder, window: PlainDecoder | _Window, span: Span) -> Clip | AudioError:
+    rate = decoder.rate
+    try:
+        channels = window.read(round(span.begin * rate), round(span.reach * rate))
+        span.seconds_within(window.known / rate, decoder.channels)
+        if span.channel is not None:
+            channels = channels[:, [span.channel]]
+        return Clip(resample(to_mono(channels), rate), rate, several_voices(channels, rate))
+    except AudioError as error:
+        return error
+
+
+# The two below go once `check` calls `read_header`.
+@contextmanager
+def open_audio(path: str | Path) -> Iterator[SimpleNamespace]:
+    header = read_header(path)
+    kind, _, subtype = header.format.partition(" ")
+    facts = header._asdict() | {"format": kind}
+    yield SimpleNamespace(samplerate=header.rate, subtype=subtype, **facts)
+
+
+def is_truncated(sound: SimpleNamespace) -> bool:
+    return sound.truncated

@@ -11,7 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from emolab.dsp.audio import AudioError, TooLongError, open_audio, read_audio, segment_bounds
+from emolab.dsp.audio import (
+    DECODING_VERSION,
+    AudioError,
+    Clip,
+    Span,
+    TooLongError,
+    read_clips,
+    read_header,
+)
 from emolab.features.cache import GroupCache, content_key
 from emolab.features.group import FeatureGroup, Utterance, split_by_group
 from emolab.parallel import Workers
@@ -34,9 +42,10 @@ class Extraction:
 class Segment(NamedTuple):
     row: int
     file: str
-    start: float
-    end: float
+    span: Span
     lacking: np.ndarray  # the positions of the groups that the cache lacks
+    seconds: float = 0.0
+    seekable: bool = True
 
 
 def measure(group: FeatureGroup, utterance: Utterance) -> np.ndarray:
@@ -64,7 +73,7 @@ def extract(
     stop_at_limit: bool = True,
     progress: Progress | None = None,
 ) -> Extraction:
-    """Features for the columns `file`, `start` and `end` of `segments`.
+    """Features for the columns `file`, `start`, `end` and, if there is one, `channel`.
 
     Unusable files end up in `problems`. With `stop_at_limit`, one that is too long means that
     nothing is computed.
@@ -74,19 +83,19 @@ def extract(
     blocks = split_by_group(values, groups)
     caches = [GroupCache(cache, group) for group in groups]
 
-    places = list(segments[["file", "start", "end"]].itertuples(index=False, name=None))
+    places = list(zip(segments["file"], spans_of(segments), strict=True))
     keys = _keys(places)
     found = np.array([c.fill(keys, block) for c, block in zip(caches, blocks, strict=True)]).T
     pending = [
-        Segment._make([row, *places[row], np.flatnonzero(~found[row])])
+        Segment(row, *places[row], np.flatnonzero(~found[row]))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
-    seconds, errors = _read_headers(pending)
+    pending, errors = _with_lengths(pending)
     too_long = any(isinstance(error, TooLongError) for error in errors.values())
-    pending = [] if too_long and stop_at_limit else [s for s in pending if s.row in seconds]
+    pending = [] if too_long and stop_at_limit else pending
 
     notes, done = set(), 0
-    for batch, results in _compute(pending, seconds, groups, workers):
+    for batch, results in _compute(pending, groups, workers):
         fresh: dict[int, list[int]] = {}
         for segment, result in zip(batch, results, strict=True):
             if isinstance(result, AudioError):
@@ -108,32 +117,50 @@ def extract(
     return Extraction(table, {row: str(errors[row]) for row in sorted(errors)}, tuple(notes))
 
 
-def _keys(places: list[tuple[str, float, float]]) -> list[str]:
+def spans_of(segments: pd.DataFrame) -> list[Span]:
+    channels = segments["channel"].fillna("") if "channel" in segments else [""] * len(segments)
+    return [
+        Span(start, end, None if channel == "" else int(channel))
+        for start, end, channel in zip(segments["start"], segments["end"], channels, strict=True)
+    ]
+
+
+def _keys(places: list[tuple[str, Span]]) -> list[str]:
     contents = {}
-    for file in {file for file, _, _ in places}:
+    for file in {file for file, _ in places}:
         with contextlib.suppress(OSError):  # reading the header will name the cause
             contents[file] = content_key(file)
-    return [f"{contents.get(file)} {start} {end}" for file, start, end in places]
+    return [
+        f"{contents.get(file)} {start} {end} {channel} {DECODING_VERSION}"
+        for file, (start, end, channel) in places
+    ]
 
 
-def _read_headers(pending: list[Segment]) -> tuple[dict[int, float], dict[int, AudioError]]:
-    """By row: the length of each segment that looks usable, and what is wrong with the others."""
-    seconds, errors = {}, {}
-    for segment in pending:
+def _by_file(segments: list[Segment]) -> Iterator[tuple[str, list[Segment]]]:
+    for file, group in itertools.groupby(segments, lambda segment: segment.file):
+        yield file, list(group)
+
+
+def _with_lengths(pending: list[Segment]) -> tuple[list[Segment], dict[int, AudioError]]:
+    """The segments that look usable, in reading order, and by row what is wrong with the others."""
+    usable, errors = [], {}
+    for file, segments in _by_file(sorted(pending, key=lambda s: (s.file, s.span.begin))):
         try:
-            with open_audio(segment.file) as sound:
-                first, last = segment_bounds(sound, segment.start, segment.end)
-                seconds[segment.row] = (last - first) / sound.samplerate
+            header = read_header(file, max(segment.span.reach for segment in segments))
         except AudioError as error:
-            errors[segment.row] = error
-    return seconds, errors
+            errors |= {segment.row: error for segment in segments}
+            continue
+        for segment in segments:
+            try:
+                seconds = segment.span.seconds_within(header.seconds, header.channels)
+                usable.append(segment._replace(seconds=seconds, seekable=header.seekable))
+            except AudioError as error:
+                errors[segment.row] = error
+    return usable, errors
 
 
 def _compute(
-    pending: list[Segment],
-    seconds: dict[int, float],
-    groups: Sequence[FeatureGroup],
-    workers: Workers,
+    pending: list[Segment], groups: Sequence[FeatureGroup], workers: Workers
 ) -> Iterator[tuple[list[Segment], list[list[np.ndarray] | AudioError]]]:
     if not pending:
         return
@@ -143,29 +170,47 @@ def _compute(
         # The first segment compiles the kernels and loads the models that the workers inherit.
         first, pending = pending[:1], pending[1:]
         yield from zip([first], Workers(1).map(compute, [first]), strict=True)
-    size = min(BATCH_SECONDS, sum(seconds.values()) / (8 * workers.count))
+    batches = _batches(pending, workers.count)
+    yield from zip(batches, workers.map(compute, batches), strict=True)
+
+
+def _batches(pending: list[Segment], workers: int) -> list[list[Segment]]:
+    share = sum(segment.seconds for segment in pending) / workers
     batches: list[list[Segment]] = []
-    filled = size
+    filled = 0.0
     for segment in pending:
-        if filled >= size:
+        # Each batch decodes a compressed file from its start, so few may share one.
+        continues = batches and not segment.seekable and batches[-1][-1].file == segment.file
+        if not batches or filled >= (share if continues else min(BATCH_SECONDS, share / 8)):
             batches.append([])
             filled = 0.0
         batches[-1].append(segment)
-        filled += seconds[segment.row]
-    yield from zip(batches, workers.map(compute, batches), strict=True)
+        filled += segment.seconds
+    return batches
 
 
 def _measure_batch(
     groups: Sequence[FeatureGroup], batch: list[Segment]
 ) -> list[list[np.ndarray] | AudioError]:
     results: list[list[np.ndarray] | AudioError] = []
-    for segment in batch:
+    for file, segments in _by_file(batch):
+        clips = read_clips(file, [segment.span for segment in segments])
         try:
-            utterance = Utterance(read_audio(segment.file, segment.start, segment.end))
-            results.append([measure(groups[position], utterance) for position in segment.lacking])
-        except AudioError as error:
-            results.append(error)
+            for segment, clip in zip(segments, clips, strict=True):
+                results.append(_measure_clip([groups[at] for at in segment.lacking], clip))
         except Exception as error:
-            error.add_note(f"while extracting features from {segment.file}")
+            error.add_note(f"while extracting features from {file}")
             raise
     return results
+
+
+def _measure_clip(
+    groups: list[FeatureGroup], clip: Clip | AudioError
+) -> list[np.ndarray] | AudioError:
+    if isinstance(clip, AudioError):
+        return clip
+    utterance = Utterance(*clip)
+    try:
+        return [measure(group, utterance) for group in groups]
+    except AudioError as error:
+        return error

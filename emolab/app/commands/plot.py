@@ -10,9 +10,10 @@ from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of
 from emolab.app.outputs import output_path
 from emolab.atomic import replacing
-from emolab.dsp.audio import RATE, AudioError, read_audio
+from emolab.dsp.audio import RATE, AudioError, Span, read_audio
 from emolab.errors import UserError
 from emolab.features.contours import pitch_contour
+from emolab.features.extraction import spans_of
 from emolab.features.group import Utterance
 from emolab.report import terminal
 from emolab.report.utterance import utterance_picture
@@ -23,10 +24,13 @@ def main(arguments: Arguments) -> None:
     out = output_path(config["out"], config, "picture")
     if out.suffix.lower() != ".png":
         raise UserError(f"The picture is a PNG: end {out} in .png.")
-    place = [Path(config["input"]).expanduser()] if config["input"] else []
-    file, *times = place or corpus_of(config).table.loc[0, ["file", "start", "end"]]
+    if config["input"]:
+        file, span = Path(config["input"]).expanduser(), Span()
+    else:
+        first = corpus_of(config).table[:1]
+        file, [span] = Path(first["file"].iloc[0]), spans_of(first)
     try:
-        utterance = Utterance(read_audio(file, *times))
+        utterance = Utterance(read_audio(file, *span))
     except AudioError as error:
         raise UserError(f"{file}: {error}") from error
     intervals = catalog.build(config["group"]["int"])
@@ -39,7 +43,7 @@ def main(arguments: Arguments) -> None:
         np.append(found.pitch_edges, found.pitch_edges[-1] + 1 / intervals.q) * 12 / intervals.L
     )
     picture = utterance_picture(
-        Path(file).name,
+        file.name,
         (np.arange(len(utterance.samples)) / RATE, utterance.samples),
         contour,
         [(pitches, found.pitch), (octave, found.circular), (octave, found.interval)],

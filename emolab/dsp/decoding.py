@@ -1,0 +1,141 @@
+"""A file is opened by what it holds, whatever its name.
+
+libsndfile reads WAV, FLAC and their kin, as it opens them 25 times as fast and seeks to the
+sample. FFmpeg reads all else, and any of those whose header does not tell the true length.
+"""
+
+import os
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Protocol
+
+import numpy as np
+import soundfile
+
+from emolab.dsp.samples import AudioError
+
+PLAIN_OPENINGS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b".snd", b"caff", b"NIST")
+# Fewer bytes than this after a WAV's samples are padding.
+PADDING_BYTES = 4096
+
+
+class Header(NamedTuple):
+    rate: int
+    channels: int
+    format: str
+    #: Of a compressed file, to within its codec's padding.
+    seconds: float
+    #: Whether the file holds less than it announces, as after a broken copy.
+    truncated: bool
+    #: Whether a segment can be read without decoding all that comes before it.
+    seekable: bool
+
+
+class Decoder(Protocol):
+    rate: int
+    channels: int
+
+    def header(self, enough: float) -> Header:
+        """Where the length has to be counted, counting stops after `enough` seconds."""
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """All samples, once, as float32 of shape (samples, channels)."""
+
+
+class PlainDecoder:
+    def __init__(self, sound: soundfile.SoundFile) -> None:
+        self.sound = sound
+        self.rate, self.channels, self.seekable = sound.samplerate, sound.channels, sound.seekable()
+        self.known = sound.frames
+
+    def header(self, enough: float) -> Header:
+        sound = self.sound
+        sizes = re.search(r"(?m)^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info)
+        # A recorder that streams announces the largest size there is.
+        truncated = sizes is not None and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000
+        kind, seconds = f"{sound.format} {sound.subtype}", sound.frames / self.rate
+        return Header(self.rate, self.channels, kind, seconds, truncated, self.seekable)
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        while len(block := self._next(self.rate)):
+            yield block
+
+    def read(self, first: int, last: int) -> np.ndarray:
+        first = min(first, self.known)
+        with _naming_damage():
+            self.sound.seek(first)
+        return self._next(max(0, min(last, self.known) - first))
+
+    def _next(self, count: int) -> np.ndarray:
+        with _naming_damage():
+            return self.sound.read(count, dtype="float32", always_2d=True)
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"cannot be decoded, as it is damaged: {error.error_string}") from error
+
+
+@contextmanager
+def open_decoder(path: str | Path) -> Iterator[Decoder]:
+    """Every failure becomes an `AudioError`."""
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(Path(path).open("rb"))
+            opening = file.read(64)
+        except FileNotFoundError as error:
+            raise AudioError("the file is missing") from error
+        except OSError as error:
+            raise AudioError(f"cannot be read: {error.strerror}") from error
+        if not opening:
+            raise AudioError("the file is empty")
+        if opening.startswith(b"version https://git-lfs"):
+            raise AudioError("a Git LFS pointer, not audio (run git lfs pull)")
+        unfinished = opening.startswith(b"RIFF") and _outgrew_its_header(file)
+        if opening.startswith(PLAIN_OPENINGS) and not unfinished and (sound := _plain(path, stack)):
+            yield sound
+            return
+        from emolab.dsp.ffmpeg import open_ffmpeg  # slow to import, and WAV and FLAC do without
+
+        yield stack.enter_context(open_ffmpeg(file, ignore_length=unfinished))
+
+
+def _plain(path: str | Path, stack: ExitStack) -> PlainDecoder | None:
+    """None unless libsndfile knows the file's true length."""
+    try:
+        sound = stack.enter_context(soundfile.SoundFile(path))
+        if sound.format == "FLAC":
+            sound.seek(sound.frames - 1)  # fails if the file is cut off, or states no length
+            sound.seek(0)
+    except (soundfile.LibsndfileError, TypeError):  # the latter for any name that ends in .raw
+        return None
+    return PlainDecoder(sound) if sound.frames and "MPEG" not in sound.subtype else None
+
+
+def _outgrew_its_header(file: BinaryIO) -> bool:
+    """Whether a WAV's samples go on past their stated end, as when a recorder was cut off."""
+    size, name, length = file.seek(0, os.SEEK_END), b"", 0
+    end = 12
+    while name != b"data":
+        file.seek(end)
+        if len(chunk := file.read(8)) < 8:
+            return False
+        name, length = struct.unpack("<4sI", chunk)
+        if not name.strip(b"\0"):
+            return False
+        end += 8 + length + length % 2
+    if size - end <= (PADDING_BYTES if length else 8):
+        return False
+    # Some writers leave out the byte that pads a chunk to an even size.
+    file.seek(end - length % 2)
+    following = file.read(9).removeprefix(b"\0" * (length % 2)).ljust(8)
+    if following.startswith((b"ID3", b"APETAGEX")):
+        return False
+    name, length = struct.unpack_from("<4sI", following)
+    return not (re.fullmatch(rb"[\w ]{4}", name) and length <= size - end)

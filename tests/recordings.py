@@ -1,0 +1,54 @@
+"""Files as phones, browsers and cameras write them."""
+
+import av
+import numpy as np
+import soxr
+
+from emolab.dsp.audio import RATE
+
+#: By file name: the container, the codec, the rate and the container's options.
+KINDS = {
+    "memo.m4a": ("ipod", "aac", 44100, {}),
+    "raw.aac": ("adts", "aac", 16000, {}),
+    "browser.webm": ("webm", "libopus", 48000, {"live": "1"}),
+    "browser.wav": ("webm", "libopus", 48000, {}),
+    "message.opus": ("ogg", "libopus", 48000, {}),
+    "video.mp4": ("mp4", "aac", 16000, {}),
+    "fragments.mp4": ("mp4", "aac", 16000, {"movflags": "frag_keyframe+empty_moov"}),
+    "video.mkv": ("matroska", "flac", 16000, {}),
+    "video.avi": ("avi", "pcm_s16le", 16000, {}),
+    "talk.mp3": ("mp3", "libmp3lame", 22050, {}),
+    "no length.mp3": ("mp3", "libmp3lame", 44100, {"write_xing": "0"}),
+    "mp3 inside.wav": ("wav", "libmp3lame", 16000, {}),
+    "dictation.wma": ("asf", "wmav2", 16000, {}),
+}
+
+
+def encode(path, samples, kind=None):
+    """Write mono `samples` at RATE as `kind`, by default the one of the file's name."""
+    form, codec, rate, options = KINDS[kind or path.name]
+    with av.open(str(path), "w", form, container_options=options) as container:
+        picture = None
+        if path.name.startswith("video"):
+            picture = container.add_stream("mpeg4", 1, width=16, height=16)
+            picture.thread_count = 1
+        sound = container.add_stream(codec, rate, layout="mono")
+        sound.bit_rate = 48_000
+        sound.thread_count = 1  # a test that forks must inherit no threads
+        if options.get("write_xing"):
+            sound.options = {"abr": "1"}
+        if picture:
+            container.mux(picture.encode(av.VideoFrame(16, 16)) + picture.encode())
+        stored = soxr.resample(samples.astype(np.float32), RATE, rate)
+        frame = av.AudioFrame.from_ndarray(stored[None], "flt", "mono")
+        frame.rate, frame.pts = rate, 0
+        container.mux(sound.encode(frame) + sound.encode())
+    return path
+
+
+def decode(path):
+    """Every sample of a mono file and its rate, by the plainest use of FFmpeg."""
+    with av.open(str(path)) as container:
+        frames = list(container.decode(audio=0))
+    samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
+    return (samples / 32768 if samples.dtype == np.int16 else samples).astype("f"), frames[0].rate
