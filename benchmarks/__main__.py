@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("extraction", "selection", "weka", "command", "neural", "prediction", "scale")
+NAMES = ("extraction", "selection", "weka", "command", "neural", "prediction", "scale", "copies")
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
 """A corpus becomes features."""
 
 import dataclasses
+import functools
+import numbers
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,18 +10,23 @@ import numpy as np
 import pandas as pd
 
 from emolab import catalog
+from emolab.api.confounds import EDGES_HZ, common_bandwidth, pilot_rows
 from emolab.api.features import Features, GroupSettings
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
+from emolab.dsp.audio import RATE
 from emolab.errors import UserError, unknown
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
+from emolab.features.altered import limited
 from emolab.features.copies import row_identities
 from emolab.features.group import FeatureGroup, split_by_group
-from emolab.features.inspection import Inspection, identities, suspects
+from emolab.features.inspection import Inspection, fingerprints, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
+
+LEAST_BANDWIDTH_HZ = 1000
 
 
 def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
@@ -53,45 +60,60 @@ def extract(
     """The features of every utterance, from the cache where it has them.
 
     `settings` changes groups' parameters, as in {"int": {"tolerance": 0.01}}. Unusable files raise
-    one `UserError` that lists them all, unless `skip_bad_files` leaves them out.
+    one `UserError` that lists them all, unless `skip_bad_files` leaves them out. Audio is
+    analysed up to `bandwidth` Hz: with "auto", up to what all of it has if bandwidth goes with the
+    label, and otherwise, as with None, in full.
     """
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
         raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
+    hz = _stated_bandwidth(bandwidth)
     if corpus.features is not None:
+        if hz:
+            raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
         values = _ready_made(corpus.features, features)
         return _noting_copies(Features(corpus, values, row_identities(corpus.features)))
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
-    inspection = Inspection()
-    extracted = extraction.extract(
-        corpus.table,
-        [inspection, *groups],
+    table, inspection = corpus.table, Inspection()
+    measure = functools.partial(
+        extraction.extract,
         cache=feature_cache(),
         workers=Workers.of(jobs),
         stop_at_limit=not skip_bad_files,
         progress=progress,
     )
-    skipped = corpus.table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
-    if len(skipped) and (not skip_bad_files or len(skipped) == len(corpus.table)):
+    if bandwidth == "auto":
+        # One pass decodes each file once. Only a corpus that shows cut-offs is inspected first.
+        pilot = measure(corpus.take(pilot_rows(corpus)).table, [inspection], progress=None)
+        if pilot.values["audio.cutoff"].min() <= max(EDGES_HZ):
+            hz = common_bandwidth(corpus, measure(table, [inspection]).values)
+    extracted = measure(table, [inspection, *limited(groups, hz)])
+    skipped = table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
+    if len(skipped) and (not skip_bad_files or len(skipped) == len(table)):
         raise unusable(skipped)
     audio = extracted.values.iloc[:, : len(inspection.columns())]
+    common = common_bandwidth(corpus, audio)
+    if bandwidth == "auto" and common != hz:  # the pilot missed every narrow recording
+        hz = common
+        extracted = measure(table, [inspection, *limited(groups, hz)])
     values = extracted.values.iloc[:, len(inspection.columns()) :]
     usable = ~corpus.table.index.isin(skipped.index)
     findings = {
         "were left out as unusable": ~usable,
-        **{f"are {kind}": rows for kind, rows in suspects(audio)[["silent", "very short"]].items()},
+        **{f"are {kind}": rows for kind, rows in suspects(audio).drop(columns="clipped").items()},
         "have many undefined features (whispered, silent or too short), which are imputed in "
         "each fold": mostly_undefined(values.to_numpy(), groups) & usable,
     }
-    notes = [naming(corpus.table[rows], what) for what, rows in findings.items() if rows.any()]
+    notes = [naming(table[rows], what) for what, rows in findings.items() if rows.any()]
     result = Features(
-        corpus.noting(*extracted.notes, *notes),
+        corpus.noting(*extracted.notes, *notes, *_bandwidth_notes(hz, common)),
         values,
-        identities(audio),
+        identities(fingerprints(audio), overlapping(table)),
         groups=groups,
         settings={
             family(group.name): (settings or {}).get(family(group.name), {}) for group in groups
         },
         longest_seconds=float(audio["audio.seconds"].max()),
+        bandwidth=hz,
         skipped=skipped,
     )
     return _noting_copies(result.take(usable) if len(skipped) else result)
@@ -121,6 +143,26 @@ def naming(rows: pd.DataFrame, finding: str) -> str:
 def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarray:
     blocks = split_by_group(np.isnan(values), groups)
     return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
+
+
+def _stated_bandwidth(bandwidth: float | str | None) -> float | None:
+    if bandwidth in ("auto", None):
+        return None
+    if not isinstance(bandwidth, numbers.Real) or not LEAST_BANDWIDTH_HZ <= bandwidth <= RATE / 2:
+        raise UserError(
+            f"bandwidth is auto, null, or from {LEAST_BANDWIDTH_HZ} to {RATE // 2} Hz, "
+            f"not {bandwidth!r}."
+        )
+    return float(bandwidth)
+
+
+def _bandwidth_notes(used: float | None, common: float | None) -> list[str]:
+    if common is None:
+        return [f"All audio was analysed up to {used:g} Hz."] if used else []
+    cause = "Bandwidth goes with the label, as when one class was stored at a lower rate"
+    if used and used <= common:
+        return [f"{cause}. So all audio was analysed at the common bandwidth, up to {used:g} Hz."]
+    return [f"{cause}, and can fake a score. bandwidth=auto analyses all up to {common:g} Hz."]
 
 
 def _ready_made(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from emolab.dsp.bandwidth import low_pass
 from emolab.features.group import Column, FeatureGroup, Utterance, once
 
 
@@ -45,3 +46,23 @@ class Altered(FeatureGroup):
     @property
     def forkable(self) -> bool:
         return self.group.forkable
+
+
+@dataclasses.dataclass(frozen=True)
+class BandLimit:
+    """Leaves nothing from `hz` upwards."""
+
+    hz: float
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        return low_pass(samples, self.hz)
+
+    def definition(self) -> dict[str, Any]:
+        return {"name": "band_limit", "version": 1, "hz": float(self.hz)}
+
+
+def limited(groups: Sequence[FeatureGroup], bandwidth: float | None) -> list[FeatureGroup]:
+    """The groups, measuring only what lies below `bandwidth` Hz; as they are for None."""
+    if bandwidth is None:
+        return list(groups)
+    return [Altered(group, BandLimit(bandwidth)) for group in groups]

@@ -1,51 +1,117 @@
-"""Recognising the same audio after a change of gain, rate or format, and in a feature table."""
+"""Finding the same audio twice: among fingerprints of recordings, and in a feature table."""
 
-import functools
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 
-SKETCH_SIZE = 48
-# The least cosine between the sketches of copies. For unrelated audio, chance gives it less often
-# than once in 10²⁸.
-ALIKE = 0.97
-LENGTH_TOLERANCE_SECONDS = 0.002
-PERIOD = 1009 * SKETCH_SIZE
+from emolab.dsp.fingerprint import BITS, FRAMES
+
+#: The least likeness of copies, where the same audio has 1 and unrelated audio 0.
+ALIKE = 0.4
+#: Over n shared frames, likeness must also reach CHANCE / √n, which a few frames cannot.
+CHANCE = 3.0
+#: The share of the shorter fingerprint's frames that the other one must hold too.
+SHARED = 0.5
+#: The share of those frames that must be alike each on its own.
+THROUGHOUT = 0.8
 # Rows of counts, codes or a few rounded values are often equal by chance.
 TELLING_VALUES = 8
 
-
-def sketch(samples: np.ndarray) -> np.ndarray:
-    """A count sketch of unit length: sketches have about the cosine that their signals have."""
-    # The middle of the band, which resampling and codecs leave alone.
-    band = samples[2:].astype(np.float64) - samples[:-2]
-    folded = np.pad(band, (0, -len(band) % PERIOD)).reshape(-1, PERIOD).sum(axis=0)
-    sums = (folded * _signs()).reshape(-1, SKETCH_SIZE).sum(axis=0)
-    return sums / (np.linalg.norm(sums) or 1)
+_SORTINGS = 9
+_PLACE_BITS = 64 - BITS
+_CODE = np.uint64(2**BITS - 1)
+_NEVER = 2**16  # the time of a frame that a short clip lacks
+_BLOCK = 4096
 
 
-@functools.cache
-def _signs() -> np.ndarray:
-    # The legacy generator, whose stream NumPy never changes.
-    return np.random.RandomState(0).choice([-1.0, 1.0], PERIOD)
+class _Frames(NamedTuple):
+    """Unpacked fingerprints; shapes (clips, FRAMES)."""
+
+    times: np.ndarray
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, fingerprints: np.ndarray) -> Self:
+        packed = np.nan_to_num(fingerprints, nan=_NEVER * 2.0**BITS).astype(np.uint64, order="C")
+        return cls((packed >> BITS).astype(np.int32), packed & _CODE)
 
 
-def shared_identities(
-    identities: np.ndarray, seconds: np.ndarray, sketches: np.ndarray
-) -> np.ndarray:
-    """`identities`, with one value for all rows that are equally long and sound alike."""
-    order = np.lexsort((identities, seconds))[: np.count_nonzero(~np.isnan(seconds))]
-    lengths, vectors = seconds[order], sketches[order].astype(np.float32)
-    shared = identities.copy()
-    for first in range(0, len(order), 256):
-        block = slice(first, first + 256)
-        start = np.searchsorted(lengths, lengths[first] - LENGTH_TOLERANCE_SECONDS)
-        earlier = slice(start, block.stop)
-        alike = np.abs(vectors[block] @ vectors[earlier].T) > ALIKE
-        alike &= np.abs(lengths[block, None] - lengths[earlier]) <= LENGTH_TOLERANCE_SECONDS
-        for row in np.flatnonzero(alike.sum(axis=1) > 1):
-            shared[order[first + row]] = shared[order[start + alike[row].argmax()]]
-    return shared
+def copy_pairs(fingerprints: np.ndarray) -> np.ndarray:
+    """Pairs of rows that hold the same recording; shape (pairs, 2).
+
+    Three or more copies are linked by some of their pairs, not by all. Time grows as n log n.
+    """
+    frames = _Frames.of(fingerprints)
+    leads = [_leads(frames, turn * BITS // _SORTINGS) for turn in range(_SORTINGS)]
+    first, second, shift = pd.DataFrame(np.concatenate(leads)).drop_duplicates().to_numpy().T
+    alike = np.zeros(len(first), dtype=bool)
+    for start in range(0, len(first), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        likeness, shared = _likeness(frames, first[block], second[block], shift[block])
+        alike[block] = (likeness >= ALIKE) & (likeness * np.sqrt(shared) >= CHANCE)
+    return np.unique(np.column_stack([first, second])[alike], axis=0)
+
+
+def _leads(frames: _Frames, rotation: int) -> np.ndarray:
+    """Rows of (clip, later clip, shift in frames) that are worth comparing.
+
+    Sorting all codes makes neighbours of those that begin alike, and each rotation of the bits
+    forgives errors in other places (Charikar 2002).
+    """
+    times, codes = frames.times.ravel(), frames.codes.ravel()
+    places = np.flatnonzero(times < _NEVER).astype(np.uint64)
+    keys = codes[places]
+    keys = (keys << rotation | keys >> (BITS - rotation)) << _PLACE_BITS | places
+    keys.sort()
+    near = np.flatnonzero(np.bitwise_count((keys[1:] ^ keys[:-1]) >> _PLACE_BITS) <= BITS // 9)
+    one, other = ((keys[at] % 2**_PLACE_BITS).astype(np.int64) for at in (near, near + 1))
+    one, other = np.minimum(one, other), np.maximum(one, other)
+    # In a large corpus most neighbours are so by chance. A second frame tells most of those.
+    step = np.where(one % FRAMES < FRAMES // 4, 7, -7)
+    shift, kept = times[other] - times[one], np.zeros(len(one), dtype=bool)
+    code, time = codes[one + step], times[one + step] + shift
+    for slip in (-1, 0, 1):  # a copy does not keep quite the same frames
+        witness = (other + step + slip) % len(codes)
+        kept |= (times[witness] == time) & (np.bitwise_count(code ^ codes[witness]) <= BITS // 5)
+    kept &= one // FRAMES != other // FRAMES
+    return np.column_stack([one // FRAMES, other // FRAMES, shift])[kept]
+
+
+def _likeness(
+    frames: _Frames, first: np.ndarray, second: np.ndarray, shift: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For pairs of clips: the correlation of their bits at `shift`, and over how many frames."""
+    own, theirs = frames.times[first], frames.times[second]
+    apart = 4 * _NEVER * np.arange(len(first))[:, None]
+    wanted, offered = own + shift[:, None] + apart, (theirs + apart).ravel()
+    found = np.searchsorted(offered, wanted).clip(max=len(offered) - 1)
+    shared = (offered[found] == wanted) & (own < _NEVER) & (theirs.ravel()[found] < _NEVER)
+    count = shared.sum(axis=1)
+    own_size, their_size = (own < _NEVER).sum(axis=1), (theirs < _NEVER).sum(axis=1)
+
+    def correlations(positions: np.ndarray) -> np.ndarray:
+        unequal = np.bitwise_count(frames.codes[first] ^ frames.codes[second[:, None], positions])
+        return np.where(shared, 1 - 2 / BITS * unequal, 0)
+
+    aligned = correlations(found % FRAMES)
+    # Steady sounds of one pitch are alike at any shift, which says nothing of their origin.
+    elsewhere = correlations((found % FRAMES + their_size[:, None] // 2) % their_size[:, None])
+    likeness = (aligned.sum(axis=1) - elsewhere.sum(axis=1).clip(min=0)) / np.maximum(count, 1)
+    # Copies are alike throughout, and clips that open with the same beep are not.
+    throughout = np.count_nonzero(aligned > ALIKE / 2, axis=1) >= THROUGHOUT * count
+    enough = count >= SHARED * np.minimum(own_size, their_size)
+    return likeness, np.where(throughout & enough, count, 0)
+
+
+def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """`identities`, with the least of them for all rows that equal values or `pairs` link."""
+    values, kinds = np.unique(identities, return_inverse=True, equal_nan=False)
+    links = scipy.sparse.coo_array((np.ones(len(pairs)), kinds[pairs].T), (len(values),) * 2)
+    _, families = scipy.sparse.csgraph.connected_components(links, directed=False)
+    _, least = np.unique(families, return_index=True)
+    return values[least][families][kinds]
 
 
 def row_identities(values: pd.DataFrame) -> np.ndarray:

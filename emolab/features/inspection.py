@@ -1,4 +1,4 @@
-"""What the decoded audio itself shows: silence, clipping, brevity and copies."""
+"""What the decoded audio itself shows: silence, clipping, brevity, bandwidth and copies."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -8,12 +8,17 @@ import pandas as pd
 
 from emolab.digest import digest
 from emolab.dsp.audio import RATE
-from emolab.features.copies import SKETCH_SIZE, shared_identities, sketch
+from emolab.dsp.bandwidth import bandwidth
+from emolab.dsp.fingerprint import FRAMES, fingerprint
+from emolab.features.copies import copy_pairs, shared_identities
 from emolab.features.group import Column, FeatureGroup, Utterance
 
 SILENT_PEAK = 1e-4  # -80 dB of full scale: dither at most
 SHORT_SECONDS = 0.1
 CLIPPED_SHARE = 0.005
+SEVERAL_VOICES = (
+    "different on each channel, and only the loudest is analysed (choose with a column `channel`)"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Inspection(FeatureGroup):
     """Cached like features, so that a warm run knows its audio without decoding it."""
 
     name = "audio"
+    version = 2
 
     def columns(self) -> Sequence[Column]:
         return (
@@ -28,7 +34,11 @@ class Inspection(FeatureGroup):
             Column("peak", "full scale", "half the distance from the lowest sample to the highest"),
             Column("clipped", "share", "samples within 1% of the largest magnitude"),
             Column("identity", "", "52 bits of the samples' hash, equal for the same audio"),
-            *(Column(f"sketch{i}", "1", "see features.copies") for i in range(SKETCH_SIZE)),
+            Column("level", "full scale", "the samples' standard deviation"),
+            Column("several_voices", "", "1 if the channels differ, and none was chosen"),
+            Column("cutoff", "Hz", "where the spectrum falls off a cliff, if it does"),
+            Column("reach", "Hz", "how far up there is certainly sound"),
+            *(Column(f"frame{i}", "", "see dsp.fingerprint") for i in range(FRAMES)),
         )
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
@@ -42,15 +52,39 @@ class Inspection(FeatureGroup):
                 (high - low) / 2,
                 at_ceiling,
                 int(digest(samples)[:13], 16),
-                *sketch(samples),
+                samples.std(),
+                utterance.several_voices,
+                *bandwidth(samples),
+                *fingerprint(samples),
             ]
         )
 
 
-def identities(audio: pd.DataFrame) -> np.ndarray:
-    """A number per row that its copies share, from the columns of `Inspection`."""
-    exact, seconds = audio["audio.identity"].to_numpy(), audio["audio.seconds"].to_numpy()
-    return shared_identities(exact, seconds, audio.filter(like="audio.sketch").to_numpy())
+def fingerprints(audio: pd.DataFrame) -> np.ndarray:
+    """All that it takes to know each row's audio again, from the columns of `Inspection`.
+
+    They can be stored, and compared with later ones of the same `Inspection.version`.
+    """
+    return audio[["audio.identity", *(f"audio.frame{i}" for i in range(FRAMES))]].to_numpy()
+
+
+def identities(prints: np.ndarray, overlaps: np.ndarray | None = None) -> np.ndarray:
+    """A number per row of `fingerprints` that its copies share.
+
+    `overlaps` are pairs of rows known to share a stretch of one file. Taking them for copies would
+    chain all the sliding windows of a recording into one.
+    """
+    pairs = copy_pairs(prints[:, 1:])
+    if overlaps is not None:
+        digits = [len(prints), 1]
+        pairs = pairs[~np.isin(pairs @ digits, np.sort(overlaps) @ digits)]
+    return shared_identities(prints[:, 0], pairs)
+
+
+def copies_of(stored: np.ndarray, prints: np.ndarray) -> np.ndarray:
+    """The mask of the rows of `prints` whose audio is among `stored`; both are `fingerprints`."""
+    shared = identities(np.concatenate([stored, prints]))
+    return np.isin(shared[len(stored) :], shared[: len(stored)])
 
 
 def suspects(audio: pd.DataFrame) -> pd.DataFrame:
@@ -62,6 +96,7 @@ def suspects(audio: pd.DataFrame) -> pd.DataFrame:
             "silent": silent,
             "very short": short,
             "clipped": (audio["audio.clipped"] > CLIPPED_SHARE) & ~silent & ~short,
+            SEVERAL_VOICES: audio["audio.several_voices"] == 1,
         }
     )
 

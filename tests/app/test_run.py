@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import soundfile
 from sklearn.metrics import balanced_accuracy_score
 
 from emolab.errors import UserError
@@ -147,19 +146,3 @@ def test_extract_writes_the_documented_columns_and_never_over_its_input(project,
     assert list(pd.read_csv("f.csv"))[:4] == ["file", "speaker", "label", "int.h01"]
     with pytest.raises(UserError, match="overwrite"):
         project("extract dataset=manifest dataset.path=m.csv out=./m.csv")
-
-
-def test_check_lists_every_suspect_file(bare_project, demo):
-    speech = soundfile.read(demo.table["file"][0])[0]
-    clips = {"fine": speech, "twin": speech, "quiet": 0 * speech, "brief": speech[5000:5400]}
-    Path("audio/anger").mkdir(parents=True)
-    for name, samples in (clips | {"loud": (20 * speech).clip(-1, 1)}).items():
-        soundfile.write(f"audio/anger/{name}.wav", samples, 16000)
-    Path("audio/anger/junk.wav").write_text("no audio")
-    Path("audio/anger/cut.wav").write_bytes(Path("audio/anger/fine.wav").read_bytes()[:20_000])
-    output = bare_project("check dataset=folder dataset.path=audio", status=1)
-    findings = ["twin.wav: duplicate", "quiet.wav: silent", "brief.wav: very short"]
-    assert all(text in output for text in [*findings, "loud.wav: clipped", "junk.wav: unreadable"])
-    assert "cut.wav: truncated" in output
-    assert "6 suspect file(s)" in output
-    assert "No suspect file" in bare_project("check")

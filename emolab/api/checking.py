@@ -1,0 +1,130 @@
+"""What a corpus holds, which of its files are suspect, and what goes with its labels."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emolab.api.confounds import Confound, bandwidth_confounds, confounds
+from emolab.api.extracting import places
+from emolab.corpora.corpus import Corpus
+from emolab.dsp.audio import AudioError, read_header
+from emolab.evaluation.shared_audio import overlapping
+from emolab.features import extraction
+from emolab.features.copies import row_identities
+from emolab.features.inspection import Inspection, fingerprints, identities, suspects
+from emolab.locations import feature_cache
+from emolab.parallel import Workers
+
+FORMAT = ["sample rate", "channel count", "format"]
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """What `check` found. A table is empty where there is nothing to say."""
+
+    corpus: Corpus
+    #: The number of utterances of each speaker (rows) in each class (columns).
+    classes: pd.DataFrame
+    #: A row per rating: its `lowest`, `mean` and `highest` value, and how many are `blank`.
+    ratings: pd.DataFrame
+    #: A row per finding: the utterance's `row` in the corpus, its `file`, and the `finding`.
+    suspects: pd.DataFrame
+    #: A row per `property` that goes with a `target`, `within` one corpus or ("") all, with the
+    #: association's `strength` from 0 to 1 and its `p`.
+    confounds: pd.DataFrame
+    #: A row per utterance: `duration` in s, `level` in dB FS, `cutoff` in Hz if it has one, and its
+    #: file's `sample rate`, `channel count` and `format`.
+    audio: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: Whether every file can be analysed.
+    usable: bool = True
+
+    def __repr__(self) -> str:
+        found = f"{self.suspects['row'].nunique()} suspects, {len(self.confounds)} confounds"
+        return f"<Check of {self.corpus.name}: {found}>"
+
+
+def check(
+    corpus: Corpus,
+    *,
+    jobs: int | Workers | None = None,
+    progress: extraction.Progress | None = None,
+) -> Check:
+    """Look a corpus over before any training. Unusable files are findings, not errors."""
+    table = corpus.table
+    properties = table.filter(["speaker", "sex", "gender", "corpus"])
+    if corpus.features is not None:
+        findings = _shared_audio(table, pd.Series(row_identities(corpus.features)))
+        return _summary(corpus, findings, confounds(corpus, properties))
+    extracted = extraction.extract(
+        table,
+        [Inspection()],
+        cache=feature_cache(),
+        workers=Workers.of(jobs),
+        stop_at_limit=False,
+        progress=progress,
+    )
+    inspected, headers = extracted.values, _headers(table["file"])
+    level = inspected["audio.level"]
+    audio = headers[FORMAT].assign(
+        duration=inspected["audio.seconds"],
+        level=20 * np.log10(level.where(level > 0)),
+        cutoff=inspected["audio.cutoff"],
+    )
+    flags = suspects(inspected)
+    flags["truncated: shorter than its header says"] = headers["truncated"].isin([True])
+    shared = pd.Series(identities(fingerprints(inspected), overlapping(table)))
+    soundest_first = flags.any(axis=1).sort_values(kind="stable")
+    findings = [
+        *((row, f"unreadable: {cause}") for row, cause in extracted.problems.items()),
+        *_shared_audio(table, shared[soundest_first.index]),
+        *((row, str(kind)) for kind, rows in flags.items() for row in flags.index[rows]),
+    ]
+    found = [
+        *confounds(corpus, properties.join(audio.drop(columns="cutoff"))),
+        *(confound for confound, _ in bandwidth_confounds(corpus, inspected)),
+    ]
+    return _summary(corpus, findings, found, audio=audio, usable=not extracted.problems)
+
+
+def _summary(
+    corpus: Corpus, findings: list[tuple[int, str]], found: list[Confound], **of_audio: Any
+) -> Check:
+    table = corpus.table
+    labelled, names = table[table["label"] != ""], places(table)
+    ratings = table[list(corpus.targets)]
+    spread = {"lowest": ratings.min(), "mean": ratings.mean(), "highest": ratings.max()}
+    return Check(
+        corpus,
+        classes=pd.crosstab(labelled["speaker"], labelled["label"]),
+        ratings=pd.DataFrame(spread | {"blank": ratings.isna().sum()}),
+        suspects=pd.DataFrame(
+            [(row, names[row], finding) for row, finding in sorted(findings)],
+            columns=["row", "file", "finding"],
+        ),
+        confounds=pd.DataFrame(found, columns=list(Confound._fields)),
+        **of_audio,
+    )
+
+
+def _shared_audio(table: pd.DataFrame, shared: pd.Series) -> list[tuple[int, str]]:
+    """Of rows with equal values in `shared`, the one that it lists first counts as the original."""
+    copied = shared[shared.duplicated(keep=False)]
+    names, families = places(table), copied.groupby(copied).groups.values()
+    return [
+        *((row, f"duplicate of {names[rows[0]]}") for rows in families for row in rows[1:]),
+        *((row, f"overlaps {names[other]}") for other, row in overlapping(table)),
+    ]
+
+
+def _headers(files: pd.Series) -> pd.DataFrame:
+    """A row for each of `files`, blank if it cannot be read."""
+    rows = {}
+    for file in files.unique():
+        with suppress(AudioError):
+            header = read_header(file)
+            rows[file] = (header.rate, header.channels, header.format, header.truncated)
+    headers = pd.DataFrame(rows.values(), index=list(rows), columns=[*FORMAT, "truncated"])
+    return headers.convert_dtypes().reindex(files).reset_index(drop=True)

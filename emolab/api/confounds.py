@@ -1,0 +1,93 @@
+"""What goes with the label without being emotion, and the bandwidth at which it no longer does."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from emolab.corpora.corpus import Corpus
+from emolab.evaluation.association import Association, association
+
+#: Each property is tested, so each test must be strict.
+SIGNIFICANCE = 0.005
+#: Filtering needlessly costs little, and a missed difference fakes the score.
+BANDWIDTH_SIGNIFICANCE = 0.05
+#: A recording is narrow if cut off by an edge, and wide if it reaches well beyond it.
+EDGES_HZ = range(2000, 7001, 500)
+WELL_BEYOND_HZ = 750
+#: Resamplers leave this share of the band below their cut-off untouched.
+UNTOUCHED = 0.85
+PILOT_ROWS = 16
+
+
+class Confound(NamedTuple):
+    property: str
+    #: `label`, or a rating.
+    target: str
+    #: One of several corpora, or "" for all rows.
+    within: str
+    strength: float
+    p: float
+
+
+def confounds(corpus: Corpus, properties: pd.DataFrame) -> list[Confound]:
+    """Those of `properties`, which has the corpus's rows, that go with the label or a rating."""
+    return [
+        Confound(str(name), str(target.name), within, *found)
+        for within, target in _targets(corpus)
+        for name, values in properties.loc[target.index].items()
+        if (found := association(values, target)).p <= SIGNIFICANCE
+    ]
+
+
+def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[tuple[Confound, float]]:
+    """Where bandwidth goes with the label or a rating, and the narrow recordings' cut-off in Hz."""
+    found = []
+    for within, target in _targets(corpus):
+        cutoff, reach = (audio[f"audio.{name}"][target.index] for name in ("cutoff", "reach"))
+        for edge in EDGES_HZ:
+            narrow, wide = cutoff <= edge, reach > edge + WELL_BEYOND_HZ
+            if (tied := _tied(narrow, wide, target)).p <= BANDWIDTH_SIGNIFICANCE:
+                confound = Confound("bandwidth", str(target.name), within, *tied)
+                found.append((confound, float(cutoff[narrow].median())))
+                break
+    return found
+
+
+def common_bandwidth(corpus: Corpus, audio: pd.DataFrame) -> float | None:
+    """The Hz below which bandwidth tells nothing of the label; None if it tells nothing anyway."""
+    cutoffs = [cutoff for _, cutoff in bandwidth_confounds(corpus, audio)]
+    return UNTOUCHED * min(cutoffs) // 100 * 100 if cutoffs else None
+
+
+def pilot_rows(corpus: Corpus) -> np.ndarray:
+    """The mask of a few rows of each class of each corpus, or of each part of a rating's range."""
+    chosen = np.zeros(len(corpus.table), dtype=bool)
+    for _, target in _targets(corpus):
+        shuffled = target.sample(frac=1, random_state=0)
+        strata = shuffled.rank(pct=True) // 0.25 if target.dtype.kind == "f" else shuffled
+        chosen[shuffled.groupby(strata).head(PILOT_ROWS).index] = True
+    return chosen
+
+
+def _tied(narrow: pd.Series, wide: pd.Series, target: pd.Series) -> Association:
+    if not narrow.any() or not wide.any():
+        return Association(0.0, 1.0)
+    # Faint speech hides its cut-off, and dull speech now and then seems to have one. Both go with
+    # emotion, so the tie must hold among the clear cases and among all.
+    clear = narrow | wide
+    both = association(narrow[clear], target[clear]), association(narrow, target)
+    return max(both, key=lambda found: found.p)
+
+
+def _targets(corpus: Corpus) -> Iterator[tuple[str, pd.Series]]:
+    """The label and each rating, if it varies: of all rows, and then of each of several corpora."""
+    table = corpus.table
+    parts = [("", table)]
+    if "corpus" in table and table["corpus"].nunique() > 1:
+        parts += [(str(name), rows) for name, rows in table.groupby("corpus")]
+    for within, rows in parts:
+        for name in ("label", *corpus.targets):
+            if rows[name].nunique() > 1:
+                yield within, rows[name]

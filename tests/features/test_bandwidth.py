@@ -1,0 +1,136 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy
+import soundfile
+import soxr
+
+import emolab
+from emolab.api import confounds
+from emolab.corpora.corpus import prepare
+from emolab.dsp.audio import read_audio
+from emolab.dsp.bandwidth import bandwidth, low_pass
+from emolab.errors import UserError
+from emolab.features.altered import limited
+from emolab.features.extraction import measure_all
+from emolab.features.group import Column, FeatureGroup
+from tests.voices import noise
+
+CALLS = []
+ODD = np.arange(40) % 2 == 1
+LABELS = np.where(ODD, "b", "a")
+
+
+@dataclasses.dataclass(frozen=True)
+class Treble(FeatureGroup):
+    name = "treble"
+
+    def columns(self):
+        return [Column("share", "dB", "of the power, above 4.2 kHz")]
+
+    def __call__(self, utterance):
+        CALLS.append(self)
+        hz, power = scipy.signal.welch(utterance.samples, 16000)
+        return 10 * np.log10([power[hz > 4200].sum() / power.sum()])
+
+
+def through(samples, rate=8000):
+    return soxr.resample(soxr.resample(samples, 16000, rate), rate, 16000)
+
+
+def dulled(samples):
+    return scipy.signal.lfilter(*scipy.signal.butter(2, 800, fs=16000), samples)
+
+
+@pytest.fixture
+def corpus_with(demo, tmp_path, monkeypatch):
+    """40 of the demo's clips as 16 kHz files, with `change` made to those of the mask `rows`."""
+    monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path / "cache"))
+    CALLS.clear()
+
+    def build(rows, change=through, targets=None, **columns):
+        files = [str(tmp_path / f"{number:02}.wav") for number in range(40)]
+        for file, source, changed in zip(files, demo.table["file"][::3], rows, strict=True):
+            soundfile.write(file, (change if changed else np.asarray)(read_audio(source)), 16000)
+        return prepare("made", pd.DataFrame({"file": files, **columns}), targets=targets)
+
+    return build
+
+
+@pytest.mark.parametrize("rate", [6000, 8000, 11025, 12000])
+def test_the_cutoff_of_resampled_noise(rate):
+    assert bandwidth(through(noise(), rate)).cutoff == pytest.approx(0.48 * rate, rel=0.04)
+
+
+def test_a_slope_is_no_cutoff_and_a_click_hides_none():
+    assert bandwidth(noise()) == pytest.approx((np.nan, 8000), nan_ok=True)
+    assert np.isnan(bandwidth(dulled(noise())).cutoff)
+    clicking = through(noise())
+    clicking[[250, 8000]] = 1
+    assert bandwidth(clicking).cutoff < 4000
+
+
+def test_the_filter_leaves_the_same_of_wide_and_narrow_audio():
+    wide, narrow = (low_pass(x, 3200)[500:-500] for x in (noise(), through(noise())))
+    assert np.std(wide - narrow) < 0.01 * wide.std()
+    assert wide.var() == pytest.approx(noise().var() * 3100 / 8000, rel=0.05)
+
+
+def test_a_narrow_class_has_all_analysed_once_at_its_bandwidth(corpus_with):
+    corpus = corpus_with(ODD, label=LABELS)
+    features = emolab.extract(corpus, [Treble()], jobs=1)
+    assert len(CALLS) == 40
+    assert 3000 <= features.bandwidth <= 3600
+    assert "common bandwidth" in features.corpus.notes[-1]
+    assert features.groups == [Treble()]
+    assert np.ptp(features.values) < 2
+    again = limited(features.groups, features.bandwidth)
+    assert measure_all(again, read_audio(corpus.table["file"][0])) == features.values.iloc[0, 0]
+
+    unfiltered = emolab.extract(corpus, [Treble()], bandwidth=None, jobs=1)
+    assert unfiltered.bandwidth is None
+    assert "can fake a score" in unfiltered.corpus.notes[-1]
+    assert unfiltered.values[ODD].max().item() < unfiltered.values[~ODD].min().item()
+
+
+def test_what_the_pilot_misses_is_still_filtered(corpus_with, monkeypatch):
+    monkeypatch.setattr(confounds, "PILOT_ROWS", 0)
+    features = emolab.extract(corpus_with(ODD, label=LABELS), [Treble()], jobs=1)
+    assert features.bandwidth
+    assert np.ptp(features.values) < 2
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"arousal": ODD + np.linspace(0, 0.5, 40), "targets": ["arousal"]},
+        {"label": [*LABELS[:20], *LABELS[:19:-1]], "corpus": np.repeat(["x", "y"], 20)},
+        {"label": LABELS, "corpus": LABELS},
+    ],
+    ids=["rating", "within", "across"],
+)
+def test_ratings_and_several_corpora_are_judged_too(corpus_with, columns):
+    assert emolab.extract(corpus_with(ODD, **columns), [Treble()], jobs=1).bandwidth < 4000
+
+
+@pytest.mark.parametrize(
+    ("rows", "change"),
+    [(ODD, dulled), (np.arange(40) < 20, through), (np.ones(40), through)],
+    ids=["dull class", "unrelated", "all narrow"],
+)
+def test_nothing_is_filtered_without_cause(corpus_with, rows, change):
+    features = emolab.extract(corpus_with(rows, change, label=LABELS), [Treble()], jobs=1)
+    assert features.bandwidth is None
+    assert not any("bandwidth" in note.lower() for note in features.corpus.notes)
+
+
+def test_a_stated_bandwidth_is_used_or_refused(corpus_with):
+    corpus = corpus_with(np.zeros(40), label=LABELS)
+    features = emolab.extract(corpus, [Treble()], bandwidth=4000, jobs=1)
+    assert features.bandwidth == 4000
+    assert features.values.max().item() < -55
+    for wrong in (4, 44100, "narrow", True, np.nan):
+        with pytest.raises(UserError, match="bandwidth is auto"):
+            emolab.extract(corpus, [Treble()], bandwidth=wrong)

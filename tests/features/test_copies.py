@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import soxr
+
+import emolab
+from emolab.corpora.corpus import prepare
+from emolab.dsp.audio import read_audio
+from emolab.features.copies import shared_identities
+from emolab.features.extraction import measure_all
+from emolab.features.inspection import Inspection, copies_of, fingerprints, identities
+from tests.lossy import CONTAINERS, recut, reencoded
+from tests.voices import noise, silence, vowel
+
+
+def prints_of(clips):
+    rows = [measure_all([Inspection()], np.asarray(clip, np.float32)) for clip in clips]
+    return fingerprints(pd.DataFrame(rows, columns=Inspection().column_names()))
+
+
+def lossy_copies(clips):
+    rng, codecs = np.random.default_rng(0), list(CONTAINERS)
+    return [
+        reencoded(rng.uniform(0.1, 1) * recut(clip, rng), codecs[number % 3])
+        for number, clip in enumerate(clips)
+    ]
+
+
+@pytest.fixture(scope="module")
+def clips(demo):
+    return [read_audio(file) for file in demo.table["file"]]
+
+
+def test_cut_and_encoded_copies_are_found_and_nothing_else(clips):
+    shared = identities(prints_of([*clips, *lossy_copies(clips[::4])]))
+    assert len(set(shared[:120])) == 120
+    np.testing.assert_array_equal(shared[120:], shared[:120:4])
+
+
+def test_real_copies_are_found_and_other_takes_are_not(emodb_path, ravdess_path):
+    emodb = [read_audio(file) for file in sorted(emodb_path.glob("wav/*.wav"))]
+    takes = [read_audio(file) for file in sorted(ravdess_path.glob("Actor_0[5-8]/*"))]
+    shared = identities(prints_of([*lossy_copies(emodb[:400:4]), *emodb, *takes]))
+    assert np.mean(shared[:100] == shared[100:500:4]) >= 0.95
+    # Actor 7 has one recording under two names.
+    assert pd.Series(shared[100:]).duplicated().sum() == 1
+
+
+def test_length_rate_polarity_and_long_pauses_hide_no_copy(clips):
+    long, brief = np.concatenate(clips[:40]), clips[50][3000:9000]
+    pairs = [
+        (long, long[4321:-999]),
+        (brief, brief / 3),
+        (clips[60], np.pad(clips[60], (80_007, 16_000))),
+        (clips[70], -1e-3 * soxr.resample(soxr.resample(clips[70], 16000, 8000), 8000, 16000)),
+    ]
+    shared = identities(prints_of([clip for pair in pairs for clip in pair]))
+    assert pd.factorize(shared)[0].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_steady_sounds_and_a_common_beep_make_no_copies(clips):
+    beep = np.sin(np.arange(8000) * 0.2)
+    sounds = [
+        *(vowel(120) * np.hanning(16000) + noise(1, seed) / 20 for seed in range(3)),
+        *(vowel(200, slope=slope) for slope in (-6, -7)),
+        *(np.concatenate([beep, clip]) for clip in clips[:20]),
+        *(silence(seconds) for seconds in (0.001, 1, 2)),
+    ]
+    assert len(set(identities(prints_of(sounds)))) == len(sounds)
+
+
+def test_stored_fingerprints_tell_which_new_rows_were_heard(clips):
+    new = [clips[30], *lossy_copies(clips[:2]), clips[30], silence(1)]
+    heard = copies_of(prints_of([*clips[:20], silence(1)]), prints_of(new))
+    assert heard.tolist() == [False, True, True, False, True]
+
+
+def test_links_pass_through_copies_and_skip_unreadable_rows():
+    exact = np.array([7, 3, np.nan, 9, 7, np.nan, 5])
+    shared = shared_identities(exact, np.array([[4, 3], [3, 6]]))
+    np.testing.assert_array_equal(shared, [5, 3, np.nan, 5, 5, np.nan, 5])
+
+
+def test_sliding_windows_are_not_chained_into_one(clips, tmp_path):
+    soundfile.write(tmp_path / "long.wav", np.concatenate(clips[:6]), 16000)
+    starts = np.arange(0, 5, 0.25)
+    table = pd.DataFrame({"start": starts, "end": starts + 2, "label": "a"})
+    corpus = prepare("windows", table.assign(file=str(tmp_path / "long.wav")))
+    assert len(set(emolab.extract(corpus, "std.zcr", jobs=1).identities)) == len(starts)
