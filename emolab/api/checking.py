@@ -11,6 +11,7 @@ from emolab.api.confounds import Confound, bandwidth_confounds, confounds
 from emolab.api.extracting import places
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.audio import AudioError, read_header
+from emolab.evaluation.agreement import alphas
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
 from emolab.features.copies import row_identities
@@ -30,6 +31,8 @@ class Check:
     classes: pd.DataFrame
     #: A row per rating: its `lowest`, `mean` and `highest` value, and how many are `blank`.
     ratings: pd.DataFrame
+    #: Krippendorff's alpha of the label and each rating that several raters gave.
+    agreement: pd.Series
     #: A row per finding: the utterance's `row` in the corpus, its `file`, and the `finding`.
     suspects: pd.DataFrame
     #: A row per `property` that goes with a `target`, `within` one corpus or ("") all, with the
@@ -100,6 +103,7 @@ def _summary(
         corpus,
         classes=pd.crosstab(labelled["speaker"], labelled["label"]),
         ratings=pd.DataFrame(spread | {"blank": ratings.isna().sum()}),
+        agreement=pd.Series(alphas(corpus.judgements), dtype=float),
         suspects=pd.DataFrame(
             [(row, names[row], finding) for row, finding in sorted(findings)],
             columns=["row", "file", "finding"],

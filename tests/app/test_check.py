@@ -69,7 +69,6 @@ def test_confounds_are_also_sought_within_each_corpus():
 
 def test_check_shows_ratings_without_classes(bare_project, demo):
     table = demo.table[["file", "speaker"]].assign(
-        label="",
         arousal=np.where(demo.table["sex"] == "male", 1.5, 4.25),
         valence=np.random.default_rng(0).uniform(1, 5, 120),
     )
@@ -87,3 +86,20 @@ def test_check_shows_ratings_without_classes(bare_project, demo):
     assert "The speaker goes with arousal" in output
     assert "goes with valence" not in output
     assert "4.25" in output
+
+
+def test_a_file_with_a_voice_on_each_channel_is_named(demo, tmp_path):
+    voices = [soundfile.read(file, frames=15_000)[0] for file in demo.table["file"][[0, 61]]]
+    turns = np.column_stack([np.pad(voices[0], (0, 15_000)), np.pad(voices[1], (15_000, 0))])
+    soundfile.write(tmp_path / "call.wav", turns, 16000)
+    corpus = prepare("call", pd.DataFrame({"file": [str(tmp_path / "call.wav")], "label": "a"}))
+    assert "`channel`" in check(corpus, jobs=1).suspects["finding"].item()
+    assert "`channel`): call.wav" in emolab.extract(corpus, "std.zcr", jobs=1).corpus.notes[-1]
+
+
+def test_check_gives_the_raters_agreement(bare_project, demo):
+    table = demo.table[["file"]][:4].assign(r1=list("aabb"), r2=list("abbb"))
+    table.to_csv("raters.csv", index=False)
+    output = bare_project("check dataset=manifest dataset.path=raters.csv dataset.raters=[r1,r2]")
+    # Of 8 judgements, 3 are a and 5 are b, and one item is disputed: 1 − 7 × 1 / (3 × 5).
+    assert "(Krippendorff's alpha): label 0.53" in output

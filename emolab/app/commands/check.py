@@ -43,6 +43,9 @@ def main(arguments: Arguments) -> int:
         _show_classes(found.classes)
     if not found.ratings.empty:
         terminal.show(found.ratings.round(2).reset_index(names="rating"), "Ratings")
+    if not found.agreement.empty:
+        alphas = ", ".join(f"{name} {alpha:.2f}" for name, alpha in found.agreement.items())
+        terminal.say(f"Raters' agreement (Krippendorff's alpha): {alphas}\n")
     if corpus.features is None:
         _show_audio(found.audio)
     else:
