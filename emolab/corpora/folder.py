@@ -7,12 +7,12 @@ from pathlib import Path
 from emolab.corpora import manifest
 from emolab.corpora.cells import examples
 from emolab.corpora.columns.channels import channel_column, from_zero
-from emolab.corpora.columns.times import in_seconds
+from emolab.corpora.columns.seconds import in_seconds
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import AUDIO_SUFFIX, audio_files, existing_folder, match_names
 from emolab.corpora.formats.annotations import beside_recordings
 from emolab.corpora.headers import find_roles, with_roles
-from emolab.corpora.several import Locations, joined, sources
+from emolab.corpora.several import Locations, each, joined
 from emolab.errors import UserError
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
@@ -25,7 +25,7 @@ def load(path: Locations = None, *, pattern: str | None = None) -> Corpus:
     One that names no label takes it from the enclosing folder. Recordings that lie in `path` itself
     have none, and take it from the annotation files beside them.
     """
-    roots = [existing_folder(root) for root in sources(path, "FOLDER")]
+    roots = [existing_folder(root) for root in each(path)]
     parts = [_named(root, pattern) for root in roots]
     table, joining = joined([part.table for part in parts], roots)
     notes = dict.fromkeys(note for part in parts for note in part.notes)

@@ -25,9 +25,10 @@ def load(
     rated: Sequence[str] = (),
 ) -> Corpus:
     """`rated` names columns of ratings, which come back as they are and stand in for a label."""
-    paths, tables, notes = sources(path), [], []
-    for source in paths:
-        found = read(source, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
+    paths, tables, notes = [], [], []
+    for one in sources(path):
+        found = read(one, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
+        paths.append(source := found.source)
         folder = source if source.is_dir() else source.parent
         recordings = Recordings(
             folder if audio is None else existing_folder(audio, "dataset.audio")
@@ -36,7 +37,8 @@ def load(
         if "label" not in listing.roles and not rated:
             raise UserError(
                 f"{source} has no label column; it has {examples(found.cells, 12)}. Name it with "
-                "dataset.columns.label=NAME, or name columns of ratings with dataset.targets."
+                "dataset.columns.label=NAME. Columns of ratings are dataset.targets, of each "
+                "rater's class dataset.raters, and of votes per class dataset.votes."
             )
         tables.append(listing.without_repeats(listing.table(time_unit, first_channel)))
         unused = f" Unused: {examples(listing.free, 10)}." if len(listing.free.columns) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -10,28 +11,36 @@ from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.files import Location, existing
 from emolab.errors import UserError
 
-Locations = Location | Sequence[Location] | None
+Locations: TypeAlias = Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
 
 
-def sources(path: Locations, what: str = "FILE") -> list[Path]:
+def each(path: Locations) -> Sequence[Any]:
     listed = path if isinstance(path, Sequence) and not isinstance(path, str) else [path]
-    found = [existing(one, what=what) for one in listed or [None]]
-    if len(set(found)) < len(found):
-        raise UserError("dataset.path names one file twice.")
-    return found
+    return listed or [None]
+
+
+def sources(path: Locations) -> list[Path | pd.DataFrame]:
+    return [
+        one if isinstance(one, pd.DataFrame) else existing(one, what="FILE") for one in each(path)
+    ]
 
 
 def joined(tables: Sequence[pd.DataFrame], paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str]]:
     """Several files as one table. A file without a fold column is a fold, named after it."""
     if len(tables) == 1:
         return tables[0], []
-    folds = dict(zip(paths, _fold_names(paths), strict=True))
+    if len(set(paths)) < len(paths) and paths[0].exists():
+        raise UserError("dataset.path names one file twice.")
     parts, said = [], []
-    for table, (path, fold) in zip(tables, folds.items(), strict=True):
-        parts.append(table if "fold" in table else table.assign(fold=fold))
-        said.append(
-            f"{path.name} with its own folds" if "fold" in table else f"{path.name} as fold {fold}"
-        )
+    for table, path, fold in zip(tables, paths, _fold_names(paths), strict=True):
+        own = table["fold"].unique() if "fold" in table else []
+        # Folds within train.csv are for tuning, and must not hide what the file's name says.
+        if any(own) and (any(map(part_of_split, own)) or not part_of_split(fold)):
+            parts.append(table)
+            said.append(f"{path.name} with its own folds")
+        else:
+            parts.append(table.rename(columns={"fold": "fold_within"}).assign(fold=fold))
+            said.append(f"{path.name} as fold {fold}")
     return pd.concat(parts).fillna(""), [f"Joined {examples(said, 10)}."]
 
 

@@ -43,9 +43,10 @@ def load(
     """
     reading = functools.partial(read, columns=columns, encoding=encoding, rated=rated)
     listed = None if manifest is None else reading(existing(manifest, "dataset.manifest"))
-    paths, tables, measured, notes = sources(path), [], [], []
-    for number, source in enumerate(paths, 1):
-        found = reading(source, sheet=sheet, short_rows=False)
+    given, paths, tables, measured, notes = sources(path), [], [], [], []
+    for number, one in enumerate(given, 1):
+        found = reading(one, sheet=sheet, short_rows=False)
+        paths.append(source := found.source)
         measurements = Measurements.of(found.cells, keep, ignore)
         own, lent = _shared_out(found, columns, rated) if listed else ((columns, rated), None)
         listing = _listing(found, *own, unwanted=measurements.kept | measurements.ignored)
@@ -73,7 +74,7 @@ def load(
                 "take them from a list of files, labels and speakers with dataset.manifest=FILE."
             )
         if "file" not in listing.roles or table["file"].isin(_NO_NAME).all():
-            prefix = f"{number}:" if len(paths) > 1 else ""
+            prefix = f"{number}:" if len(given) > 1 else ""
             table["file"] = [f"{prefix}{row}" for row in range(1, len(table) + 1)]
         tables.append(table)
         measured.append(features)

@@ -11,6 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 from parselmouth.praat import call
 
+from emolab.corpora import manifest
+from emolab.corpora import table as feature_table
+from emolab.corpora.corpus import prepare
 from emolab.errors import UserError
 from tests.corpora.trees import listed, load, rows, silence, told, touch
 
@@ -39,9 +42,9 @@ def _workbook(path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_as_a_manifest_and_as_a_feature_table(name, tmp_path):
     WRITERS[name](tmp_path / name)
-    manifest, table = load("manifest", tmp_path / name), load("table", tmp_path / name)
-    assert rows(manifest, "label", "speaker") == [("colère", "03"), ("NA", "8")]
-    assert manifest.table["file"].tolist() == [str(tmp_path / file) for file in TABLE["file"]]
+    listing, table = load("manifest", tmp_path / name), load("table", tmp_path / name)
+    assert rows(listing, "label", "speaker") == [("colère", "03"), ("NA", "8")]
+    assert listing.table["file"].tolist() == [str(tmp_path / file) for file in TABLE["file"]]
     assert rows(table, "file", "label", "speaker") == rows_of(TABLE)
     assert table.features.to_dict("list") == {"x": [0.5, 2]}
 
@@ -204,3 +207,20 @@ def test_a_feature_table_without_a_header(tmp_path):
     corpus = load("table", tmp_path / "t.csv")
     np.testing.assert_array_equal(corpus.features, values)
     assert corpus.table["label"].tolist() == ["joy", "sad"] * 2
+
+
+def test_a_dataframe(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = TABLE.astype({"label": "category"}).assign(
+        file=[Path("a.wav"), Path("b.wav")],
+        start=pd.to_timedelta([0, 1.5], "s"),
+        end=pd.to_timedelta([1.5, None], "s"),
+    )
+    frame = frame.set_index(["file", "start", "end"])
+    found = prepare("mine", manifest.load(frame)).table.fillna(-1)
+    assert found.iloc[:, :5].to_numpy().tolist() == [
+        [str(tmp_path / "a.wav"), 0, 1.5, "03", "colère"],
+        [str(tmp_path / "b.wav"), 1.5, -1, "8", "NA"],
+    ]
+    assert feature_table.load(frame).features.to_dict("list") == {"x": [0.5, 2]}
+    assert list(frame) == ["label", "speaker", "x"]

@@ -100,6 +100,8 @@ def test_ordinary_columns_are_left_alone(folder):
         "transcript": ["This is a test.", "We train daily."] * 3,
         "start_date": "2024-05-01",
         "from": "Berlin",
+        "age_from": 20,
+        "age_to": 30,
         "hand": list("LRRRLR"),
         "channels": 1,
         "channel": "BBC",
@@ -241,6 +243,20 @@ def test_several_files_are_folds(names, folds, tmp_path):
     table = load("table", paths)
     assert rows(table, "label", "fold") == expected
     assert table.features.to_dict("list") == {"x": [0.5, 1.5]}
+
+
+def test_folds_within_a_file_do_not_hide_its_name(tmp_path):
+    for part in ("train", "test"):
+        (tmp_path / f"{part}.csv").write_text(f"file,label,fold\n{part}.wav,x,1")
+    corpus = load("manifest", [tmp_path / "train.csv", tmp_path / "test.csv"])
+    assert rows(corpus, "fold", "fold_within") == [("test", "1"), ("train", "1")]
+
+
+def test_a_speakers_number_and_name_are_no_choice(folder):
+    text = "file,label,speaker_id,speaker_name\na.wav,x,1,Ann\nb.wav,y,2,Bo"
+    assert rows(listed(folder, text), "speaker") == [("1",), ("2",)]
+    with pytest.raises(UserError, match="could each be the speaker"):
+        listed(folder, text.replace("Bo", "Ann"))
 
 
 def test_a_table_named_like_its_one_recording(folder):

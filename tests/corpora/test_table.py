@@ -172,8 +172,26 @@ def test_ratings_are_not_features(tmp_path):
     def rating():
         return (1 + 2 * label + rng.integers(0, 6, 60) / 3).round(4)
 
-    named = ["EmoAct", "arousal_mean", "act", "val", "r1_valence", "DomAvg", "anger_votes"]
-    measured = ["max_val", "dom_freq", "intensity_mean", "pitch_start", "pitch_end", "duration"]
+    named = [
+        "EmoAct",
+        "arousal_mean",
+        "act",
+        "val",
+        "r1_valence",
+        "DomAvg",
+        "emoval",
+        "anger_votes",
+    ]
+    measured = [
+        "max_val",
+        "fea_1",
+        "valve",
+        "dom_freq",
+        "intensity_mean",
+        "pitch_start",
+        "pitch_end",
+        "duration",
+    ]
     measured += [f"activation_{n}" for n in range(30)]
     table = pd.DataFrame(
         {"label": np.array(list("xyz"))[label], "pauses": rng.integers(1, 6, 60)}

@@ -23,14 +23,20 @@ _RATED = re.compile(
     "|likert|erregung"
 )
 # Words that measurements use too, as in max_val, and so count only beside `_SUMMARY`'s.
-_PERHAPS_RATED = re.compile(
-    "act|activation|aro|arou?s?|val|dom|dominance|dominanz|potency|pleasure|confidence|agreement"
-    f"|emo|emotion|{'|'.join(COMMON)}"
+_PERHAPS_RATED = "|".join(
+    [
+        "act|activation|aro|arou?s?|val|dom|dominance|dominanz|potency|pleasure|confidence",
+        "agreement|emo|emotion|sad|joy",
+        *(emotion for emotion in COMMON if len(emotion) > 3),
+    ]
 )
-_SUMMARY = re.compile(
-    r"mean|avg|average|median|sd|std|var|score|gold|ewe|norm|scaled|z|level|self|perceived|label"
-    r"|intensity|share|prob|n|r|e|a|v|d|\d+"
+_SUMMARY = (
+    "mean|avg|average|median|sd|std|var|score|gold|ewe|norm|scaled|level|self|perceived|label"
+    r"|intensity|share|prob|[nr](?=\d)|\d"
 )
+_JUDGED = f"(?:{_RATED.pattern}|{_PERHAPS_RATED})"
+_ONLY_RATED = re.compile(f"(?:{_SUMMARY})*{_JUDGED}(?:{_JUDGED}|{_SUMMARY})*")
+_LONE_LETTER = re.compile(r"(?i)^[aenp]\d*[\W_]|[\W_][a-z]$")  # as in p_anger and val_z
 _MOST_RATERS = 24
 # With fewer rows, a measurement may count upwards, or be constant in each class, by chance.
 _FEWEST_ROWS = 6
@@ -41,11 +47,9 @@ def named_as_bookkeeping(name: str) -> bool:
 
 
 def named_as_rating(name: str) -> bool:
-    own = words(name)
-    if any(map(_RATED.fullmatch, own)) or re.search("arousal|(?<![a-z]{3})valence", key(name)):
+    if any(map(_RATED.fullmatch, words(name))):
         return True
-    rest = [word for word in own if not _SUMMARY.fullmatch(word)]
-    return bool(rest) and all(map(_PERHAPS_RATED.fullmatch, rest))
+    return bool(_ONLY_RATED.fullmatch(key(_LONE_LETTER.sub("", name))))
 
 
 def ratings_by_name(names: Sequence[str]) -> list[str]:

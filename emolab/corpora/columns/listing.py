@@ -9,7 +9,7 @@ import pandas as pd
 
 from emolab.corpora import headers
 from emolab.corpora.cells import examples, first_place
-from emolab.corpora.columns import channels, times
+from emolab.corpora.columns import channels, seconds, times
 from emolab.corpora.columns.roles import (
     DESCRIBING,
     by_content,
@@ -67,9 +67,9 @@ class Listing:
             table["fold"] = table["fold"] if split is None else split
         if "channel" in self.roles:
             table["channel"] = channels.from_zero(table, first_channel)
-        table = times.in_seconds(table, self.roles, time_unit)
+        table = seconds.in_seconds(table, self.roles, time_unit)
         if self.recordings and "start" in self.roles:
-            times.refuse_times_outside(table, self.roles)
+            seconds.refuse_times_outside(table, self.roles)
         table = table if "label" in table else table.assign(label="")
         return table.assign(**{name: self.cells[own] for name, own in self.claimed.items()})
 
@@ -77,7 +77,7 @@ class Listing:
         played = [(role, self.roles[role]) for role in headers.ROLES if role in self.roles]
         played = [(role, name) for role, name in played if (self.cells[name] != "").any()]
         parts = [role if headers.key(n) == role else f"{n} as {role}" for role, n in played]
-        parts += [f"{examples(self.claimed.values(), 6)} as ratings"] if self.claimed else []
+        parts += [f"{examples(self.claimed.values(), 6)} as judgements"] if self.claimed else []
         return f"Columns of {self.sheet.source.name}: {', '.join(parts) or 'none has a role'}."
 
     def _open(self, role: str) -> bool:
@@ -128,16 +128,19 @@ class Listing:
         return self.cells[self.roles[role]]
 
     def _find_times(self) -> None:
-        known = {role: self._cells(role) for role in times.TIMES if role in self.roles}
+        known = {role: self._cells(role) for role in seconds.TIMES if role in self.roles}
         found = times.named_times(self.free, known, self.off)
         if not self.recordings:  # among features, a duration or an offset is one of them
             pair = {"start", "end"} <= {*known, *found}
             found = {r: n for r, n in found.items() if pair or headers.names_a_role(n)}
+        elif {"start", "end"} <= found.keys():
+            start, end = self.cells[found["start"]], self.cells[found["end"]]
+            found = {} if times.of_something_else(start, end, self.files) else found
         self.roles |= found
         if self.recordings and self._open("end") and "duration" not in self.roles:
-            start = self.roles.get("start")
-            beside = [name for name in self.cells if name == start or name in self.free]
-            self.roles |= times.unnamed_times(self.cells[beside], self.files, start)
+            begins = self.roles.get("start")
+            beside = self.cells.columns.isin([begins, *self.free])
+            self.roles |= times.unnamed_times(self.cells.loc[:, beside], self.files, begins)
 
     def _tell_rows_apart(self) -> None:
         if self._open("channel"):

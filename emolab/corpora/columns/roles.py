@@ -32,8 +32,9 @@ DESCRIBING = tuple(_TESTS)
 
 def by_name(cells: pd.DataFrame, role: str) -> str | None:
     found = named(cells, role)
-    # Two columns that say the same are no choice.
-    return only([n for n in found if n == found[0] or not cells[n].equals(cells[found[0]])], role)
+    # Two columns that say the same are no choice, nor are a speaker's number and name.
+    said = {n: pd.factorize(cells[n])[0] if role == "speaker" else cells[n] for n in found}
+    return only(found[:1] + [n for n in found[1:] if (said[n] != said[found[0]]).any()], role)
 
 
 def by_content(cells: pd.DataFrame, role: str) -> str | None:
@@ -46,7 +47,7 @@ def by_content(cells: pd.DataFrame, role: str) -> str | None:
 
 def _deals_rows(name: str, cells: pd.Series) -> bool:
     if contents.part_of_split(name):
-        return split_of_flags(name, cells) is not None
+        return cells.nunique() > 1 and split_of_flags(name, cells) is not None
     return contents.has_few_values(cells) and (cells != "").all()
 
 

@@ -1,4 +1,4 @@
-"""Which columns cut segments, and in what unit."""
+"""Which columns cut segments."""
 
 import itertools
 from collections.abc import Iterable, Mapping
@@ -6,20 +6,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place, mostly
+from emolab.corpora.cells import examples, mostly
 from emolab.corpora.columns.bookkeeping import named_as_rating
-from emolab.corpora.formats.numbers import parse_times, refuse_thousands, seconds_in
-from emolab.corpora.headers import key, means, mentions, named, only, words
-from emolab.corpora.lookup import header
-from emolab.errors import UserError, unknown
+from emolab.corpora.columns.seconds import TIMES, file_lengths, first_outside, unit_of
+from emolab.corpora.formats.numbers import parse_times
+from emolab.corpora.headers import key, means, mentions, named, names_a_role, only
+from emolab.errors import UserError
 
-TIMES = ("start", "end", "duration")
-_UNITS = {
-    "s": {"s", "ss", "sec", "secs", "seconds"},
-    "ms": {"ms", "msec", "millis", "milliseconds"},
-    "samples": {"sample", "samples"},
-}
-_HEADERS_READ = 40
+_SHORTEST_MS = 200
 _FEWEST_ROWS = 5  # with fewer, one column lies below another by chance
 
 
@@ -72,7 +66,7 @@ def unnamed_times(free: pd.DataFrame, files: pd.Series, start: str | None) -> di
             continue
         if means(b, "duration") or np.nanmax(times[b]) <= 1:
             continue
-        lengths = _lengths(files)
+        lengths = file_lengths(files)
         ends = times[b][list(lengths)]
         if (ends > np.array(list(lengths.values())) + 0.1).any():
             continue
@@ -100,40 +94,15 @@ def unnamed_times(free: pd.DataFrame, files: pd.Series, start: str | None) -> di
     return {}
 
 
-def in_seconds(table: pd.DataFrame, roles: Mapping[str, str], unit: str | None) -> pd.DataFrame:
-    """With `start` and `end` in seconds, from any unit and from a duration."""
-    if unit is not None and unit not in _UNITS:
-        raise unknown("dataset.time_unit", unit, _UNITS)
-    if unit is None and words(roles.get("start", "")) & {"frame", "frames"}:
-        raise UserError(
-            f"The column {roles['start']} counts frames of unknown length. Give seconds, or set "
-            "dataset.time_unit=samples or dataset.columns.start=false."
-        )
-    units = {role: unit or _unit(roles[role], table[role]) for role in TIMES if role in roles}
-    if "duration" not in roles and set(units.values()) <= {"s"}:
-        return table
-    refuse_thousands(table, list(units))
-    seconds = {role: seconds_in(table, role) / _per_second(units[role], table) for role in units}
-    if "duration" in seconds:
-        start = seconds.setdefault("start", np.full(len(table), np.nan))
-        seconds.setdefault("end", np.round(start + seconds.pop("duration"), 9))
-    text = {role: pd.Series(times, table.index).astype("str") for role, times in seconds.items()}
-    return table.assign(**{role: cells.fillna("") for role, cells in text.items()})
-
-
-def refuse_times_outside(table: pd.DataFrame, roles: Mapping[str, str]) -> None:
-    """A few segments past the end are bad rows. Where most are, the times mean something else."""
-    lengths = _lengths(table["file"])
-    rows = table.iloc[list(lengths)].reindex(columns=["file", "start", "end"], fill_value="")
-    seconds = np.array(list(lengths.values()))
-    late = (parse_times(rows["start"])[0] >= seconds) | (parse_times(rows["end"])[0] > 20 * seconds)
-    if late.sum() > 1 and mostly(late):
-        raise UserError(
-            f"The times in {roles['start']} lie outside the recordings, as at "
-            f"{first_place(rows, pd.Series(late))}, which lasts {seconds[late][0]:.1f} s. If the "
-            "clips are already cut, set dataset.columns.start=false. If the times are not "
-            "seconds, set dataset.time_unit=ms or samples."
-        )
+def of_something_else(start: pd.Series, end: pd.Series, files: pd.Series) -> bool:
+    """Whether a pair such as age_from and age_to could cut the files in no unit at all."""
+    name = str(start.name)
+    if names_a_role(name) or means(name, "start") or files.duplicated().any():
+        return False
+    spans = parse_times(end)[0] - parse_times(start)[0]
+    if not start.str.contains(":").any() and not mostly(spans < _SHORTEST_MS):
+        return False
+    return bool(first_outside(pd.DataFrame({"file": files, "start": start, "end": end})))
 
 
 def _times(cells: pd.DataFrame, names: Iterable[str]) -> dict[str, np.ndarray]:
@@ -144,7 +113,7 @@ def _times(cells: pd.DataFrame, names: Iterable[str]) -> dict[str, np.ndarray]:
             continue
         times, other = parse_times(cells[name])
         if not other.any() and not np.isnan(times).all() and not (times < 0).any():
-            found[name] = times / 1000 if _unit(name, cells[name]) == "ms" else times
+            found[name] = times / 1000 if unit_of(name, cells[name]) == "ms" else times
     return found
 
 
@@ -170,26 +139,3 @@ def _follow_each_other(files: pd.Series, start: np.ndarray, end: np.ndarray) -> 
     rows = rows.drop_duplicates()  # a row for each rater
     gaps = (rows["start"] - rows.groupby("file")["end"].shift()).dropna()
     return bool((gaps > -0.05).mean() > 0.8)
-
-
-def _lengths(files: pd.Series) -> dict[int, float]:
-    """Seconds by row number, for readable files from all over the table."""
-    rows = range(0, len(files), len(files) // _HEADERS_READ + 1)
-    return {row: found.seconds for row in rows if (found := header(files.iloc[row]))}
-
-
-def _unit(name: str, cells: pd.Series) -> str:
-    stated = [unit for unit, spellings in _UNITS.items() if words(name) & spellings]
-    return stated[0] if stated and not cells.str.contains(":").any() else "s"
-
-
-def _per_second(unit: str, table: pd.DataFrame) -> np.ndarray | float:
-    if unit != "samples":
-        return 1000 if unit == "ms" else 1
-    headers = {file: header(file) for file in table["file"].unique()}
-    if unread := [file for file, found in headers.items() if file and not found]:
-        raise UserError(
-            f"The times count samples, but the rate of {examples(unread, 3)} cannot be read. Give "
-            "them in seconds, or set dataset.columns.start=false."
-        )
-    return table["file"].map({f: found.rate for f, found in headers.items() if found}).to_numpy()

@@ -45,7 +45,7 @@ def is_annotation(text: TextFile) -> bool:
 
 def beside_recordings(folder: Path) -> list[Path]:
     """For each recording below `folder` that has one, its annotation file."""
-    found = []
+    found: list[Path] = []
     listed = functools.cache(lambda parent: set(os.listdir(parent)))  # noqa: PTH208
     for stem in dict.fromkeys(file.rpartition(".")[0] for file in audio_files(folder)):
         parent, name = os.path.split(stem)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from emolab.corpora.formats import annotations, arff, audformat, kaldi, records, sheets
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.corpora.headers import Columns, given
@@ -17,7 +19,7 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*[\[\]]')
 
 
 def read(
-    path: Path,
+    path: Path | pd.DataFrame,
     *,
     columns: Columns = None,
     sheet: object = None,
@@ -26,6 +28,8 @@ def read(
     short_rows: bool = True,
 ) -> Sheet:
     """`columns` and `rated` help to find a header or a tier."""
+    if isinstance(path, pd.DataFrame):
+        return records.read_frame(path)
     tier = given(columns).get("label") or next(iter(rated), None)
     if audformat.is_database(path):
         return Sheet(path, audformat.read(path, sheet, columns))

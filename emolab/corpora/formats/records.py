@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and Parquet, whose cells may hold lists, further records, or the audio."""
+"""JSON, Parquet and DataFrames, whose cells may hold lists, further records, or the audio."""
 
 import hashlib
 import json
@@ -74,9 +74,7 @@ def read_parquet(path: Path) -> Sheet:
             schema = parquet.schema_arrow
             audio = [field.name for field in schema if _holds_bytes(field.type)]
             others = [name for name in schema.names if name not in audio] if audio else None
-            table = parquet.read(others).to_pandas()
-            # openSMILE's file, start and end are the index.
-            table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+            table = _without_index(parquet.read(others).to_pandas())
             for name in audio:
                 batches = parquet.iter_batches(_CLIPS_AT_ONCE, columns=[name])
                 table[name] = [_stored(clip) for batch in batches for clip in batch[0].to_pylist()]
@@ -91,6 +89,23 @@ def read_parquet(path: Path) -> Sheet:
     return Sheet(path, _flat(table), roles={"file": audio[0]} if len(audio) == 1 else {})
 
 
+def read_frame(frame: pd.DataFrame) -> Sheet:
+    """As if it were a file in the current folder."""
+    if frame.empty:
+        raise UserError("The DataFrame is empty.")
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise UserError(f"The DataFrame has two columns named {twice}. Rename or drop one.")
+    return Sheet(Path.cwd() / "DataFrame", _flat(_without_index(frame)))
+
+
+def _without_index(table: pd.DataFrame) -> pd.DataFrame:
+    """An index that says something becomes columns, as do openSMILE's file, start and end."""
+    says = any(table.index.names) or table.index.dtype.kind not in "iu"
+    repeats = any(name in table for name in table.index.names if name is not None)
+    return table.reset_index(drop=repeats or not says).rename(columns=str)
+
+
 def _holds_bytes(kind: pa.DataType) -> bool:
     if pa.types.is_struct(kind):
         return "bytes" in kind.names
@@ -98,7 +113,7 @@ def _holds_bytes(kind: pa.DataType) -> bool:
 
 
 def _stored(clip: dict[str, Any] | bytes | None) -> str:
-    record = clip if isinstance(clip, dict) else {"bytes": clip}
+    record: dict[str, Any] = clip if isinstance(clip, dict) else {"bytes": clip}
     content, name = record["bytes"], record.get("path") or ""
     if not content:
         return name
