@@ -185,6 +185,7 @@ def test_ratings_are_not_features(tmp_path):
     measured = [
         "max_val",
         "fea_1",
+        "f0_val",
         "valve",
         "dom_freq",
         "intensity_mean",
