@@ -1,5 +1,6 @@
 """Finding the same audio twice: among fingerprints of recordings, and in a feature table."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,10 +21,11 @@ THROUGHOUT = 0.8
 TELLING_VALUES = 8
 
 _SORTINGS = 9
+_NEAR = 3  # unequal bits
 _PLACE_BITS = 64 - BITS
 _CODE = np.uint64(2**BITS - 1)
 _NEVER = 2**16  # the time of a frame that a short clip lacks
-_BLOCK = 4096
+_BLOCK = 1024
 
 
 class _Frames(NamedTuple):
@@ -44,7 +46,9 @@ def copy_pairs(fingerprints: np.ndarray) -> np.ndarray:
     Three or more copies are linked by some of their pairs, not by all. Time grows as n log n.
     """
     frames = _Frames.of(fingerprints)
-    leads = [_leads(frames, turn * BITS // _SORTINGS) for turn in range(_SORTINGS)]
+    leads = [np.empty((0, 3), dtype=np.int64)]
+    for rotation in range(0, BITS, BITS // _SORTINGS):
+        leads += [_leads(frames, *places) for places in _neighbours(frames, rotation)]
     first, second, shift = pd.DataFrame(np.concatenate(leads)).drop_duplicates().to_numpy().T
     alike = np.zeros(len(first), dtype=bool)
     for start in range(0, len(first), _BLOCK):
@@ -54,29 +58,39 @@ def copy_pairs(fingerprints: np.ndarray) -> np.ndarray:
     return np.unique(np.column_stack([first, second])[alike], axis=0)
 
 
-def _leads(frames: _Frames, rotation: int) -> np.ndarray:
-    """Rows of (clip, later clip, shift in frames) that are worth comparing.
+def _neighbours(frames: _Frames, rotation: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of the places of frames with nearly equal codes: earlier ones, and their partners.
 
     Sorting all codes makes neighbours of those that begin alike, and each rotation of the bits
     forgives errors in other places (Charikar 2002).
     """
-    times, codes = frames.times.ravel(), frames.codes.ravel()
-    places = np.flatnonzero(times < _NEVER).astype(np.uint64)
-    keys = codes[places]
-    keys = (keys << rotation | keys >> (BITS - rotation)) << _PLACE_BITS | places
+    keys = frames.codes << (_PLACE_BITS + rotation)
+    keys |= frames.codes >> (BITS - rotation) << _PLACE_BITS
+    keys |= np.arange(keys.size, dtype=np.uint64).reshape(keys.shape)
+    keys = keys[frames.times < _NEVER]
     keys.sort()
-    near = np.flatnonzero(np.bitwise_count((keys[1:] ^ keys[:-1]) >> _PLACE_BITS) <= BITS // 9)
-    one, other = ((keys[at] % 2**_PLACE_BITS).astype(np.int64) for at in (near, near + 1))
-    one, other = np.minimum(one, other), np.maximum(one, other)
+    for start in range(0, len(keys), _BLOCK * FRAMES):
+        block = keys[start : start + _BLOCK * FRAMES + 1]
+        near = np.flatnonzero(np.bitwise_count((block[1:] ^ block[:-1]) >> _PLACE_BITS) <= _NEAR)
+        one, other = ((block[at] % 2**_PLACE_BITS).astype(np.int64) for at in (near, near + 1))
+        apart = one // FRAMES != other // FRAMES
+        yield np.minimum(one, other)[apart], np.maximum(one, other)[apart]
+
+
+def _leads(frames: _Frames, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Rows of (clip, later clip, shift in frames) for the neighbours that are worth comparing."""
+    times, codes = frames.times.ravel(), frames.codes.ravel()
     # In a large corpus most neighbours are so by chance. A second frame tells most of those.
     step = np.where(one % FRAMES < FRAMES // 4, 7, -7)
-    shift, kept = times[other] - times[one], np.zeros(len(one), dtype=bool)
-    code, time = codes[one + step], times[one + step] + shift
+    code, leads = codes[one + step], []
     for slip in (-1, 0, 1):  # a copy does not keep quite the same frames
         witness = (other + step + slip) % len(codes)
-        kept |= (times[witness] == time) & (np.bitwise_count(code ^ codes[witness]) <= BITS // 5)
-    kept &= one // FRAMES != other // FRAMES
-    return np.column_stack([one // FRAMES, other // FRAMES, shift])[kept]
+        close = np.flatnonzero(np.bitwise_count(code ^ codes[witness]) <= 2 * _NEAR + 1)
+        a, b = one[close], other[close]
+        shift = times[b] - times[a]
+        on_time = times[witness[close]] - times[a + step[close]] == shift
+        leads.append(np.column_stack([a // FRAMES, b // FRAMES, shift])[on_time])
+    return np.concatenate(leads)
 
 
 def _likeness(
