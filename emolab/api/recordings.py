@@ -15,14 +15,14 @@ from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import Progress, extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
-from emolab.features.inspection import Inspection, speechless
+from emolab.features.speech import Speech
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
 
 PIECES_AT_ONCE = 32
 FILES_AT_ONCE = 2000
 
-#: `file`, `start`, `end` and `silent`, with the features of the same rows.
+#: `file`, `start`, `end` and `silent` (without speech), with the features of the same rows.
 Batch = tuple[pd.DataFrame, np.ndarray]
 
 
@@ -72,7 +72,7 @@ class Recordings:
     def _whole(self, files: list[str]) -> Iterator[Batch]:
         extracted = extract(
             pd.DataFrame({"file": files, "start": np.nan, "end": np.nan}),
-            [Inspection(), *self.groups],
+            [Speech(), *self.groups],
             cache=feature_cache(),
             workers=self.workers,
             progress=self.progress,
@@ -83,10 +83,10 @@ class Recordings:
             places = {
                 "file": [files[row] for row in usable.index],
                 "start": 0.0,
-                "end": usable["audio.seconds"].to_numpy(),
-                "silent": speechless(usable),
+                "end": usable["speech.seconds"].to_numpy(),
+                "silent": usable["speech.found"].to_numpy() == 0,
             }
-            yield pd.DataFrame(places), usable.to_numpy()[:, len(Inspection().columns()) :]
+            yield pd.DataFrame(places), usable.to_numpy()[:, len(Speech().columns()) :]
 
     def _in_pieces(self, file: str, seconds: float, pause: float) -> Iterator[Batch]:
         pieces = cut_at_pauses(read_blocks(file), pause=pause)

@@ -3,9 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -135,16 +133,3 @@ def _clip(decoder: Decoder, window: PlainDecoder | _Window, span: Span) -> Clip 
         return Clip(resample(to_mono(channels), rate), rate, several_voices(channels, rate))
     except AudioError as error:
         return error
-
-
-# The two below go once `check` calls `read_header`.
-@contextmanager
-def open_audio(path: str | Path) -> Iterator[SimpleNamespace]:
-    header = read_header(path)
-    kind, _, subtype = header.format.partition(" ")
-    facts = header._asdict() | {"format": kind}
-    yield SimpleNamespace(samplerate=header.rate, subtype=subtype, **facts)
-
-
-def is_truncated(sound: SimpleNamespace) -> bool:
-    return sound.truncated

@@ -115,7 +115,8 @@ def _plain(path: str | Path, stack: ExitStack) -> PlainDecoder | None:
             sound.seek(0)
     except (soundfile.LibsndfileError, TypeError):  # the latter for any name that ends in .raw
         return None
-    return PlainDecoder(sound) if sound.frames and "MPEG" not in sound.subtype else None
+    unstated = not sound.frames and Path(path).stat().st_size > PADDING_BYTES
+    return None if unstated or "MPEG" in sound.subtype else PlainDecoder(sound)
 
 
 def _outgrew_its_header(file: BinaryIO) -> bool:

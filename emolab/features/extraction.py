@@ -143,7 +143,8 @@ def _by_file(segments: list[Segment]) -> Iterator[tuple[str, list[Segment]]]:
 
 def _with_lengths(pending: list[Segment]) -> tuple[list[Segment], dict[int, AudioError]]:
     """The segments that look usable, in reading order, and by row what is wrong with the others."""
-    usable, errors = [], {}
+    usable = []
+    errors: dict[int, AudioError] = {}
     for file, segments in _by_file(sorted(pending, key=lambda s: (s.file, s.span.begin))):
         try:
             header = read_header(file, max(segment.span.reach for segment in segments))

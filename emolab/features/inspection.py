@@ -99,7 +99,3 @@ def suspects(audio: pd.DataFrame) -> pd.DataFrame:
             SEVERAL_VOICES: audio["audio.several_voices"] == 1,
         }
     )
-
-
-def speechless(audio: pd.DataFrame) -> np.ndarray:
-    return suspects(audio)[["silent", "very short"]].any(axis=1).to_numpy()

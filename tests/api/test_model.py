@@ -41,11 +41,14 @@ def test_silence_gets_no_label_and_bad_files_are_named(saved, tmp_path):
     model = emolab.load_model(saved)
     soundfile.write(tmp_path / "quiet.wav", np.zeros(16000), 16000)
     soundfile.write(tmp_path / "long quiet.wav", np.zeros(16000 * 40), 16000)
+    beep = 0.3 * np.sin(np.arange(16000) / 5)
+    soundfile.write(tmp_path / "beep.wav", beep, 16000)
     (tmp_path / "bad.wav").write_text("no audio")
     with pytest.raises(UserError, match=r"bad\.wav: cannot be decoded"):
         model.predict(tmp_path)
     predictions = model.predict(tmp_path, skip_bad_files=True)
-    assert predictions["label"].tolist() == ["", ""]
+    assert predictions["label"].tolist() == ["", "", ""]
+    assert model.predict_samples(beep)["label"] == ""
     assert model.predict_samples(np.zeros(16000))["label"] == ""
     assert "bad.wav" in predictions.attrs["notes"][0]
 

@@ -82,6 +82,12 @@ def test_an_amr_call_gives_20_ms_a_frame(tmp_path):
     assert len(read_audio(tmp_path / "call.amr")) == RATE
 
 
+def test_a_wav_without_samples_is_called_empty(tmp_path):
+    soundfile.write(tmp_path / "a.wav", silence(0), RATE)
+    with pytest.raises(AudioError, match="empty"):
+        read_audio(tmp_path / "a.wav")
+
+
 def without_length(flac):
     data = bytearray(flac.read_bytes())
     data[21] &= 0xF0

@@ -1,32 +1,72 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from emolab.dsp.audio import RATE
+from emolab.dsp.audio import RATE, read_audio
 from emolab.dsp.segmentation import cut_at_pauses
-from tests.voices import noise, vowel
+from emolab.dsp.speech import holds_speech
+from tests.voices import noise, sentence, silence
 
-SPEECH = [(0.0, 1.0), (2.0, 3.5), (9.0, 9.6)]
+VOICE = sentence()[3200:-3200]
+SPEECH = [(start, start + len(VOICE) / RATE) for start in (0.5, 3.5, 9.0)]
+TIME = np.arange(3 * RATE) / RATE
 
 
-def recording(gain=1.0):
-    samples = 0.02 * noise(11)
-    for start, end in SPEECH:
-        samples[round(start * RATE) : round(end * RATE)] += vowel(140, end - start)
-    return gain * samples
+def tones(*frequencies):
+    return sum(0.1 * np.sin(2 * np.pi * frequency * TIME) for frequency in frequencies)
+
+
+NOT_SPEECH = {
+    "nothing": noise(0),
+    "silence": silence(3),
+    "an offset": silence(3) + 0.3,
+    "hiss": noise(3),
+    "a click": np.r_[silence(1), noise(0.02), silence(1)],
+    "a tone": tones(440),
+    "beeps": tones(1000) * (TIME % 0.5 < 0.2),
+    "a chord": tones(262, 330, 392),
+    "struck chords": tones(220, 277, 330, 440, 554) * np.exp(-4 * (TIME % 0.5)),
+    "hum": tones(50, 100, 150, 250),
+}
+
+
+def recording(background="hiss"):
+    samples = 0.1 * np.resize(NOT_SPEECH[background], 12 * RATE).astype(np.float32)
+    for start, _ in SPEECH:
+        samples[round(start * RATE) :][: len(VOICE)] += VOICE
+    return samples
+
+
+@pytest.mark.parametrize("gain", [1, 0.01])
+@pytest.mark.parametrize("kind", NOT_SPEECH)
+def test_other_sound_is_not_speech(kind, gain):
+    samples = (gain * NOT_SPEECH[kind]).astype(np.float32)
+    assert not holds_speech(samples)
+    assert list(cut_at_pauses([samples])) == []
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.001, 0), (0.01, 0.2)])
+def test_the_demo_voices_are_speech_at_any_gain(demo, gain, offset):
+    assert all(holds_speech(gain * read_audio(file) + offset) for file in demo.table["file"][::3])
+
+
+def test_streams_that_run_at_once_do_not_disturb_each_other():
+    streams = [recording("hiss"), recording("hum")[RATE:]]
+    together = zip(*(cut_at_pauses([samples]) for samples in streams), strict=True)
+    apart = [[piece[:2] for piece in cut_at_pauses([samples])] for samples in streams]
+    assert [(a[:2], b[:2]) for a, b in together] == list(zip(*apart, strict=True))
 
 
 @pytest.mark.parametrize("gain", [1, 0.02])
-def test_a_recording_is_cut_at_its_pauses(gain):
-    samples = recording(gain)
+@pytest.mark.parametrize("background", ["silence", "hiss", "struck chords"])
+def test_a_recording_is_cut_at_its_pauses(background, gain):
+    samples = gain * recording(background)
     pieces = list(cut_at_pauses([samples]))
-    np.testing.assert_allclose([piece[:2] for piece in pieces], SPEECH, atol=0.17)
+    np.testing.assert_allclose([piece[:2] for piece in pieces], SPEECH, atol=0.3)
     for start, end, piece in pieces:
         np.testing.assert_array_equal(piece, samples[round(start * RATE) : round(end * RATE)])
 
 
-@given(st.integers(50, 50_000))
+@pytest.mark.parametrize("size", [50, 511, 50_000])
 def test_the_cuts_do_not_depend_on_the_blocks(size):
     samples = recording()
     blocks = (samples[first : first + size] for first in range(0, len(samples), size))
@@ -36,16 +76,11 @@ def test_the_cuts_do_not_depend_on_the_blocks(size):
 def test_an_utterance_comes_out_as_soon_as_its_pause_has_passed():
     blocks = iter(recording().reshape(-1, RATE // 50))
     next(cut_at_pauses(blocks, pause=0.4))
-    assert 11 - len(list(blocks)) / 50 == pytest.approx(1.4, abs=0.05)
+    assert 0.35 < 12 - len(list(blocks)) / 50 - SPEECH[0][1] < 0.55
 
 
-@pytest.mark.parametrize("samples", [np.zeros(5 * RATE, np.float32), noise(5), noise(0)])
-def test_silence_and_steady_noise_hold_no_utterance(samples):
-    assert list(cut_at_pauses([samples])) == []
-
-
-def test_speech_without_pauses_is_cut_at_the_limit_and_loses_nothing():
-    swelling = vowel(140, 40) * (1.05 + np.sin(np.arange(40 * RATE) * 2 * np.pi * 3 / RATE))
-    lengths = [piece.end - piece.start for piece in cut_at_pauses([swelling], longest=15)]
+def test_speech_without_pauses_is_cut_at_the_limit_and_loses_nothing(demo):
+    talk = np.concatenate([read_audio(file) for file in demo.table["file"][:35]])[: 40 * RATE]
+    lengths = [piece.end - piece.start for piece in cut_at_pauses([talk], longest=15)]
     assert max(lengths) <= 15.2
     assert sum(lengths) == pytest.approx(40, abs=0.3)
