@@ -47,7 +47,7 @@ def room(
 
 def mixed(
     copies: int = 3,
-    snr: Amount = (3, 25),
+    snr: Amount = (3, 20),
     noises: Location | None = None,
     rooms: Location | None = None,
     divide: bool = True,
@@ -56,10 +56,10 @@ def mixed(
     """The copies take turns to be sure of noise, a room and a telephone; the rest is chance."""
     # In the order in which a sound meets them.
     steps = (
-        Room((0.15, 1.2), (-12, 8), _sounds(rooms, divide, "rooms")),
+        Room((0.2, 1.3), (-20, 4), _sounds(rooms, divide, "rooms")),
         Babble((10, 25)),
         _noise(snr, noises, divide),
-        Equaliser((0, 5)),
+        Equaliser((1, 6)),
         Tilt((-2.5, 2.5)),
         Clipping((3, 15)),
         Telephone((100, 400), (3200, 3900), ("none", *CODECS)),

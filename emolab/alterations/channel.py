@@ -133,10 +133,13 @@ def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: i
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
         stream: Any = output.add_stream(encoder, rate=rate, layout="mono", bit_rate=bits)
+        # Threads would hang a forked worker.
+        stream.thread_count = 1
         output.mux([*stream.encode(frame), *stream.encode(None)])
     file.seek(0)
-    resampler = av.AudioResampler("flt", "mono", rate)
+    resampler = av.AudioResampler("flt", "mono", rate, threads=1)
     with av.open(file, "r", format=container) as coded:
+        coded.streams.audio[0].thread_count = 1
         parts = [part for heard in coded.decode(audio=0) for part in resampler.resample(heard)]
     return _fitted(np.concatenate([part.to_ndarray()[0] for part in parts]), len(samples)) / scale
 
