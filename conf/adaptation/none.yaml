@@ -1,0 +1,1 @@
+# The model's outputs stay as they are.
