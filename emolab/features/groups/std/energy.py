@@ -103,6 +103,16 @@ class Energy(contours.PitchedGroup, ContourGroup):
         }
 
 
+@dataclasses.dataclass(frozen=True)
+class RelativeEnergy(Energy):
+    """Without the five columns that move with the recording gain."""
+
+    series = (Energy.series[0]._replace(statistics="sd iqr skew"), *Energy.series[1:])
+
+    def definition(self) -> dict[str, Any]:
+        return super().definition() | {"absolute_level": False}
+
+
 def _balance(spectra: np.ndarray, voicing: contours.Voicing) -> dict[str, np.ndarray]:
     voiced = spectra[voicing.voiced]
     shares = [
