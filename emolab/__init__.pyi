@@ -1,11 +1,15 @@
+from .api.checking import Check as Check
+from .api.checking import check as check
 from .api.evaluating import evaluate as evaluate
 from .api.extracting import extract as extract
 from .api.features import Features as Features
-from .api.joining import cross_corpus as cross_corpus
-from .api.joining import load_corpus as load_corpus
+from .api.loading import load_corpus as load_corpus
 from .api.model import Model as Model
 from .api.saving import load_model as load_model
+from .api.testing import test as test
 from .api.training import train as train
+from .api.tuning import Tuning as Tuning
+from .api.tuning import tune as tune
 from .corpora.corpus import Corpus as Corpus
 from .errors import UserError as UserError
 from .evaluation.comparison import compare as compare

@@ -9,8 +9,9 @@ import inspect
 import operator
 import os
 import pkgutil
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,18 @@ from emolab.migration import current_name
 Spec = dict[str, Any]
 
 STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
-CHOICES = ("dataset", *STEPS, "protocol")
+CHOICES = ("dataset", "augmentation", *STEPS, "protocol")
+#: Groups of which several choices hold at once, with their settings under `<group>.<name>`.
+LISTED = ("group", "condition")
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads 1e-3 as a number, as Hydra does. To YAML 1.1 it is text."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
+)
 
 
 def shipped(name: str) -> Path:
@@ -56,12 +68,16 @@ def read(group: str, name: str) -> Spec:
 
 
 def read_file(file: Path) -> Spec:
+    return parse(file.read_bytes(), file)
+
+
+def parse(text: str | bytes, source: object) -> Spec:
     try:
-        spec = yaml.safe_load(file.read_bytes()) or {}
+        spec = yaml.load(text, _Loader) or {}
     except yaml.YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {error}") from error
+        raise UserError(f"{source} is not valid YAML: {error}") from error
     if not isinstance(spec, dict):
-        raise UserError(f"{file} must hold `key: value` lines.")
+        raise UserError(f"{source} must hold `key: value` lines.")
     return _migrated(spec)
 
 
@@ -87,11 +103,24 @@ def corpus_options() -> Spec:
     return read_file(shipped("conf") / "corpus.yaml")["dataset"]
 
 
+def joining_options() -> Spec:
+    return read_file(shipped("conf") / "corpora.yaml")["dataset"]
+
+
 def resolve(group: str, choice: str | Mapping[str, Any]) -> Spec:
     """The spec for a name, for {"name": ..., settings}, or for a spec with its own `_target_`."""
     settings = {"name": choice} if isinstance(choice, str) else dict(choice)
     name = settings.pop("name", "")
     return settings if "_target_" in settings else read(group, name) | settings
+
+
+def is_shipped(group: str, name: str) -> bool:
+    return (shipped("conf") / group / f"{name}.yaml").is_file()
+
+
+def allow_imports(folders: Iterable[str | Path]) -> None:
+    """A user's module may lie beside their YAML files."""
+    sys.path.extend({str(folder) for folder in folders} - set(sys.path))
 
 
 def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
@@ -106,8 +135,7 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
     arguments = {key: build(value) for key, value in spec.items() if key != "_target_"}
     if "_target_" not in spec:
         return arguments
-    # A user's module may lie beside their YAML files.
-    sys.path.extend({str(folder) for folder in user_folders()} - set(sys.path))
+    allow_imports(user_folders())
     try:
         target = pkgutil.resolve_name(spec["_target_"])
     except (ImportError, AttributeError, ValueError) as error:

@@ -1,5 +1,7 @@
 """The names under which earlier releases stored things, and what those are called now."""
 
+from typing import Any
+
 _MOVED = {
     "emolab.corpora.{}": (
         "emolab.corpora.recipes.{}",
@@ -23,3 +25,11 @@ def current_name(stored: str) -> str:
     """The dotted name of a class or function, as a config or a model file may hold it."""
     module, _, name = stored.rpartition(".")
     return f"{MODULES[module]}.{name}" if module in MODULES else stored
+
+
+def current_experiment(overlay: dict[str, Any]) -> dict[str, Any]:
+    """In 0.1.0, `protocol=cross_corpus` stood on the splitter of `protocol=split`."""
+    protocol = overlay.get("protocol")
+    if isinstance(protocol, dict) and "test" in protocol and "OwnFolds" in str(protocol):
+        return overlay | {"protocol": {side: protocol.get(side) for side in ("train", "test")}}
+    return overlay

@@ -65,8 +65,10 @@ class AudioModel:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "audio")
             file.write_bytes(_content(audio, place))
-            try:
-                return self.model.predict(file, jobs=1).assign(file="", item=place)
+            try:  # with a cache of its own, or a server's would grow with every request
+                return self.model.predict(file, jobs=1, cache=file.parent).assign(
+                    file="", item=place
+                )
             except UserError as error:
                 raise UserError(f"Item {place} is not an audio file, or its base64.") from error
 

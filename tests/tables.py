@@ -17,8 +17,8 @@ def blobs(rows=240, columns=12, classes=3, speakers=6, separation=1.0, seed=0):
     return X + 0.3 * rng.normal(size=(speakers, columns))[groups], y, groups
 
 
-def features_of(X, y, speakers, **columns):
+def features_of(X, y, speakers, targets=None, **columns):
     table = pd.DataFrame({"label": [f"c{c}" for c in y], "speaker": [f"s{s}" for s in speakers]})
     table = table.assign(file=[f"{row}.wav" for row in range(len(X))], **columns)
     values = pd.DataFrame(X).add_prefix("made.f")
-    return emolab.extract(prepare("made", Corpus("made", table, values)))
+    return emolab.extract(prepare("made", Corpus("made", table, values), targets=targets))

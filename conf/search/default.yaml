@@ -1,4 +1,8 @@
 # A list is a choice; {low, high} is a range. A choice's settings are searched once it is made.
+starts: # tried first, each with its own default settings; the first is the untuned baseline
+  - {features: std+vq+int+mel+rocket, classifier: ridge, discretization: none, selector: none, balancing: none}
+  - {features: std+vq+int+mel+rocket, classifier: svm, discretization: none, selector: none, balancing: none}
+  - {features: std+vq+int, classifier: gaussian, discretization: none, selector: sffs, balancing: none}
 features: [std, std+vq, std+vq+int, std+vq+int+tri, vogt, std+vq+int+mel+rocket]
 group:
   # Lists, not ranges: each new value means extracting the group again.

@@ -1,6 +1,6 @@
-"""Names and settings become feature groups, pipeline steps and protocols."""
+"""Names and settings become pipeline steps, protocols and alterations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -9,27 +9,34 @@ from sklearn.base import BaseEstimator
 from emolab import catalog
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
-from emolab.errors import UserError
+from emolab.errors import UserError, unknown
 from emolab.evaluation.dataset import task_for
-from emolab.evaluation.protocols import Splitter
+from emolab.evaluation.protocols import FromScikitLearn, Splitter
 from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.speaker_normalization import check_speakers
+from emolab.features.altered import Alteration
 
-#: A name from conf/, that name with settings ({"name": "sffs", "n_features": 20}), or an object.
-Choice: TypeAlias = str | Mapping[str, Any] | BaseEstimator | None
+#: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
+Named: TypeAlias = str | Mapping[str, Any]
+Choice: TypeAlias = Named | BaseEstimator | None
+CORPUS_WEIGHTS = ("equal", "size")
 
 
-def make_recipe(corpus: Corpus, *, seed: int = 0, **choices: Choice) -> Recipe:
+def make_recipe(
+    corpus: Corpus, *, seed: int = 0, corpus_weights: str = "equal", **choices: Choice
+) -> Recipe:
     """The pipeline for a choice per step; those left out are the command line's defaults.
 
     What this corpus cannot give a sound result for is refused, before any work.
     """
     task = task_for(corpus)
     task.check(corpus.table)
+    if corpus_weights not in CORPUS_WEIGHTS:
+        raise unknown("corpus_weights", corpus_weights, CORPUS_WEIGHTS)
     steps: dict[str, Any] = {}
     per_speaker = False
-    choices |= {step: catalog.default(step) for step in STEPS if step not in choices}
-    for step, choice in choices.items():
+    defaults = {step: catalog.default(step) for step in STEPS} | dict(task.default_steps)
+    for step, choice in (defaults | choices).items():
         if step not in STEPS:
             raise UserError(f"Unknown step '{step}'. The steps are: {', '.join(STEPS)}.")
         if isinstance(choice, str | Mapping):
@@ -38,18 +45,34 @@ def make_recipe(corpus: Corpus, *, seed: int = 0, **choices: Choice) -> Recipe:
             choice = catalog.build(spec) if spec else None
         steps[step] = choice if choice is None and step != "classifier" else task.step(step, choice)
     if per_speaker:
-        check_speakers(corpus.table)
-    return Recipe(**steps, per_speaker=per_speaker, seed=seed)
+        check_speakers(corpus.table, corpus.targets)
+    return Recipe(
+        **steps, per_speaker=per_speaker, equal_corpora=corpus_weights == "equal", seed=seed
+    )
 
 
 def default_protocol(table: pd.DataFrame) -> str:
     return "split" if table["fold"].nunique() > 1 else "loso"
 
 
-def make_protocol(choice: str | Mapping[str, Any] | Splitter, seed: int = 0) -> Splitter:
+def make_protocol(choice: Any, seed: int = 0) -> Splitter:
+    """From a name, a name with settings, one of our splitters or one of scikit-learn's."""
+    if isinstance(choice, str | Mapping):
+        choice = catalog.build(catalog.resolve("protocol", choice), offered={"random_state": seed})
+    if not callable(getattr(choice, "split", None)):
+        raise UserError("protocol is a name such as 'loso', or a splitter such as GroupKFold(5).")
+    return FromScikitLearn(choice) if getattr(choice, "get_n_splits", None) else choice
+
+
+def make_optional(group: str, choice: Any, seed: int = 0) -> Any:
+    """What a choice of `augmentation` or `adaptation` builds; None for `none`."""
     if not isinstance(choice, str | Mapping):
         return choice
-    spec = catalog.resolve("protocol", choice)
-    if "train" in spec:
-        raise UserError("Join the corpora with emolab.cross_corpus, and evaluate what it returns.")
-    return catalog.build(spec, offered={"random_state": seed})
+    spec = catalog.resolve(group, choice)
+    return catalog.build(spec, offered={"seed": seed}) if spec else None
+
+
+def make_conditions(choices: Named | Sequence[Named], seed: int = 0) -> dict[str, Alteration]:
+    listed = [choices] if isinstance(choices, str | Mapping) else choices
+    built = (make_optional("condition", choice, seed) for choice in listed)
+    return {name: alteration for own in built for name, alteration in own.items()}

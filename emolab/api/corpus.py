@@ -16,6 +16,6 @@ def load_one(name: str, **options: Any) -> Corpus:
     path = common.pop("path")
     claims = Claims.of(common["targets"], common["raters"], common["votes"])
     offered = {"path": path, "rated": claims.columns}
-    loaded = catalog.build(spec | ({"path": path} if path else {}), offered=offered)
+    loaded = catalog.build(spec | ({} if path is None else {"path": path}), offered=offered)
     label_column = given(spec.get("columns")).get("label")
     return prepare(name, loaded, label_column=label_column, **common)

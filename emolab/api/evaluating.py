@@ -1,24 +1,39 @@
 """Features become an evaluation."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
-from emolab.api.choices import Choice, default_protocol, make_protocol, make_recipe
+from emolab.api.altering import with_copies
+from emolab.api.choices import (
+    Named,
+    default_protocol,
+    make_conditions,
+    make_optional,
+    make_protocol,
+    make_recipe,
+)
 from emolab.api.features import Features
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
+from emolab.evaluation.fitted import Learner
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.probes.choices import BinCounts, ChosenSettings, SelectedFeatures
+from emolab.evaluation.probes.conditions import Conditions
 from emolab.evaluation.probes.optimistic import Optimistic
+from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
 from emolab.evaluation.probes.subset_sizes import SubsetSizes
-from emolab.evaluation.protocols import Splitter
+from emolab.evaluation.probes.yardsticks import ClassMeans, HumanCeiling
+from emolab.evaluation.protocols import LeaveCorpusOut, Splitter
 from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation, Probe
+from emolab.features.altered import Alteration
+from emolab.features.extraction import Progress
+from emolab.interrupts import interruptible
 from emolab.learn.tags import abilities
 from emolab.parallel import Workers
 
@@ -29,37 +44,124 @@ class Design:
 
     recipe: Recipe
     splitter: Splitter
+    augmentation: Sequence[Alteration]
+    conditions: Mapping[str, Alteration]
     optimistic: bool
+    learning_curve: bool
 
     @classmethod
     def of(
         cls,
         corpus: Corpus,
         *,
-        protocol: str | Mapping[str, Any] | Splitter | None = None,
-        seed: int = 0,
+        protocol: Any = None,
+        augmentation: Named | None = None,
+        conditions: Sequence[Named] = (),
         optimistic: bool = False,
-        **steps: Choice,
+        learning_curve: bool = False,
+        seed: int = 0,
+        **steps: Any,
     ) -> Self:
         recipe = make_recipe(corpus, seed=seed, **steps)
         if optimistic and not abilities(dict(recipe.steps()).get("selector")).ranks_subsets:
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
-        splitter = make_protocol(protocol or default_protocol(corpus.table), seed)
-        return cls(recipe, splitter, optimistic)
+        if optimistic and len(corpus.targets) > 1:
+            raise UserError("optimistic=true takes classes, or a single target.")
+        if learning_curve and corpus.table["speaker"].nunique() < 3:
+            raise UserError("learning_curve=true needs three speakers or more.")
+        return cls(
+            recipe,
+            make_protocol(default_protocol(corpus.table) if protocol is None else protocol, seed),
+            make_optional("augmentation", augmentation, seed) or (),
+            make_conditions(conditions, seed),
+            optimistic,
+            learning_curve,
+        )
+
+    def altered(
+        self, data: Features, workers: Workers, progress: Progress | None = None
+    ) -> Features:
+        return with_copies(data, self.augmentation, self.conditions, workers, progress)
+
+    def learner(self, recipe: Recipe) -> Learner:
+        return recipe
 
     def run(
-        self, data: Features, workers: Workers, memo: Memo | None = None, head_start: float = 0.0
+        self,
+        data: Features,
+        workers: Workers,
+        *,
+        probes: Sequence[Probe] = (),
+        memo: Memo | None = None,
+        head_start: float = 0.0,
     ) -> Evaluation:
+        """`data` comes from `altered`."""
         recipe = dataclasses.replace(self.recipe, memo=memo)
-        probes: list[Probe] = [SubsetSizes(), SelectedFeatures(), BinCounts(), ChosenSettings()]
+        learner = self.learner(recipe)
+        probes = [
+            *(SubsetSizes(), SelectedFeatures(), BinCounts(), ChosenSettings()),
+            *probes_for(data.corpus, self.conditions),
+            *probes,
+        ]
         if self.optimistic:
             with threadpool_limits(1):
                 probes.append(Optimistic(recipe, data))
+        if self.learning_curve:
+            probes.append(LearningCurve(learner, recipe.seed))
+        if isinstance(self.splitter, LeaveCorpusOut) and self.splitter.matrix:
+            probes.append(TransferMatrix(learner))
         return cross_validate(
-            recipe, data, self.splitter, probes, workers=workers, head_start=head_start
+            learner, data, self.splitter, probes, workers=workers, head_start=head_start
         )
 
 
-def evaluate(features: Features, *, jobs: int | Workers | None = None, **design: Any) -> Evaluation:
-    """Cross-validate one pipeline, with every step fitted inside each training fold."""
-    return Design.of(features.corpus, **design).run(features, Workers.of(jobs))
+def probes_for(
+    corpus: Corpus, conditions: Mapping[str, Alteration], *, trains: bool = True
+) -> list[Probe]:
+    """Those that any learner can be asked."""
+    probes: list[Probe] = []
+    if trains and corpus.targets and corpus.table["label"].any():
+        probes.append(ClassMeans())
+    if corpus.judgements is not None:
+        probes.append(HumanCeiling(corpus.judgements))
+    if conditions:
+        snr = {name: getattr(change, "snr", None) for name, change in conditions.items()}
+        probes.append(Conditions({name: ratio for name, ratio in snr.items() if ratio is not None}))
+    return probes
+
+
+@interruptible()
+def evaluate(
+    features: Features, *, jobs: int | Workers | None = None, **settings: Any
+) -> Evaluation:
+    """Cross-validate one pipeline, with every step fitted inside each training fold.
+
+    Parameters
+    ----------
+    features : Features
+        From `extract`.
+    jobs : int, optional
+        Processes; all cores by default. No result depends on it.
+    **settings
+        As on the command line. The steps `normalization`, `discretization`, `selector`,
+        `balancing` and `classifier` each take a name, a dict such as {"name": "sffs",
+        "n_features": 20}, or any scikit-learn estimator or pipeline. `protocol` takes a name, a
+        dict or any scikit-learn splitter. Further: `augmentation`, `conditions`, `adaptation`,
+        `optimistic`, `learning_curve`, `corpus_weights` and `seed`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GroupKFold
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> evaluation = emolab.evaluate(features, classifier="svm", protocol=GroupKFold(3))
+    >>> len(evaluation.by("fold"))
+    3
+    """
+    if not isinstance(features, Features):
+        raise UserError("evaluate takes features, as in evaluate(emolab.extract(corpus)).")
+    design, workers = Design.of(features.corpus, **settings), Workers.of(jobs)
+    return design.run(design.altered(features, workers), workers)

@@ -23,6 +23,7 @@ from emolab.features.copies import row_identities
 from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.inspection import Inspection, fingerprints, identities, suspects
 from emolab.features.selection import canonical, family, select_groups
+from emolab.interrupts import interruptible
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
 
@@ -47,6 +48,7 @@ def make_groups(features: str, settings: GroupSettings | None = None) -> list[Fe
     )
 
 
+@interruptible()
 def extract(
     corpus: Corpus,
     features: str | Sequence[FeatureGroup] = "std+vq+int",
@@ -64,6 +66,8 @@ def extract(
     analysed up to `bandwidth` Hz: with "auto", up to what all of it has if bandwidth goes with the
     label, and otherwise, as with None, in full.
     """
+    if not isinstance(corpus, Corpus):
+        raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
         raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
     hz = _stated_bandwidth(bandwidth)
@@ -114,6 +118,7 @@ def extract(
         },
         longest_seconds=float(audio["audio.seconds"].max()),
         bandwidth=hz,
+        prints=fingerprints(audio),
         skipped=skipped,
     )
     return _noting_copies(result.take(usable) if len(skipped) else result)

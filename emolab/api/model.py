@@ -1,7 +1,8 @@
 """A trained model: audio in, labels out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from emolab.api.choices import Named
 from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.recordings import Recordings, audio_paths
+from emolab.corpora.corpus import Corpus
 from emolab.dsp.samples import RATE, from_array, from_stream
 from emolab.dsp.segmentation import cut_at_pauses, holds_speech
 from emolab.errors import UserError
 from emolab.evaluation.fitted import Fitted
-from emolab.evaluation.steps import Steps
 from emolab.evaluation.tasks.classes import Classes
+from emolab.features.altered import limited
 from emolab.features.extraction import Progress, measure_all
 from emolab.features.group import FeatureGroup
+from emolab.interrupts import interruptible
 from emolab.parallel import Workers
 
 # Files up to this length, or up to the longest training utterance, are one utterance.
@@ -33,41 +37,60 @@ class Model:
 
     groups: list[FeatureGroup]
     settings: GroupSettings
-    steps: Steps
+    fitted: Fitted
     #: Each feature's standard deviation in training.
     spread: np.ndarray
     longest_seconds: float
     provenance: dict[str, Any]
+    #: Hz, if its training audio was low-passed, as all that it hears then is.
+    bandwidth: float | None = None
+    #: Summaries of its training rows.
+    memory: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<Model of {self.provenance['corpus']}: {', '.join(self.classes)}>"
+        return f"<Model of {self.provenance['corpus']}: {', '.join(self.classes or self.targets)}>"
 
     @property
     def classes(self) -> list[str]:
-        return [str(label) for label in self.steps[-1][1].classes_]
+        """Empty for a model of ratings."""
+        return list(self.fitted.task.classes) if isinstance(self.fitted.task, Classes) else []
 
     @property
-    def fitted(self) -> Fitted:
-        return Fitted(Classes(tuple(self.classes)), {"label": self.steps})
+    def targets(self) -> list[str]:
+        """The ratings that it gives; empty for a model of classes."""
+        return list(self.fitted.task.parts())
 
+    @cached_property
+    def _heard_groups(self) -> list[FeatureGroup]:
+        return limited(self.groups, self.bandwidth)
+
+    def adapted(self, adaptation: Named | None) -> Fitted:
+        return self.fitted
+
+    @interruptible()
     def predict(
         self,
-        audio: str | Path | Iterable[str | Path],
+        audio: str | Path | Iterable[str | Path] | Corpus,
         *,
         pause: float = 0.4,
         skip_bad_files: bool = False,
         jobs: int | Workers | None = None,
         progress: Progress | None = None,
+        cache: Path | None = None,
     ) -> pd.DataFrame:
-        """Label files and folders: `file`, `start`, `end`, `label`, then `p_<class>`.
+        """Label files, folders or a corpus: `file`, `start`, `end`, then as `predict_features`.
 
         Long recordings are cut at pauses of `pause` seconds. A file without speech gets an empty
         label. `attrs["notes"]` names those, and the files that were skipped.
         """
-        recordings = Recordings(self.groups, Workers.of(jobs), progress)
+        recordings = Recordings(self._heard_groups, Workers.of(jobs), progress, cache)
         whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
         tables, doubtful = [], []
-        for places, values in recordings.measure(audio_paths(audio), whole_seconds, pause):
+        if isinstance(audio, Corpus):
+            batches = recordings.utterances(audio.table)
+        else:
+            batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
+        for places, values in batches:
             silent = places.pop("silent").to_numpy()
             tables.append(places.join(self._labels(values, silent)))
             doubtful.append(places[mostly_undefined(values, self.groups) & ~silent])
@@ -78,7 +101,7 @@ class Model:
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
-            "hold no speech, and have no label": predictions[predictions["label"] == ""],
+            "hold no speech, and have no label": predictions[predictions.iloc[:, -1].isna()],
         }
         predictions.attrs["notes"] = [naming(r, what) for what, r in findings.items() if len(r)]
         return predictions
@@ -90,7 +113,7 @@ class Model:
         """
         mono = from_array(samples, rate)
         silent = np.array([not holds_speech(mono)])
-        return self._labels(measure_all(self.groups, mono)[None], silent).iloc[0]
+        return self._labels(measure_all(self._heard_groups, mono)[None], silent).iloc[0]
 
     def predict_stream(
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
@@ -98,17 +121,17 @@ class Model:
         """Label blocks of samples as they arrive: a dict as soon as a pause ends an utterance."""
         with threadpool_limits(1):
             for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
-                values = measure_all(self.groups, piece.samples)[None]
-                label, *probabilities = self.fitted.outputs(values).iloc[0].tolist()
-                yield {
-                    "start": piece.start,
-                    "end": piece.end,
-                    "label": label,
-                    "probabilities": dict(zip(self.classes, probabilities, strict=True)),
-                }
+                values = measure_all(self._heard_groups, piece.samples)[None]
+                outputs = self.fitted.outputs(values).iloc[0].tolist()
+                if self.targets:
+                    said = {"ratings": dict(zip(self.targets, outputs, strict=True))}
+                else:
+                    probabilities = dict(zip(self.classes, outputs[1:], strict=True))
+                    said = {"label": outputs[0], "probabilities": probabilities}
+                yield {"start": piece.start, "end": piece.end, **said}
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
-        """Label rows of this model's features: `label`, then `p_<class>`."""
+        """Label rows of this model's features: `label` and `p_<class>`, or each rating."""
         if isinstance(values, pd.DataFrame):
             names = [name for group in self.groups for name in group.column_names()]
             if lacking := set(names) - set(values.columns):
@@ -119,7 +142,7 @@ class Model:
 
     def _labels(self, values: np.ndarray, silent: np.ndarray) -> pd.DataFrame:
         labels = self.predict_features(values)
-        labels.loc[silent] = ["", *[np.nan] * len(self.classes)]
+        labels.loc[silent] = ["" if name == "label" else np.nan for name in labels]
         return labels
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:

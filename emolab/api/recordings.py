@@ -45,6 +45,7 @@ class Recordings:
     groups: list[FeatureGroup]
     workers: Workers
     progress: Progress | None = None
+    cache: Path | None = None
     problems: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -61,32 +62,38 @@ class Recordings:
             except AudioError as error:
                 self.problems[file] = str(error)
         short = [file for file in seconds if seconds[file] <= whole_seconds]
-        for first in range(0, len(short), FILES_AT_ONCE):
-            yield from self._whole(short[first : first + FILES_AT_ONCE])
+        yield from self.utterances(pd.DataFrame({"file": short, "start": np.nan, "end": np.nan}))
         for file in (file for file in seconds if seconds[file] > whole_seconds):
             try:
                 yield from self._in_pieces(file, seconds[file], pause)
             except AudioError as error:
                 self.problems[file] = str(error)
 
-    def _whole(self, files: list[str]) -> Iterator[Batch]:
+    def utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
+        """Each row of `file`, `start` and `end` is one, however long."""
+        for first in range(0, len(table), FILES_AT_ONCE):
+            yield from self._whole(table[first : first + FILES_AT_ONCE].reset_index(drop=True))
+
+    def _whole(self, rows: pd.DataFrame) -> Iterator[Batch]:
         extracted = extract(
-            pd.DataFrame({"file": files, "start": np.nan, "end": np.nan}),
+            rows,
             [Speech(), *self.groups],
-            cache=feature_cache(),
+            cache=self.cache or feature_cache(),
             workers=self.workers,
             progress=self.progress,
         )
-        self.problems |= {files[row]: cause for row, cause in extracted.problems.items()}
+        self.problems |= {rows["file"][row]: cause for row, cause in extracted.problems.items()}
         usable = extracted.values.drop(index=list(extracted.problems))
         if len(usable):
+            start = rows["start"][usable.index].fillna(0.0)
             places = {
-                "file": [files[row] for row in usable.index],
-                "start": 0.0,
-                "end": usable["speech.seconds"].to_numpy(),
-                "silent": usable["speech.found"].to_numpy() == 0,
+                "file": rows["file"][usable.index],
+                "start": start,
+                "end": start + usable["speech.seconds"],
+                "silent": usable["speech.found"] == 0,
             }
-            yield pd.DataFrame(places), usable.to_numpy()[:, len(Speech().columns()) :]
+            values = usable.to_numpy()[:, len(Speech().columns()) :]
+            yield pd.DataFrame(places).reset_index(drop=True), values
 
     def _in_pieces(self, file: str, seconds: float, pause: float) -> Iterator[Batch]:
         pieces = cut_at_pauses(read_blocks(file), pause=pause)

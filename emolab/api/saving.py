@@ -14,9 +14,15 @@ from emolab.api.features import GroupSettings
 from emolab.api.model import Model
 from emolab.api.replaceable import check_replaceable
 from emolab.errors import UserError
+from emolab.evaluation.fitted import Fitted
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.ratings import Ratings
+from emolab.evaluation.tasks.task import Task
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.selection import family
+
+_MEMORY = "training_"
 
 
 def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> None:
@@ -31,15 +37,17 @@ def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> No
         "classes": model.classes,
         "provenance": model.provenance,
         "longest_seconds": model.longest_seconds,
+        "bandwidth": model.bandwidth,
         "settings": settings,
         "groups": [group.definition() for group in model.groups],
         "columns": [group.column_names() for group in model.groups],
     }
     samples = probe.probe_samples()
-    pipelines = {"label": model.steps}
+    pipelines = model.fitted.pipelines
     arrays = {
         "probe_rows": probe.telling_rows(pipelines, model.spread),
         "spread": model.spread,
+        **{_MEMORY + name: array for name, array in model.memory.items()},
         "probe": samples,
         "probe_values": measure_all(model.groups, samples),
     }
@@ -58,10 +66,12 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
         model = Model(
             groups,
             description["settings"],
-            pipelines["label"],
+            Fitted(_task(description, pipelines), pipelines),
             arrays["spread"],
             description["longest_seconds"],
             description["provenance"],
+            description.get("bandwidth"),
+            {n.removeprefix(_MEMORY): a for n, a in arrays.items() if n.startswith(_MEMORY)},
         )
         changed = _changed_groups(groups, description, arrays)
     except (KeyError, TypeError, AttributeError) as error:
@@ -73,6 +83,11 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
             f"that it was made with: {model.provenance.get('versions')}."
         )
     return model
+
+
+def _task(description: dict[str, Any], pipelines: probe.Pipelines) -> Task:
+    classes = tuple(description["classes"])
+    return Classes(classes) if classes else Ratings(tuple(pipelines))
 
 
 def _rebuilt(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:

@@ -1,28 +1,54 @@
 """Features become a model."""
 
 import datetime
-import importlib.metadata
-import platform
+from typing import Any
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import emolab
-from emolab.api.choices import Choice, make_recipe
+from emolab.api.evaluating import Design
 from emolab.api.features import Features
+from emolab.api.heard import remembered
 from emolab.api.model import Model
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.recipe import Recipe
+from emolab.evaluation.fitted import Fitted
+from emolab.interrupts import interruptible
+from emolab.parallel import Workers
+from emolab.versions import versions
 
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn", "numba", "praat-parselmouth")
+
+@interruptible()
+def train(features: Features, *, jobs: int | Workers | None = None, **settings: Any) -> Model:
+    """Fit one pipeline on all rows, exactly as a fold of `evaluate` does on its training rows.
+
+    Parameters
+    ----------
+    features : Features
+        From `extract`.
+    jobs : int, optional
+        Processes that measure altered copies; all cores by default.
+    **settings
+        The steps, `augmentation`, `corpus_weights` and `seed`, as for `evaluate`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> emolab.train(features, classifier="ridge", selector="none").classes
+    ['anger', 'happiness', 'neutral', 'sadness']
+    """
+    design = Design.of(features.corpus, **settings)
+    check_trainable(features.corpus, design)
+    return trained(design.altered(features, Workers.of(jobs)), design)
 
 
-def train(features: Features, *, seed: int = 0, **steps: Choice) -> Model:
-    """Fit one pipeline on all rows, exactly as a fold of `evaluate` does on its training rows."""
-    recipe = make_recipe(features.corpus, seed=seed, **steps)
-    check_trainable(features.corpus, recipe)
+def trained(features: Features, design: Design) -> Model:
     with threadpool_limits(1):
-        fitted = recipe.fit(features.part())
+        fitted = design.recipe.fit(features.part())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "corpus": features.corpus.name,
@@ -30,32 +56,31 @@ def train(features: Features, *, seed: int = 0, **steps: Choice) -> Model:
         "data_fingerprint": features.fingerprint,
         "utterances": len(features.table),
         "speakers": features.table["speaker"].nunique(),
-        "seed": seed,
-        "steps": {name: repr(step) for name, step in recipe.steps()},
+        "scales": dict(features.corpus.scales),
+        "seed": design.recipe.seed,
+        "augmentation": [copy.definition() for copy in design.augmentation],
+        "steps": {name: repr(step) for name, step in design.recipe.steps()},
         "versions": versions(),
     }
-    spread = features.values.std(ddof=0).fillna(0).to_numpy()
+    ratings = features.table[list(features.corpus.targets)]
+    ranges = pd.DataFrame([ratings.min(), ratings.max()])
     return Model(
         list(features.groups),
         features.settings,
-        fitted.pipelines["label"],
-        spread,
+        Fitted(fitted.task, fitted.pipelines),
+        features.values.std(ddof=0).fillna(0).to_numpy(),
         features.longest_seconds,
         provenance,
+        features.bandwidth,
+        remembered(features) | {"ranges": ranges.to_numpy(dtype=float)},
     )
 
 
-def check_trainable(corpus: Corpus, recipe: Recipe) -> None:
+def check_trainable(corpus: Corpus, design: Design) -> None:
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
-    if recipe.per_speaker:
+    if design.recipe.per_speaker:
         raise UserError(
             "A model labels each utterance by itself, and normalization=speaker needs many from "
             "each new speaker. Use normalization=global."
         )
-
-
-def versions() -> dict[str, str]:
-    """Of emolab and of the libraries that its numbers depend on."""
-    libraries = {name: importlib.metadata.version(name) for name in LIBRARIES}
-    return {"emolab": emolab.__version__, "python": platform.python_version(), **libraries}

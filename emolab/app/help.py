@@ -24,9 +24,12 @@ COMMANDS = {
             "dataset=emodb features=std+vq+int",
             "dataset=manifest dataset.path=my.csv selector.n_features=20",
             "-m dataset=emodb features=std,std+vq classifier=gaussian,gmm",
+            "'dataset=[emodb,ravdess,my.csv]' protocol=leave_corpus_out",
+            "dataset=manifest dataset.path=my.csv 'dataset.targets=[arousal,valence]'",
+            "dataset=emodb augmentation=mixed 'conditions=[noise,room,telephone,gain]'",
             "experiment=yang_fig6",
         ),
-        CONFIG_GROUPS,
+        (*CONFIG_GROUPS, "condition"),
     ),
     "check": Command(
         "Describe a corpus and list its suspect files, before any training.",
@@ -39,7 +42,7 @@ COMMANDS = {
         ("dataset",),
     ),
     "tune": Command(
-        "Search the choices with Optuna; score the winner on speakers it never saw.",
+        "Search the choices with Optuna; test each speaker by a search without them.",
         (
             "tune dataset=emodb trials=50",
             "tune dataset=emodb classifier=svm  # fixes what you name",
@@ -54,6 +57,11 @@ COMMANDS = {
         "Fit on a whole corpus and write one model file.",
         ("train dataset=emodb experiment=best out=model.emolab",),
         tuple(group for group in CONFIG_GROUPS if group != "protocol"),
+    ),
+    "test": Command(
+        "Score a saved model on labelled data.",
+        ("test model=model.emolab dataset=manifest dataset.path=my.csv 'conditions=[noise]'",),
+        ("dataset", "condition"),
     ),
     "predict": Command(
         "Label files, folders, long recordings or a live stream.",
@@ -90,19 +98,26 @@ def help_text(name: str) -> str:
         sections.append("\n".join(["Commands, each with its own --help:", *lines]))
     files = [catalog.shipped("conf") / "command" / f"{name}.yaml"]
     if command.groups:
-        files[:0] = [catalog.shipped("conf") / name for name in ("corpus.yaml", "config.yaml")]
-        lines = (_choices(group) for group in (*command.groups[:1], "group", *command.groups[1:]))
+        is_whole = "/config" in catalog.read_file(files[0])["defaults"]
+        shared = ["corpus.yaml", "corpora.yaml", *["config.yaml"] * is_whole]
+        files[:0] = [catalog.shipped("conf") / name for name in shared]
+        lines = (
+            _choices(group)
+            for group in (*command.groups[:1], *["group"] * is_whole, *command.groups[1:])
+        )
         sections.append("\n".join(["Choices, as key=choice (* is the default):", *lines]))
     settings = [line for file in files for line in _settings(file)]
     return "\n\n".join([*sections, "\n".join(["Settings, as key=value:", *settings]), FLAGS])
 
 
 def _choices(group: str) -> str:
-    default = {"group": None, "protocol": "loso", "search": "default"}.get(group, ...)
+    default = {"group": None, "condition": None, "protocol": "loso", "search": "default"}.get(
+        group, ...
+    )
     default = catalog.default(group) if default is ... else default
     names = sorted(catalog.choices(group), key=lambda name: (name != default, name))
     text = ", ".join(f"{name}*" if name == default else name for name in names)
-    key = "features" if group == "group" else group
+    key = {"group": "features", "condition": "conditions"}.get(group, group)
     return textwrap.fill(text, 100, initial_indent=f"  {key:16}", subsequent_indent=" " * 18)
 
 

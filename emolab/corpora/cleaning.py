@@ -9,9 +9,9 @@ from emolab.corpora.columns.contents import SEXES, part_of_split
 from emolab.corpora.formats.numbers import segment_times
 from emolab.digest import digest
 from emolab.errors import UserError
+from emolab.speakers import UNKNOWN
 
 #: How the name starts that each recording of an unknown speaker gets. Protocols look for it.
-UNKNOWN = "unknown #"
 _NOBODY = r"(?i:unknown([ _]?speaker)?|unk|unbekannt|inconnu|n/a|none|null)|nan|NaN|-1|-+|\?+"
 
 

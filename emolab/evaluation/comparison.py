@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from emolab.errors import UserError
-from emolab.evaluation.predictions import item_names, task_of
+from emolab.evaluation.predictions import item_names, task_of, with_numbers
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored, headline, without_each
 from emolab.evaluation.tasks.task import Task
@@ -24,6 +24,7 @@ class Difference(NamedTuple):
     low: float
     high: float
     p: float
+    error: float
 
 
 def compare(
@@ -42,6 +43,7 @@ def compare(
     -------
     DataFrame
         `run`, `baseline`, `difference`, its 95% interval `low` to `high`, `p` and `p_holm`.
+        With several ratings, each pair has a row for each `target` and for their mean.
 
     Examples
     --------
@@ -58,19 +60,28 @@ def compare(
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
     pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
-    rows = [(run, base, *paired(tables[run], tables[base])) for base, run in pairs]
-    table = pd.DataFrame(rows, columns=["run", "baseline", *Difference._fields])
-    return table.assign(p_holm=holm(table["p"].to_numpy()))
+    task = task_of(tables[first])
+    parts = {"mean": task, **task.parts()} if len(task.parts()) > 1 else {"": task}
+    rows = [
+        (run, base, target, *paired(tables[run], tables[base], part))
+        for base, run in pairs
+        for target, part in parts.items()
+    ]
+    table = pd.DataFrame(rows, columns=["run", "baseline", "target", *Difference._fields])
+    table["p_holm"] = table.groupby("target")["p"].transform(lambda p: holm(p.to_numpy()))
+    return table.drop(columns=["error"] if len(parts) > 1 else ["error", "target"])
 
 
 def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
     """Indexed by what tells an utterance in any run, wherever its corpus lies."""
-    return predictions.set_axis(item_names(predictions)).sort_index(kind="stable")
+    return with_numbers(predictions).set_axis(item_names(predictions)).sort_index(kind="stable")
 
 
-def paired(run: pd.DataFrame, baseline: pd.DataFrame, *, test: bool = True) -> Difference:
+def paired(
+    run: pd.DataFrame, baseline: pd.DataFrame, task: Task | None = None, *, test: bool = True
+) -> Difference:
     """For predictions with the same index values. Both are scored by the baseline's speakers."""
-    task = task_of(baseline)
+    task = task or task_of(baseline)
     base, other = Scored(task, baseline), Scored(task, run)
     once = ~baseline.index.duplicated()
     places = baseline.index[once].get_indexer(run.index)
@@ -78,11 +89,12 @@ def paired(run: pd.DataFrame, baseline: pd.DataFrame, *, test: bool = True) -> D
     ours = other.sums(base.units[once][places], base.strata[once][places])
     difference = float(headline(task, ours.sum(axis=0)) - headline(task, theirs.sum(axis=0)))
     if len(ours) < 2:
-        return Difference(difference, -1.0, 1.0, 1.0)
+        return Difference(difference, -1.0, 1.0, 1.0, 1.0)
     left_out = headline(task, without_each(ours)) - headline(task, without_each(theirs))
-    reach = np.prod(jackknife_error(left_out))
+    error, t = jackknife_error(left_out)
     p = _swap_p(task, ours, theirs) if test else np.nan
-    return Difference(difference, max(difference - reach, -1), min(difference + reach, 1), p)
+    low, high = max(difference - t * error, -1), min(difference + t * error, 1)
+    return Difference(difference, low, high, p, error)
 
 
 def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:

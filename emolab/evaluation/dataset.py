@@ -1,7 +1,8 @@
 """The one type that rows have from extraction to scoring."""
 
 import dataclasses
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from emolab.evaluation.shared_audio import linked_speakers
 from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
 
 
@@ -19,21 +22,34 @@ class Described(Protocol):
     @property
     def table(self) -> pd.DataFrame: ...
 
+    @property
+    def targets(self) -> tuple[str, ...]: ...
+
     def take(self, rows: ArrayLike) -> Self: ...
 
 
 def task_for(corpus: Described) -> Task:
+    if corpus.targets:
+        return Ratings(corpus.targets)
     return Classes(tuple(sorted(corpus.table["label"].unique())))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """`values` has a row for each row of the corpus, and NaN where a feature is undefined."""
+    """`values` has a row for each row of the corpus, and NaN where a feature is undefined.
+
+    Altered copies lie beside their source's row, not in rows of their own. So splitters, intervals
+    and speaker statistics see sources alone, and no copy can cross a fold.
+    """
 
     corpus: Described
     values: pd.DataFrame
     #: Equal for rows with the same audio.
     identities: np.ndarray
+    _: KW_ONLY
+    #: Like `values`, of the altered copies that are trained on, and of those that are tested.
+    copies: tuple[pd.DataFrame, ...] = ()
+    conditions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -43,13 +59,24 @@ class Dataset:
     def task(self) -> Task:
         return task_for(self.corpus)
 
+    @cached_property
+    def voices(self) -> pd.Series:
+        """The speakers, under one name where shared audio shows that two corpora have the same."""
+        return linked_speakers(self.table, self.identities)
+
     def take(self, rows: np.ndarray | pd.Series) -> Self:
         """The rows where a boolean mask is true, as a dataset of their own."""
         mask = np.asarray(rows, dtype=bool)
+
+        def kept(values: pd.DataFrame) -> pd.DataFrame:
+            return values[mask].reset_index(drop=True)
+
         return dataclasses.replace(
             self,
             corpus=self.corpus.take(mask),
-            values=self.values[mask].reset_index(drop=True),
+            values=kept(self.values),
+            copies=tuple(map(kept, self.copies)),
+            conditions={name: kept(values) for name, values in self.conditions.items()},
             identities=self.identities[mask],
         )
 
@@ -70,7 +97,7 @@ class Part:
 
     @cached_property
     def speakers(self) -> np.ndarray:
-        return self.table["speaker"].to_numpy(dtype=str)
+        return self.whole.voices.iloc[self.rows].to_numpy(dtype=str)
 
     def matrix(self, values: pd.DataFrame | None = None) -> np.ndarray:
         """These rows of the dataset's features, or of `values` that lie beside them."""

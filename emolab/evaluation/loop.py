@@ -32,7 +32,8 @@ def cross_validate(
 
 def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:
     """The splitter's folds, less the training rows that share audio with their test rows."""
-    return without_shared_audio(splitter.split(data.table), data.table, data.identities)
+    folds = [Fold(*fold) for fold in splitter.split(data.table.assign(speaker=data.voices))]
+    return without_shared_audio(folds, data.table, data.identities)
 
 
 def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fold) -> FoldResult:

@@ -1,24 +1,40 @@
-"""Fitted steps shared by the runs of one sweep, across its processes."""
+"""Fits shared by the runs of one sweep or the trials of one tuning, across its processes."""
 
 import contextlib
 import pickle
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from filelock import FileLock
 
 from emolab.atomic import drafting
+from emolab.locations import cache_folder
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Memo:
-    """Pickles in a private folder, which the sweep creates and deletes."""
+    """Pickles in a private folder."""
 
     folder: Path
+
+    @classmethod
+    @contextlib.contextmanager
+    def temporary(cls) -> Iterator[Self]:
+        """In the cache folder, which a cluster's nodes are likely to share, if it is writable."""
+        temporary = partial(tempfile.TemporaryDirectory, prefix="fits-", ignore_cleanup_errors=True)
+        try:
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            folder = temporary(dir=cache_folder())
+        except OSError:
+            folder = temporary()
+        with folder:
+            yield cls(Path(folder.name).resolve())
 
     def get(self, key: str, compute: Callable[[], T]) -> T:
         """The stored value, or `compute()`. A second caller waits rather than repeat the work."""

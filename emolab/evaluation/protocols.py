@@ -1,14 +1,16 @@
 """A corpus table becomes folds. A protocol is any object with `split(table)`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from emolab.errors import UserError, unknown
 from emolab.learn.folds import inner_folds
+from emolab.speakers import identified
 
 ROLES = {"train", "dev", "test"}
 
@@ -38,19 +40,29 @@ class GivenFolds:
 @dataclass(frozen=True)
 class LeaveOneSpeakerOut:
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        return _each_held_out(_groups(table, "speaker"))
+        rows, speakers = _groups(table, "speaker")
+        return _of_rows(rows, each_held_out(speakers))
 
 
 @dataclass(frozen=True)
 class GroupedFolds:
-    """Up to `folds` folds of about equal size that keep each value of the column `by` whole."""
+    """Up to `folds` folds of about equal size that keep each value of the column `by` whole.
+
+    The seed 0 deals the largest groups first, and any other seed or repeat in a random order.
+    """
 
     folds: int = 5
     by: str = "speaker"
+    repeats: int = 1
+    random_state: int = 0
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        numbers = inner_folds(table["label"], _groups(table, self.by), _checked(self.folds))
-        return _each_held_out(numbers + 1)
+        (rows, groups), count, folds = _groups(table, self.by), _whole("folds", self.folds, 2), []
+        for repeat in range(_whole("repeats", self.repeats, 1)):
+            seed = [self.random_state, repeat]
+            rng = np.random.default_rng(seed) if any(seed) else None
+            folds += each_held_out(inner_folds(groups, groups, count, rng) + 1, repeat)
+        return _of_rows(rows, folds)
 
 
 @dataclass(frozen=True)
@@ -58,13 +70,17 @@ class RandomFolds:
     """Stratified folds that ignore who speaks, and so overstate the accuracy on new speakers."""
 
     folds: int = 10
+    repeats: int = 1
     random_state: int = 0
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        order = np.random.default_rng(self.random_state).permutation(len(table))
-        numbers = np.empty(len(table), dtype=int)
-        numbers[order] = inner_folds(table["label"].iloc[order], None, _checked(self.folds))
-        return _each_held_out(numbers + 1)
+        rng, count = np.random.default_rng(self.random_state), _whole("folds", self.folds, 2)
+        folds = []
+        for repeat in range(_whole("repeats", self.repeats, 1)):
+            order, numbers = rng.permutation(len(table)), np.empty(len(table), dtype=int)
+            numbers[order] = inner_folds(table["label"].iloc[order], None, count)
+            folds += each_held_out(numbers + 1, repeat)
+        return folds
 
 
 @dataclass(frozen=True)
@@ -82,38 +98,120 @@ class OwnFolds:
                 "or more, and this corpus has none. Use protocol=loso or protocol=speaker_kfold."
             )
         if not set(names) <= ROLES:
-            return _each_held_out(names)
+            return each_held_out(names)
         tested = "test" if "test" in names else "dev"
         return [Fold(tested, np.flatnonzero(names != tested), np.flatnonzero(names == tested))]
 
 
-def speaker_independent(folds: list[Fold], table: pd.DataFrame) -> bool:
-    speakers = pd.factorize(table["speaker"])[0]
-    return not any(np.isin(speakers[fold.test], speakers[fold.train]).any() for fold in folds)
+@dataclass(frozen=True)
+class LeaveCorpusOut:
+    #: Whether to train on each corpus alone as well.
+    matrix: bool = False
+
+    def split(self, table: pd.DataFrame) -> list[Fold]:
+        return each_held_out(_corpora(table))
 
 
-def _each_held_out(names: np.ndarray) -> list[Fold]:
+@dataclass(frozen=True)
+class CrossCorpus:
+    """A fold for each corpus of `test`, trained on the others of `train`. None is all the rest."""
+
+    train: str | Sequence[str] | None = None
+    test: str | Sequence[str] | None = None
+
+    def split(self, table: pd.DataFrame) -> list[Fold]:
+        corpora = _corpora(table)
+        known = set(corpora.tolist())
+        train, test = ({side} if isinstance(side, str) else {*(side or ())} for side in self._sides)
+        for name in (train | test) - known:
+            raise unknown("corpus", name, known)
+        test = test or known - train
+        train = (train or known) - test
+        if not train or not test:
+            raise UserError(
+                "The same corpora would be both trained and tested on. Name the one to test, as "
+                "in protocol.test=ravdess."
+            )
+        rows = np.flatnonzero(np.isin(corpora, list(train)))
+        return [Fold(name, rows, np.flatnonzero(corpora == name)) for name in sorted(test)]
+
+    @property
+    def _sides(self) -> Iterable[str | Sequence[str] | None]:
+        return self.train, self.test
+
+
+@dataclass(frozen=True)
+class FromScikitLearn:
+    """One of its splitters, which gets the speakers as `groups` if it asks for them."""
+
+    splitter: Any
+
+    def split(self, table: pd.DataFrame) -> list[Fold]:
+        grouped = get_routing_for_object(self.splitter).consumes("split", ["groups"])
+        rows, speakers = _groups(table, "speaker") if grouped else (np.arange(len(table)), None)
+        labels, groups = table["label"].iloc[rows], {"groups": speakers} if grouped else {}
+        try:
+            pairs = list(self.splitter.split(rows[:, None], labels, **groups))
+        except ValueError as error:
+            raise UserError(f"{type(self.splitter).__name__}: {error}") from error
+        folds, tested, repeat = [], np.zeros(len(table), dtype=bool), 0
+        for number, (train, test) in enumerate(pairs, 1):
+            if tested[test].any():
+                tested[:], repeat = False, repeat + 1
+            tested[test] = True
+            folds.append(Fold(str(number), np.sort(train), np.sort(test), repeat))
+        return _of_rows(rows, folds)
+
+
+def speaker_independent(folds: list[Fold], speakers: pd.Series) -> bool:
+    numbers = pd.factorize(speakers)[0]
+    return not any(np.isin(numbers[fold.test], numbers[fold.train]).any() for fold in folds)
+
+
+def each_held_out(names: np.ndarray, repeat: int = 0) -> list[Fold]:
+    values, numbers = np.unique(names, return_inverse=True)
+    prefix = f"{repeat + 1}." if repeat else ""
     return [
-        Fold(str(name), np.flatnonzero(names != name), np.flatnonzero(names == name))
-        for name in np.unique(names)
+        Fold(
+            prefix + str(name),
+            np.flatnonzero(numbers != own),
+            np.flatnonzero(numbers == own),
+            repeat,
+        )
+        for own, name in enumerate(values)
     ]
 
 
-def _groups(table: pd.DataFrame, column: str) -> np.ndarray:
+def _of_rows(rows: np.ndarray, folds: list[Fold]) -> list[Fold]:
+    return [fold._replace(train=rows[fold.train], test=rows[fold.test]) for fold in folds]
+
+
+def _groups(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that can be grouped, and their groups. An unknown speaker could be anyone."""
     if column not in table:
         raise unknown("column to group by", column, table.columns)
-    groups = table[column].to_numpy(dtype=str)
+    rows = np.flatnonzero(identified(table["speaker"]) | (column != "speaker"))
+    groups = table[column].to_numpy(dtype=str)[rows]
     if len(set(groups)) < 2:
-        found = f"has only one {column}" if groups[0] else f"names no {column}"
+        found = f"has only one {column}" if any(groups) else f"names no {column}"
         raise UserError(
             f"The corpus {found}, so none can be held out. Add a {column} column, or use "
             "protocol=kfold: it trains and tests on the same voices, so its scores overstate the "
             "accuracy on new speakers."
         )
-    return groups
+    return rows, groups
 
 
-def _checked(folds: int) -> int:
-    if not isinstance(folds, int) or folds < 2:
-        raise UserError(f"protocol.folds must be a whole number from 2, not {folds}.")
-    return folds
+def _corpora(table: pd.DataFrame) -> np.ndarray:
+    if "corpus" not in table or table["corpus"].nunique() < 2:
+        raise UserError(
+            "The one corpus would be both trained and tested on. Name several, as in "
+            "dataset=[emodb,ravdess], or give the manifest a column `corpus`."
+        )
+    return table["corpus"].to_numpy(dtype=str)
+
+
+def _whole(name: str, value: int, least: int) -> int:
+    if not isinstance(value, int) or value < least:
+        raise UserError(f"protocol.{name} must be a whole number from {least}, not {value}.")
+    return value

@@ -28,6 +28,8 @@ class Recipe:
     balancing: BaseEstimator | None = None
     #: Standardise each speaker's rows by their own statistics first.
     per_speaker: bool = False
+    #: Whether a small corpus weighs as much as a large one.
+    equal_corpora: bool = True
     seed: int = 0
     #: Where slow steps are shared with other recipes.
     memo: Memo | None = None
@@ -69,14 +71,24 @@ class Recipe:
         return steps
 
     def fit(self, train: Part) -> "RecipeFit":
-        X, task = train.matrix(), train.whole.task
+        data, speakers, task = train.whole, train.speakers, train.whole.task
+        layers = [train.matrix(values) for values in (data.values, *data.copies)]
         if self.per_speaker:
-            X = standardise_speakers(X, train.speakers)
-        names = train.whole.values.columns.to_numpy(dtype=str)
-        pipelines, inputs = {}, {}
-        for target, (rows, y, weights) in task.examples(train.table, None).items():
-            examples = Rows(X[rows], y, train.speakers[rows], weights, names)
-            pipelines[target], inputs[target] = fit_steps(self.steps(), examples, self.memo)
+            layers = [standardise_speakers(X, speakers, layers[0]) for X in layers]
+        if data.copies and len(set(speakers)) < 2:  # inner folds then keep each source whole
+            speakers = train.rows.astype(str)
+        corpora = train.table.get("corpus")
+        weighed = self.equal_corpora and corpora is not None and corpora.nunique() > 1
+        names, pipelines, inputs = data.values.columns.to_numpy(dtype=str), {}, {}
+        for target, own in task.examples(
+            train.table, np.array(corpora) if weighed else None
+        ).items():
+            whole = len(layers) == 1 and np.array_equal(own.rows, np.arange(len(speakers)))
+            X = layers[0] if whole else np.concatenate([X[own.rows] for X in layers])
+            y, groups = (np.tile(column, len(layers)) for column in (own.y, speakers[own.rows]))
+            weights = None if own.weights is None else np.tile(own.weights, len(layers))
+            rows = Rows(X, y, groups, weights, names)
+            pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.memo)
         return RecipeFit(task, pipelines, self, train, inputs)
 
 
@@ -94,4 +106,5 @@ class RecipeFit(Fitted):
         # Where a test speaker is trained on too, those rows help to find their mean.
         known = self.train.rows[np.isin(self.train.speakers, test.speakers)]
         both = test.whole.part(np.concatenate([test.rows, known]))
-        return standardise_speakers(both.matrix(), both.speakers)[: len(test.rows)]
+        X = both.matrix()
+        return standardise_speakers(X, both.speakers, X)[: len(test.rows)]

@@ -81,22 +81,28 @@ class Evaluation(Scored):
 
     def by(self, column: str) -> pd.DataFrame:
         """The scores for each value of `fold`, `speaker`, `sex` or any column of the corpus."""
-        if column in self.predictions:
-            return self.breakdown(self.predictions[column])
-        if column not in self.data.table:
-            raise unknown("column", column, {*self.predictions, *self.data.table})
-        return self.breakdown(self.data.table[column][self.predictions.index])
+        if column not in self.predictions:
+            raise unknown("column", column, self.predictions.columns)
+        return self.breakdown(self.predictions[column])
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = self.task.tables(self.predictions)
-        for column in ("fold", "speaker", "sex"):
+        for column in ("fold", "speaker", "sex", "corpus"):
             if column in self.predictions and self.predictions[column].any():
                 tables[f"by_{column}"] = self.by(column)
+        if "repeat" in self.predictions:
+            tables["by_repeat"] = self.by_repeat
+        if parts := self.task.parts():
+            intervals = {
+                name: Scored(part, self.predictions).interval for name, part in parts.items()
+            }
+            bounds = pd.DataFrame.from_dict(intervals, "index", columns=["low", "high"])
+            tables["by_target"] = tables["by_target"].join(bounds)
         for place, probe in enumerate(self.probes):
             found = [done.found[place] for done in self.results]
             for name, table in probe.tables(found, self).items():
-                tables[name] = tables[name].join(table, how="outer") if name in tables else table
+                tables[name] = tables[name].join(table) if name in tables else table
         return tables
 
     @property
@@ -116,7 +122,7 @@ class Evaluation(Scored):
 
     @cached_property
     def speaker_independent(self) -> bool:
-        return speaker_independent([done.fold for done in self.results], self.data.table)
+        return speaker_independent([done.fold for done in self.results], self.data.voices)
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -132,7 +138,11 @@ class Evaluation(Scored):
 
     @property
     def notes(self) -> list[str]:
+        speakers = self.data.table["speaker"]
+        twins = (speakers + " = " + self.data.voices)[speakers != self.data.voices].unique()
+        linked = f"Shared audio shows that the corpora share speakers: {', '.join(twins[:10])}."
         return [
+            *([linked] if len(twins) else []),
             *([] if self.speaker_independent else [SPEAKER_DEPENDENT]),
             *dict.fromkeys(note for done in self.results for note in done.notes),
             *self.task.notes(self.data.table, [done.fold for done in self.results]),

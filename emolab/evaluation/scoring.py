@@ -24,6 +24,11 @@ class Scored:
         return self.by_repeat.mean().to_dict()
 
     @property
+    def spread(self) -> float:
+        """The headline's standard deviation over the repeats; NaN for one."""
+        return float(self.by_repeat[self.task.primary].std())
+
+    @property
     def score(self) -> float:
         """The headline alone."""
         return self.scores[self.task.primary]
@@ -60,8 +65,8 @@ class Scored:
         """The headline's 95% interval, from resampling speakers."""
         sums = self.sums(self.units, self.strata)
         counts = sums.sum(axis=0)[..., 0]
-        left_out = headline(self.task, without_each(sums))
-        return self.task.interval(self.score, left_out, counts[counts > 0])
+        left_out, rated = headline(self.task, without_each(sums)), sums[..., 0].any(axis=(1, 2))
+        return self.task.interval(self.score, left_out[rated], counts[counts > 0])
 
     def breakdown(self, values: pd.Series) -> pd.DataFrame:
         """Utterances and scores for each of `values`, which has a value per row."""

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from emolab.evaluation.protocols import Fold
 
@@ -13,9 +15,9 @@ def overlapping(table: pd.DataFrame) -> np.ndarray:
     """The pairs of rows that cover some of the same stretch of one file; shape (pairs, 2)."""
     if table["start"].isna().all():
         return np.empty((0, 2), dtype=int)
-    spans = table[["file", "start", "end"]].fillna({"start": 0, "end": np.inf})
+    spans = table.filter(["file", "channel", "start", "end"]).fillna({"start": 0, "end": np.inf})
     pairs = []
-    for _, own in spans.sort_values("start").groupby("file"):
+    for _, own in spans.sort_values("start").groupby(list(spans.columns[:-2])):
         rows = own.index.to_numpy()
         reach = np.searchsorted(own["start"], own["end"] - LEAST_OVERLAP_SECONDS)
         pairs += [(rows[i], later) for i, end in enumerate(reach) for later in rows[i + 1 : end]]
@@ -32,3 +34,17 @@ def without_shared_audio(
         heard[pairs[np.isin(pairs, fold.test)[:, ::-1]]] = True
         kept.append(fold._replace(train=fold.train[~heard[fold.train]]))
     return kept
+
+
+def linked_speakers(table: pd.DataFrame, identities: np.ndarray) -> pd.Series:
+    """Each row's speaker. Those with the same audio in two corpora take the first one's name."""
+    if "corpus" not in table:
+        return table["speaker"]
+    numbers, names = pd.factorize(table["speaker"], sort=True)
+    first = pd.Series(np.arange(len(table))).groupby(identities).transform("first").fillna(0)
+    twins = first.to_numpy(dtype=int)
+    across = table["corpus"].to_numpy() != table["corpus"].to_numpy()[twins]
+    links = (np.ones(across.sum()), (numbers[across], numbers[twins[across]]))
+    _, people = connected_components(sparse.coo_array(links, (len(names),) * 2), directed=False)
+    first_names = pd.Series(names).groupby(people).transform("first")
+    return pd.Series(first_names.to_numpy()[numbers], table.index, name="speaker")

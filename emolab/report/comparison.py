@@ -8,24 +8,31 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.task import Task
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import percent, span
+from emolab.report.tables import span
 
 METHOD = (
     "Scores are in percent. Intervals are 95% and resample speakers. p is a two-sided paired "
     "permutation test over speakers, and p (Holm) corrects it for the comparisons shown. Where a "
     "single speaker was tested, utterances take the place of speakers."
 )
+SHORT = {"ua_recall": "UA", "ccc": "CCC"}
+FURTHER = {"wa_recall": "WA", "macro_f1": "macro F1", "pearson": "r", "rmse": "RMSE"}
 
 
 def score_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
     rows = [
         {
             "run": run.name,
-            "UA": percent(run.metrics["ua_recall"]),
-            "95% interval": span(run.metrics["ua_recall_low"], run.metrics["ua_recall_high"]),
-            "WA": percent(run.metrics["wa_recall"]),
-            "macro F1": percent(run.metrics["macro_f1"]),
+            **{SHORT[run.kind.primary]: run.kind.shown(run.score)},
+            "95% interval": span(run.kind, *run.interval),
+            **{
+                n: run.kind.shown(run.metrics[key])
+                for key, n in FURTHER.items()
+                if key in run.metrics
+            },
             "caveat": run.caveats,
         }
         for run in runs
@@ -38,21 +45,22 @@ def ranking(runs: Sequence[StoredRun]) -> pd.DataFrame:
     """Best first within each set of test items, since other scores are not comparable."""
     ranked = sorted(
         runs,
-        key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.metrics["ua_recall"]),
+        key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.score),
     )
     table = score_table(ranked)
     ranks = table.groupby([run.tags["test_items"] for run in ranked]).cumcount() + 1
     return pd.concat([ranks.rename("rank"), table], axis=1)
 
 
-def difference_table(differences: pd.DataFrame) -> pd.DataFrame:
+def difference_table(differences: pd.DataFrame, kind: type[Task] = Classes) -> pd.DataFrame:
     """From the rows of `emolab.evaluation.comparison.compare`."""
     rows = [
         {
             "run": row["run"],
             "against": row["baseline"],
-            "UA difference": percent(row["difference"], signed=True),
-            "95% interval": span(row["low"], row["high"], signed=True),
+            **({"target": row["target"]} if "target" in row else {}),
+            f"{SHORT[kind.primary]} difference": kind.shown(row["difference"], signed=True),
+            "95% interval": span(kind, row["low"], row["high"], signed=True),
             "p": p_value(row["p"]),
             "p (Holm)": p_value(row["p_holm"]),
         }

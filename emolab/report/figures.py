@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.task import Task
 from emolab.report.tables import row_percentages
 
 
@@ -56,18 +58,22 @@ def confusion_picture(confusion: pd.DataFrame, title: str = "") -> bytes:
     return png(figure)
 
 
-def draw_curves(axes: Axes, curves: Mapping[str, pd.Series], style: str = "-") -> None:
+def draw_curves(
+    axes: Axes, curves: Mapping[str, pd.Series], style: str = "-", task: Task | type[Task] = Classes
+) -> None:
     for number, (name, curve) in enumerate(curves.items()):
-        axes.plot(curve.index, 100 * curve, style, color=f"C{number}", marker=".", label=name)
-    axes.set(xlabel="selected features", ylabel="UA recall (%)")
+        axes.plot(
+            curve.index, task.scale * curve, style, color=f"C{number}", marker=".", label=name
+        )
+    axes.set(xlabel="selected features", ylabel=task.title + " (%)" * (task.scale == 100))
     axes.grid(alpha=0.3)
 
 
-def curve_picture(curves: Mapping[str, pd.Series]) -> bytes:
-    """Test recall against the size of the subset."""
+def curve_picture(curves: Mapping[str, pd.Series], task: Task) -> bytes:
+    """The test score against the size of the subset."""
     figure = Figure(figsize=(6.5, 4.2))
     axes = figure.subplots()
-    draw_curves(axes, curves)
+    draw_curves(axes, curves, task=task)
     axes.legend(fontsize=8)
     return png(figure)
 
@@ -89,10 +95,13 @@ def interval_picture(
     return png(figure)
 
 
-def timeline_picture(predictions: pd.DataFrame, classes: list[str]) -> bytes:
-    """A panel per recording: which label holds when, darker where it is more probable."""
+def timeline_picture(predictions: pd.DataFrame, classes: list[str], targets: list[str]) -> bytes:
+    """A panel per recording: which label holds when, darker where it is more probable; or a curve
+    for each rating."""
     recordings = list(predictions.groupby("file"))
-    figure = Figure(figsize=(11, (1 + 0.3 * len(classes)) * len(recordings)), layout="constrained")
+    figure = Figure(
+        figsize=(11, (1 + 0.3 * (len(classes) or 5)) * len(recordings)), layout="constrained"
+    )
     panels = figure.subplots(len(recordings), squeeze=False)[:, 0]
     for axes, (file, pieces) in zip(panels, recordings, strict=True):
         for lane, label in enumerate(classes):
@@ -100,22 +109,29 @@ def timeline_picture(predictions: pd.DataFrame, classes: list[str]) -> bytes:
             bars = list(zip(own["start"] / 60, (own["end"] - own["start"]) / 60, strict=True))
             shades = [(f"C{lane}", 0.25 + 0.75 * min(p, 1)) for p in own[f"p_{label}"]]
             axes.broken_barh(bars, (lane - 0.4, 0.8), facecolors=shades)
-        axes.set_yticks(range(len(classes)), classes)
-        axes.set(xlabel="minutes", xlim=(0, None), ylim=(len(classes) - 0.5, -0.5))
+        for target in targets:
+            axes.plot((pieces["start"] + pieces["end"]) / 120, pieces[target], ".-", label=target)
+        if targets:
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        else:
+            axes.set(
+                yticks=range(len(classes)), yticklabels=classes, ylim=(len(classes) - 0.5, -0.5)
+            )
+        axes.set(xlabel="minutes", xlim=(0, None))
         axes.set_title(Path(str(file)).name, loc="left", fontsize=10)
     return png(figure)
 
 
-def history_picture(trials: pd.DataFrame) -> bytes:
+def history_picture(trials: pd.DataFrame, score: str) -> bytes:
     """From the columns `trial`, `pruned` and `search_score`."""
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     complete, pruned = trials[~trials["pruned"]], trials[trials["pruned"]]
-    axes.plot(complete["trial"], 100 * complete["search_score"], "o", label="complete")
-    axes.plot(pruned["trial"], 100 * pruned["search_score"], "x", color="grey", label="pruned")
-    best = 100 * complete["search_score"].cummax()
+    axes.plot(complete["trial"], complete["search_score"], "o", label="complete")
+    axes.plot(pruned["trial"], pruned["search_score"], "x", color="grey", label="pruned")
+    best = complete["search_score"].cummax()
     axes.step(complete["trial"], best, where="post", label="best so far")
-    axes.set(xlabel="trial", ylabel="search score: UA recall (%) on the search's folds")
+    axes.set(xlabel="trial", ylabel=f"{score} on the search's folds")
     axes.legend()
     return png(figure)
 

@@ -6,7 +6,19 @@ from functools import cached_property
 
 import pandas as pd
 
-from emolab.evaluation.tasks.classes import confusion
+from emolab.evaluation.predictions import with_numbers
+from emolab.evaluation.tasks.classes import Classes, confusion
+from emolab.evaluation.tasks.ratings import Ratings
+from emolab.evaluation.tasks.task import Task
+
+CAVEATS = {
+    ("synthetic", "true"): "synthetic audio",
+    ("speaker_independent", "false"): "speaker-dependent",
+    ("tuned_on_test", "true"): "tuned on these test items",
+    ("trained_on_test", "true"): "trained on some of these test items",
+    ("speaker_normalized", "true"): "speaker-normalised",
+    ("adapted", "true"): "adapted to the test audio",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +32,19 @@ class StoredRun:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        return self.table("predictions.csv")
+        return with_numbers(self.table("predictions.csv"))
+
+    @property
+    def kind(self) -> type[Task]:
+        return next(kind for kind in (Classes, Ratings) if kind.primary in self.metrics)
+
+    @property
+    def score(self) -> float:
+        return self.metrics[self.kind.primary]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.metrics[f"{self.kind.primary}_low"], self.metrics[f"{self.kind.primary}_high"]
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -36,11 +60,9 @@ class StoredRun:
 
     @property
     def caveats(self) -> str:
-        """Why this score is not a plain speaker-independent one on real speech."""
-        flags = {
-            "synthetic audio": self.tags.get("synthetic") == "true",
-            "speaker-dependent": self.tags.get("speaker_independent") == "false",
-            "tuned on these test items": self.tags.get("tuned_on_test") == "true",
-            "speaker-normalised": self.tags.get("speaker_normalized") == "true",
-        }
-        return ", ".join(caveat for caveat, holds in flags.items() if holds)
+        return caveats(self.tags)
+
+
+def caveats(tags: Mapping[str, str]) -> str:
+    """Why a score is not a plain speaker-independent one on real speech."""
+    return ", ".join(caveat for (tag, value), caveat in CAVEATS.items() if tags.get(tag) == value)

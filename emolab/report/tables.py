@@ -8,6 +8,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.task import Task
+
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -20,16 +23,15 @@ _LATEX = {
 }
 
 
-def percent(fraction: float, *, signed: bool = False) -> str:
-    return "" if pd.isna(fraction) else f"{100 * fraction:{'+' if signed else ''}.1f}"
+percent = Classes.shown
 
 
-def span(low: float, high: float, *, signed: bool = False) -> str:
-    return f"{percent(low, signed=signed)} to {percent(high, signed=signed)}"
+def span(task: Task | type[Task], low: float, high: float, *, signed: bool = False) -> str:
+    return f"{task.shown(low, signed=signed)} to {task.shown(high, signed=signed)}"
 
 
 def ua_with_interval(metrics: Mapping[str, float]) -> str:
-    interval = span(metrics["ua_recall_low"], metrics["ua_recall_high"])
+    interval = span(Classes, metrics["ua_recall_low"], metrics["ua_recall_high"])
     return f"{percent(metrics['ua_recall'])} ({interval})"
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from emolab.report.tables import percent, row_percentages, span, to_rich
+from emolab.report.tables import to_rich
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -49,21 +49,3 @@ def progress(activity: str) -> Iterator[Callable[[int, int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
-
-
-def show_scores(scores: dict[str, float], interval: tuple[float, float], unit: str) -> None:
-    ua = percent(scores["ua_recall"])
-    say(f"\nUA recall {ua}%  (95% interval {span(*interval)}, resampling {unit}s)", "bold")
-    names = {"wa_recall": "WA recall", "ua_precision": "UA precision"}
-    names |= {"wa_precision": "WA precision", "macro_f1": "macro F1"}
-    say("   ".join(f"{name} {percent(scores[key])}%" for key, name in names.items()) + "\n")
-
-
-def show_confusion(confusion: pd.DataFrame) -> None:
-    shares = row_percentages(confusion)
-    rows = [
-        [label, *(f"{share:.1f}" for share in row), confusion.loc[label].sum()]
-        for label, row in shares.iterrows()
-    ]
-    table = pd.DataFrame(rows, columns=["true \\ predicted", *shares.columns, "utterances"])
-    show(table, "Confusion matrix, in percent of each true class")

@@ -1,12 +1,25 @@
-import dataclasses
 import doctest
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    LeaveOneGroupOut,
+    RepeatedKFold,
+    StratifiedKFold,
+    cross_val_score,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import emolab
 from emolab.errors import UserError
+from tests.tables import blobs, features_of
 
 
 def test_the_package_s_example_runs():
@@ -26,31 +39,36 @@ print(sorted({"hydra", "mlflow", "optuna", "torch"} & set(sys.modules)))
     assert not list(tmp_path.iterdir())
 
 
-def test_a_cross_corpus_study_keeps_the_shared_classes(demo):
-    first = demo.table["speaker"].str.endswith("1")
-    train = dataclasses.replace(demo.take(~first & (demo.table["label"] != "anger")), name="a")
-    test = dataclasses.replace(demo.take(first & (demo.table["label"] != "sadness")), name="b")
-    joined = emolab.cross_corpus([train], test)
-    assert set(joined.table["label"]) == {"happiness", "neutral"}
-    assert "anger, sadness" in joined.notes[-1]
-    evaluation = emolab.evaluate(emolab.extract(joined, "std.pitch"), selector="none")
-    assert set(evaluation.predictions["file"]) < set(test.table["file"])
-    assert evaluation.speaker_independent
-    mapped = emolab.cross_corpus([train], test, mapping="activation")
-    assert len(mapped.table) == len(train.table) + len(test.table)
-    with pytest.raises(UserError, match="both trained and tested"):
-        emolab.cross_corpus([demo], demo)
+@pytest.mark.parametrize(
+    "splitter",
+    [
+        KFold(3),
+        StratifiedKFold(3),
+        GroupKFold(3),
+        LeaveOneGroupOut(),
+        RepeatedKFold(n_splits=2, n_repeats=2, random_state=0),
+        GroupShuffleSplit(3, random_state=0),
+    ],
+    ids=lambda splitter: type(splitter).__name__,
+)
+def test_any_of_scikit_learn_s_splitters_gives_its_folds(splitter):
+    X, y, speakers = blobs(separation=0.4)
+    ours = emolab.evaluate(
+        features_of(X, y, speakers), protocol=splitter, selector="none", classifier=SVC(), jobs=1
+    )
+    groups = speakers if "Group" in type(splitter).__name__ else None
+    pipeline = make_pipeline(StandardScaler(), SVC())
+    theirs = cross_val_score(pipeline, X, y, groups=groups, cv=splitter)
+    np.testing.assert_allclose(ours.by("fold")["wa_recall"], theirs)
 
 
-def test_the_same_speakers_in_two_manifests_are_the_same_people(demo):
-    even = demo.table.index % 2 == 0
-    joined = emolab.cross_corpus([demo.take(even)], demo.take(~even))
-    evaluation = emolab.evaluate(emolab.extract(joined, "std.pitch"), selector="none")
-    assert not evaluation.speaker_independent
+def test_a_data_frame_is_a_corpus(demo):
+    frame = demo.table[["file", "speaker", "label"]].rename(columns={"label": "Emotion"})
+    assert emolab.load_corpus(frame).table["label"].equals(demo.table["label"])
 
 
 def test_what_would_have_no_effect_is_refused(demo, demo_features):
     with pytest.raises(UserError, match="Did you mean 'std'"):
         emolab.extract(demo, "std", settings={"sdt": {"pitch": "praat"}})
-    with pytest.raises(UserError, match=r"emolab\.cross_corpus"):
+    with pytest.raises(UserError, match="both trained and tested"):
         emolab.evaluate(demo_features, protocol="cross_corpus")

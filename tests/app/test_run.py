@@ -39,7 +39,7 @@ def test_a_run_logs_all_that_it_takes_to_read_and_repeat_it(project):
         "selected/std.pitch",
         "ua_recall_by_sex/male",
     } <= metrics.keys()
-    assert len(project.client.get_metric_history(run.info.run_id, "fold_ua_recall")) == 6
+    assert len(project.client.get_metric_history(run.info.run_id, "ua_recall_by_fold")) == 6
     assert project.table(run, "curve.csv")["features"].tolist() == [1, 2, 3, 4, 5, 6]
     assert project.table(run, "selected_features.csv")["folds"].sum() == 6 * 6
     assert project.table(run, "folds.csv")["fold"].equals(predictions["speaker"])
@@ -137,7 +137,7 @@ def test_an_exported_table_gives_the_same_predictions(project, suffix):
     project(QUICK)
     project(f"{QUICK} dataset=table dataset.path=features.{suffix}")
     from_audio, from_table = map(project.table, project.scored())
-    pd.testing.assert_frame_equal(from_audio.drop(columns="sex"), from_table, check_exact=True)
+    pd.testing.assert_frame_equal(from_audio[list(from_table)], from_table, check_exact=True)
 
 
 def test_extract_writes_the_documented_columns_and_never_over_its_input(project, demo):

@@ -7,13 +7,13 @@ import optuna
 import pandas as pd
 import pytest
 
-from emolab.app.studies import importances
-from tests.project import QUICK, wait_until
+from emolab.tuning.history import importances
+from tests.project import QUICK
 from tests.tables import blobs, features_of
 
 
 def finished_trials():
-    [name] = optuna.get_all_study_names("sqlite:///optuna.db")
+    name = min(optuna.get_all_study_names("sqlite:///optuna.db"), key=len)
     trials = optuna.load_study(study_name=name, storage="sqlite:///optuna.db").trials
     return [trial for trial in trials if trial.state.name in ("COMPLETE", "PRUNED")]
 
@@ -34,7 +34,19 @@ def test_a_search_is_logged_and_its_winner_can_be_run(project):
     assert parent.data.metrics["search_best_score"] == max(
         run.data.metrics.get("search_score", 0) for run in children
     )
-    for trial in finished_trials():
+    assert (
+        len(project.table(parent)) == len(project.table(parent, "untuned_predictions.csv")) == 120
+    )
+    assert parent.data.metrics["tuning_gain"] == pytest.approx(
+        parent.data.metrics["ua_recall"] - parent.data.metrics["untuned_ua_recall"]
+    )
+    assert "tuned_on_test" not in parent.data.tags
+    assert [trial.params["classifier"] for trial in finished_trials()[:3]] == [
+        "ridge",
+        "svm",
+        "gaussian",
+    ]
+    for trial in finished_trials()[3:]:
         assert "int.dissonance" in trial.params
         assert ("sffs.n_features" in trial.params) == (trial.params["selector"] == "sffs")
     assert all(
@@ -45,32 +57,41 @@ def test_a_search_is_logged_and_its_winner_can_be_run(project):
     assert project.scored()[-1].data.tags["tuned_on_test"] == "true"
 
 
-def test_the_search_never_sees_the_speakers_that_score_it(project):
-    X, y, speakers = blobs(separation=0.4)
-    histories = []
-    for _ in range(2):
-        write_table(X, y, speakers)
-        project(f"tune {TABLE} trials=6 selector=none")
-        run = project.scored()[-1]
-        histories.append(project.table(run, "trials.csv"))
-        held = np.isin(speakers, [int(name[1:]) for name in project.table(run)["speaker"]])
-        X, y = np.where(held[:, None], -X, X), np.where(held, 2 - y, y)
-    assert len(optuna.get_all_study_names("sqlite:///optuna.db")) == 2
-    assert histories[0].equals(histories[1])
+def test_other_values_make_another_study_and_the_mark_outlives_an_edit(project):
+    X, y, speakers = blobs(columns=6, separation=0.4)
+    line = f"tune {TABLE} trials=2 selector=none holdout=0.3 out=winner.yaml"
+    write_table(X, y, speakers)
+    project(line)
+    [run] = project.scored()
+    assert run.data.params["protocol"] == "holdout of loso"
+    assert run.data.tags["utterances"] == str(len(project.table(run))) != "240"
+    held = np.isin(speakers, [int(name[1:]) for name in project.table(run)["speaker"]])
+    write_table(X[held], y[held], speakers[held])
+    Path("t.csv").write_text(Path("t.csv").read_text().replace(".wav", "_new.wav"))
+    project("experiment=winner.yaml")
+    write_table(X, np.r_[1, y[1:]], speakers)
+    project("experiment=winner.yaml")
+    assert [run.data.tags.get("tuned_on_test") for run in project.scored()[1:]] == [None, "true"]
+    write_table(X[::-1], y, speakers)
+    assert "Resuming" not in project(line)
+    assert "Resuming: 2 of 2" in project(line)
 
 
-def test_shuffled_labels_score_at_chance(project):
-    X, y, speakers = blobs(600, 30, classes=2, speakers=10)
-    write_table(X, np.random.default_rng(0).permutation(y), speakers)
-    output = project(f"tune {TABLE} trials=15 selector=none")
-    assert project.scored()[0].data.metrics["ua_recall"] == pytest.approx(0.5, abs=0.1)
-    assert "pruned after" in output
+def test_lists_dicts_and_exponents_can_be_searched(project):
+    Path("mine/search").mkdir(parents=True)
+    Path("mine/search/own.yaml").write_text(
+        "classifier:\n  gaussian:\n    priors: [[1, 1, 1, 2], {anger: 1, happiness: 1, neutral: 2, "
+        "sadness: 1}]\n    shrinkage: {low: 1e-2, high: 1e0, log: true}"
+    )
+    project(f"tune {QUICK} --config-dir mine search=own trials=4 holdout=0.3 out=winner.yaml")
+    assert len(finished_trials()) == 4
+    project("experiment=winner.yaml")
 
 
 def test_a_killed_study_resumes_without_repeating_a_trial(project):
-    line = f"tune {QUICK} trials=14"
+    line = f"tune {QUICK} trials=14 holdout=0.3"
     process = project.start(line)
-    wait_until(lambda: len(project.runs("status = 'FINISHED'")) >= 3)
+    assert any(row.startswith("Trial 2") for row in process.stdout)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     before = finished_trials()
@@ -85,7 +106,7 @@ def test_a_small_space_is_exhausted_not_repeated(project):
     Path("mine/search").mkdir(parents=True)
     Path("mine/search/two.yaml").write_text("classifier: {gaussian: {pooling: [0.5, 1.0]}}")
     assert "no untried setting" in project(f"tune {QUICK} --config-dir mine search=two trials=5")
-    assert len(finished_trials()) == 2
+    assert len(finished_trials()) == 3  # with the untuned one
 
 
 def test_a_choice_gets_the_importance_not_the_settings_that_come_with_it():

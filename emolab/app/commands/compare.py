@@ -41,7 +41,7 @@ def main(arguments: Arguments) -> None:
         {run.name: run.predictions for run in runs}, all_pairs=config["all_pairs"]
     )
     terminal.show(score_table(runs))
-    terminal.show(difference_table(differences))
+    terminal.show(difference_table(differences, runs[0].kind))
     terminal.say(METHOD)
     if out:
         with replacing(out) as stream:

@@ -5,14 +5,14 @@ import pandas as pd
 from emolab.api.extracting import make_groups
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
-from emolab.app.config.setup import corpus_of, features_of, with_canonical_features
+from emolab.app.config.setup import canonical_config, corpus_of, features_of
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> None:
-    config = with_canonical_features(single(arguments))
+    config = canonical_config(single(arguments))
     out = table_path(config, "feature table")
     make_groups(config["features"], config["group"])
     features = features_of(config, corpus_of(config))
@@ -20,8 +20,8 @@ def main(arguments: Arguments) -> None:
     # What it takes to tell the rows apart, and to get the same folds from the file.
     further = [
         column
-        for column in ("start", "end", "fold")
-        if (table[column].notna() & (table[column] != "")).any()
+        for column in ("start", "end", "channel", "fold", "corpus", *features.corpus.targets)
+        if column in table and (table[column].notna() & (table[column] != "")).any()
     ]
     described = table[["file", "speaker", "label", *further]]
     write_table(pd.concat([described, features.values], axis=1), out)

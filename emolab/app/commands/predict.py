@@ -45,8 +45,11 @@ def _label_files(config: Config) -> None:
         )
     terminal.remark(predictions.attrs["notes"])
     write_table(predictions, out)
-    counts = predictions["label"].value_counts().reset_index(name="utterances")
-    terminal.show(counts)
+    if model.targets:
+        ranges = predictions[model.targets].agg(["min", "mean", "max"]).round(2)
+        terminal.show(ranges.T.reset_index(names="rating"))
+    else:
+        terminal.show(predictions["label"].value_counts().reset_index(name="utterances"))
     terminal.say(f"Wrote {len(predictions)} row(s) to {out}")
 
     cut = predictions["file"][predictions["file"].duplicated()].unique()[:TIMELINES_AT_MOST]
@@ -56,7 +59,9 @@ def _label_files(config: Config) -> None:
         picture = output_path(out.with_suffix(".timeline.png"), config, "timeline")
         with replacing(picture) as stream:
             stream.write(
-                timeline_picture(predictions[predictions["file"].isin(cut)], model.classes)
+                timeline_picture(
+                    predictions[predictions["file"].isin(cut)], model.classes, model.targets
+                )
             )
         terminal.say(f"Drew {len(cut)} long recording(s) in {picture}")
 

@@ -2,12 +2,13 @@
 
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import grid, is_sweep
+from emolab.app.sweep.launching import Launcher
 from emolab.app.tracking.background import background_store
 
 
 def main(arguments: Arguments) -> int:
     points = grid(arguments)
-    if is_sweep(arguments):
+    if is_sweep(arguments) or Launcher.named_in(points):
         from emolab.app.sweep.execution import sweep
 
         return sweep(points)

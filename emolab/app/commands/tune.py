@@ -1,127 +1,173 @@
-"""`tune`: an Optuna search, whose winner is then scored on speakers that it never saw."""
+"""`tune`: Optuna searches, each scored on speakers that it never saw."""
 
-import numpy as np
-import optuna
-from optuna.trial import FixedTrial
+import math
+
+from optuna.trial import FrozenTrial, TrialState
 
 from emolab import catalog
-from emolab.api.extracting import make_groups
-from emolab.api.features import Features
+from emolab.api.tuning import Tuning, TuningDesign
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import Config, fixed_keys, flatten, single
-from emolab.app.config.corpora import Corpora, corpus_key
 from emolab.app.config.experiments import as_experiment
-from emolab.app.config.setup import Setup, features_of, workers_of
-from emolab.app.evaluation_run import show_evaluation
+from emolab.app.config.setup import (
+    Setup,
+    canonical_config,
+    design_settings,
+    features_of,
+    workers_of,
+)
 from emolab.app.outputs import output_path
-from emolab.app.search_space import STEPS, check_space, suggest
-from emolab.app.studies import history, importances, open_study
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.record import of_evaluation, opening
-from emolab.app.tracking.reuse import essence, users_code
-from emolab.app.tracking.store import Store
-from emolab.app.trials import COUNTED, Trials
+from emolab.app.tracking.sameness import exact_key, marks_of, work_key
+from emolab.app.tracking.store import PARENT, Store
+from emolab.app.tracking.studies import open_shelf
 from emolab.atomic import replacing
-from emolab.digest import digest
+from emolab.catalog import STEPS
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.holdout import hold_out, search_protocol
-from emolab.evaluation.loop import cross_validate, folds_of
-from emolab.evaluation.protocols import Fold, GivenFolds
-from emolab.features.selection import family
-from emolab.parallel import Workers
 from emolab.report import figures, terminal
-from emolab.report.tables import percent
-
-# A study can be resumed with other values of these.
-RESUMABLE = ("trials", "workers", "storage", "out")
+from emolab.report.summary import show_evaluation
+from emolab.report.tables import span
+from emolab.tuning.history import importances
+from emolab.tuning.plan import Search
 
 
 def main(arguments: Arguments) -> None:
-    base, fixed = single(arguments), fixed_keys(arguments)
-    check_space(base["search"])
-    if base["trials"] < 1 or base["workers"] < 1:
-        raise UserError("trials and workers must be 1 or more.")
-    setup = Setup.of(base)
-    if setup.corpus.features is not None:
-        fixed |= {"features", "group"}
-    features = features_of(setup.config, setup.corpus)
+    typed = single(arguments)
+    if typed["workers"] < 1:
+        raise UserError("workers must be 1 or more.")
+    setup = Setup.of(typed)
+    # Any group may be drawn, so all keep their settings.
+    config, corpus = setup.config | {"group": typed["group"]}, setup.corpus
+    options = {key: config[key] for key in ("search", "trials", "holdout", "search_folds")}
+    settings = {key: value for key, value in design_settings(config).items() if key not in STEPS}
+    base = {key: config[key] for key in ("features", "group", *STEPS)}
+    fixed = fixed_keys(arguments) & {*base, *flatten(base)}
+    design = TuningDesign.of(corpus, base, fixed, **options, **settings)
+    out = config["out"] and output_path(config["out"], config, "experiment")
+    features = features_of(setup.config, corpus)
 
-    # Fixed before the first trial, and part of the study's name: no resumption can shift it.
-    outer = setup.design.splitter.split(features.table)
-    [held] = folds_of(features, GivenFolds([hold_out(outer, base["holdout"], base["seed"])]))
-    seen = features.table.iloc[held.train]
-    inner = search_protocol(setup.design.splitter, seen, base["search_folds"]).split(seen)
-    folds = [Fold(fold.name, held.train[fold.train], held.train[fold.test]) for fold in inner]
-    name = f"tune-{setup.corpus.name}-{_study_key(base, fixed, features, held)[:8]}"
-    out = output_path(base["out"] or f"results/{name}.yaml", base, "experiment")
-
-    study, store = open_study(name, base["storage"]), Store()
-    corpora = Corpora({corpus_key(base): setup.corpus})
+    work = work_key(config, setup.design, features, options | {"trials": None}, sorted(fixed))
+    searched = [
+        catalog.read(step, name) for step in STEPS for name in config["search"].get(step, ())
+    ]
+    exact = exact_key(work, config, searched)[:8]
+    shelf, store = open_shelf(config["storage"], f"tune-{corpus.name}", work, exact), Store()
+    out = out or output_path(f"results/{shelf.name()}.yaml", config, "experiment")
+    announcer = _Announcer(design)
     # One parent per start, since a run's parameters cannot change and the winner may.
-    with store.run(str(base["name"] or name), Record(tags={"study": name})) as parent:
-        for earlier in store.find({"study": name}):
-            if earlier.info.run_id != parent:
-                store.adopt_children(earlier, parent)
-        with store.closing_children(parent):
-            workers = workers_of(base)
-            share = Workers(max(1, workers.count // base["workers"]), workers.cluster)
-            folds = folds_of(features, GivenFolds(folds))
-            _search(study, Trials(base, fixed, name, folds, store.uri, parent, share, corpora))
-
-        winner = Setup.of(suggest(FixedTrial(study.best_params), base, fixed), setup.corpus)
-        features = corpora.features(winner.config)
-        evaluation = cross_validate(winner.design.recipe, features, GivenFolds([held]))
-        winner_name, record = opening(winner, {})
-        store.log(parent, record)
-        store.log(parent, of_evaluation(winner_name, features, evaluation))
-        store.log(parent, _of_study(study))
+    with store.run(
+        str(config["name"] or shelf.name()), Record(tags={"study": shelf.name()})
+    ) as run:
+        with terminal.progress("Extracting features") as progress:
+            tuning = design.run(
+                features,
+                workers_of(config),
+                shelf=shelf,
+                slots=config["workers"],
+                announce=announcer,
+                progress=progress,
+            )
+        winner = canonical_config(config | tuning.winner)
         with replacing(out) as stream:
-            stream.write(as_experiment(winner.config | {"tuned_on": features.fingerprint}).encode())
+            marks = marks_of(features, tuning.searched)
+            stream.write(as_experiment(winner | {"tuned_on": marks}).encode())
+        name, record = opening(winner | {"tuned_on": marks}, corpus)
+        if config["holdout"] and tuning.evaluation.results[0].fold.name == "holdout":
+            record.params["protocol"] = f"holdout of {record.params['protocol']}"
+        store.log(run, record)
+        store.log(run, of_evaluation(name, winner, tuning.evaluation))
+        store.log(run, _of_tuning(tuning))
+        _log_trials(store, run, shelf.name(), config, corpus, tuning)
+    show_evaluation("Tuned without each test speaker", tuning.evaluation)
+    _show(tuning, config["trials"])
+    terminal.say(f"The winner is {name}. Run or train it with experiment={out}")
+    terminal.say(f"Logged as run {run}. {store.how_to_open}")
 
-    unseen = ", ".join(sorted(set(evaluation.predictions["speaker"]) - set(seen["speaker"])))
+
+class _Announcer:
+    def __init__(self, design: TuningDesign) -> None:
+        self.design = design
+
+    def __call__(self, search: Search, number: int, trial: FrozenTrial | None) -> None:
+        wanted = self.design.trials
+        if search.name and number + 1 == wanted:
+            terminal.remark([f"The search without block {search.name} is done."], "")
+        elif not search.name and trial is None:
+            terminal.remark([f"Resuming: {number} of {wanted} trials are done."], "")
+        elif not search.name and trial:
+            verdict = self.design.space.task.shown(trial.value or 0)
+            if trial.state == TrialState.PRUNED:
+                verdict = f"pruned after {len(trial.intermediate_values)} fold(s)"
+            settings = " ".join(f"{key}={_brief(value)}" for key, value in trial.params.items())
+            terminal.remark([f"Trial {number}: {verdict}  {settings}"], "")
+
+
+def _brief(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def _show(tuning: Tuning, wanted: int) -> None:
+    task, gain, trials = tuning.evaluation.task, tuning.gain, tuning.trials
+    baseline = ", ".join(f"{key}={value}" for key, value in tuning.space.starts[0].items())
     terminal.say(
-        f"\nBest search score {percent(study.best_value)}%, in trial {study.best_trial.number}. It "
-        "is the highest of many, and so too high.\nThe winner, trained on the search's rows and "
-        f"tested on those held out (unseen speakers: {unseen or 'none'}):"
+        f"Untuned ({baseline or 'as given'}): {task.shown(tuning.baseline.score)}. Tuning gains "
+        f"{task.shown(gain.difference, signed=True)} "
+        f"({span(task, gain.low, gain.high, signed=True)}, p = {gain.p:.3f})."
     )
-    show_evaluation(winner_name, features, evaluation)
-    terminal.say(f"Run or train it with experiment={out}")
-    terminal.say(f"Logged as run {parent}. {store.how_to_open}")
-
-
-def _study_key(base: Config, fixed: set[str], features: Features, held: Fold) -> str:
-    """Trials are comparable only while the data, the space and the user's code stay the same."""
-    space = base["search"]
-    lasting = {key: value for key, value in essence(base).items() if key not in RESUMABLE}
-    lasting["dataset"] = base["dataset"] | {"path": None}
-    searchable = {*space, *flatten({key: base[key] for key in space})}
-    options = (
-        [base["features"]] if "features" in fixed else space.get("features", [base["features"]])
+    if len(trials) < wanted:
+        terminal.remark([f"The space has no untried setting left after {len(trials)} trials."])
+    terminal.say(
+        f"The best search score, {task.shown(_best(tuning))}, is the highest of many, and so too "
+        "high. A trial wins only if it leads the untuned set-up by more than its standard error."
     )
-    groups = [group for option in options for group in make_groups(option, base["group"])]
-    lasting["group"] = [group.definition() for group in groups]
-    specs = [catalog.read(step, name) for step in STEPS for name in space.get(step, ())]
-    code = users_code([specs, lasting, [base["group"][family(group.name)] for group in groups]])
-    return digest(lasting, sorted(fixed & searchable), features.fingerprint, held.test, code)
+    searches = tuning.evaluation.tables["winners"]["search"].nunique()
+    if searches > 1 and len(tuning.stability):
+        shares = tuning.stability.items()
+        agreed = ", ".join(f"{key} {round(share * searches)}" for key, share in shares)
+        terminal.say(f"Of the {searches} searches, so many chose as the winner does: {agreed}.")
 
 
-def _search(study: optuna.Study, trials: Trials) -> None:
-    wanted, done = trials.base["trials"], len(study.get_trials(False, COUNTED))
-    if done:
-        terminal.remark([f"Resuming {study.study_name}: {done} of {wanted} trials are done."], "")
-    shares = np.array_split(range(done, wanted), trials.base["workers"])
-    list(Workers(len(shares)).map(trials, [len(share) for share in shares if len(share)]))
-    if (done := len(study.get_trials(False, COUNTED))) < wanted:
-        terminal.remark([f"The space has no untried setting left after {done} trials."])
+def _best(tuning: Tuning) -> float:
+    return tuning.trials.query("not pruned")["search_score"].max()
 
 
-def _of_study(study: optuna.Study) -> Record:
-    trials = history(study)
+def _of_tuning(tuning: Tuning) -> Record:
+    trials, gain, task = tuning.trials, tuning.gain, tuning.evaluation.task
+    metrics = {
+        f"untuned_{task.primary}": tuning.baseline.score,
+        **{"tuning_gain": gain.difference, "tuning_gain_p": gain.p},
+        **{"tuning_gain_low": gain.low, "tuning_gain_high": gain.high},
+        "winner_stability": tuning.stability.mean(),
+        "search_best_score": _best(tuning),
+        "trials": len(trials),
+    }
     return Record(
-        metrics={"search_best_score": study.best_value, "trials": len(trials)},
+        metrics={key: value for key, value in metrics.items() if not math.isnan(value)},
         files={
             "trials.csv": trials,
-            "history.png": figures.history_picture(trials),
+            "untuned_predictions.csv": tuning.baseline.predictions,
+            "history.png": figures.history_picture(trials, task.title),
             "importance.png": figures.importance_picture(importances(trials)),
         },
     )
+
+
+def _log_trials(
+    store: Store, parent: str, study: str, config: Config, corpus: Corpus, tuning: Tuning
+) -> None:
+    """A child run for each trial of the search on all rows. Earlier starts hand theirs over."""
+    for earlier in store.find({"study": study}):
+        if earlier.info.run_id != parent:
+            store.adopt_children(earlier, parent)
+    with store.closing_children(parent):
+        done = [run for run in store.find({PARENT: parent}) if run.info.status == "FINISHED"]
+        for number, trial in list(enumerate(tuning.outcome.trials))[len(done) :]:
+            pruned = trial.state == TrialState.PRUNED
+            own = canonical_config(config | tuning.space.set_up(trial.params) | {"name": None})
+            name, record = opening(own, corpus, {PARENT: parent, "trial": number, "pruned": pruned})
+            record.metrics["search_running_score"] = trial.intermediate_values
+            record.metrics |= {} if pruned else {"search_score": trial.value or 0}
+            with store.run(f"trial{number}/{name}", record):
+                pass

@@ -1,7 +1,8 @@
 """Hydra composes the config; all later code sees a plain dict in which each choice has a `name`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -16,16 +17,17 @@ from emolab.app.arguments import Arguments
 from emolab.app.config.experiments import Experiment
 from emolab.app.config.overrides import as_typed, expand, key_of
 from emolab.app.redaction import redact
-from emolab.catalog import CHOICES
+from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 
 Config = dict[str, Any]
+_FOR_EVALUATIONS = ("conditions", "learning_curve", "optimistic")
 
 
 @contextmanager
 def hydra_context() -> Iterator[None]:
-    groups = {name: catalog.read("group", name) for name in catalog.choices("group")}
-    ConfigStore.instance().store("feature_groups", {"group": groups}, package="_global_")
+    listed = {g: {name: catalog.read(g, name) for name in catalog.choices(g)} for g in LISTED}
+    ConfigStore.instance().store("listed", listed, package="_global_")
     with initialize_config_dir(str(catalog.shipped("conf").resolve()), version_base="1.3"):
         yield
 
@@ -85,14 +87,23 @@ def _settings(overrides: list[str]) -> dict[str, str]:
 
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
+    overrides = _spelled_out(overrides)
     settings = _settings(overrides)
     picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
     for group, name in picked.items():
         if name not in catalog.choices(group):
             raise unknown(group, name, catalog.choices(group))
+    given: dict[str, Any] = dict(settings)
     if "experiment" in settings:
+        experiment = Experiment.read(settings["experiment"])
+        given = flatten(experiment.overlay) | experiment.picks | given
         others = [word for word in overrides if key_of(word) != "experiment"]
-        overrides = [Experiment.read(settings["experiment"]).register(picked), *others]
+        overrides = [experiment.register(picked), *others]
+    is_rated = any(
+        k.startswith("dataset.targets") and v not in (None, "null") for k, v in given.items()
+    )
+    if is_rated and not {"classifier", "classifier._target_"} & given.keys():
+        overrides = ["classifier=ridge", *overrides]
     try:
         composed = _compose(command, overrides)
         chosen = dict(composed.hydra.runtime.choices)
@@ -103,13 +114,19 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     except (HydraException, OmegaConfBaseException) as error:
         raise _explained(command, overrides, error) from error
     for group in CHOICES:
-        if chosen.get(group):
-            config[group] = _named(group, chosen[group], config.get(group) or {})
+        if chosen.get(group) or "_target_" in (config.get(group) or {}):
+            config[group] = _named(group, chosen.get(group), config.get(group) or {}, given)
     if "protocol" in config and "name" not in config["protocol"]:
         raise UserError("Choose a protocol before you change its settings.")
     if chosen.get("experiment"):
         config["experiment"] = chosen["experiment"]
+    own = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
+    if "model" in config.keys() - own.keys():
+        raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
+    # An experiment serves every command, and some of its settings only one.
+    config = {key: config[key] for key in config if key in own or key not in _FOR_EVALUATIONS}
     _check_types(command, config)
+    catalog.allow_imports(config.get("import_from", ()))
     return config
 
 
@@ -122,14 +139,33 @@ def _compose(command: str, overrides: list[str]) -> Any:
     )
 
 
-def _named(group: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
-    shipped = catalog.read(group, name)
+def _spelled_out(overrides: list[str]) -> list[str]:
+    """What Hydra has no short form for: corpora as `dataset`, and a new `_target_`'s settings."""
+    replaced = {key.removesuffix("._target_") for key in _settings(overrides) if "._target_" in key}
+    words = []
+    for word in overrides:
+        key, _, value = word.partition("=")
+        if key == "dataset" and value.startswith("["):
+            words += ["dataset=several", f"dataset.corpora={value}"]
+        elif key == "dataset" and Path(value.strip("'\"")).suffix:
+            words += ["dataset=manifest", f"dataset.path={value}"]
+        else:
+            words.append(f"++{word}" if key.rpartition(".")[0] in replaced else word)
+    return words
+
+
+def _named(group: str, name: str | None, spec: dict[str, Any], given: Collection[str]) -> Config:
+    shipped = catalog.read(group, name) if name else {}
     if spec and "_target_" not in spec and not shipped:
         raise UserError(f"{group}={name} takes no settings, such as {next(iter(spec))}.")
     if spec.get("_target_") == shipped.get("_target_"):
         return {"name": name, **spec}
-    # The user's own `_target_` has no use for the settings of the one that it replaces.
-    own = {key: value for key, value in spec.items() if (key, value) not in shipped.items()}
+    # The user's own `_target_` has no use for the defaults of the one that it replaces.
+    own = {
+        key: value
+        for key, value in spec.items()
+        if (key, value) not in shipped.items() or f"{group}.{key}" in given
+    }
     return {"name": spec["_target_"].rpartition(".")[2], **own}
 
 

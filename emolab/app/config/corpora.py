@@ -1,4 +1,4 @@
-"""The corpora and features that the runs of one sweep or study share."""
+"""The corpora and features that the runs of one sweep share."""
 
 from dataclasses import dataclass, field
 
@@ -28,7 +28,8 @@ class Corpora:
 
     def features(self, config: Config) -> Features:
         key = digest(
-            corpus_key(config), config["features"], config["group"], config["skip_bad_files"]
+            corpus_key(config),
+            [config[k] for k in ("features", "group", "skip_bad_files", "bandwidth")],
         )
         if key not in self.latest:
             self.latest = {key: features_of(config, self.corpus(config), quiet=True)}

@@ -1,4 +1,4 @@
-"""An experiment is an overlay on the config: a name from experiments/, or a YAML file."""
+"""An experiment is an overlay on the config: a name from experiments/, a YAML file, or a run."""
 
 import re
 from collections.abc import Mapping
@@ -11,8 +11,17 @@ from hydra.core.config_store import ConfigStore
 
 from emolab import catalog
 from emolab.app.redaction import redact
-from emolab.catalog import CHOICES
-from emolab.errors import UserError
+from emolab.app.tracking.database import database_file
+from emolab.app.tracking.logbook import tracking_uri
+from emolab.catalog import CHOICES, LISTED
+from emolab.errors import UserError, unknown
+from emolab.migration import current_experiment
+
+#: Beside the choices, what decides a result.
+SETTINGS = (
+    *("features", "seed", "skip_bad_files", "bandwidth", "corpus_weights"),
+    *("conditions", "learning_curve", "optimistic", "model"),
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +33,18 @@ class Experiment:
 
     @classmethod
     def read(cls, given: str) -> Self:
-        if not given.endswith((".yaml", ".yml")):
+        if given in catalog.choices("experiment"):
             overlay = catalog.read("experiment", given)
+        elif not given.endswith((".yaml", ".yml")):
+            overlay = catalog.parse(_config_of_run(given), f"The config of {given}")
         elif (file := Path(given).expanduser()).is_file():
             overlay = catalog.read_file(file)
         else:
             raise UserError(f"There is no experiment file {file}.")
+        overlay = current_experiment(overlay)
+        if isinstance(listed := overlay.get("dataset"), list):
+            overlay["defaults"] = [*overlay.get("defaults", []), {"override /dataset": "several"}]
+            overlay["dataset"] = {"corpora": listed}
         # Hydra ignores an experiment's sweep under `-m experiment=a,b`, so it is applied here.
         grids = overlay.get("hydra", {}).get("sweeper", {}).pop("params", [])
         name = re.sub(r"(?a)[^\w-]", "_", Path(given).stem)
@@ -52,17 +67,44 @@ class Experiment:
         return f"experiment='{self.name}'"
 
 
+def _config_of_run(name: str) -> str:
+    if (database := database_file(tracking_uri())) and not database.exists():
+        raise unknown("experiment", name, catalog.choices("experiment"))
+    from emolab.app.tracking.lookup import config_text  # MLflow is slow to import
+    from emolab.app.tracking.store import Store
+
+    try:
+        return config_text(Store.existing(), name)
+    except UserError as error:
+        nearest = unknown("experiment", name, catalog.choices("experiment"))
+        raise UserError(f"{nearest} Nor is it a run to repeat: {error}") from error
+
+
+def portable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that decide the result. Of code, they name the user's and never emolab's own."""
+
+    def own(group: str, name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
+        shipped = catalog.read(group, name) if catalog.is_shipped(group, name) else {}
+        return {k: v for k, v in spec.items() if k != "_target_" or v != shipped.get(k)}
+
+    settings = {key: config[key] for key in SETTINGS if key in config}
+    settings |= {
+        key: own(key, config[key]["name"], config[key]) for key in CHOICES if key in config
+    }
+    for group in (group for group in LISTED if group in config):
+        settings[group] = {name: own(group, name, spec) for name, spec in config[group].items()}
+    return settings
+
+
 def as_experiment(config: Mapping[str, Any]) -> str:
-    """The set-up as an experiment file: `emolab experiment=FILE.yaml` runs it again."""
-    picks, settings = [], {}
-    for key, value in config.items():
-        if key == "protocol" and config.get("protocol_is_default"):
-            continue  # another dataset then gets its own default
-        if key in CHOICES:
-            if value["name"] in catalog.choices(key):
-                picks.append({f"override /{key}": value["name"]})
-            settings[key] = {name: setting for name, setting in value.items() if name != "name"}
-        elif key in ("features", "group", "seed", "skip_bad_files", "tuned_on"):
-            settings[key] = value
+    """The set-up as an experiment file that needs no other: `experiment=FILE.yaml` repeats it."""
+    picks, settings = [], portable(config) | {"tuned_on": config["tuned_on"]}
+    if config.get("protocol_is_default"):
+        del settings["protocol"]  # another dataset then gets its own default
+    for key in (key for key in CHOICES if key in settings):
+        if catalog.is_shipped(key, settings[key]["name"]):
+            picks.append({f"override /{key}": settings[key].pop("name")})
+    if "'_target_'" in repr(settings):
+        settings["import_from"] = [*{*config["import_from"], *map(str, catalog.user_folders())}]
     text = yaml.safe_dump({"defaults": picks, **settings}, sort_keys=False, allow_unicode=True)
     return "# @package _global_\n" + redact(text).replace("${", "\\${")

@@ -40,6 +40,9 @@ def as_typed(override: str, *, sweeping: bool) -> str:
     if key_of(override).rpartition(".")[2] in TEXT_KEYS and not key_of(override).startswith(
         "hydra"
     ):
+        if key_of(override) == "dataset.path" and _is_list(value):
+            files = (part.strip(" '\"") for part in value[1:-1].split(","))
+            return f"{key}=[{','.join(map(_quoted, files))}]"
         parts = value.split(",")
         is_list = sweeping and all(Path(part).expanduser().exists() for part in parts)
         return f"{key}={','.join(map(_quoted, parts if is_list else [value]))}"
@@ -63,6 +66,11 @@ def expand(overrides: list[str]) -> list[list[str]]:
             raise UserError(f"{override.input_line}: a sweep needs a list or range(a,b,step).")
     [grid] = BasicSweeper.split_arguments(parsed, None)
     return grid
+
+
+def _is_list(value: str) -> bool:
+    """Such as [train.csv,test.csv], unless a file has that very name."""
+    return value[0] + value[-1] == "[]" and not Path(value).exists()
 
 
 def _word(word: str) -> str:

@@ -1,6 +1,6 @@
 """A config becomes the things to work with, all checked before any audio is analysed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from emolab import catalog
@@ -8,11 +8,13 @@ from emolab.api.choices import default_protocol
 from emolab.api.evaluating import Design
 from emolab.api.extracting import extract, make_groups
 from emolab.api.features import Features
-from emolab.api.joining import cross_corpus, load_corpus
+from emolab.api.loading import load_corpus
 from emolab.app.config.composition import Config
-from emolab.catalog import STEPS
+from emolab.app.config.crossing import with_crossed_corpora
+from emolab.catalog import CHOICES
 from emolab.corpora.corpus import Corpus
-from emolab.errors import UserError
+from emolab.errors import unknown
+from emolab.evaluation.protocols import CrossCorpus
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import canonical, family
 from emolab.parallel import Workers
@@ -23,7 +25,7 @@ SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech.
 
 @dataclass(frozen=True)
 class Setup:
-    """`config` is complete: canonical features, only their groups' settings, and a protocol."""
+    """`config` is complete: canonical, with a protocol, and with no settings that go unused."""
 
     config: Config
     corpus: Corpus
@@ -31,7 +33,8 @@ class Setup:
 
     @classmethod
     def of(cls, config: Config, corpus: Corpus | None = None, *, folds: bool = True) -> Self:
-        config = with_canonical_features(config)
+        config = canonical_config(config)
+        catalog.allow_imports(config["import_from"])
         workers_of(config)
         make_groups(config["features"], config["group"])
         corpus = corpus or corpus_of(config)
@@ -39,28 +42,38 @@ class Setup:
             name = default_protocol(corpus.table)
             config["protocol"] = {"name": name, **catalog.read("protocol", name)}
             config["protocol_is_default"] = True
-        # The corpora of a cross-corpus study are already joined, with a split of their own.
-        crossed = config["protocol"]["name"] == "cross_corpus"
-        design = Design.of(
-            corpus,
-            protocol="split" if crossed else config["protocol"],
-            seed=config["seed"],
-            optimistic=config.get("optimistic", False),
-            **steps_of(config),
-        )
+        design = Design.of(corpus, **design_settings(config))
         if folds:
             design.splitter.split(corpus.table)
         return cls(config, corpus, design)
 
 
-def with_canonical_features(config: Config) -> Config:
+def canonical_config(config: Config) -> Config:
     names = canonical(config["features"], config["group"])
     used = {family(name): config["group"][family(name)] for name in names}
-    return config | {"features": "+".join(names), "group": used}
+    config = with_crossed_corpora(config) | {"features": "+".join(names), "group": used}
+    return with_listed_conditions(config)
 
 
-def steps_of(config: Config) -> dict[str, Any]:
-    return {step: config[step] for step in STEPS}
+def with_listed_conditions(config: Config) -> Config:
+    listed = config.get("conditions") or []
+    names = [listed] if isinstance(listed, str) else listed
+    for name in names:
+        if not isinstance(name, str) or name not in config["condition"]:
+            raise unknown("condition", name, config["condition"])
+    return config | {"condition": {name: config["condition"][name] for name in names}}
+
+
+def conditions_of(config: Config) -> list[dict[str, Any]]:
+    return [{**spec, "name": name} for name, spec in config["condition"].items()]
+
+
+def design_settings(config: Config) -> dict[str, Any]:
+    """The config as the keywords of `emolab.evaluate`."""
+    keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve")
+    return {key: config[key] for key in keys if key in config} | {
+        "conditions": conditions_of(config)
+    }
 
 
 def workers_of(config: Config) -> Workers:
@@ -68,26 +81,13 @@ def workers_of(config: Config) -> Workers:
 
 
 def corpus_of(config: Config) -> Corpus:
-    dataset, protocol = config["dataset"], config.get("protocol", {})
-    if protocol.get("name") != "cross_corpus":
-        return load_corpus(**dataset)
-
-    def load(choice: str | dict[str, Any] | None) -> Corpus:
-        if choice is None:
-            return load_corpus(**dataset | {"labels": own_labels, "mapping": None})
-        if isinstance(choice, dict) and "name" not in choice:
-            raise UserError("A corpus is a dataset's name, or {name:manifest,path:my.csv}.")
-        return load_corpus(choice) if isinstance(choice, str) else load_corpus(**choice)
-
-    # The classes that the user keeps apply to all corpora; emodb6's own apply to it alone.
-    own_labels = catalog.resolve("dataset", dataset["name"]).get("labels")
-    train = protocol["train"] if isinstance(protocol["train"], list) else [protocol["train"]]
-    return cross_corpus(
-        [load(choice) for choice in train],
-        load(protocol["test"]),
-        labels=None if dataset["labels"] == own_labels else dataset["labels"],
-        mapping=dataset["mapping"],
-    )
+    config = with_crossed_corpora(config)
+    corpus = load_corpus(**config["dataset"])
+    if (protocol := config.get("protocol", {})).get("name") != "cross_corpus":
+        return corpus
+    folds = CrossCorpus(protocol["train"], protocol["test"]).split(corpus.table)
+    trained = "+".join(corpus.table["corpus"][folds[0].train].unique())
+    return replace(corpus, name=f"{trained}-to-{'+'.join(fold.name for fold in folds)}")
 
 
 def features_of(
@@ -107,6 +107,11 @@ def features_of(
     if not quiet:
         terminal.remark(notes_of(features.corpus))
     return features
+
+
+def altered(setup: Setup, features: Features, workers: Workers) -> Features:
+    with terminal.progress("Extracting altered copies") as progress:
+        return setup.design.altered(features, workers, progress)
 
 
 def notes_of(corpus: Corpus) -> list[str]:

@@ -1,12 +1,9 @@
 """A grid of evaluations under one parent run: features once, failures apart, and resumable."""
 
 import dataclasses
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
+from contextlib import suppress
 
 from emolab.app.config.setup import workers_of
 from emolab.app.redaction import redact
@@ -18,7 +15,6 @@ from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import SHOWN, stored
 from emolab.app.tracking.store import PARENT, Store
 from emolab.evaluation.memo import Memo
-from emolab.locations import cache_folder
 from emolab.parallel import Workers
 from emolab.report import terminal
 
@@ -39,7 +35,7 @@ def sweep(points: list[list[str]]) -> int:
         suppress(_SomeFailed),
         store.run(plan.name, Record(tags={"sweep": plan.key, **started}), resume=resumed) as parent,
         store.closing_children(parent),
-        _memo() as memo,
+        Memo.temporary() as memo,
     ):
         plan.extract_once()
         finished = {
@@ -83,16 +79,3 @@ def _collect(outcomes: Iterable[Outcome], plan: Plan) -> Iterator[tuple[int, str
             yield position, outcome.run_id
         else:
             plan.failures[label] = str(outcome.error)
-
-
-@contextmanager
-def _memo() -> Iterator[Memo]:
-    """In the cache folder, which a cluster's nodes are likely to share, if it can be written."""
-    temporary = partial(tempfile.TemporaryDirectory, prefix="sweep-", ignore_cleanup_errors=True)
-    try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        folder = temporary(dir=cache_folder())
-    except OSError:
-        folder = temporary()
-    with folder:
-        yield Memo(Path(folder.name).resolve())

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from emolab.app.config.composition import Config
 from emolab.app.config.corpora import Corpora
-from emolab.app.config.setup import Setup
-from emolab.app.evaluation_run import evaluate_into
+from emolab.app.config.setup import Setup, altered
+from emolab.app.failures import short_message
 from emolab.app.redaction import redact
-from emolab.app.tracking.record import opening
-from emolab.app.tracking.reuse import run_key
+from emolab.app.tracking.record import of_evaluation, opening
+from emolab.app.tracking.sameness import exact_key, work_key
 from emolab.app.tracking.store import PARENT, Store
-from emolab.errors import UserError
 from emolab.evaluation.memo import Memo
 from emolab.parallel import Workers
 
@@ -33,7 +32,7 @@ class SweepJobs:
     labels: list[str]
     tracking_uri: str
     parent: str
-    #: The ids of the runs that an earlier start finished, by `run_key`.
+    #: The ids of the runs that an earlier start finished, by `exact_key`.
     finished: dict[str, str]
     memo: Memo
     workers: Workers
@@ -48,31 +47,23 @@ class SweepJobs:
     def __call__(self, position: int) -> Outcome:
         try:
             return self._run(position)
-        except UserError as error:
-            return Outcome(None, redact(str(error)))
-        except Exception:
-            return Outcome(None, redact(traceback.format_exc()))
+        except Exception as error:
+            return Outcome(None, short_message(error) or redact(traceback.format_exc()))
 
     def _run(self, position: int) -> Outcome:
         setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
         features = self.corpora.features(setup.config)
-        key = run_key(setup.config, features)
+        work = work_key(setup.config, setup.design, features, setup.config["tuned_on"])
+        key = exact_key(work, setup.config)
         if key in self.finished:
             return Outcome(self.finished[key], reused=True)
         tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}
         tags["sweep_point"] = self.labels[position]
-        name, record = opening(setup, tags)
+        name, record = opening(setup.config, setup.corpus, tags)
         with self.store.run(name, record) as run_id:
             # Runs that share a selection start at different folds, and so split its work.
             head_start = position % self.abreast / self.abreast
-            evaluate_into(
-                self.store,
-                run_id,
-                name,
-                setup,
-                features,
-                self.workers,
-                self.memo,
-                head_start=head_start,
-            )
+            data = altered(setup, features, self.workers)
+            evaluation = setup.design.run(data, self.workers, memo=self.memo, head_start=head_start)
+            self.store.log(run_id, of_evaluation(name, setup.config, evaluation))
         return Outcome(run_id)

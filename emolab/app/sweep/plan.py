@@ -7,10 +7,10 @@ from typing import Self
 from emolab.api.extracting import make_groups
 from emolab.app.config.composition import Config, compose_config, hydra_context
 from emolab.app.config.corpora import Corpora, corpus_key
+from emolab.app.config.experiments import portable
 from emolab.app.config.overrides import key_of
-from emolab.app.config.setup import Setup, features_of, with_canonical_features
+from emolab.app.config.setup import Setup, altered, canonical_config, features_of, workers_of
 from emolab.app.redaction import redact
-from emolab.app.tracking.reuse import essence
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.forking import CAN_FORK
@@ -34,7 +34,7 @@ class Plan:
         with hydra_context():
             composed = list(Workers(None if CAN_FORK else 1).map(_composed, points))
         name = str(composed[0]["name"] or _sweep_name(composed[0], points))
-        plan = cls(name, digest([essence(config) for config in composed]))
+        plan = cls(name, digest([[portable(c), c["name"], c.get("experiment")] for c in composed]))
         shared = set.intersection(*map(set, points))
         for point, named in zip(points, composed, strict=True):
             label = redact(" ".join([word for word in point if word not in shared] or point))
@@ -61,10 +61,14 @@ class Plan:
             }
             with suppress(UserError):  # each run reports it as its own failure
                 features_of(own[0], self.corpora.corpus(own[0]), list(groups.values()))
+                for config in own:
+                    if config["condition"] or "_target_" in config["augmentation"]:
+                        setup = Setup.of(config, self.corpora.corpus(config))
+                        altered(setup, self.corpora.features(config), workers_of(config))
 
 
 def _composed(overrides: list[str]) -> Config:
-    return with_canonical_features(compose_config("run", overrides))
+    return canonical_config(compose_config("run", overrides))
 
 
 def _sweep_name(config: Config, points: list[list[str]]) -> str:

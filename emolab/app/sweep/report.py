@@ -16,7 +16,7 @@ from emolab.report.stored_run import StoredRun
 
 def report_ranking(runs: list[StoredRun]) -> Record:
     table = ranking(runs)
-    terminal.show(table, "Ranked by UA recall (%), within each set of test items")
+    terminal.show(table, f"Ranked by {runs[0].kind.title}, within each set of test items")
     return Record(files={"ranking.csv": table})
 
 

@@ -5,20 +5,25 @@ from typing import Any
 
 from emolab import catalog
 from emolab.app.config.composition import Config, flatten
-from emolab.catalog import CHOICES, STEPS
+from emolab.catalog import CHOICES, LISTED
 
 # Left out of a run's name while they have these values.
 UNREMARKABLE = {
+    "augmentation": ("none",),
+    "adaptation": ("none",),
     "normalization": ("global",),
     "discretization": ("none",),
     "selector": ("none",),
     "balancing": ("none",),
     "protocol": ("loso", "split", "cross_corpus"),
 }
+PLAIN = {"bandwidth": "auto", "corpus_weights": "equal", "conditions": []}
+# The corpus's name already tells these.
+UNNAMED = ("name", "_target_", "train", "test", "url", "corpora", "separate_speakers", "matrix")
 
 
 def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
-    names = {key: config[key]["name"] for key in (*STEPS, "protocol") if key in config}
+    names = {key: config[key]["name"] for key in CHOICES[1:] if key in config}
     features = (
         "table"
         if ready_made and config["features"] == catalog.default("features")
@@ -29,7 +34,7 @@ def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False
 
 def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
     """The choices as short columns, then each setting that has a value."""
-    settings = flatten({key: config[key] for key in (*CHOICES, "group") if key in config})
+    settings = flatten({key: config[key] for key in (*CHOICES, *LISTED) if key in config})
     kept = {
         safe_key(key): value
         for key, value in settings.items()
@@ -38,7 +43,8 @@ def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
         and key.partition(".")[2] != "name"
         and "_target_" not in key
     }
-    return {**columns, "seed": config["seed"], **kept}
+    changed = {k: config[k] for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]}
+    return {**columns, "seed": config["seed"], **changed, **kept}
 
 
 def run_name(config: Config, columns: dict[str, str]) -> str:
@@ -46,7 +52,7 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
     if config["name"]:
         return str(config["name"])
     parts = [
-        {"normalization": f"{value}_norm"}.get(key, value)
+        {"normalization": f"{value}_norm", "augmentation": f"{value}_aug"}.get(key, value)
         for key, value in columns.items()
         if value not in UNREMARKABLE.get(key, ())
     ]
@@ -59,8 +65,9 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
         parts += [
             f"{key}={_short(key, value)}"
             for key, value in spec.items()
-            if value != shipped.get(key) and key not in ("name", "_target_", "train", "test", "url")
+            if value != shipped.get(key, False if value is False else None) and key not in UNNAMED
         ]
+    parts += [f"{k}={_short(k, config[k])}" for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]]
     return "/".join([*parts, *([f"seed={config['seed']}"] if config["seed"] else [])])[:200]
 
 
@@ -73,7 +80,7 @@ def _short(key: str, value: object) -> str:
     if isinstance(value, dict):
         return ",".join(f"{k}:{_short(k, v)}" for k, v in value.items() if v is not None)
     if isinstance(value, list):
-        return ",".join(map(str, value))
+        return ",".join(_short(key, part) for part in value)
     if key in ("path", "audio", "model"):
         return re.split(r"[/\\]", str(value).rstrip("/\\"))[-1]
     return f"{value:.3g}" if isinstance(value, float) else str(value)

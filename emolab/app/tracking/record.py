@@ -1,30 +1,63 @@
 """What a run logs."""
 
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import cast
+
 import pandas as pd
 
 from emolab.api.features import Features
-from emolab.api.training import versions
+from emolab.app.config.composition import Config
 from emolab.app.config.experiments import as_experiment
-from emolab.app.config.setup import Setup, notes_of
+from emolab.app.config.setup import notes_of
 from emolab.app.tracking import naming
 from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.sameness import took_part
+from emolab.corpora.corpus import Corpus
 from emolab.digest import digest
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.uncertainty import resampling_unit
-from emolab.report import figures
+from emolab.report import terminal
+from emolab.report.pictures import pictures_of
+from emolab.report.stored_run import caveats
+from emolab.report.summary import headline, what_was_tested
+from emolab.versions import versions
+
+TUNED_ON_TEST = (
+    "These settings were tuned on speakers that this run tests, so its score is too high. Report "
+    "the one that `tune` gave."
+)
+#: For a table and its column, the metric that each row gives: `<metric>/<row>`.
+BY_ROW = {
+    ("by_class", "recall"): "recall",
+    ("by_sex", "{}"): "{}_by_sex",
+    ("by_corpus", "{}"): "{}_by_corpus",
+    ("by_target", "low"): "{}_low",
+    ("by_target", "high"): "{}_high",
+    ("by_target", "class_mean_{}"): "class_mean_{}",
+    ("conditions", "{}"): "{}",
+    ("conditions", "fall"): "{}_fall",
+    ("conditions", "unchanged"): "unchanged",
+    ("ceiling", "alpha"): "krippendorff_alpha",
+    ("ceiling", "raters"): "raters_{}",
+    ("ceiling", "model"): "model_against_raters_{}",
+    ("selected_by_type", "selected"): "selected",
+}
+#: The tables whose rows are the steps of a metric.
+BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
 
 
-def opening(setup: Setup, tags: dict[str, object]) -> tuple[str, Record]:
+def opening(config: Config, corpus: Corpus, tags: Mapping[str, object] = {}) -> tuple[str, Record]:
     """A run's name, and what is known before the work."""
-    config, corpus = setup.config, setup.corpus
     columns = naming.choice_columns(config, corpus.name, ready_made=corpus.features is not None)
     known = {
         "synthetic": corpus.synthetic,
-        "speaker_normalized": setup.design.recipe.per_speaker,
+        "speaker_normalized": config.get("normalization", {}).get("per_speaker", False),
+        "adapted": "_target_" in config.get("adaptation", {}),
         **{f"version.{library}": version for library, version in versions().items()},
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
-    record = Record(naming.parameters(config, columns), known | tags)
+    record = Record(naming.parameters(config, columns), known | dict(tags))
     record.files["config.yaml"] = as_experiment(config).encode()
     return naming.run_name(config, columns), record
 
@@ -36,7 +69,9 @@ def of_data(features: Features, notes: list[str]) -> Record:
             "utterances": len(features.table),
             "feature_count": features.values.shape[1],
             "skipped_files": len(features.skipped),
-        }
+            **({"bandwidth_hz": features.bandwidth} if features.bandwidth else {}),
+        },
+        dataset=(features.corpus.name, features.fingerprint),
     )
     if notes := [*notes_of(features.corpus), *notes]:
         record.files["notes.txt"] = "\n".join([*notes, ""]).encode()
@@ -45,44 +80,78 @@ def of_data(features: Features, notes: list[str]) -> Record:
     return record
 
 
-def of_evaluation(name: str, features: Features, evaluation: Evaluation) -> Record:
-    record = of_data(features, evaluation.notes)
-    predictions, tables, primary = (
-        evaluation.predictions,
-        evaluation.tables,
-        evaluation.task.primary,
-    )
+def of_evaluation(
+    name: str, config: Config, evaluation: Evaluation, tags: Mapping[str, object] = {}
+) -> Record:
+    features, predictions = cast(Features, evaluation.data), evaluation.predictions
+    tuned = [TUNED_ON_TEST] if took_part(config["tuned_on"], features, predictions.index) else []
+    terminal.remark(tuned)
+    record = of_data(features, [*evaluation.notes, *tuned])
     record.tags |= {
+        "utterances": predictions.index.nunique(),
+        "speakers": predictions["speaker"].nunique(),
         "speaker_independent": evaluation.speaker_independent,
         "interval_resamples": resampling_unit(predictions),
-        "test_items": digest(features.fingerprint, predictions.index.to_numpy()),
+        "test_items": digest(features.fingerprint, predictions.index.unique().to_numpy()),
+        **({"tuned_on_test": True} if tuned else {}),
+        **tags,
     }
-    record.metrics |= evaluation.scores
-    record.metrics[f"{primary}_low"], record.metrics[f"{primary}_high"] = evaluation.interval
-    record.metrics[f"fold_{primary}"] = dict(enumerate(tables["by_fold"][primary], 1))
-    keyed = [("by_class", "recall", "recall"), ("by_sex", primary, f"{primary}_by_sex")]
-    for table, column, prefix in [*keyed, ("selected_by_type", "selected", "selected")]:
-        if table in tables:
-            record.metrics |= _keyed(prefix, tables[table][column].drop("", errors="ignore"))
-    if "intervals" in tables:
-        record.metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
-    if "chosen_settings" in tables:
-        record.metrics |= _keyed("chosen", tables["chosen_settings"].mean())
-    if "curve" in tables:
-        curves = {"selected inside each training fold": evaluation.curve}
-        if (optimistic := tables["curve"].get(f"optimistic_{primary}")) is not None:
-            record.metrics[f"optimistic_{primary}"] = optimistic.iloc[-1]
-            curves["selected on the test folds (optimistic)"] = optimistic
-        record.metrics[f"{primary}_by_size"] = evaluation.curve.to_dict()
-        record.files["curve.png"] = figures.curve_picture(curves)
+    known = opening(config, features.corpus)[1].tags | record.tags
+    record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
+    record.tags["mlflow.note.content"] = _description(evaluation, caveat)
+    record.metrics = _metrics(evaluation)
+    tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
     record.files |= {
-        "confusion.png": figures.confusion_picture(evaluation.confusion, name),
+        **pictures_of(evaluation, name),
         "predictions.csv": predictions,
+        "errors.csv": _errors(evaluation),
         "folds.csv": evaluation.folds,
-        **{f"{n}.csv": table.reset_index() for n, table in tables.items() if table.size},
+        **{f"{n}.csv": table.reset_index() for n, table in tables.items()},
     }
     return record
 
 
-def _keyed(prefix: str, values: pd.Series) -> dict[str, float]:
-    return {f"{prefix}/{naming.safe_key(str(key))}": value for key, value in values.items()}
+def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
+    tables, primary = evaluation.tables, evaluation.task.primary
+    metrics: dict[str, float | dict[int, float]] = {primary: evaluation.score}
+    metrics[f"{primary}_low"], metrics[f"{primary}_high"] = evaluation.interval
+    for key, value in evaluation.scores.items():
+        measure, _, part = key.partition("/")
+        metrics |= _keyed(measure, {part: value}) if part else {key: value}
+    if "by_repeat" in tables:
+        metrics[f"{primary}_sd"] = evaluation.spread
+    metrics[f"{primary}_by_fold"] = dict(enumerate(tables["by_fold"][primary], 1))
+    for (table, column), metric in BY_ROW.items():
+        if column.format(primary) in tables.get(table, ()):
+            metrics |= _keyed(metric.format(primary), tables[table][column.format(primary)])
+    for table in BY_STEP.keys() & tables.keys():
+        metrics[BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
+    if f"optimistic_{primary}" in tables.get("curve", ()):
+        metrics[f"optimistic_{primary}"] = tables["curve"][f"optimistic_{primary}"].iloc[-1]
+    if f"class_mean_{primary}" in tables.get("by_target", ()):
+        metrics[f"class_mean_{primary}"] = tables["by_target"][f"class_mean_{primary}"].mean()
+    if "intervals" in tables:
+        metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
+    if "chosen_settings" in tables:
+        metrics |= _keyed("chosen", tables["chosen_settings"].mean())
+    return metrics
+
+
+def _keyed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
+    named = ((str(key), value) for key, value in values.items() if pd.notna(value))
+    return {f"{prefix}/{naming.safe_key(key)}": value for key, value in named if key}
+
+
+def _errors(evaluation: Evaluation) -> pd.DataFrame:
+    """What fits MLflow's preview comes first: a path there is cut to its folders."""
+    errors = evaluation.tables["errors"]
+    where = evaluation.data.table.loc[errors.index].filter(["speaker", "start", "end", "file"])
+    names = [PureWindowsPath(file).name for file in where["file"]]
+    parts = [pd.DataFrame({"name": names}), errors, where]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def _description(evaluation: Evaluation, caveat: str) -> str:
+    """Markdown, and so without the user's own words."""
+    lines = [f"**{headline(evaluation)}**", f"{what_was_tested(evaluation)}."]
+    return "\n\n".join([*lines, *([f"**Caveat: {caveat}.**"] if caveat else [])])

@@ -24,6 +24,11 @@ class Classes(Task):
 
     primary = "ua_recall"
     title = "UA recall"
+    scale, decimals = 100, 1
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {"label": "predicted"}
 
     def check(self, table: pd.DataFrame) -> None:
         if len(self.classes) < 2:
@@ -134,9 +139,8 @@ class Classes(Task):
             "errors": errors.iloc[np.argsort(-confidence.to_numpy(), kind="stable")],
         }
 
-    @staticmethod
-    def shown(score: float, *, signed: bool = False) -> str:
-        return "" if pd.isna(score) else f"{100 * score:{'+' if signed else ''}.1f}"
+    def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
+        return float(np.mean(before["predicted"].to_numpy() == after["predicted"].to_numpy()))
 
     def notes(self, table: pd.DataFrame, folds: Sequence[Fold]) -> list[str]:
         classes, numbers = np.unique(table["label"].to_numpy(dtype=str), return_inverse=True)

@@ -32,6 +32,20 @@ class Task(ABC):
     #: The headline score's key, and its name in print.
     primary: ClassVar[str]
     title: ClassVar[str]
+    #: Scores are printed times this, with so many decimals.
+    scale: ClassVar[int] = 1
+    decimals: ClassVar[int] = 3
+    #: The choices that take the place of the usual defaults.
+    default_steps: ClassVar[tuple[tuple[str, str], ...]] = ()
+
+    @property
+    @abstractmethod
+    def columns(self) -> dict[str, str]:
+        """In a predictions table, the column of each truth and that of its prediction."""
+
+    def parts(self) -> dict[str, "Task"]:
+        """The targets that are also scored by themselves."""
+        return {}
 
     @abstractmethod
     def check(self, table: pd.DataFrame) -> None:
@@ -73,10 +87,13 @@ class Task(ABC):
     def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Summaries by name, and `errors`: the rows to look at, worst first."""
 
-    @staticmethod
     @abstractmethod
-    def shown(score: float, *, signed: bool = False) -> str:
-        """A score as it is printed."""
+    def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
+        """The share of predictions that two tables of the same rows have in common."""
+
+    @classmethod
+    def shown(cls, score: float, *, signed: bool = False) -> str:
+        return "" if pd.isna(score) else f"{cls.scale * score:{'+' * signed}.{cls.decimals}f}"
 
     def score(self, sums: np.ndarray) -> np.ndarray:
         """(..., parts, terms) -> (...): the mean over the parts that have rows."""

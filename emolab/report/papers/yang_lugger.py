@@ -13,7 +13,7 @@ CAPTION = (
     "UA recall in percent. Nested: the features are selected inside each training fold; 95% "
     "intervals and p (paired, uncorrected) resample speakers. Optimistic: they are selected on the "
     "very folds that are reported, as the paper seems to have done, which overstates the accuracy. "
-    "The paper had 694 utterances, of which the public release holds 489."
+    "The paper had 694 utterances, of which EmoDB's first release holds 489."
 )
 # The rows of the paper's Tables 2 and 3, in percent; it calls fear anxiety.
 CLASSES = ["happiness", "boredom", "neutral", "sadness", "anger", "fear"]

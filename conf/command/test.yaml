@@ -1,0 +1,10 @@
+# @package _global_
+defaults: [_self_, /corpus, /corpora, /listed, /dataset: demo, /experiment: null]
+
+model: model.emolab
+trust: [] # classes of your own that the model holds, such as [my_module.MyClassifier]
+conditions: [] # also score altered copies, as in [noise,room,telephone,gain]
+skip_bad_files: false # leave out files that cannot be read, and record which
+seed: 0 # of the conditions
+jobs: null # processes; null is all cores
+name: null # of the run in MLflow

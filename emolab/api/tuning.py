@@ -1,0 +1,230 @@
+"""A search of the choices, and its score on speakers that it never saw."""
+
+import dataclasses
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emolab import catalog
+from emolab.api.choices import make_recipe
+from emolab.api.evaluating import Design, probes_for
+from emolab.api.extracting import extract, make_groups
+from emolab.api.feature_sets import FeatureSets
+from emolab.api.features import Features
+from emolab.catalog import STEPS
+from emolab.corpora.corpus import Corpus
+from emolab.errors import UserError
+from emolab.evaluation.comparison import Difference, paired
+from emolab.evaluation.dataset import task_for
+from emolab.evaluation.fitted import Learner
+from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.memo import Memo
+from emolab.evaluation.protocols import GivenFolds
+from emolab.evaluation.result import Evaluation
+from emolab.features.extraction import Progress
+from emolab.features.group import FeatureGroup
+from emolab.interrupts import interruptible
+from emolab.parallel import Workers
+from emolab.tuning.history import history
+from emolab.tuning.plan import plan
+from emolab.tuning.search import Announce, Outcome, Searcher
+from emolab.tuning.space import Params, SetUp, Space
+from emolab.tuning.studies import Shelf
+from emolab.tuning.tuned import Tuned, Winners
+
+# From so many trials on, most feature options will be drawn, and are best extracted together.
+MANY_TRIALS = 20
+MOST_VARIANTS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """The outcome of `tune`.
+
+    Attributes
+    ----------
+    evaluation : Evaluation
+        Of the whole procedure: each fold is fitted with what a search without its speakers chose.
+    baseline : Evaluation
+        Of the untuned set-up that every search starts from, on the same folds.
+    winner : dict
+        `features`, `group` and the steps, as the search on all rows chose them.
+    trials : DataFrame
+        That search's trials.
+    gain : named tuple
+        The paired `difference` from the baseline, with `low`, `high` and `p`.
+    stability : Series
+        For each of the winner's parameters, the share of the folds' searches that chose the same.
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> len(emolab.tune(features, trials=2, selector="none").evaluation.predictions)
+    120
+    """
+
+    evaluation: Evaluation
+    baseline: Evaluation
+    space: Space
+    #: Of the search whose winner is written, and the rows that it saw.
+    outcome: Outcome
+    searched: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<Tuning: {self.evaluation!r}, untuned {self.baseline!r}>"
+
+    @property
+    def winner(self) -> SetUp:
+        return self.space.set_up(self.outcome.winner)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        return history(self.outcome.trials)
+
+    @property
+    def gain(self) -> Difference:
+        return paired(self.evaluation.predictions, self.baseline.predictions)
+
+    @property
+    def stability(self) -> pd.Series:
+        searches = self.evaluation.tables["winners"].drop_duplicates("search")
+        chosen = self.outcome.winner
+        shares = {key: np.mean(searches.get(key) == value) for key, value in chosen.items()}
+        return pd.Series(shares, name="share", dtype=float).rename_axis("setting")
+
+
+@dataclass(frozen=True)
+class TuningDesign:
+    """A tuning that has been checked against its corpus, and awaits the features."""
+
+    design: Design
+    space: Space
+    trials: int
+    holdout: float | None
+    search_folds: int
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        base: SetUp,
+        fixed: Collection[str],
+        *,
+        search: str | Mapping[str, Any] = "default",
+        trials: int = 50,
+        holdout: float | None = None,
+        search_folds: int = 5,
+        **settings: Any,
+    ) -> "TuningDesign":
+        """`base` has the choices that hold where nothing is searched, and `fixed` those keys."""
+        if not isinstance(trials, int) or trials < 1:
+            raise UserError("trials must be 1 or more.")
+        design = Design.of(corpus, **settings, **{step: base[step] for step in STEPS})
+        if design.conditions or design.optimistic or design.learning_curve:
+            raise UserError("conditions, optimistic and learning_curve are for evaluate.")
+        ranges = catalog.read("search", search) if isinstance(search, str) else search
+        fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
+        return cls(
+            design, Space(ranges, base, fixed, task_for(corpus)), trials, holdout, search_folds
+        )
+
+    def run(
+        self,
+        data: Features,
+        workers: Workers,
+        *,
+        shelf: Shelf | None = None,
+        slots: int = 1,
+        announce: Announce = lambda *_: None,
+        progress: Progress | None = None,
+    ) -> Tuning:
+        """`data` has the base's features."""
+        design, space, recipe = self.design, self.space, self.design.recipe
+        outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
+        sets = None
+        if {"features", "group"} <= set(space.fixed):
+            data = design.altered(data, workers, progress)
+        else:
+            sets = FeatureSets(data, design.augmentation)
+            sets.fetch(self._likely_groups(), workers, progress)
+        with Memo.temporary() as memo:
+
+            def realise(set_up: SetUp) -> tuple[Features, Learner]:
+                steps = {step: set_up[step] for step in STEPS}
+                own = make_recipe(data.corpus, seed=recipe.seed, **steps)
+                own = dataclasses.replace(own, memo=memo, equal_corpora=recipe.equal_corpora)
+                features = sets.get(set_up["features"], set_up["group"]) if sets else data
+                return features, design.learner(own)
+
+            searcher = Searcher(
+                space, realise, self.trials, recipe.seed, memo, shelf or Shelf(), announce
+            )
+            tuned, local = Tuned.searched(searcher, searches, workers, slots), Workers(workers.jobs)
+            probes = [Winners(), *probes_for(data.corpus, {})]
+            evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
+            features, untuned = realise(space.set_up(space.starts[0]))
+            baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
+        return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows)
+
+    def _likely_groups(self) -> list[FeatureGroup]:
+        ranges, likely = self.space.ranges, list(self.space.starts)
+        if self.trials >= MANY_TRIALS:
+            options = {"features": ranges.get("features", [None])} | {
+                f"{name}.{key}": values
+                for name, own in ranges.get("group", {}).items()
+                for key, values in (own or {}).items()
+                if isinstance(values, list)
+            }
+            every = itertools.islice(itertools.product(*options.values()), MOST_VARIANTS)
+            likely += [dict(zip(options, values, strict=True)) for values in every]
+        wanted = {
+            repr((own["features"], own["group"])): own for own in map(self.space.set_up, likely)
+        }
+        return [g for own in wanted.values() for g in make_groups(own["features"], own["group"])]
+
+
+@interruptible()
+def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settings: Any) -> Tuning:
+    """Search the choices, nested: every speaker is tested by a search that never saw them.
+
+    Parameters
+    ----------
+    data : Corpus or Features
+        With a corpus, the features are searched too.
+    jobs : int, optional
+        Processes; all cores by default.
+    **settings
+        `trials` (50), `search` (a name of conf/search, or a dict like those files), `holdout`,
+        `search_folds`, and what `evaluate` takes. `features`, and each step that you name, stay
+        fixed.
+
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
+    >>> tuning = emolab.tune(emolab.load_corpus("demo"), features="std.zcr", trials=2)
+    >>> tuning.winner["features"]
+    'std.zcr'
+    """
+    corpus = data.corpus if isinstance(data, Features) else data
+    defaults = {step: catalog.default(step) for step in ("features", *STEPS)}
+    named: Params = {key: settings.pop(key) for key in defaults if key in settings}
+    base: SetUp = defaults | dict(task_for(corpus).default_steps) | named | {"group": {}}
+    fixed = {*named, *(("features", "group") if isinstance(data, Features) else ())}
+    for step in STEPS:
+        if isinstance(choice := base[step], str | Mapping):
+            given = {"name": choice} if isinstance(choice, str) else dict(choice)
+            fixed |= {f"{step}.{key}" for key in given if step in named}
+            base[step] = {**given, **catalog.resolve(step, choice)}
+    if isinstance(data, Features):
+        base |= {"features": "+".join(g.name for g in data.groups) or base["features"]}
+        base |= {"group": dict(data.settings)}
+    design, workers = TuningDesign.of(corpus, base, fixed, **settings), Workers.of(jobs)
+    features = data if isinstance(data, Features) else extract(data, base["features"], jobs=workers)
+    return design.run(features, workers)

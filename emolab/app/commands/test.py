@@ -1,0 +1,55 @@
+"""`test`: a saved model on labelled data, logged as an evaluation is."""
+
+from pathlib import Path
+
+from emolab.api.saving import load_model
+from emolab.api.testing import test
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import single
+from emolab.app.config.setup import (
+    conditions_of,
+    corpus_of,
+    notes_of,
+    with_listed_conditions,
+    workers_of,
+)
+from emolab.app.tracking.record import of_evaluation, opening
+from emolab.app.tracking.store import Store
+from emolab.errors import UserError
+from emolab.features.selection import family
+from emolab.report import terminal
+from emolab.report.summary import show_evaluation
+
+
+def main(arguments: Arguments) -> None:
+    config = with_listed_conditions(single(arguments))
+    if not config["model"]:
+        raise UserError("Name the model file, with model=FILE.")
+    model = load_model(config["model"], trust=config["trust"])
+    config["dataset"]["targets"] = config["dataset"]["targets"] or model.targets or None
+    features = "+".join(dict.fromkeys(family(group.name) for group in model.groups))
+    config |= {"features": features, "group": {}, "tuned_on": None, "import_from": []}
+    corpus, store = corpus_of(config), Store()
+    name, record = opening(config, corpus, {"model_run": model.provenance.get("mlflow_run", "")})
+    name = str(config["name"] or f"test/{Path(config['model']).stem}/{name}")
+    record.params |= {"model": config["model"], "protocol": "saved model"}
+    with store.run(name, record) as run_id:
+        with terminal.progress("Extracting features") as progress:
+            evaluation = test(
+                model,
+                corpus,
+                conditions=conditions_of(config),
+                adaptation=config.get("adaptation"),
+                skip_bad_files=config["skip_bad_files"],
+                seed=config["seed"],
+                jobs=workers_of(config),
+                progress=progress,
+            )
+        tags = {
+            "trained_on_test": evaluation.heard_audio > 0,
+            "synthetic": corpus.synthetic or model.provenance["synthetic"],
+        }
+        store.log(run_id, of_evaluation(name, config, evaluation, tags))
+    terminal.remark(notes_of(evaluation.data.corpus))
+    show_evaluation(name, evaluation)
+    terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

@@ -1,0 +1,41 @@
+"""The same fitted folds, on altered copies of their test rows."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from emolab.evaluation.comparison import paired
+from emolab.evaluation.dataset import Part
+from emolab.evaluation.fitted import Fitted
+from emolab.evaluation.result import Evaluation
+
+
+@dataclass(frozen=True)
+class Conditions:
+    #: The signal-to-noise ratio in dB, of the conditions that have one.
+    snr: Mapping[str, float]
+
+    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[str, pd.DataFrame]:
+        return {
+            name: fitted.predict(dataclasses.replace(test.whole, values=values).part(test.rows))
+            for name, values in test.whole.conditions.items()
+        }
+
+    def tables(self, found: list[dict], clean: Evaluation) -> dict[str, pd.DataFrame]:
+        rows = {}
+        for name in found[0]:
+            altered = clean.with_outputs([own[name] for own in found])
+            fall = paired(clean.predictions, altered.predictions)
+            rows[name] = {
+                clean.task.primary: altered.score,
+                **altered.interval._asdict(),
+                "fall": fall.difference,
+                "fall_low": fall.low,
+                "fall_high": fall.high,
+                "p": fall.p,
+                "unchanged": clean.task.unchanged(clean.predictions, altered.predictions),
+                "snr": self.snr.get(name, float("nan")),
+            }
+        return {"conditions": pd.DataFrame.from_dict(rows, "index").rename_axis("condition")}

@@ -1,0 +1,142 @@
+"""Predicting continuous ratings, such as arousal, scored by Lin's concordance correlation (CCC)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+
+import emolab.learn
+from emolab.errors import UserError
+from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares
+from emolab.evaluation.uncertainty import jackknife_error
+from emolab.learn.tags import abilities
+
+PREDICTED = "predicted_"
+FEWEST_ROWS = 3
+#: A prediction that moves by less, in standard deviations of the predictions, is unchanged.
+STEADY = 0.25
+
+
+@dataclass(frozen=True)
+class Ratings(Task):
+    """A model gives a column for each of `targets`. A blank rating neither trains nor counts."""
+
+    targets: tuple[str, ...]
+
+    primary = "ccc"
+    title = "CCC"
+    default_steps = (("classifier", "ridge"),)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {target: PREDICTED + target for target in self.targets}
+
+    def parts(self) -> dict[str, Task]:
+        return {target: Ratings((target,)) for target in self.targets}
+
+    def check(self, table: pd.DataFrame) -> None:
+        for target in self.targets:
+            if target in ("predicted", "repeat") or target.startswith(PREDICTED):
+                raise UserError(f"A target cannot be named {target}. Rename that column.")
+
+    def step(self, name: str, estimator: Any) -> Any:
+        declared = abilities(estimator)
+        if declared.for_ratings:
+            twin = getattr(emolab.learn, declared.for_ratings)()
+            settings = estimator.get_params(deep=False)
+            return twin.set_params(**{k: settings[k] for k in twin.get_params() if k in settings})
+        usable = isinstance(estimator, BaseEstimator) and not is_classifier(estimator)
+        if name == "balancing" or declared.needs_classes or not usable:
+            choices = "ridge or svm" if name == "classifier" else "none"
+            raise UserError(
+                f"{type(estimator).__name__} needs classes, and dataset.targets are ratings. "
+                f"Use {name}={choices}."
+            )
+        return estimator
+
+    def examples(self, table: pd.DataFrame, corpora: np.ndarray | None) -> dict[str, Examples]:
+        examples = {}
+        for target in self.targets:
+            rows = np.flatnonzero(table[target].notna())
+            if len(rows) < FEWEST_ROWS:
+                raise UserError(f"Only {len(rows)} rating(s) of {target} are left to train on.")
+            ones = np.ones(len(rows))
+            weights = None if corpora is None else equal_shares(corpora[rows], ones, ones)
+            examples[target] = Examples(rows, table[target].to_numpy()[rows], weights)
+        return examples
+
+    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+        predicted = {name: np.ravel(last.predict(X)) for name, (last, X) in predictors.items()}
+        return pd.DataFrame(predicted, dtype=float)
+
+    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+        pairs = {n: c for t, p in self.columns.items() for n, c in [(t, table[t]), (p, outputs[t])]}
+        return pd.DataFrame(pairs)
+
+    def sums(self, predictions: pd.DataFrame) -> np.ndarray:
+        x, y = self._truth_and_predicted(predictions)
+        rated = ~np.isnan(x)
+        # Centred, so that the sums of squares lose nothing to a large mean.
+        centre = np.nansum(x, axis=0) / np.maximum(rated.sum(axis=0), 1)
+        x, y = np.where(rated, x - centre, 0), np.where(rated, y - centre, 0)
+        return np.stack([rated, x, y, x * x, y * y, x * y, np.abs(x - y)], axis=-1)
+
+    def part_scores(self, sums: np.ndarray) -> np.ndarray:
+        return _measures(sums)["ccc"]
+
+    def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        each = {f"ccc/{t}": own for t, own in zip(self.targets, self._rated(sums).T, strict=True)}
+        return super().summary(sums) | (each if len(each) > 1 else {})
+
+    def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
+        table = self._by_target(predictions).drop(columns="ratings")
+        each = {f"{name}/{target}": value for (name, target), value in table.T.stack().items()}
+        return {**table.mean().to_dict(), **each}
+
+    def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
+        """On Fisher's z scale, where a correlation's error is about symmetric."""
+        if len(left_out) < 2:
+            return Interval(-1.0, 1.0)
+        z = np.arctanh(np.clip([score, *left_out], -0.999999, 0.999999))
+        error, t = jackknife_error(z[1:])
+        return Interval(*np.tanh(z[0] + np.array([-t, t]) * error).tolist())
+
+    def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        x, y = self._truth_and_predicted(predictions)
+        distances = np.nan_to_num(np.abs(x - y) / np.fmax(pd.DataFrame(x).std().to_numpy(), 1e-12))
+        worst = distances.max(axis=1)
+        pairs = predictions[[name for pair in self.columns.items() for name in pair]].round(3)
+        errors = pairs.assign(error_in_sd=worst.round(3)).iloc[np.argsort(-worst, kind="stable")]
+        return {"by_target": self._by_target(predictions), "errors": errors[errors.iloc[:, -1] > 1]}
+
+    def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
+        old, new = (self._truth_and_predicted(own)[1] for own in (before, after))
+        return float(np.mean(np.abs(new - old) <= STEADY * old.std(axis=0)))
+
+    def _truth_and_predicted(self, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        truth, predicted = list(self.columns), list(self.columns.values())
+        return predictions[truth].to_numpy(float), predictions[predicted].to_numpy(float)
+
+    def _rated(self, sums: np.ndarray) -> np.ndarray:
+        return np.where(sums[..., 0] > 0, self.part_scores(sums), np.nan)
+
+    def _by_target(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        sums = self.sums(predictions).sum(axis=0)
+        table = pd.DataFrame(_measures(sums), pd.Index(self.targets, name="target"))
+        table.insert(0, "ratings", sums[:, 0].astype(int))
+        return table[table["ratings"] > 0]
+
+
+def _measures(sums: np.ndarray) -> dict[str, np.ndarray]:
+    """Where nothing varies, the correlations are 0."""
+    _, x, y, xx, yy, xy, distance = np.moveaxis(sums / np.maximum(sums[..., :1], 1e-9), -1, 0)
+    variances, covariance = np.maximum([xx - x * x, yy - y * y], 0), xy - x * y
+    return {
+        "ccc": 2 * covariance / np.maximum(variances.sum(axis=0) + (x - y) ** 2, 1e-12),
+        "pearson": covariance / np.maximum(np.sqrt(variances.prod(axis=0)), 1e-12),
+        "rmse": np.sqrt(np.maximum(xx + yy - 2 * xy, 0)),
+        "mae": distance,
+    }

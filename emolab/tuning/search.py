@@ -1,0 +1,172 @@
+"""One search: strong set-ups first, then TPE's proposals, each scored on the inner folds."""
+
+import functools
+import itertools
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import optuna
+import pandas as pd
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
+from optuna.trial import FrozenTrial, TrialState
+
+from emolab.digest import digest
+from emolab.errors import UserError
+from emolab.evaluation.comparison import paired
+from emolab.evaluation.dataset import Dataset
+from emolab.evaluation.fitted import Learner
+from emolab.evaluation.memo import Memo
+from emolab.tuning.plan import InnerFold, Search
+from emolab.tuning.space import Params, SetUp, Space, key_of
+from emolab.tuning.studies import Shelf
+
+# After this many draws in a row that bring nothing new, the space counts as exhausted.
+FRUITLESS_DRAWS = 30
+# One fold is a small sample: after it, only a trial this far below the median is stopped.
+FIRST_FOLD_MARGIN = 0.04
+
+Announce = Callable[[Search, int, FrozenTrial | None], None]
+
+
+class Outcome(NamedTuple):
+    trials: list[FrozenTrial]
+    winner: Params
+
+
+@dataclass(frozen=True)
+class Searcher:
+    space: Space
+    #: The features and the learner of a set-up. The rows are the same for all.
+    realise: Callable[[SetUp], tuple[Dataset, Learner]]
+    trials: int
+    seed: int
+    memo: Memo
+    shelf: Shelf
+    #: Is told of each trial, with its search and number; at first, of how many were stored.
+    announce: Announce
+
+    def run(self, search: Search, slot: int = 0) -> Outcome:
+        """Go on until the search has its trials. Each `slot` that shares it proposes its own."""
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        study = optuna.create_study(direction="maximize")
+        known: dict[str, FrozenTrial] = {}
+        refused: dict[str, UserError] = {}
+        stored = self.shelf.open(search.name, functools.partial(self._reproduces, search))
+        fruitless, params = 0, None
+        while fruitless < FRUITLESS_DRAWS:
+            for trial in stored.trials():
+                if known.setdefault(key_of(trial.params), trial) is trial:
+                    study.add_trial(trial)
+            if known and params is None and not slot:
+                self.announce(search, len(known), None)
+            if len(known) >= self.trials:
+                break
+            starts = [own for own in self.space.starts if key_of(own) not in {*known, *refused}]
+            sampler = _sampler([self.seed, len(known), fruitless, slot], params or {}, fruitless)
+            params = starts[0] if starts else self._proposal(study, sampler)
+            fruitless += 1
+            if key_of(params) in {*known, *refused}:
+                continue
+            try:
+                trial = self._tried(search, params, [] if starts else list(known.values()))
+            except UserError as error:
+                refused[key_of(params)] = error
+                continue
+            if stored.add(trial, self.trials):
+                self.announce(search, len(known), trial)
+            fruitless = 0
+        if not known:
+            raise next(iter(refused.values()))
+        return Outcome(list(known.values()), self._winner(search, known))
+
+    def _proposal(self, study: optuna.Study, sampler: BaseSampler) -> Params:
+        study.sampler = sampler
+        trial = study.ask()
+
+        def draw(name: str, distribution: BaseDistribution) -> object:
+            return trial._suggest(name, distribution)
+
+        self.space.drawn(draw)
+        study.tell(trial, state=TrialState.FAIL)  # it comes back from the shelf, once it is scored
+        return trial.params
+
+    def _tried(self, search: Search, params: Params, others: list[FrozenTrial]) -> FrozenTrial:
+        """Pruned once its latest running score is below the median of the complete trials'."""
+        complete = [own.intermediate_values for own in others if own.state == TrialState.COMPLETE]
+        running = {}
+        for step, score in enumerate(self._running_scores(search, params), 1):
+            running[step] = score
+            margin = FIRST_FOLD_MARGIN if step == 1 else 0
+            if complete and score < np.median([own[step] for own in complete]) - margin:
+                break
+        return optuna.trial.create_trial(
+            state=TrialState.COMPLETE if len(running) == len(search.folds) else TrialState.PRUNED,
+            value=score,
+            params=params,
+            distributions=self.space.within(params),
+            intermediate_values=running,
+        )
+
+    def _running_scores(self, search: Search, params: Params) -> Iterator[float]:
+        task, tables = self.space.task, self._predictions(search, params)
+        for seen in itertools.accumulate(tables, lambda a, b: pd.concat([a, b])):
+            yield float(task.score(task.sums(seen).sum(axis=0)))
+
+    def _predictions(self, search: Search, params: Params) -> Iterator[pd.DataFrame]:
+        data, learner = self.realise(self.space.set_up(params))
+
+        def outputs(fold: InnerFold) -> pd.DataFrame:
+            fitted = learner.fit(data.part(fold.train))
+            return fitted.predict(data.part(fold.predicted)).set_axis(fold.predicted)
+
+        for fold in search.folds:
+            key = digest(params, fold.train, fold.predicted)
+            shared = self.memo.get(key, functools.partial(outputs, fold))
+            rows = data.table.iloc[fold.test]
+            yield data.task.beside_truth(rows, shared.loc[fold.test]).assign(
+                speaker=rows["speaker"]
+            )
+
+    def _winner(self, search: Search, known: dict[str, FrozenTrial]) -> Params:
+        """The best of many is mostly the luckiest, so it must lead by a standard error."""
+        complete = [trial for trial in known.values() if trial.state == TrialState.COMPLETE]
+        best = max(complete, key=lambda trial: trial.value or 0).params
+        baseline = self.space.starts[0]
+        if best == baseline or key_of(baseline) not in known:
+            return best
+        ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
+        lead = paired(ours, theirs, self.space.task, test=False)
+        return best if lead.difference > lead.error else baseline
+
+    def _reproduces(self, search: Search, trials: list[FrozenTrial]) -> bool:
+        """Whether trials that other code scored belong to this space, data and folds."""
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        if not complete or any(
+            self.space.within(t.params).keys() != t.params.keys() for t in trials
+        ):
+            return False
+        for trial in (complete[0], complete[-1]):
+            now, then = self._running_scores(search, trial.params), trial.intermediate_values
+            pairs = itertools.zip_longest(now, then.values(), fillvalue=np.nan)
+            if not all(abs(a - b) < 1e-9 for a, b in pairs):
+                return False
+        return True
+
+
+def _sampler(entropy: list[int], last_drawn: Params, fruitless: int) -> BaseSampler:
+    """TPE; after it has proposed a repeat, a random step away from that, wider each time.
+
+    The seed depends on the trial's number alone. So a resumed study goes on where one seed would
+    start over, and all searches begin with the same draws, whose fits they share.
+    """
+    rng = np.random.default_rng(entropy)
+    seed = int(rng.integers(2**31))
+    if not fruitless:
+        return TPESampler(seed=seed)
+    kept = {name: value for name, value in last_drawn.items() if rng.random() < 0.75**fruitless}
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        return PartialFixedSampler(kept, RandomSampler(seed))

@@ -1,0 +1,119 @@
+"""Several corpora in one run."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+import emolab
+from emolab.errors import UserError
+from tests.project import QUICK
+
+SPELLED = {"anger": "Angry", "happiness": "joy"}
+
+
+@pytest.fixture
+def corpora(project, demo):
+    """The demo's voices as a.csv, b.csv and c.csv. Only a spells classes its own way."""
+    table = demo.table[["file", "speaker", "label"]]
+    parts = {
+        name: table[table["speaker"].str.endswith(n)] for name, n in zip("abc", "123", strict=True)
+    }
+    parts["a"] = parts["a"].replace({"label": SPELLED})[3:]
+    parts["c"] = parts["c"].query("label != 'sadness'")
+    for name, part in parts.items():
+        part.to_csv(f"{name}.csv", index=False)
+    return parts
+
+
+def test_each_corpus_is_left_out_on_one_class_set(project, corpora):
+    line = f"{QUICK} protocol=leave_corpus_out"
+    output = project(f"{line} dataset=[a.csv,b.csv,c.csv] protocol.matrix=true")
+    assert "The classes are anger, happiness, neutral." in output
+    pd.concat(corpora, names=["corpus"]).reset_index(0).to_csv("all.csv", index=False)
+    project(
+        f"{line} dataset=manifest dataset.path=all.csv dataset.labels=[Angry,happiness,neutral]"
+    )
+    listed, column = project.scored()
+    each = {
+        name: balanced_accuracy_score(own["label"], own["predicted"])
+        for name, own in project.table(listed).groupby("corpus")
+    }
+    for run in (listed, column):
+        assert run.data.metrics["ua_recall"] == pytest.approx(sum(each.values()) / 3)
+        assert run.data.metrics["ua_recall_by_corpus/b"] == pytest.approx(each["b"])
+
+    crossed = "protocol=cross_corpus protocol.train=b protocol.test=a"
+    project(f"{QUICK} dataset=[a.csv,b.csv,c.csv] {crossed}")
+    matrix = project.table(listed, "matrix.csv").set_index("trained \\ tested")
+    assert matrix.loc["b", "a"] == pytest.approx(project.scored()[-1].data.metrics["ua_recall"])
+    assert matrix.loc["all others"].to_dict() == pytest.approx(each)
+    assert matrix.notna().all(axis=None)
+    assert project.artifact(listed, "matrix.png").exists()
+
+
+def test_a_crossed_corpus_is_neither_trained_on_nor_counted_in(project, corpora):
+    crossed = f"{QUICK} dataset=manifest dataset.path=a.csv protocol=cross_corpus"
+    project(f"train {crossed} protocol.train=[b.csv,c.csv]")
+    assert emolab.load_model("model.emolab").provenance["utterances"] == 60
+    outputs = [project(f"{crossed} protocol.train={train}") for train in ("b.csv", "[a.csv,b.csv]")]
+    assert "37 utterances of 2 speakers tested, with 40 others to train on" in outputs[0]
+    first, second = project.scored()
+    assert first.data.params["dataset"] == "b-to-a"
+    assert project.table(first).equals(project.table(second))
+    project(f"experiment={first.info.run_id} name=again")
+    assert project.table(project.scored()[-1]).equals(project.table(first))
+
+
+def test_runs_within_and_across_corpora_are_paired(project, corpora):
+    project(f"{QUICK} dataset=b.csv name=within")
+    others = "{name:demo,where:{speaker:[f3,m3]}}"
+    project(f"{QUICK} dataset=b.csv protocol=cross_corpus name=across", f"protocol.train={others}")
+    assert "across   within" in project("compare within across")
+
+
+def test_shared_audio_gives_away_renamed_speakers(project, demo):
+    table = demo.table[["file", "speaker", "label"]]
+    table[::2].to_csv("a.csv", index=False)
+    copied = table[::3].assign(speaker=lambda rows: "other " + rows["speaker"])
+    Path("copies").mkdir()
+    copied.assign(file=[shutil.copy(file, "copies") for file in copied["file"]]).to_csv(
+        "b.csv", index=False
+    )
+    output = project(f"{QUICK} dataset=[a.csv,b.csv] protocol=leave_corpus_out")
+    assert "other f1 = f1" in output
+    assert project.scored()[0].data.tags["speaker_independent"] == "false"
+
+
+@pytest.mark.parametrize(
+    ("names", "folders", "separate", "people"),
+    [
+        (["01", "02"], "ab", None, 4),
+        (["01", "02"], "aa", None, 2),
+        (["anna", "ben"], "ab", None, 2),
+        (["anna", "ben"], "ab", True, 4),
+    ],
+)
+def test_one_name_in_two_corpora(tmp_path, names, folders, separate, people):
+    frames = [
+        pd.DataFrame(
+            {
+                "file": [f"{tmp_path}/{folder}/{n}{i}.wav" for i in "12"],
+                "speaker": names,
+                "label": ["x", "y"],
+            }
+        )
+        for n, folder in enumerate(folders)
+    ]
+    corpus = emolab.load_corpus(frames, separate_speakers=separate)
+    assert corpus.table["speaker"].nunique() == people
+    assert "separate_speakers" in corpus.notes[-1]
+
+
+def test_rows_are_filtered_by_any_column():
+    corpus = emolab.load_corpus("demo", where={"Sex": "Female"}, without={"speaker": ["f1", "f2"]})
+    assert set(corpus.table["speaker"]) == {"f3"}
+    with pytest.raises(UserError, match="Did you mean 'female'"):
+        emolab.load_corpus("demo", where={"sex": "femal"})

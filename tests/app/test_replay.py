@@ -1,0 +1,65 @@
+"""What was typed or written in an experiment is what runs, also when a run is repeated."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import emolab
+from emolab.app.arguments import parse
+from emolab.app.config.composition import single
+from emolab.errors import UserError
+from tests.project import QUICK
+
+
+@pytest.mark.parametrize("choice", [[], ["classifier=svm"]])
+def test_a_typed_setting_reaches_another_target(choice):
+    config = single(
+        parse([*choice, "classifier._target_=sklearn.svm.SVC", "classifier.kernel=linear"])
+    )
+    assert config["classifier"] == {
+        "name": "SVC",
+        "_target_": "sklearn.svm.SVC",
+        "kernel": "linear",
+    }
+
+
+def test_an_exponent_is_a_number(tmp_path):
+    file = tmp_path / "own.yaml"
+    file.write_text("defaults: [{override /classifier: ridge}]\nclassifier: {alpha: 1e-3}")
+    assert single(parse([f"experiment={file}"]))["classifier"]["alpha"] == 0.001
+
+
+def test_a_run_of_one_s_own_choices_is_repeated_without_their_folder_named(project, monkeypatch):
+    for group in ("classifier", "protocol"):
+        Path("mine", group).mkdir(parents=True)
+    Path("mine/replayed.py").write_text("from sklearn.svm import SVC as Own")
+    Path("mine/classifier/own.yaml").write_text("_target_: replayed.Own\nC: 0.2")
+    Path("mine/protocol/thirds.yaml").write_text("defaults: [speaker_kfold]\nfolds: 3")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    project(f"--config-dir mine {QUICK} classifier=own protocol=thirds")
+    del os.environ["EMOLAB_CONF"]
+    [first] = project.scored()
+    process = project.start(f"experiment={first.info.run_name}")
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert project.table(project.scored()[1]).equals(project.table(first))
+    with pytest.raises(UserError, match="Did you mean 'best'"):
+        project("experiment=bset")
+
+
+def test_ratings_from_sweep_to_model(project, demo):
+    rated = "dataset.targets=[arousal,valence] features=std.pitch selector=none"
+    assert "Ranked by CCC" in project(f"-m {rated} classifier=ridge,svm name=both")
+    assert "valence" in project("compare both")
+    run = project.scored() or project.runs("metrics.ccc > 0 and params.classifier = 'ridge'")
+    assert {"ccc/arousal", "rmse/valence", "class_mean_ccc", "raters_ccc/arousal"} <= run[
+        0
+    ].data.metrics.keys()
+    project(f"train {rated} dataset.without={{speaker:m2}}")
+    expected = project.table(run[0]).query("speaker == 'm2'")
+    predicted = emolab.load_model("model.emolab").predict(expected["file"])
+    assert predicted["valence"].tolist() == pytest.approx(
+        expected["predicted_valence"].tolist(), abs=1e-12
+    )
