@@ -10,6 +10,7 @@ defaults:
   - selector: sffs
   - balancing: none
   - classifier: gaussian
+  - adaptation: none
   - protocol: null # the corpus's own folds where it has them, else loso
   - experiment: null
 

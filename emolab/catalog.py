@@ -23,7 +23,7 @@ from emolab.migration import current_name
 Spec = dict[str, Any]
 
 STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
-CHOICES = ("dataset", "augmentation", *STEPS, "protocol")
+CHOICES = ("dataset", "augmentation", *STEPS, "adaptation", "protocol")
 #: Groups of which several choices hold at once, with their settings under `<group>.<name>`.
 LISTED = ("group", "condition")
 

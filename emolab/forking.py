@@ -1,5 +1,6 @@
 """Forked worker processes that never outlive their parent's interest in them."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,8 @@ def forked_pool(
         # Ctrl-C reaches the whole process group, but only the parent knows what to wind up.
         for number in INTERRUPTS:
             signal.signal(number, signal.SIG_IGN)
+        # Freeing an inherited object that owns threads would wait for them for ever.
+        gc.freeze()
         abandon.close()
         threading.Thread(target=exit_when_abandoned, daemon=True).start()
         prepare()

@@ -1,4 +1,6 @@
 # @package _global_
+defaults: [_self_, /adaptation: none]
+
 model: model.emolab
 input: null # a file, a folder, or - for 16-bit little-endian PCM on standard input
 out: predictions.csv # or .parquet; long recordings also get <out>.timeline.png

@@ -1,5 +1,5 @@
 # @package _global_
-defaults: [_self_, /corpus, /corpora, /listed, /dataset: demo, /experiment: null]
+defaults: [_self_, /corpus, /corpora, /listed, /dataset: demo, /adaptation: none, /experiment: null]
 
 model: model.emolab
 trust: [] # classes of your own that the model holds, such as [my_module.MyClassifier]

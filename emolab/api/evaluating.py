@@ -19,6 +19,8 @@ from emolab.api.choices import (
 from emolab.api.features import Features
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
+from emolab.evaluation.adaptation import Unlabelled
+from emolab.evaluation.adapted import Adapted
 from emolab.evaluation.fitted import Learner
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
@@ -46,6 +48,7 @@ class Design:
     splitter: Splitter
     augmentation: Sequence[Alteration]
     conditions: Mapping[str, Alteration]
+    adaptation: Unlabelled | None
     optimistic: bool
     learning_curve: bool
 
@@ -57,6 +60,7 @@ class Design:
         protocol: Any = None,
         augmentation: Named | None = None,
         conditions: Sequence[Named] = (),
+        adaptation: Named | None = None,
         optimistic: bool = False,
         learning_curve: bool = False,
         seed: int = 0,
@@ -65,8 +69,9 @@ class Design:
         recipe = make_recipe(corpus, seed=seed, **steps)
         if optimistic and not abilities(dict(recipe.steps()).get("selector")).ranks_subsets:
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
-        if optimistic and len(corpus.targets) > 1:
-            raise UserError("optimistic=true takes classes, or a single target.")
+        method = make_optional("adaptation", adaptation)
+        if optimistic and (len(corpus.targets) > 1 or method):
+            raise UserError("optimistic=true takes classes or a single target, and no adaptation.")
         if learning_curve and corpus.table["speaker"].nunique() < 3:
             raise UserError("learning_curve=true needs three speakers or more.")
         return cls(
@@ -74,6 +79,7 @@ class Design:
             make_protocol(default_protocol(corpus.table) if protocol is None else protocol, seed),
             make_optional("augmentation", augmentation, seed) or (),
             make_conditions(conditions, seed),
+            method,
             optimistic,
             learning_curve,
         )
@@ -84,7 +90,7 @@ class Design:
         return with_copies(data, self.augmentation, self.conditions, workers, progress)
 
     def learner(self, recipe: Recipe) -> Learner:
-        return recipe
+        return Adapted(recipe, self.adaptation) if self.adaptation else recipe
 
     def run(
         self,
@@ -99,7 +105,8 @@ class Design:
         recipe = dataclasses.replace(self.recipe, memo=memo)
         learner = self.learner(recipe)
         probes = [
-            *(SubsetSizes(), SelectedFeatures(), BinCounts(), ChosenSettings()),
+            *([] if self.adaptation else [SubsetSizes()]),  # whose outputs are never adapted
+            *(SelectedFeatures(), BinCounts(), ChosenSettings()),
             *probes_for(data.corpus, self.conditions),
             *probes,
         ]

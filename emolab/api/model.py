@@ -1,7 +1,7 @@
 """A trained model: audio in, labels out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from emolab.api.choices import Named
+from emolab.api.choices import Named, make_optional
 from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
-from emolab.api.recordings import Recordings, audio_paths
+from emolab.api.recordings import Batch, Recordings, audio_paths
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.samples import RATE, from_array, from_stream
-from emolab.dsp.segmentation import cut_at_pauses, holds_speech
+from emolab.dsp.segmentation import cut_at_pauses
+from emolab.dsp.speech import holds_speech
 from emolab.errors import UserError
+from emolab.evaluation.adapted import Adapter
 from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.tasks.classes import Classes
 from emolab.features.altered import limited
@@ -65,7 +67,8 @@ class Model:
         return limited(self.groups, self.bandwidth)
 
     def adapted(self, adaptation: Named | None) -> Fitted:
-        return self.fitted
+        method = make_optional("adaptation", adaptation)
+        return replace(self.fitted, adapt=Adapter(method)) if method else self.fitted
 
     @interruptible()
     def predict(
@@ -73,6 +76,7 @@ class Model:
         audio: str | Path | Iterable[str | Path] | Corpus,
         *,
         pause: float = 0.4,
+        adaptation: Named | None = None,
         skip_bad_files: bool = False,
         jobs: int | Workers | None = None,
         progress: Progress | None = None,
@@ -81,29 +85,36 @@ class Model:
         """Label files, folders or a corpus: `file`, `start`, `end`, then as `predict_features`.
 
         Long recordings are cut at pauses of `pause` seconds. A file without speech gets an empty
-        label. `attrs["notes"]` names those, and the files that were skipped.
+        label. `attrs["notes"]` names those, and the files that were skipped. With
+        `adaptation="unlabelled"`, all the audio is taken as one new corpus to adapt to.
         """
+        fitted = self.adapted(adaptation)
         recordings = Recordings(self._heard_groups, Workers.of(jobs), progress, cache)
-        whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
-        tables, doubtful = [], []
         if isinstance(audio, Corpus):
             batches = recordings.utterances(audio.table)
         else:
+            whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
             batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
-        for places, values in batches:
-            silent = places.pop("silent").to_numpy()
-            tables.append(places.join(self._labels(values, silent)))
-            doubtful.append(places[mostly_undefined(values, self.groups) & ~silent])
+        tables, doubtful, notes = [], [], []
+        for places, values in _as_one(batches) if fitted.adapt else batches:
+            spoken = ~places["silent"].to_numpy()
+            outputs = _outputs(fitted, values, spoken, places)
+            notes += outputs.attrs.pop("notes", [])
+            tables.append(places[["file", "start", "end"]].join(outputs))
+            doubtful.append(places[mostly_undefined(values, self.groups) & spoken])
         skipped = recordings.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable(skipped)
-        predictions = pd.concat(tables).sort_values(["file", "start"], ignore_index=True)
+        predictions = pd.concat(tables, ignore_index=True)
+        if not isinstance(audio, Corpus):  # whose rows keep their order
+            predictions = predictions.sort_values(["file", "start"], ignore_index=True)
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
             "hold no speech, and have no label": predictions[predictions.iloc[:, -1].isna()],
         }
-        predictions.attrs["notes"] = [naming(r, what) for what, r in findings.items() if len(r)]
+        notes += [naming(rows, what) for what, rows in findings.items() if len(rows)]
+        predictions.attrs["notes"] = notes
         return predictions
 
     def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
@@ -112,8 +123,8 @@ class Model:
         Samples are floats from -1 to 1, or integers such as int16.
         """
         mono = from_array(samples, rate)
-        silent = np.array([not holds_speech(mono)])
-        return self._labels(measure_all(self._heard_groups, mono)[None], silent).iloc[0]
+        values, spoken = measure_all(self._heard_groups, mono)[None], np.array([holds_speech(mono)])
+        return _outputs(self.fitted, values, spoken, pd.DataFrame(index=[0])).iloc[0]
 
     def predict_stream(
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
@@ -140,11 +151,6 @@ class Model:
         with threadpool_limits(1):
             return self.fitted.outputs(np.ascontiguousarray(values, dtype=np.float64))
 
-    def _labels(self, values: np.ndarray, silent: np.ndarray) -> pd.DataFrame:
-        labels = self.predict_features(values)
-        labels.loc[silent] = ["" if name == "label" else np.nan for name in labels]
-        return labels
-
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one file that holds all but a pretrained encoder's weights.
 
@@ -153,3 +159,20 @@ class Model:
         from emolab.api.saving import save_model  # it imports this module
 
         save_model(self, path, overwrite=overwrite)
+
+
+def _as_one(batches: Iterable[Batch]) -> Iterator[Batch]:
+    if gathered := list(batches):
+        places, values = zip(*gathered, strict=True)
+        yield pd.concat(places, ignore_index=True), np.concatenate(values)
+
+
+def _outputs(fitted: Fitted, X: np.ndarray, spoken: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
+    """Empty where nothing is spoken."""
+    # An estimator takes no empty table, so without speech one row stands in and is dropped.
+    used = np.flatnonzero(spoken) if spoken.any() else np.arange(1)
+    with threadpool_limits(1):
+        outputs = fitted.together(np.ascontiguousarray(X[used]), rows.iloc[used])
+    whole = outputs.set_axis(used)[spoken[used]].reindex(range(len(X))).fillna({"label": ""})
+    whole.attrs = outputs.attrs
+    return whole

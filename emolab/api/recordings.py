@@ -93,7 +93,8 @@ class Recordings:
                 "silent": usable["speech.found"] == 0,
             }
             values = usable.to_numpy()[:, len(Speech().columns()) :]
-            yield pd.DataFrame(places).reset_index(drop=True), values
+            known = rows.filter(["speaker", "corpus"])
+            yield pd.DataFrame(places).join(known).reset_index(drop=True), values
 
     def _in_pieces(self, file: str, seconds: float, pause: float) -> Iterator[Batch]:
         pieces = cut_at_pauses(read_blocks(file), pause=pause)

@@ -79,6 +79,8 @@ def trained(features: Features, design: Design) -> Model:
 def check_trainable(corpus: Corpus, design: Design) -> None:
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
+    if design.adaptation:
+        raise UserError("A model adapts when it is used: give adaptation to test or predict.")
     if design.recipe.per_speaker:
         raise UserError(
             "A model labels each utterance by itself, and normalization=speaker needs many from "

@@ -8,7 +8,6 @@ import numpy as np
 
 from emolab.dsp.samples import RATE, in_frames
 from emolab.dsp.speech import FRAME, SHORTEST, speaking
-from emolab.dsp.speech import holds_speech as holds_speech
 
 MARGIN = 4  # frames kept on either side of the speech
 

@@ -1,6 +1,7 @@
 """What a learner is, and what it gives."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -18,9 +19,13 @@ class Fitted:
 
     task: Task
     pipelines: dict[str, Steps]
+    #: Changes the outputs for rows that are predicted together, given their features and table.
+    adapt: Callable[[Task, pd.DataFrame, np.ndarray, pd.DataFrame], pd.DataFrame] | None = field(
+        default=None, kw_only=True
+    )
 
     def outputs(self, X: np.ndarray) -> pd.DataFrame:
-        """For rows of features. `attrs["notes"]` may say something about them."""
+        """For rows of features, each by itself."""
         return self.task.outputs(
             {
                 target: (steps[-1][1], transform(steps[:-1], X))
@@ -29,7 +34,12 @@ class Fitted:
         )
 
     def predict(self, test: Part) -> pd.DataFrame:
-        return self.outputs(self.matrix(test))
+        return self.together(self.matrix(test), test.table.filter(["speaker", "corpus"]))
+
+    def together(self, X: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
+        """`outputs`, adapted if it adapts. `attrs["notes"]` may say why they were not."""
+        outputs = self.outputs(X)
+        return self.adapt(self.task, outputs, X, rows) if self.adapt else outputs
 
     def matrix(self, test: Part) -> np.ndarray:
         """What reaches the first step."""

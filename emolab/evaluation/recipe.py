@@ -16,6 +16,9 @@ from emolab.evaluation.speaker_normalization import standardise_speakers
 from emolab.evaluation.steps import Rows, Steps, fit_steps
 from emolab.learn.tags import abilities
 
+#: A smaller corpus is too little for an inner fold.
+FEWEST_CORPUS_ROWS = 100
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -75,8 +78,7 @@ class Recipe:
         layers = [train.matrix(values) for values in (data.values, *data.copies)]
         if self.per_speaker:
             layers = [standardise_speakers(X, speakers, layers[0]) for X in layers]
-        if data.copies and len(set(speakers)) < 2:  # inner folds then keep each source whole
-            speakers = train.rows.astype(str)
+        units = _kept_whole(train)
         corpora = train.table.get("corpus")
         weighed = self.equal_corpora and corpora is not None and corpora.nunique() > 1
         names, pipelines, inputs = data.values.columns.to_numpy(dtype=str), {}, {}
@@ -85,11 +87,23 @@ class Recipe:
         ).items():
             whole = len(layers) == 1 and np.array_equal(own.rows, np.arange(len(speakers)))
             X = layers[0] if whole else np.concatenate([X[own.rows] for X in layers])
-            y, groups = (np.tile(column, len(layers)) for column in (own.y, speakers[own.rows]))
+            y, groups = (np.tile(column, len(layers)) for column in (own.y, units[own.rows]))
             weights = None if own.weights is None else np.tile(own.weights, len(layers))
             rows = Rows(X, y, groups, weights, names)
             pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.memo)
         return RecipeFit(task, pipelines, self, train, inputs)
+
+
+def _kept_whole(train: Part) -> np.ndarray:
+    """What inner folds hold out: corpora, so that their choices travel, and else speakers."""
+    if "corpus" in train.table:
+        corpora = train.table["corpus"]
+        apart = corpora.groupby(train.speakers).nunique().max() == 1
+        if apart and corpora.nunique() > 1 and corpora.value_counts().min() >= FEWEST_CORPUS_ROWS:
+            return corpora.to_numpy(dtype=str)
+    if train.whole.copies and len(set(train.speakers)) < 2:
+        return train.rows.astype(str)  # each source with its copies
+    return train.speakers
 
 
 @dataclass(frozen=True, eq=False)

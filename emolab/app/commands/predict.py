@@ -39,6 +39,7 @@ def _label_files(config: Config) -> None:
         predictions = model.predict(
             config["input"],
             pause=config["pause"],
+            adaptation=config["adaptation"],
             skip_bad_files=config["skip_bad_files"],
             jobs=config["jobs"],
             progress=progress,
@@ -67,6 +68,8 @@ def _label_files(config: Config) -> None:
 
 
 def _label_stream(config: Config) -> None:
+    if "_target_" in config["adaptation"]:
+        raise UserError("adaptation needs all the audio at once, and so takes no stream.")
     if not (4000 <= config["rate"] <= 384_000 and 1 <= config["channels"] <= 64):
         raise UserError("rate is in Hz, from 4000 to 384000, and channels is from 1 to 64.")
     model = load_model(config["model"], trust=config["trust"])
@@ -77,11 +80,7 @@ def _label_stream(config: Config) -> None:
 
 
 def _pcm_blocks(rate: int, channels: int) -> Iterator[np.ndarray]:
-    """20 ms at a time, from the channel that has been strongest so far."""
-    energy = np.zeros(channels)
+    """20 ms at a time."""
     while data := sys.stdin.buffer.read(rate // 50 * 2 * channels):
-        whole = len(data) // (2 * channels) * channels
-        frames = np.frombuffer(data, "<i2", whole).reshape(-1, channels) / np.float32(32768)
-        if len(frames):
-            energy += frames.var(axis=0)
-            yield np.ascontiguousarray(frames[:, energy.argmax()])
+        if whole := len(data) // (2 * channels) * channels:
+            yield np.frombuffer(data, "<i2", whole).reshape(-1, channels)

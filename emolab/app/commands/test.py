@@ -39,7 +39,7 @@ def main(arguments: Arguments) -> None:
                 model,
                 corpus,
                 conditions=conditions_of(config),
-                adaptation=config.get("adaptation"),
+                adaptation=config["adaptation"],
                 skip_bad_files=config["skip_bad_files"],
                 seed=config["seed"],
                 jobs=workers_of(config),
