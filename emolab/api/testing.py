@@ -123,7 +123,7 @@ def test(
     done = cross_validate(learner, features, GivenFolds([everything]), probes)
     task = done.task if model.targets else model.fitted.task
     overlap = _overlap(model, features)
-    return ModelTest(task, done.predictions, features, done.results, probes, *overlap)
+    return ModelTest(task, done.predictions, features, done.results, probes, learner, *overlap)
 
 
 def _overlap(model: Model, features: Features) -> tuple[int, np.ndarray | None]:

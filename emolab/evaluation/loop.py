@@ -1,5 +1,6 @@
 """The one fold loop: fit on each fold's training rows alone, then predict its test rows."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 
@@ -27,7 +28,7 @@ def cross_validate(
     run = functools.partial(run_fold, learner, data, probes)
     results = list(workers.map(run, folds[first:] + folds[:first]))
     results.sort(key=lambda done: (done.fold.repeat, len(done.fold.name), done.fold.name))
-    return Evaluation.of(data, results, probes)
+    return dataclasses.replace(Evaluation.of(data, results, probes), learner=learner)
 
 
 def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:

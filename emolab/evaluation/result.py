@@ -10,6 +10,7 @@ import pandas as pd
 
 from emolab.errors import unknown
 from emolab.evaluation.dataset import Dataset, Part
+from emolab.evaluation.fitted import Learner
 from emolab.evaluation.predictions import predictions_table
 from emolab.evaluation.protocols import Fold, speaker_independent
 from emolab.evaluation.scoring import Scored
@@ -63,6 +64,8 @@ class Evaluation(Scored):
     data: Dataset
     results: list[FoldResult]
     probes: Sequence[Probe] = ()
+    #: What each fold fitted, for questions that are asked later.
+    learner: Learner | None = None
 
     @classmethod
     def of(cls, data: Dataset, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:

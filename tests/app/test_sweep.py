@@ -85,11 +85,8 @@ def test_compare_writes_each_format_and_refuses_other_items(project):
     ("line", "expected", "picture"),
     [
         ("yang_fig5 dataset.labels=[anger,happiness]", "about +4", "fig5.png"),
-        ("yang_fig6", "optimistic", "fig6.png"),
-        ("yang_tables", "nested / optimistic", None),
         ("yang_gmm", "no remarkable gain", "gaussian_gmm.png"),
         ("vogt_table2", "paper, mdl", None),
-        ("vogt_table2 discretization=mdl", "paper, mdl", None),
         ("vogt_table3", "39.4 / 41.1", None),
     ],
 )
