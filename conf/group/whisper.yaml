@@ -1,8 +1,12 @@
 # Pooled hidden states of the layers of a pretrained speech encoder. Needs the extra [neural].
 _target_: emolab.features.groups.whisper.Whisper
-model: openai/whisper-small  # a Hugging Face id or a folder: Whisper, or the wav2vec2 family
+model: openai/whisper-small  # a Hugging Face id or a folder: Whisper, w2v-BERT or the wav2vec2 family
 revision: null  # a commit, tag or branch on the hub; null is main, as first fetched
 layer_step: 1  # 1 keeps every layer; 3 keeps layers 3, 6, 9 ...
+first_layer: null  # the first that is kept, counted from 1; null is layer_step
+last_layer: null  # no layer above it is loaded or run; null is the model's last
 statistics: [mean, std]  # over time; any of mean, std, max, min
+absolute_level: true  # false brings every clip to one level and to the band of 50 to 7,000 Hz
+trim: false  # true leaves out the silence before and after the speech
 precision: auto  # float32 or bfloat16; auto takes bfloat16 on CPUs that compute it natively
 device: cpu  # a torch device, such as cuda

@@ -64,7 +64,7 @@ def room(
     return {"room": Room(rt60, drr, _sounds(rooms, divide, "room.rooms"), seed=seed, side="test")}
 
 
-def _with_curve(name: str, added: Added, curve: Sequence[float] | None) -> dict[str, Seeded]:
+def _with_curve(name: str, added: Added, curve: Any) -> dict[str, Seeded]:
     snrs = curve if isinstance(curve, list | tuple) else [] if curve is None else [curve]
     points = [added, *(dataclasses.replace(added, snr=snr) for snr in snrs)]
     if any(isinstance(point.snr, tuple) for point in points):

@@ -17,6 +17,7 @@ from emolab.features.group import Utterance
 from emolab.features.groups import whisper
 from emolab.features.groups.checkpoint import WAVEFORM_TYPES
 from emolab.features.groups.whisper import Whisper, pool
+from tests.voices import sentence
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -40,7 +41,7 @@ def save_whisper(folder, positions=1500):
     return model
 
 
-def save_waveform_model(folder, kind):
+def save_waveform_model(folder, kind, **options):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         kind,
@@ -50,6 +51,7 @@ def save_waveform_model(folder, kind):
         intermediate_size=32,
         conv_dim=[8] * 7,
         vocab_size=8,
+        **options,
     )
     model = transformers.AutoModelForCTC.from_config(config).eval()
     model.save_pretrained(folder)
@@ -118,6 +120,62 @@ def test_values_are_those_of_the_stock_waveform_model(kind, tmp_path):
     scaled = torch.from_numpy((samples - samples.mean()) / samples.std())[None]
     check_against_layers(exact(tmp_path), samples, model.encoder.layers, lambda: model(scaled))
     assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
+
+
+def test_values_are_those_of_the_stock_w2v_bert(tmp_path):
+    model = save_waveform_model(tmp_path, "wav2vec2-bert")
+    front_end = transformers.SeamlessM4TFeatureExtractor()
+    front_end.save_pretrained(tmp_path)
+    samples = noise(8240)
+    spectra = front_end(samples, sampling_rate=16000, return_tensors="pt")
+    check_against_layers(exact(tmp_path), samples, model.encoder.layers, lambda: model(**spectra))
+    assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
+
+
+@pytest.mark.parametrize("kind", ["whisper", "wav2vec2-conformer", "wav2vec2"])
+def test_layers_above_the_last_need_no_weights_and_change_nothing(kind, tmp_path):
+    if kind == "whisper":
+        save_whisper(tmp_path)
+    else:
+        save_waveform_model(tmp_path, kind, do_stable_layer_norm=True)
+    file = tmp_path / "model.safetensors"
+    # A final layer norm with weights of 1 would go unnoticed.
+    weights = safetensors.load_file(file)
+    weights |= {
+        name: w + torch.rand_like(w) for name, w in weights.items() if ".layer_norm." in name
+    }
+    safetensors.save_file(weights, file)
+    both = Whisper(str(tmp_path), precision="float32")(Utterance(noise(4000)))
+    safetensors.save_file(
+        {name: w for name, w in weights.items() if ".layers.1." not in name}, file
+    )
+    first = Whisper(str(tmp_path), last_layer=1, precision="float32")(Utterance(noise(4000)))
+    assert first == pytest.approx(both[: 2 * WIDTH], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"first_layer": 2}, "2"),
+        ({"last_layer": 9}, "12"),
+        ({"first_layer": 4, "last_layer": 6}, "2"),
+    ],
+)
+def test_a_model_that_lacks_the_layers_asked_for_gives_its_last(folder, options, kept):
+    names = Whisper(str(folder), **options).column_names()
+    assert {name.split(".")[1] for name in names} == {f"layer0{layer}" for layer in kept}
+
+
+def test_the_level_and_the_silence_around_speech_can_be_set_aside(folder):
+    speech, silence = sentence(), np.zeros(16000, np.float32)
+    for option, altered in [
+        ({"absolute_level": False}, speech / 10),
+        ({"trim": True}, np.r_[silence, speech, silence]),
+    ]:
+        plain, steady = (Whisper(str(folder), precision="float32", **o) for o in ({}, option))
+        assert abs(plain(Utterance(altered)) - plain(Utterance(speech))).max() > 0.05
+        assert steady(Utterance(altered)) == pytest.approx(steady(Utterance(speech)), abs=1e-3)
+        assert steady.definition() == plain.definition() | option
 
 
 def test_a_layer_step_keeps_those_layers_under_their_own_names(folder):
@@ -244,6 +302,8 @@ def test_a_foreign_or_damaged_model_is_refused(copy, name, content, message):
         ({"statistics": ["maen"]}, "Did you mean 'mean'"),
         ({"statistics": "mean"}, "must be a list"),
         ({"layer_step": 3}, "from 1 to 2"),
+        ({"last_layer": 0}, "a layer's number"),
+        ({"first_layer": 2, "last_layer": 1}, "lies below"),
         ({"device": "gpu"}, "Cannot use the device gpu"),
     ],
 )

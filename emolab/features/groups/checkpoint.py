@@ -20,6 +20,7 @@ WEIGHTS = "model.safetensors"
 NEEDED = ((CONFIG,), FRONT_ENDS, (WEIGHTS,))
 #: Models that take the waveform through wav2vec 2.0's convolutions.
 WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio")
+TYPES = ("whisper", "wav2vec2-bert", *WAVEFORM_TYPES)
 
 
 @dataclass(frozen=True)
@@ -145,9 +146,8 @@ def _shape(file: Path, model: str) -> tuple[int, int]:
     kind = config.get("model_type")
     if kind == "whisper":
         return config["encoder_layers"], config["d_model"]
-    if kind in WAVEFORM_TYPES:
+    if kind in TYPES:
         return config["num_hidden_layers"], config["hidden_size"]
     raise UserError(
-        f"The model {model} is of the type {kind}. Choose one of the types whisper, "
-        f"{', '.join(WAVEFORM_TYPES)}."
+        f"The model {model} is of the type {kind}. Choose one of the types {', '.join(TYPES)}."
     )

@@ -15,8 +15,11 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError
 from emolab.features.groups.checkpoint import Checkpoint
+from emolab.features.groups.packing import can_pack, pack
 
 LOCAL_AND_INERT = {"local_files_only": True, "trust_remote_code": False}
+#: w2v-BERT's frames are pairs of spectra.
+FEWEST_BERT_SAMPLES = 560
 
 
 def hidden_states(
@@ -27,8 +30,8 @@ def hidden_states(
     Each frame is scaled to mean 0 and variance 1, as the next layer would do on reading it.
     """
     with _one_thread(), torch.inference_mode():
-        front_end, model = _load(checkpoint, precision, device)
-        run = _whisper_layers if isinstance(model, WhisperEncoder) else _waveform_layers
+        front_end, model = _load(checkpoint, layers[-1], precision, device)
+        run = RUNNERS.get(model.config.model_type, _waveform_layers)
         outputs = enumerate(run(front_end, model, samples), 1)
         states = torch.cat([output for layer, output in outputs if layer in layers]).float()
         return layer_norm(states, states.shape[-1:]).cpu().numpy()
@@ -45,10 +48,21 @@ def _whisper_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator
         yield states
 
 
+def _bert_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
+    samples = np.pad(samples, (0, max(0, FEWEST_BERT_SAMPLES - len(samples))))
+    # Unpadded, an odd last frame is dropped, and no mask is needed.
+    spectra = front_end(samples, sampling_rate=RATE, pad_to_multiple_of=None, return_tensors="pt")
+    output = model(spectra.input_features.to(model.device, model.dtype), output_hidden_states=True)
+    yield from output.hidden_states[1:]
+
+
 def _waveform_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
     waveform = front_end(samples, sampling_rate=RATE, return_tensors="pt").input_values
     output = model(waveform.to(model.device, model.dtype), output_hidden_states=True)
     yield from output.hidden_states[1:]
+
+
+RUNNERS = {"whisper": _whisper_layers, "wav2vec2-bert": _bert_layers}
 
 
 @contextlib.contextmanager
@@ -63,8 +77,11 @@ def _one_thread() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=1)
-def _load(checkpoint: Checkpoint, precision: str, device: str) -> tuple[Any, Any]:
-    """Kept at module level, so that forked workers share the weights."""
+def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tuple[Any, Any]:
+    """The front end and the first `depth` layers.
+
+    Kept at module level, so that forked workers share the weights.
+    """
     # The report of unused weights, such as a decoder's, would only alarm.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -73,10 +90,14 @@ def _load(checkpoint: Checkpoint, precision: str, device: str) -> tuple[Any, Any
         front_end = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL_AND_INERT)
         # Naming the attention keeps a config from asking for a kernel, which is code, from the hub.
         kind = transformers.AutoModel
-        options: dict[str, Any] = {"attn_implementation": "eager"}
+        options: dict[str, Any] = {"attn_implementation": "eager", "num_hidden_layers": depth}
         if isinstance(front_end, transformers.WhisperFeatureExtractor):
             kind = WhisperEncoder
-            options = {"attn_implementation": "sdpa", "key_mapping": {r"^(model\.)?encoder\.": ""}}
+            options = {
+                "attn_implementation": "sdpa",
+                "encoder_layers": depth,
+                "key_mapping": {r"^(model\.)?encoder\.": ""},
+            }
         model, report = kind.from_pretrained(
             folder,
             dtype=getattr(torch, precision),
@@ -90,6 +111,9 @@ def _load(checkpoint: Checkpoint, precision: str, device: str) -> tuple[Any, Any
     # transformers fills gaps with random numbers. The mask embedding serves only in pretraining.
     if missing := set(report["missing_keys"]) - {"masked_spec_embed"}:
         raise UserError(f"The model in {folder} lacks weights, such as {min(missing)}.")
+    # The waveform models' code reads some of its layers' weights directly.
+    if device == "cpu" and model.config.model_type in RUNNERS and can_pack(model.dtype):
+        pack(model)
     try:
         return front_end, model.to(device)
     except (AssertionError, RuntimeError) as error:

@@ -11,7 +11,11 @@ from typing import Any
 import numpy as np
 
 from emolab.dsp.audio import RATE
+from emolab.dsp.energy import speech_activity
+from emolab.dsp.framing import FRAME, HOP
+from emolab.dsp.series import smooth
 from emolab.errors import UserError, import_extra, unknown
+from emolab.features import contours
 from emolab.features.group import Column, FeatureGroup, Utterance
 from emolab.features.groups.checkpoint import Checkpoint, find_checkpoint
 
@@ -19,13 +23,17 @@ from emolab.features.groups.checkpoint import Checkpoint, find_checkpoint
 WINDOW_SAMPLES = 30 * RATE
 #: The 25 ms that make one frame.
 FEWEST_SAMPLES = 400
+#: Of the loudest 25 ms, where the recording's own level is set aside: −14 dB FS.
+LOUDEST_RMS = 0.2
+#: Kept before and after the speech, for the weak sounds at its edges.
+MARGIN_SAMPLES = RATE // 10
 PRECISIONS = ("auto", "float32", "bfloat16")
 STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "min": "minimum"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Whisper(FeatureGroup):
-    """Statistics over time of every unit in the layers of Whisper's encoder or a wav2vec2 model.
+    """Statistics over time of every unit in the layers of a pretrained speech encoder.
 
     Building it fetches the model if the disk lacks it, and does not import torch.
     """
@@ -38,6 +46,10 @@ class Whisper(FeatureGroup):
     statistics: Sequence[str] = ("mean", "std")
     precision: str = "auto"
     device: str = "cpu"
+    first_layer: int | None = None
+    last_layer: int | None = None
+    absolute_level: bool = True
+    trim: bool = False
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
@@ -50,9 +62,14 @@ class Whisper(FeatureGroup):
         for module in ("torch", "transformers"):
             if importlib.util.find_spec(module) is None:
                 import_extra(module, extra="neural")
+        for name in ("first_layer", "last_layer"):
+            if (n := getattr(self, name)) is not None and not (isinstance(n, int) and n >= 1):
+                raise UserError(f"group.whisper.{name} must be null or a layer's number, from 1.")
         layers = self.checkpoint.layers
         if not (isinstance(self.layer_step, int) and 1 <= self.layer_step <= layers):
             raise UserError(f"group.whisper.layer_step must be a whole number from 1 to {layers}.")
+        if not self._layers:
+            raise UserError("group.whisper.last_layer lies below first_layer or layer_step.")
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:
@@ -70,7 +87,7 @@ class Whisper(FeatureGroup):
     def __call__(self, utterance: Utterance) -> np.ndarray:
         from emolab.features.groups.encoder import hidden_states
 
-        samples, checkpoint = utterance.samples, self.checkpoint
+        samples, checkpoint = self._heard(utterance), self.checkpoint
         if len(samples) < FEWEST_SAMPLES or not samples.any():
             return np.full(len(self._layers) * len(self._statistics) * checkpoint.width, np.nan)
         # Windows of equal length, so that the last is never a scrap.
@@ -85,7 +102,13 @@ class Whisper(FeatureGroup):
 
     def definition(self) -> dict[str, Any]:
         """Without the device, so that a model trained on a GPU can be applied on a CPU."""
-        return {
+        # Left out at their defaults, so that they change no definition that is already stored.
+        options = {
+            name: getattr(self, name)
+            for name in ("first_layer", "last_layer", "absolute_level", "trim")
+            if getattr(self, name) != getattr(Whisper, name)
+        }
+        return options | {
             "name": self.name,
             "version": self.version,
             "model": self.checkpoint.source,
@@ -99,9 +122,22 @@ class Whisper(FeatureGroup):
     def forkable(self) -> bool:
         return self.device == "cpu"
 
+    def _heard(self, utterance: Utterance) -> np.ndarray:
+        samples = utterance.samples
+        if not self.absolute_level:
+            samples = contours.signal(utterance).samples * LOUDEST_RMS
+        if self.trim:
+            speech = np.flatnonzero(speech_activity(smooth(contours.level(utterance, FRAME), 8)))
+            if speech.size:
+                first, last = speech[0] * HOP, speech[-1] * HOP + FRAME
+                samples = samples[max(0, first - MARGIN_SAMPLES) : last + MARGIN_SAMPLES]
+        return samples
+
     @property
     def _layers(self) -> range:
-        return range(self.layer_step, self.checkpoint.layers + 1, self.layer_step)
+        top = self.checkpoint.layers
+        first, last = self.first_layer or self.layer_step, self.last_layer or top
+        return range(min(first, top), min(last, top) + 1, self.layer_step)
 
     @property
     def _statistics(self) -> list[str]:
