@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from emolab import catalog
 from emolab.learn import SVM, Logistic, Ridge
+from emolab.learn._solvers import penalised
 
 every_classifier = pytest.mark.parametrize("kind", [SVM, Ridge, Logistic])
 
@@ -23,6 +24,7 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
     return X, np.array(list("abcdefg"))[codes]
 
 
+@pytest.mark.parametrize("precise_axes", [1, 1500], ids=["float32", "float64"])
 @pytest.mark.parametrize("features", [8, 300])
 @pytest.mark.parametrize(
     ("kind", "peer"),
@@ -36,7 +38,8 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
         ),
     ],
 )
-def test_coefficients_are_those_of_scikit_learn(kind, peer, features):
+def test_coefficients_are_those_of_scikit_learn(kind, peer, features, precise_axes, monkeypatch):
+    monkeypatch.setattr(penalised, "MOST_PRECISE_AXES", precise_axes)
     X, y = blobs([60, 25, 15], features)
     weights = compute_sample_weight("balanced", y)
     variance = np.trace(np.cov(X.T, aweights=weights, ddof=0))

@@ -8,6 +8,8 @@ from emolab.learn._solvers.covariance import principal_axes
 
 #: Bounds the time on badly scaled input; standardised features need far fewer.
 MOST_STEPS = 500
+#: With more rows and more features than this, the large matrices are float32, for speed.
+MOST_PRECISE_AXES = 1500
 
 LossSlope = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -34,10 +36,13 @@ class PenalisedProblem:
         self.weighted *= root[:, None]
         self.spread = np.linalg.norm(self.weighted) / np.sqrt(weights.sum()) or 1.0
         self.weighted /= self.spread
+        dtype = np.float32 if min(X.shape) > MOST_PRECISE_AXES else np.float64
+        if len(X) <= X.shape[1]:  # rounding grows with the rows, and the least penalty does not
+            self.weighted = self.weighted.astype(dtype, copy=False)
         squares, self.left = principal_axes(self.weighted.T, tolerance=1e-12)
         self.singular = np.sqrt(squares)
         # The last axis is the intercept.
-        self.axes = np.vstack([(self.left * self.singular).T / root, np.ones(len(X))])
+        self.axes = np.vstack([(self.left * self.singular).T / root, np.ones(len(X))], dtype=dtype)
 
     def scores(self, solutions: np.ndarray) -> np.ndarray:
         """(subsets, classes, axes) -> (subsets, classes, rows)."""
@@ -77,4 +82,5 @@ class PenalisedProblem:
 
 def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`stack @ matrix` as one BLAS call, where NumPy would make one per subset."""
-    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:2], -1)
+    rows = stack.reshape(-1, len(matrix)).astype(matrix.dtype, copy=False)
+    return (rows @ matrix).reshape(*stack.shape[:2], -1)
