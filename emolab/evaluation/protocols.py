@@ -1,7 +1,8 @@
 """A corpus table becomes folds. A protocol is any object with `split(table)`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -122,7 +123,7 @@ class CrossCorpus:
     def split(self, table: pd.DataFrame) -> list[Fold]:
         corpora = _corpora(table)
         known = set(corpora.tolist())
-        train, test = ({side} if isinstance(side, str) else {*(side or ())} for side in self._sides)
+        train, test = _as_names(self.train), _as_names(self.test)
         for name in (train | test) - known:
             raise unknown("corpus", name, known)
         test = test or known - train
@@ -134,10 +135,6 @@ class CrossCorpus:
             )
         rows = np.flatnonzero(np.isin(corpora, list(train)))
         return [Fold(name, rows, np.flatnonzero(corpora == name)) for name in sorted(test)]
-
-    @property
-    def _sides(self) -> Iterable[str | Sequence[str] | None]:
-        return self.train, self.test
 
 
 @dataclass(frozen=True)
@@ -154,13 +151,21 @@ class FromScikitLearn:
             pairs = list(self.splitter.split(rows[:, None], labels, **groups))
         except ValueError as error:
             raise UserError(f"{type(self.splitter).__name__}: {error}") from error
-        folds, tested, repeat = [], np.zeros(len(table), dtype=bool), 0
-        for number, (train, test) in enumerate(pairs, 1):
-            if tested[test].any():
-                tested[:], repeat = False, repeat + 1
-            tested[test] = True
-            folds.append(Fold(str(number), np.sort(train), np.sort(test), repeat))
+        repeats = _repeats([test for _, test in pairs])
+        folds = [
+            Fold(str(place + 1), np.sort(train), np.sort(test), repeats[place])
+            for place, (train, test) in enumerate(pairs)
+        ]
         return _of_rows(rows, folds)
+
+
+def _repeats(tests: list[np.ndarray]) -> list[int]:
+    """A repeat tests each tested row once. Where the splits do not fall so, each is a repeat."""
+    rows, starts = len(np.unique(np.concatenate(tests))), np.cumsum([0, *map(len, tests[:-1])])
+    repeats = starts // rows
+    rounds = (np.concatenate([*compress(tests, repeats == n)]) for n in np.unique(repeats))
+    whole = all(len(own) == len(np.unique(own)) == rows for own in rounds)
+    return repeats.tolist() if whole else list(range(len(tests)))
 
 
 def speaker_independent(folds: list[Fold], speakers: pd.Series) -> bool:
@@ -200,6 +205,12 @@ def _groups(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
             "accuracy on new speakers."
         )
     return rows, groups
+
+
+def _as_names(given: object) -> set[str]:
+    """YAML hands over a corpus called 2019 as a number."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    return {str(name) for name in listed if name is not None}
 
 
 def _corpora(table: pd.DataFrame) -> np.ndarray:

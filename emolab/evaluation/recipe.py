@@ -14,6 +14,7 @@ from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.speaker_normalization import standardise_speakers
 from emolab.evaluation.steps import Rows, Steps, fit_steps
+from emolab.evaluation.tasks.task import Examples
 from emolab.learn.tags import abilities
 
 #: A smaller corpus is too little for an inner fold.
@@ -74,24 +75,31 @@ class Recipe:
         return steps
 
     def fit(self, train: Part) -> "RecipeFit":
-        data, speakers, task = train.whole, train.speakers, train.whole.task
+        data = train.whole
         layers = [train.matrix(values) for values in (data.values, *data.copies)]
         if self.per_speaker:
-            layers = [standardise_speakers(X, speakers, layers[0]) for X in layers]
-        units = _kept_whole(train)
+            layers = [standardise_speakers(X, train.speakers, layers[0]) for X in layers]
         corpora = train.table.get("corpus")
         weighed = self.equal_corpora and corpora is not None and corpora.nunique() > 1
-        names, pipelines, inputs = data.values.columns.to_numpy(dtype=str), {}, {}
-        for target, own in task.examples(
-            train.table, np.array(corpora) if weighed else None
-        ).items():
-            whole = len(layers) == 1 and np.array_equal(own.rows, np.arange(len(speakers)))
-            X = layers[0] if whole else np.concatenate([X[own.rows] for X in layers])
-            y, groups = (np.tile(column, len(layers)) for column in (own.y, units[own.rows]))
-            weights = None if own.weights is None else np.tile(own.weights, len(layers))
-            rows = Rows(X, y, groups, weights, names)
+        examples = data.task.examples(train.table, np.array(corpora) if weighed else None)
+        pipelines, inputs = {}, {}
+        for target, own in examples.items():
+            rows = _training_rows(train, layers, own)
             pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.memo)
-        return RecipeFit(task, pipelines, self, train, inputs)
+        return RecipeFit(data.task, pipelines, self, train, inputs)
+
+
+def _training_rows(train: Part, layers: list[np.ndarray], examples: Examples) -> Rows:
+    """The examples from each layer in turn: the features, then those of each altered copy."""
+    rows, times = examples.rows, len(layers)
+    as_they_are = times == 1 and np.array_equal(rows, np.arange(len(train.rows)))
+    return Rows(
+        layers[0] if as_they_are else np.concatenate([X[rows] for X in layers]),
+        np.tile(examples.y, times),
+        np.tile(_kept_whole(train.whole.part(train.rows[rows])), times),
+        None if examples.weights is None else np.tile(examples.weights, times),
+        train.whole.values.columns.to_numpy(dtype=str),
+    )
 
 
 def _kept_whole(train: Part) -> np.ndarray:

@@ -90,7 +90,7 @@ class Evaluation(Scored):
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = self.task.tables(self.predictions)
+        tables = {self.task.part_table: self.by_part, **self.task.tables(self.predictions)}
         for column in ("fold", "speaker", "sex", "corpus"):
             if column in self.predictions and self.predictions[column].any():
                 tables[f"by_{column}"] = self.by(column)
@@ -101,7 +101,7 @@ class Evaluation(Scored):
                 name: Scored(part, self.predictions).interval for name, part in parts.items()
             }
             bounds = pd.DataFrame.from_dict(intervals, "index", columns=["low", "high"])
-            tables["by_target"] = tables["by_target"].join(bounds)
+            tables[self.task.part_table] = tables[self.task.part_table].join(bounds)
         for place, probe in enumerate(self.probes):
             found = [done.found[place] for done in self.results]
             for name, table in probe.tables(found, self).items():
@@ -110,7 +110,7 @@ class Evaluation(Scored):
 
     @property
     def confusion(self) -> pd.DataFrame:
-        """Counts, with the true class down and the predicted class across."""
+        """Counts, with the true class down and the predicted class across. Repeats add up."""
         return self.tables["confusion"]
 
     @property

@@ -1,5 +1,6 @@
 """A predictions table becomes scores, intervals and breakdowns, for any task."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,12 +36,20 @@ class Scored:
 
     @cached_property
     def by_repeat(self) -> pd.DataFrame:
-        cells = self.predictions.groupby([self._repeats, self.strata])
-        scores = pd.DataFrame.from_dict({key: self.task.scores(own) for key, own in cells}, "index")
-        return scores.groupby(level=0).mean().rename_axis("repeat").rename(lambda n: n + 1)
+        scores = self._of_each_repeat(lambda rows: pd.DataFrame([self.task.scores(rows)]))
+        return scores.droplevel(1).rename_axis("repeat").rename(lambda n: n + 1)
+
+    @property
+    def by_part(self) -> pd.DataFrame:
+        """Each class's or target's utterances, and its scores, averaged as the headline is."""
+        scores = self._of_each_repeat(self.task.by_part).groupby(level=1).mean()
+        once = self.task.by_part(self.predictions[~self.predictions.index.duplicated()])
+        counts = once.iloc[:, :1]
+        return counts.join(scores.drop(columns=counts.columns))
 
     @cached_property
     def strata(self) -> np.ndarray:
+        """Each row's corpus, as a number, if each fold tests one corpus; otherwise 0."""
         corpora = self.predictions.get("corpus")
         if corpora is None or not (corpora == self.predictions.get("fold")).all():
             return np.zeros(len(self.predictions), dtype=int)
@@ -76,10 +85,15 @@ class Scored:
         table = {"utterances": utterances, **self.task.summary(sums)}
         return pd.DataFrame(table, index=pd.Index(names, name=values.name))
 
+    def _of_each_repeat(self, scores: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """The mean of the strata's `scores`, indexed by repeat and then as those are."""
+        cells = self.predictions.groupby([self._repeats, self.strata])
+        return pd.concat({key: scores(rows) for key, rows in cells}).groupby(level=[0, 2]).mean()
+
     @cached_property
     def _repeats(self) -> np.ndarray:
         repeats = self.predictions.get("repeat", np.zeros(len(self.predictions)))
-        return pd.factorize(repeats)[0]
+        return pd.factorize(np.asarray(repeats, dtype=float), sort=True)[0]
 
 
 def headline(task: Task, sums: np.ndarray) -> np.ndarray:

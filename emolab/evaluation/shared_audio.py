@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from emolab.errors import UserError
 from emolab.evaluation.protocols import Fold
 
 # Less is the rounding of a boundary.
@@ -32,6 +33,11 @@ def without_shared_audio(
     for fold in folds:
         heard = np.isin(identities, identities[fold.test])
         heard[pairs[np.isin(pairs, fold.test)[:, ::-1]]] = True
+        if len(fold.train) and heard[fold.train].all():
+            raise UserError(
+                f"Fold {fold.name} has nothing to train on: all its training audio is also among "
+                "its test audio. Remove the copies, which `check` lists."
+            )
         kept.append(fold._replace(train=fold.train[~heard[fold.train]]))
     return kept
 
@@ -41,8 +47,8 @@ def linked_speakers(table: pd.DataFrame, identities: np.ndarray) -> pd.Series:
     if "corpus" not in table:
         return table["speaker"]
     numbers, names = pd.factorize(table["speaker"], sort=True)
-    first = pd.Series(np.arange(len(table))).groupby(identities).transform("first").fillna(0)
-    twins = first.to_numpy(dtype=int)
+    _, first, kinds = np.unique(identities, return_index=True, return_inverse=True, equal_nan=False)
+    twins = first[kinds]
     across = table["corpus"].to_numpy() != table["corpus"].to_numpy()[twins]
     links = (np.ones(across.sum()), (numbers[across], numbers[twins[across]]))
     _, people = connected_components(sparse.coo_array(links, (len(names),) * 2), directed=False)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from emolab.errors import UserError
-from emolab.evaluation.dataset import Part
+from emolab.evaluation.dataset import Dataset, Part
 from emolab.evaluation.fitted import Fitted, Learner
-from emolab.evaluation.protocols import GroupedFolds
+from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.protocols import Fold, GivenFolds, GroupedFolds, Splitter
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.shared_audio import without_shared_audio
 
 SPEAKER_COUNTS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 100, 200, 500, 1000, 2000)
 
@@ -51,35 +51,23 @@ class TransferMatrix:
 
     learner: Learner
 
-    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[str, pd.DataFrame]:
+    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[str, float]:
         alone = train.table.groupby("corpus").indices.items()
-        outputs = {
-            str(name): self.learner.fit(train.whole.part(train.rows[rows])).predict(test)
-            for name, rows in alone
+        scores = {
+            str(name): self._score(test.whole, GivenFolds([Fold("", train.rows[own], test.rows)]))
+            for name, own in alone
         }
-        if len(set(test.speakers)) > 1:
-            outputs[test.table["corpus"].iloc[0]] = self._within(test)
-        return outputs
+        corpus = test.whole.take(np.isin(test.whole.table.index, test.rows))
+        return scores | {test.table["corpus"].iloc[0]: self._score(corpus, GroupedFolds())}
 
-    def _within(self, corpus: Part) -> pd.DataFrame:
-        table, part = corpus.table.reset_index(drop=True), corpus.whole.part
-        identities = corpus.whole.identities[corpus.rows]
-        outputs = [
-            self.learner.fit(part(corpus.rows[fold.train]))
-            .predict(part(corpus.rows[fold.test]))
-            .set_axis(fold.test)
-            for fold in without_shared_audio(GroupedFolds().split(table), table, identities)
-        ]
-        return pd.concat(outputs).sort_index()
+    def _score(self, data: Dataset, splitter: Splitter) -> float:
+        try:
+            return cross_validate(self.learner, data, splitter).score
+        except UserError:  # one corpus may have a single speaker or class, or lack a rating
+            return np.nan
 
     def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        scores = {
-            done.fold.name: {
-                name: Evaluation.of(evaluation.data, [done._replace(outputs=outputs)]).score
-                for name, outputs in own.items()
-            }
-            for done, own in zip(evaluation.results, found, strict=True)
-        }
-        matrix = pd.DataFrame(scores).sort_index().sort_index(axis=1)
+        tested = [done.fold.name for done in evaluation.results]
+        matrix = pd.DataFrame(found, tested).T.sort_index().sort_index(axis=1)
         matrix.loc["all others"] = evaluation.by("fold")[evaluation.task.primary]
         return {"matrix": matrix.rename_axis("trained \\ tested")}

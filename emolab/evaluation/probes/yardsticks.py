@@ -34,23 +34,30 @@ class HumanCeiling:
         return None
 
     def tables(self, found: list[None], run: Evaluation) -> dict[str, pd.DataFrame]:
-        rows, primary = {}, run.task.primary
-        for target, predicted in run.task.columns.items():
-            if target not in self.judgements:
-                continue
-            task = run.task.parts().get(target, run.task)
-            pairs = against_others(self.judgements, target).merge(
-                run.predictions[["item", predicted]], on="item"
-            )
-            pairs = pairs.rename(columns={"reference": target})
-            if target == "label":  # a class that was left out cannot be predicted
-                pairs = pairs[pairs["label"].isin(run.data.table["label"])]
-            if len(pairs):
-                rows[target] = {
-                    "judgements": len(pairs.drop_duplicates(["item", "rater"])),
-                    "alpha": alpha(self.judgements, target),
-                    "raters": task.scores(pairs.assign(**{predicted: pairs["given"]}))[primary],
-                    "model": task.scores(pairs)[primary],
-                }
+        judged = (target for target in run.task.columns if target in self.judgements)
+        rows = {target: row for target in judged if (row := self._ceiling(target, run))}
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("target")
         return {"ceiling": table} if rows else {}
+
+    def _ceiling(self, target: str, run: Evaluation) -> dict[str, float]:
+        """Tied and disputed utterances are not tested, which flatters the raters. So they are
+        also scored on all that they judged."""
+        task, predicted = run.task.parts().get(target, run.task), run.task.columns[target]
+        pairs = against_others(self.judgements, target)
+        if target == "label":  # a class that was left out cannot be predicted
+            pairs = pairs[pairs["reference"].isin(run.data.table["label"])]
+        tested = pairs.merge(run.predictions[["item", predicted]], on="item")
+        if tested.empty:
+            return {}
+
+        def score(rows: pd.DataFrame, answers: str) -> float:
+            table = pd.DataFrame({target: rows["reference"], predicted: rows[answers]})
+            return task.scores(table)[task.primary]
+
+        return {
+            "judgements": len(tested.drop_duplicates(["item", "rater"])),
+            "alpha": alpha(self.judgements, target),
+            "raters": score(tested, "given"),
+            "model": score(tested, predicted),
+            "raters_on_all": score(pairs, "given"),
+        }

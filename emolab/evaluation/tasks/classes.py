@@ -24,6 +24,7 @@ class Classes(Task):
 
     primary = "ua_recall"
     title = "UA recall"
+    part_table = "by_class"
     scale, decimals = 100, 1
 
     @property
@@ -103,7 +104,7 @@ class Classes(Task):
 
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
         """Unweighted (ua) and support-weighted (wa) averages over the classes."""
-        classes = per_class(predictions)
+        classes = self.by_part(predictions)
         shares = classes["support"] / classes["support"].sum()
         return {
             "ua_recall": float(classes["recall"].mean()),
@@ -112,6 +113,19 @@ class Classes(Task):
             "wa_precision": float(shares @ classes["precision"]),
             "macro_f1": float(classes["f1"].mean()),
         }
+
+    def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """A class that is never predicted has precision 0."""
+        matrix = confusion(predictions)
+        counts = matrix.to_numpy()
+        hits, support, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+        scores = {
+            "support": support,
+            "recall": hits / np.maximum(support, 1),
+            "precision": hits / np.maximum(claimed, 1),
+            "f1": 2 * hits / (support + claimed),
+        }
+        return pd.DataFrame(scores, index=matrix.index)[support > 0]
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
         """Wilson's, at the number of independent trials that the speakers are worth."""
@@ -134,7 +148,6 @@ class Classes(Task):
         )
         errors = wrong[["label", "predicted"]].assign(confidence=confidence.round(3))
         return {
-            "by_class": per_class(predictions),
             "confusion": confusion(predictions).rename_axis("true \\ predicted"),
             "errors": errors.iloc[np.argsort(-confidence.to_numpy(), kind="stable")],
         }
@@ -173,23 +186,6 @@ def confusion(predictions: pd.DataFrame) -> pd.DataFrame:
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
     return pd.DataFrame(counts, index=pd.Index(classes, name="label"), columns=classes)
-
-
-def per_class(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Support, recall, precision and F1 of each class that occurs among the true labels.
-
-    A class that is never predicted has precision 0.
-    """
-    matrix = confusion(predictions)
-    counts = matrix.to_numpy()
-    hits, support, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-    scores = {
-        "support": support,
-        "recall": hits / np.maximum(support, 1),
-        "precision": hits / np.maximum(claimed, 1),
-        "f1": 2 * hits / (support + claimed),
-    }
-    return pd.DataFrame(scores, index=matrix.index)[support > 0]
 
 
 def _predicts(estimator: Any) -> bool:

@@ -28,6 +28,7 @@ class Ratings(Task):
 
     primary = "ccc"
     title = "CCC"
+    part_table = "by_target"
     default_steps = (("classifier", "ridge"),)
 
     @property
@@ -73,8 +74,7 @@ class Ratings(Task):
         return pd.DataFrame(predicted, dtype=float)
 
     def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
-        pairs = {n: c for t, p in self.columns.items() for n, c in [(t, table[t]), (p, outputs[t])]}
-        return pd.DataFrame(pairs)
+        return table[list(self.targets)].join(outputs.add_prefix(PREDICTED))[self._pairs]
 
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:
         x, y = self._truth_and_predicted(predictions)
@@ -92,9 +92,15 @@ class Ratings(Task):
         return super().summary(sums) | (each if len(each) > 1 else {})
 
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
-        table = self._by_target(predictions).drop(columns="ratings")
+        table = self.by_part(predictions).drop(columns="ratings")
         each = {f"{name}/{target}": value for (name, target), value in table.T.stack().items()}
         return {**table.mean().to_dict(), **each}
+
+    def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        sums = self.sums(predictions).sum(axis=0)
+        table = pd.DataFrame(_measures(sums), pd.Index(self.targets, name="target"))
+        table.insert(0, "ratings", sums[:, 0].astype(int))
+        return table[table["ratings"] > 0]
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
         """On Fisher's z scale, where a correlation's error is about symmetric."""
@@ -108,13 +114,17 @@ class Ratings(Task):
         x, y = self._truth_and_predicted(predictions)
         distances = np.nan_to_num(np.abs(x - y) / np.fmax(pd.DataFrame(x).std().to_numpy(), 1e-12))
         worst = distances.max(axis=1)
-        pairs = predictions[[name for pair in self.columns.items() for name in pair]].round(3)
+        pairs = predictions[self._pairs].round(3)
         errors = pairs.assign(error_in_sd=worst.round(3)).iloc[np.argsort(-worst, kind="stable")]
-        return {"by_target": self._by_target(predictions), "errors": errors[errors.iloc[:, -1] > 1]}
+        return {"errors": errors[errors["error_in_sd"] > 1]}
 
     def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
         old, new = (self._truth_and_predicted(own)[1] for own in (before, after))
         return float(np.mean(np.abs(new - old) <= STEADY * old.std(axis=0)))
+
+    @property
+    def _pairs(self) -> list[str]:
+        return [name for pair in self.columns.items() for name in pair]
 
     def _truth_and_predicted(self, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         truth, predicted = list(self.columns), list(self.columns.values())
@@ -122,12 +132,6 @@ class Ratings(Task):
 
     def _rated(self, sums: np.ndarray) -> np.ndarray:
         return np.where(sums[..., 0] > 0, self.part_scores(sums), np.nan)
-
-    def _by_target(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        sums = self.sums(predictions).sum(axis=0)
-        table = pd.DataFrame(_measures(sums), pd.Index(self.targets, name="target"))
-        table.insert(0, "ratings", sums[:, 0].astype(int))
-        return table[table["ratings"] > 0]
 
 
 def _measures(sums: np.ndarray) -> dict[str, np.ndarray]:

@@ -32,6 +32,8 @@ class Task(ABC):
     #: The headline score's key, and its name in print.
     primary: ClassVar[str]
     title: ClassVar[str]
+    #: The name of `by_part`'s table.
+    part_table: ClassVar[str]
     #: Scores are printed times this, with so many decimals.
     scale: ClassVar[int] = 1
     decimals: ClassVar[int] = 3
@@ -80,6 +82,10 @@ class Task(ABC):
         """The headline first."""
 
     @abstractmethod
+    def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """For each part that has rows: their number, and then its scores."""
+
+    @abstractmethod
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
         """The 95% interval, from the scores without each unit and the rows of each part."""
 
@@ -93,7 +99,9 @@ class Task(ABC):
 
     @classmethod
     def shown(cls, score: float, *, signed: bool = False) -> str:
-        return "" if pd.isna(score) else f"{cls.scale * score:{'+' * signed}.{cls.decimals}f}"
+        # Rounded first, so that equal scores look equal however they were summed.
+        value = round(cls.scale * score, 9)
+        return "" if pd.isna(score) else f"{value:{'+' * signed}z.{cls.decimals}f}"
 
     def score(self, sums: np.ndarray) -> np.ndarray:
         """(..., parts, terms) -> (...): the mean over the parts that have rows."""
