@@ -12,12 +12,22 @@ import pandas as pd
 from emolab import catalog
 from emolab.api.corpus import load_one
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.filtering import filtered
-from emolab.corpora.joining import concatenated, with_distinct_speakers, with_one_class_set
+from emolab.corpora.filtering import filtered, filters_of
+from emolab.corpora.joining import (
+    concatenated,
+    with_distinct_speakers,
+    with_joined_classes,
+    with_shared_classes,
+)
 from emolab.corpora.scales import on_one_scale
+from emolab.corpora.voting import voted_rows, with_classes
 from emolab.errors import UserError, unknown
 
 SEVERAL = "several"
+CLASS_OPTIONS = ("labels", "mapping")
+VOTE_OPTIONS = ("ties", "min_agreement", "soft_labels")
+#: A dataset's `name`, and its settings.
+Spec: TypeAlias = Mapping[str, Any]
 #: A dataset's name, a manifest, {"name": ..., settings}, or rows that are at hand.
 Member: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame | Corpus
 
@@ -43,30 +53,33 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
     30
     """
     joining = {key: options.pop(key, value) for key, value in catalog.joining_options().items()}
+    for key in ("unshared_classes", "separate_speakers"):
+        if joining[key] not in (True, False, None):
+            raise UserError(f"dataset.{key} is true or false.")
     members = options.pop("corpora", None) if isinstance(name, str) and name == SEVERAL else name
     if members is None or (isinstance(members, list | tuple) and not members):
         raise UserError("Name the corpora, as in dataset=[emodb,ravdess].")
-    classes = {key: options.get(key) for key in ("labels", "mapping")}
+    filters = filters_of(joining["where"], joining["without"])
+    # Among several corpora, these apply once the synonyms are joined.
+    classes = {key: options.get(key) for key in CLASS_OPTIONS}
+    chooses = any(value is not None for value in classes.values())
+    others = {key: value for key, value in options.items() if key not in classes}
     if isinstance(members, list | tuple):
-        if options.pop("path", None):
-            raise UserError("Give each corpus its own path, as in {name:emodb,path:FOLDER}.")
-        scale = options.pop("scale", None)
-        shared = {key: value for key, value in options.items() if key not in classes and value}
-        parts, public = _parts(members, shared)
-        corpus = concatenated(on_one_scale(parts, scale))
+        corpus, public = _joined([spec_of(member) for member in members], others, chooses)
     else:
         corpus, public = _load(spec_of(members), options), {}
         if "corpus" not in corpus.table:
-            return filtered(corpus, joining["where"], joining["without"])
-        if any(classes.values()):  # they apply once the corpora's synonyms are joined
-            corpus = _load(spec_of(members), options | dict.fromkeys(classes))
-    corpus = filtered(_with_named_corpora(corpus), joining["where"], joining["without"])
-    corpus = with_one_class_set(corpus, **classes, unshared=joining["unshared_classes"])
+            return filtered(corpus, filters)
+        if chooses:
+            corpus = _load(spec_of(members), others, classes_later=True)
+    corpus = filtered(_with_named_corpora(corpus), [own for own in filters if not own.on_labels])
+    corpus = with_joined_classes(corpus, **classes)
+    corpus = filtered(corpus, [own for own in filters if own.on_labels])
+    corpus = with_shared_classes(corpus, unshared=joining["unshared_classes"])
     return with_distinct_speakers(corpus, public, joining["separate_speakers"])
 
 
 def spec_of(member: Any) -> dict[str, Any]:
-    """`name` and the dataset's settings."""
     if isinstance(member, Corpus):
         return {"name": member.name, "rows": member}
     if isinstance(member, pd.DataFrame):
@@ -81,14 +94,13 @@ def spec_of(member: Any) -> dict[str, Any]:
     raise unknown("dataset", member, datasets)
 
 
-def corpus_names(specs: Sequence[Mapping[str, Any]]) -> list[str]:
+def corpus_names(specs: Sequence[Spec]) -> list[str]:
     """A public corpus goes by its name, and one's own by its file's, or else its folder's."""
 
-    def candidates(spec: Mapping[str, Any]) -> tuple[str, str]:
-        given = spec.get("path")
-        if spec.get("corpus") or public_name(spec) or not isinstance(given, str | os.PathLike):
+    def candidates(spec: Spec) -> tuple[str, str]:
+        if spec.get("corpus") or public_name(spec) or not (given := _path(spec)):
             return (str(spec.get("corpus") or spec["name"]),) * 2
-        path = Path(given).expanduser().absolute()
+        path = given.expanduser().absolute()
         return path.stem, path.parent.name
 
     short = [candidates(spec)[0] for spec in specs]
@@ -98,7 +110,7 @@ def corpus_names(specs: Sequence[Mapping[str, Any]]) -> list[str]:
     return [name if names.count(name) == 1 else f"{name}{n}" for n, name in enumerate(names, 1)]
 
 
-def public_name(spec: Mapping[str, Any]) -> str | None:
+def public_name(spec: Spec) -> str | None:
     """The same for datasets that one recipe loads, such as emodb and emodb6."""
     if not catalog.is_shipped("dataset", spec["name"]):
         return None
@@ -106,27 +118,59 @@ def public_name(spec: Mapping[str, Any]) -> str | None:
     return target.split(".")[-2] if ".recipes." in target else None
 
 
-def _parts(
-    members: Sequence[Member], options: dict[str, Any]
-) -> tuple[list[Corpus], dict[str, str]]:
-    specs = [spec_of(member) for member in members]
-    public: dict[str, str] = {}
-    parts: list[Corpus] = []
-    for spec, name in zip(specs, corpus_names(specs), strict=True):
-        if any(name in set(part.table.get("corpus", ())) for part in parts):
+def _joined(
+    specs: Sequence[Spec], options: dict[str, Any], classes_later: bool
+) -> tuple[Corpus, dict[str, str]]:
+    """The corpora as one, and the public corpus, if any, that each one's name stands for."""
+    options = {key: value for key, value in options.items() if value is not None}
+    if "path" in options:
+        raise UserError("Give each corpus its own path, as in {name:emodb,path:FOLDER}.")
+    scale = options.pop("scale", None)
+    voting = {key: value for key in VOTE_OPTIONS if (value := options.pop(key, None))}
+
+    def part(name: str, spec: Spec, **further: Any) -> Corpus:
+        try:
+            return replace(_load(spec, options | further, classes_later), name=name)
+        except UserError as error:
+            raise UserError(f"{name}: {error}") from error
+
+    named, parts = dict(zip(corpus_names(specs), specs, strict=True)), dict[str, Corpus]()
+    for name, spec in named.items():
+        if any(name in set(other.table.get("corpus", ())) for other in parts.values()):
             continue  # it names a corpus of a manifest that holds several
-        part = _load({key: value for key, value in spec.items() if key != "corpus"}, options)
-        if any(part.table.equals(other.table) for other in parts):
-            raise UserError(f"The corpus {spec.get('path') or spec['name']} is named twice.")
-        parts.append(replace(part, name=name))
-        public |= {name: recipe} if (recipe := public_name(spec)) else {}
-    return parts, public
+        loaded = part(name, spec)
+        if any(loaded.table.equals(other.table) for other in parts.values()):
+            raise UserError(f"The corpus {_path(spec) or spec['name']} is named twice.")
+        parts[name] = loaded
+    if voting:  # for those that have votes; if none has, the first says so
+        voted = [name for name in parts if voted_rows(parts[name]).any()] or list(parts)
+        parts |= {name: part(name, named[name], **voting) for name in voted}
+    public = {name: recipe for name in parts if (recipe := public_name(named[name]))}
+    return concatenated(on_one_scale(list(parts.values()), scale)), public
 
 
-def _load(spec: dict[str, Any], options: dict[str, Any]) -> Corpus:
-    own = {key: value for key, value in spec.items() if key not in ("where", "without")}
-    corpus = spec["rows"] if "rows" in spec else load_one(**options | own)
-    return filtered(corpus, spec.get("where"), spec.get("without"))
+def _load(spec: Spec, options: dict[str, Any], classes_later: bool = False) -> Corpus:
+    own = options | dict(spec)
+    own.pop("corpus", None)
+    filters = filters_of(own.pop("where", None), own.pop("without", None))
+    if "rows" in own:
+        return filtered(_as_loaded(**own), filters)
+    # A filter on labels needs them now.
+    later = classes_later and not any(each.on_labels for each in filters)
+    return filtered(load_one(classes_later=later, **own), filters)
+
+
+def _as_loaded(
+    name: str, rows: Corpus, labels: Any = None, mapping: Any = None, **options: Any
+) -> Corpus:
+    if given := [key for key, value in options.items() if value is not None]:
+        raise UserError(f"The corpus {name} is already loaded. Give {given[0]} when you load it.")
+    return rows if labels is None and mapping is None else with_classes(rows, labels, mapping)
+
+
+def _path(spec: Spec) -> Path | None:
+    given = spec.get("path")
+    return Path(given) if isinstance(given, str | os.PathLike) else None
 
 
 def _with_named_corpora(corpus: Corpus) -> Corpus:

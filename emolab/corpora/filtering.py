@@ -1,6 +1,7 @@
 """Keeping or leaving out rows by the values of a column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,41 @@ from emolab.corpora.headers import key
 from emolab.errors import UserError, unknown
 
 
-def filtered(corpus: Corpus, where: object, without: object) -> Corpus:
-    """Rows that have one of the values for every column of `where`, and none of `without`."""
-    if not (where or without):
-        return corpus
-    kept = np.ones(len(corpus.table), dtype=bool)
-    for option, wanted in [("where", where), ("without", without)]:
-        if not isinstance(wanted or {}, Mapping):
+class Filter(NamedTuple):
+    """Rows with one of `values` in `column` are the ones to keep, or the ones to leave out."""
+
+    column: str
+    values: object
+    keeps: bool
+
+    @property
+    def on_labels(self) -> bool:
+        return key(self.column) == "label"
+
+
+def filters_of(where: object, without: object) -> list[Filter]:
+    filters = []
+    for option, pairs in [("where", where or {}), ("without", without or {})]:
+        if not isinstance(pairs, Mapping):
             raise UserError(f"dataset.{option} pairs columns with values, as in {{sex:female}}.")
-        for column, values in wanted.items() if isinstance(wanted, Mapping) else ():
-            kept &= _has(corpus.table, str(column), values) == (option == "where")
+        filters += [Filter(str(name), values, option == "where") for name, values in pairs.items()]
+    return filters
+
+
+def filtered(corpus: Corpus, filters: Sequence[Filter]) -> Corpus:
+    """The rows that pass all the filters."""
+    if not filters:
+        return corpus
+    passed = [_has(corpus.table, own.column, own.values) == own.keeps for own in filters]
+    kept = np.all(passed, axis=0)
     if not kept.any():
         raise UserError("dataset.where and dataset.without leave no row.")
-    return corpus.take(kept).noting(f"Kept {kept.sum()} of {len(kept)} rows, as filtered.")
+    note = f"Kept {kept.sum()} of {len(kept)} rows, as filtered."
+    if "corpus" in corpus.table:
+        corpora = corpus.table["corpus"]
+        lost = sorted(set(corpora) - set(corpora[kept]))
+        note += f" None is of {', '.join(lost)}." if lost else ""
+    return corpus.take(kept).noting(note)
 
 
 def _has(table: pd.DataFrame, column: str, values: object) -> np.ndarray:
@@ -31,10 +54,14 @@ def _has(table: pd.DataFrame, column: str, values: object) -> np.ndarray:
     if key(column) not in names:
         raise unknown("column", column, table.columns)
     cells = table[names[key(column)]].astype(str).fillna("").str.strip()
-    present, wanted = sorted(cells.unique()), []
+    spellings = [cells]
+    if key(column) == "speaker" and "corpus" in table:  # also as results show them: emodb:03
+        spellings.append(table["corpus"] + ":" + cells)
+    present, wanted = sorted({cell for own in spellings for cell in own.unique()}), []
     for value in values if isinstance(values, list | tuple) else [values]:
         try:
             wanted.append("" if value is None else find_class(value, present))
         except UserError:
             raise unknown(f"value of {column}", value, present) from None
-    return cells.str.casefold().isin([value.casefold() for value in wanted]).to_numpy()
+    wanted = [value.casefold() for value in wanted]
+    return np.any([own.str.casefold().isin(wanted) for own in spellings], axis=0)

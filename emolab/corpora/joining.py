@@ -10,7 +10,7 @@ import pandas as pd
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.voting import Vote, with_classes
+from emolab.corpora.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.errors import UserError
 
 # As each corpus counts its own speakers: 03, S1, spk_12.
@@ -18,7 +18,11 @@ _NUMBERED = re.compile(r"(?i)(s|sp|spk|speaker|actor|subject|p|id|[fm])?[-_ ]?\d
 
 
 def concatenated(parts: Sequence[Corpus]) -> Corpus:
-    """The rows of all, with a column `corpus`. Their own folds stay only if each has some."""
+    """The rows of all, with a column `corpus`. Their own folds stay if all have one kind."""
+    if len({frozenset(part.targets) for part in parts}) > 1:
+        found = "; ".join(f"{part.name}: {', '.join(part.targets) or 'none'}" for part in parts)
+        raise UserError(f"The corpora must have the same targets ({found}).")
+    parts, vote = _under_one_vote(parts)
     tables, judgements = [], []
     for part in parts:
         table = part.table if "corpus" in part.table else part.table.assign(corpus=part.name)
@@ -29,47 +33,68 @@ def concatenated(parts: Sequence[Corpus]) -> Corpus:
         tables.append(table)
     table = pd.concat(tables, ignore_index=True)
     table = table.fillna(dict.fromkeys(table.select_dtypes(exclude=float), ""))
-    kinds = {
-        (own["fold"].isin(["train", "dev", "test"]).all(), own["fold"].all()) for own in tables
-    }
+    has_roles = {own["fold"].isin(["train", "dev", "test"]).all() for own in tables}
+    folds_fit = len(has_roles) == 1 and (table["fold"] != "").all()
     return Corpus(
         "+".join(part.name for part in parts),
-        table if kinds in ({(True, True)}, {(False, True)}) else table.assign(fold=""),
+        table if folds_fit else table.assign(fold=""),
         _joined_features(parts),
         synthetic=any(part.synthetic for part in parts),
         notes=tuple(f"{part.name}: {note}" for part in parts for note in part.notes),
         targets=parts[0].targets,
         scales=parts[0].scales,
         judgements=pd.concat(judgements, ignore_index=True) if judgements else None,
-        vote=next((part.vote for part in parts if part.vote != Vote()), Vote()),
+        vote=vote,
     )
 
 
-def with_one_class_set(
-    corpus: Corpus, labels: Sequence | None, mapping: str | Mapping | None, *, unshared: bool
+def _under_one_vote(parts: Sequence[Corpus]) -> tuple[Sequence[Corpus], Vote]:
+    """Where the corpora have different rules for their votes, each is counted by its own, now."""
+    rules = {part.vote for part in parts if voted_rows(part).any()} or {Vote()}
+    if len(rules) == 1:
+        return parts, rules.pop()
+    soft_labels = any(rule.soft_labels for rule in rules)
+    return [with_classes(part) for part in parts], Vote(soft_labels=soft_labels)
+
+
+def with_joined_classes(
+    corpus: Corpus, labels: Sequence | None, mapping: str | Mapping | None
 ) -> Corpus:
-    """Synonyms are joined, the user's choices applied, and then only the shared classes kept."""
-    if names := synonyms(_classes(corpus).values()):
-        joined = ", ".join(f"{old} as {new}" for old, new in names.items())
-        corpus = with_classes(corpus, None, names).noting(f"Joined synonyms: {joined}.")
+    """Synonyms are joined, and then the user's choices applied, in whichever spelling."""
+    names = synonyms(_classes(corpus).values())
+    by_spelling = {old.casefold(): new for old, new in names.items()}
+
+    def joined(name: object) -> object:
+        return by_spelling.get(str(name).casefold(), name)
+
     if isinstance(labels, list | tuple):
-        labels = [names.get(label, label) for label in labels]
+        labels = [joined(label) for label in labels]
     if isinstance(mapping, Mapping):
-        mapping = {names.get(old, old): names.get(new, new) for old, new in mapping.items()}
-    present = set(corpus.table["corpus"])
-    corpus = with_classes(corpus, labels, mapping)
+        mapping = {joined(old): new and joined(new) for old, new in mapping.items()}
+    if names:
+        pairs = ", ".join(f"{old} as {new}" for old, new in names.items())
+        corpus = corpus.noting(f"Joined synonyms: {pairs}.")
+    chosen = with_classes(corpus, labels, mapping, names)
+    if lost := sorted(set(corpus.table["corpus"]) - set(chosen.table["corpus"])):
+        raise UserError(f"dataset.labels and dataset.mapping leave no row of {', '.join(lost)}.")
+    return chosen
+
+
+def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
     if corpus.targets:
         return corpus
-    classes = {name: set[str]() for name in sorted(present)} | _classes(corpus)
+    classes = _classes(corpus)
     everywhere, anywhere = set.intersection(*classes.values()), set.union(*classes.values())
     kept = sorted(anywhere if unshared else everywhere)
-    if len(kept) < 2:
+    if len(kept) < 2 <= len(anywhere):
         found = "; ".join(f"{name}: {', '.join(sorted(own))}" for name, own in classes.items())
         raise UserError(
             f"The corpora share fewer than two classes ({found}). Rename them with "
             "dataset.mapping, or keep them all with dataset.unshared_classes=true."
         )
     note = f"The classes are {', '.join(kept)}."
+    if len(classes) > 1 and all(name.isdigit() for name in kept):
+        note += " Each number is taken to mean the same in every corpus."
     if left_out := sorted(anywhere.difference(kept)):
         note += f" Left out those that not every corpus has: {', '.join(left_out)}."
         corpus = with_classes(corpus, kept)
@@ -104,8 +129,8 @@ def with_distinct_speakers(
             folders = own.groupby(own["file"].map(os.path.dirname))["corpus"].nunique()
             separate = all(map(_NUMBERED.fullmatch, shared)) and bool(folders.max() == 1)
         corpus = corpus.noting(
-            f"The speakers {examples(shared)} stand in several corpora, and are taken as "
-            f"{'different' if separate else 'the same'} people in each. If that is wrong, set "
+            f"Speakers of one name in several corpora ({examples(shared)}) are taken as "
+            f"{'different people' if separate else 'one person'}. If that is wrong, set "
             f"dataset.separate_speakers={str(not separate).lower()}."
         )
     if not table["speaker"].any():
@@ -116,7 +141,9 @@ def with_distinct_speakers(
 
 
 def _classes(corpus: Corpus) -> dict[str, set[str]]:
-    return {name: set(own) - {""} for name, own in corpus.table.groupby("corpus")["label"]}
+    labels = possible_labels(corpus)
+    corpora = corpus.table["corpus"].to_numpy()[labels.index]
+    return {name: set(own.unique()) for name, own in labels.groupby(corpora)}
 
 
 def _joined_features(parts: Sequence[Corpus]) -> pd.DataFrame | None:

@@ -83,6 +83,9 @@ def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Cor
     """
     targets = list(dict.fromkeys(target for corpus in corpora for target in corpus.targets))
     stated = _stated_scales(scale, targets, [corpus.name for corpus in corpora])
+    for corpus in corpora:
+        for target in stated[corpus.name].keys() & {*corpus.targets} - corpus.scales.keys():
+            _refuse_off_scale(corpus, target, stated[corpus.name][target])
     result = [replace(c, scales={**stated[c.name], **c.scales}) for c in corpora]
     for target in targets:
         rated = {n: c for n, c in enumerate(result) if target in c.targets}
@@ -93,6 +96,17 @@ def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Cor
                 own = corpus.scales.get(target, common)
                 result[n] = _mapped(corpus, corpus.name, everywhere, target, own, common)
     return result
+
+
+def _refuse_off_scale(corpus: "Corpus", target: str, scale: Scale) -> None:
+    tables = (corpus.judgements, corpus.table)
+    ratings = next(own[target] for own in tables if own is not None and target in own).dropna()
+    if len(stray := ratings[~ratings.between(*scale)]):
+        raise UserError(
+            f"{corpus.name} has the {target} {stray.iloc[0]:g}, which is off its scale of "
+            f"{scale[0]:g} to {scale[1]:g}. Take it as blank with dataset.missing="
+            f"[{stray.iloc[0]:g}], or correct dataset.scale."
+        )
 
 
 def parts_on_one_scale(corpus: "Corpus", stated: Stated) -> "Corpus":

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # Two votes of three meet a minimum that was typed as 0.67.
 _ROUNDING = 0.005
+#: As a mapping, it leaves the votes uncounted until the corpus has joined others.
+LATER = MappingProxyType[str, str]({})
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,25 @@ class Vote:
 
 
 def with_classes(
-    corpus: "Corpus", labels: Sequence | None = None, mapping: str | Mapping | None = None
+    corpus: "Corpus",
+    labels: Sequence | None = None,
+    mapping: str | Mapping | None = None,
+    spellings: Mapping[str, str] | None = None,
 ) -> "Corpus":
     """Keep, rename and merge the classes of the table, its judgements and its shares.
 
     Votes are merged before they are counted. A class that is left out still competes, so an
-    utterance that most raters gave to it goes with it.
+    utterance that most raters gave to it goes with it. `spellings` rename classes before all else.
     """
+    if mapping is LATER:
+        return corpus
     table, vote = corpus.table, corpus.vote
     ballots = _ballots(corpus)
     if not vote.decides and (table["label"] == "").all():
         if labels is not None or mapping is not None:
             raise UserError(f"dataset.labels and mapping choose classes; {corpus.name} has none.")
         return corpus
-    names, kept = _new_names(corpus, ballots, labels, mapping)
+    names, kept = _new_names(corpus, ballots, labels, mapping, spellings or {})
     tally = _tally(ballots.assign(label=ballots["label"].map(names)))
     table = table.drop(columns=_share_columns(table))
     corpus = replace(corpus, table=table.assign(label=table["label"].map(names).astype("str")))
@@ -79,11 +87,23 @@ def voted_rows(corpus: "Corpus") -> np.ndarray:
     return np.isin(np.arange(len(corpus.table)), _ballots(corpus)["row"])
 
 
+def possible_labels(corpus: "Corpus") -> pd.Series:
+    """By row, its label or, while it has none, each class that got a vote."""
+    labels = corpus.table["label"]
+    votes = _ballots(corpus).set_index("row")["label"]
+    return pd.concat([labels[labels != ""], votes[(labels == "").to_numpy()[votes.index]]])
+
+
 def _new_names(
-    corpus: "Corpus", ballots: pd.DataFrame, labels: Sequence | None, mapping: str | Mapping | None
+    corpus: "Corpus",
+    ballots: pd.DataFrame,
+    labels: Sequence | None,
+    mapping: str | Mapping | None,
+    spellings: Mapping[str, str],
 ) -> tuple[dict[str, str], set[str]]:
     """Every class's new name, and those of the new names that are kept."""
-    leading = set(corpus.table["label"].unique()) - {""}
+    ballots = ballots.assign(label=ballots["label"].replace(spellings))
+    leading = {spellings.get(name, name) for name in corpus.table["label"].unique()} - {""}
     classes = sorted(leading.union(ballots["label"].unique()))
     if corpus.vote.decides:
         leading.update(_winners(_tally(ballots), []).unique())
@@ -92,7 +112,8 @@ def _new_names(
     chosen = choose_classes(classes, labels, mapping, minor=set(classes) - leading)
     kept = set(chosen.values())
     left_out = {name: f"{name} (left out)" if name in kept else name for name in classes}
-    return left_out | chosen | {"": ""}, kept
+    names = left_out | chosen | {"": ""}
+    return {old: names[new] for old, new in spellings.items()} | names, kept
 
 
 def _by_majority(corpus: "Corpus", tally: pd.DataFrame, names: dict[str, str]) -> "Corpus":

@@ -8,6 +8,9 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 import emolab
+from emolab.app.arguments import parse
+from emolab.app.config.composition import single
+from emolab.app.config.crossing import with_crossed_corpora
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -117,3 +120,15 @@ def test_rows_are_filtered_by_any_column():
     assert set(corpus.table["speaker"]) == {"f3"}
     with pytest.raises(UserError, match="Did you mean 'female'"):
         emolab.load_corpus("demo", where={"sex": "femal"})
+
+
+def test_targets_within_the_list_bring_their_default_classifier():
+    listed = "dataset=[{path:a.csv,targets:{arousal:act}},{name:demo,targets:arousal}]"
+    assert single(parse([listed]))["classifier"]["name"] == "ridge"
+    with pytest.raises(UserError, match=r"its own dataset\.columns"):
+        single(parse([listed, "dataset.columns.label=emotion"]))
+
+
+def test_listed_corpora_have_the_same_speakers_under_any_protocol():
+    words = ["dataset=[a.csv,b.csv]", "protocol=cross_corpus", "protocol.test=b"]
+    assert with_crossed_corpora(single(parse(words)))["dataset"]["separate_speakers"] is None

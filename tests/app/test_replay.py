@@ -63,3 +63,11 @@ def test_ratings_from_sweep_to_model(project, demo):
     assert predicted["valence"].tolist() == pytest.approx(
         expected["predicted_valence"].tolist(), abs=1e-12
     )
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("[b]", ["b"]), ("{b:[y]}", {"b": ["y"]})])
+def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
+    file = tmp_path / "own.yaml"
+    file.write_text("dataset: {targets: {a: [x]}}")
+    config = single(parse([f"experiment={file}", f"dataset.targets={typed}"]))
+    assert config["dataset"]["targets"] == expected

@@ -1,5 +1,6 @@
 """Hydra composes the config; all later code sees a plain dict in which each choice has a `name`."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,7 @@ from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 
 Config = dict[str, Any]
+_OF_ONE_CORPUS = ("dataset.audio", "dataset.columns", "dataset.sheet", "dataset.encoding")
 _FOR_EVALUATIONS = ("conditions", "learning_curve", "optimistic")
 
 
@@ -98,11 +100,8 @@ def compose_config(command: str, overrides: list[str]) -> Config:
         experiment = Experiment.read(settings["experiment"])
         given = flatten(experiment.overlay) | experiment.picks | given
         others = [word for word in overrides if key_of(word) != "experiment"]
-        overrides = [experiment.register(picked), *others]
-    is_rated = any(
-        k.startswith("dataset.targets") and v not in (None, "null") for k, v in given.items()
-    )
-    if is_rated and not {"classifier", "classifier._target_"} & given.keys():
+        overrides = [experiment.register(picked, settings), *others]
+    if _names_targets(given) and not {"classifier", "classifier._target_"} & given.keys():
         overrides = ["classifier=ridge", *overrides]
     try:
         composed = _compose(command, overrides)
@@ -128,6 +127,13 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     _check_types(command, config)
     catalog.allow_imports(config.get("import_from", ()))
     return config
+
+
+def _names_targets(given: Mapping[str, Any]) -> bool:
+    """For all corpora, or within the list of them."""
+    own = (value for key, value in given.items() if key.startswith("dataset.targets"))
+    listed = re.search(r"[{, ]'?targets'?:", str(given.get("dataset.corpora")))
+    return bool(listed) or any(value not in (None, "null") for value in own)
 
 
 def _compose(command: str, overrides: list[str]) -> Any:
@@ -184,6 +190,11 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
         known = any(f"{name}.".startswith(f"{key}.") for name in valid)
         if not known and word[0] != "+" and not key.startswith("hydra"):
             section, _, setting = key.rpartition(".")
+            if "dataset=several" in overrides and key.startswith(_OF_ONE_CORPUS):
+                return UserError(
+                    f"Give each corpus its own {key}, as in "
+                    "dataset=[emodb,{path:my.csv,audio:wav,columns:{label:emotion}}]."
+                )
             names = catalog.choices(section) if section in CHOICES else {}
             if offering := [name for name in names if setting in catalog.read(section, name)]:
                 return UserError(f"{key} needs {section}={' or '.join(offering)}.")

@@ -41,8 +41,9 @@ def with_crossed_corpora(config: Config) -> Config:
     }
     corpora = [spec | {"corpus": name} for spec, name in zip(specs, names, strict=True)]
     # Two manifests are crossed to test on other recordings, which need not be of other people.
-    apart = {"separate_speakers": bool(shared["separate_speakers"])} if len(specs) > 1 else {}
-    several = {"name": SEVERAL, "corpora": corpora, **shared, **apart}
+    if len(specs) > len(of_dataset) and shared["separate_speakers"] is None:
+        shared["separate_speakers"] = False
+    several = {"name": SEVERAL, "corpora": corpora, **shared}
     return config | {"dataset": several, "protocol": protocol | named}
 
 

@@ -1,7 +1,7 @@
 """An experiment is an overlay on the config: a name from experiments/, a YAML file, or a run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -56,9 +56,15 @@ class Experiment:
         entries = [entry for entry in self.overlay.get("defaults", []) if isinstance(entry, dict)]
         return {key.rpartition("/")[2]: name for entry in entries for key, name in entry.items()}
 
-    def register(self, picked: Mapping[str, str]) -> str:
-        """Hand it to Hydra, less its settings for the choices that `picked` replaces."""
+    def register(self, picked: Mapping[str, str], typed: Collection[str]) -> str:
+        """Hand it to Hydra, less its settings for the choices that `picked` replaces.
+
+        A `typed` key replaces the experiment's value whole, where Hydra would merge two dicts.
+        """
         overlay = dict(self.overlay)
+        for key in catalog.corpus_options() | catalog.joining_options():
+            if f"dataset.{key}" in typed and isinstance(overlay.get("dataset"), dict):
+                overlay["dataset"] = overlay["dataset"] | {key: None}
         for group, name in picked.items():
             own = "_target_" if "_target_" in (overlay.get(group) or {}) else name
             if self.picks.get(group, own) != name:
