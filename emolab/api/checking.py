@@ -87,7 +87,7 @@ def check(
     ]
     found = [
         *confounds(corpus, properties.join(audio.drop(columns="cutoff"))),
-        *(confound for confound, _ in bandwidth_confounds(corpus, inspected)),
+        *bandwidth_confounds(corpus, inspected),
     ]
     return _summary(corpus, findings, found, audio=audio, usable=not extracted.problems)
 

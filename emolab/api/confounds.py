@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.corpus import Corpus
+from emolab.dsp.audio import RATE
+from emolab.dsp.bandwidth import Band
 from emolab.evaluation.association import Association, association
 
 #: Each property is tested, so each test must be strict.
@@ -18,6 +20,12 @@ EDGES_HZ = range(2000, 7001, 500)
 WELL_BEYOND_HZ = 750
 #: Resamplers leave this share of the band below their cut-off untouched.
 UNTOUCHED = 0.85
+#: A low voice is thin if its fundamental lies this far down, and full if hardly at all.
+THIN_DB, FULL_DB = -12, -5
+#: One or two unfiltered voices in a hundred are thin too.
+THIN_SHARE = 0.06
+#: A telephone's band starts here.
+BASS_HZ = 300.0
 PILOT_ROWS = 16
 
 
@@ -41,8 +49,43 @@ def confounds(corpus: Corpus, properties: pd.DataFrame) -> list[Confound]:
     ]
 
 
-def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[tuple[Confound, float]]:
-    """Where bandwidth goes with the label or a rating, and the narrow recordings' cut-off in Hz."""
+def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[Confound]:
+    """Where missing treble or bass goes with the label or a rating."""
+    cut = [confound for confound, _ in _cutoffs(corpus, audio)]
+    return list({found[:3]: found for found in [*_without_bass(corpus, audio), *cut]}.values())
+
+
+def common_bandwidth(corpus: Corpus, audio: pd.DataFrame) -> Band | None:
+    """The band in which bandwidth tells nothing of the label; None if it tells nothing anyway."""
+    cutoffs = [cutoff for _, cutoff in _cutoffs(corpus, audio)]
+    top = UNTOUCHED * min(cutoffs) // 100 * 100 if cutoffs else None
+    return (BASS_HZ, top or RATE / 2) if _without_bass(corpus, audio) else top
+
+
+def looks_narrow(audio: pd.DataFrame) -> bool:
+    """Whether these recordings of a corpus give cause to inspect all of it."""
+    fundamental = audio["audio.fundamental"].dropna()
+    return (
+        audio["audio.cutoff"].min() <= max(EDGES_HZ) or (fundamental <= THIN_DB).mean() > THIN_SHARE
+    )
+
+
+def _without_bass(corpus: Corpus, audio: pd.DataFrame) -> list[Confound]:
+    found = []
+    for within, target in _targets(corpus):
+        level, pitch = (audio[f"audio.{name}"][target.index] for name in ("fundamental", "pitch"))
+        thin, full = level <= THIN_DB, level > FULL_DB
+        # Through one and the same filter, the lowest voices are thin and the higher ones full.
+        unlike_filters = pitch[thin].median() >= pitch[full].quantile(0.15)
+        if unlike_filters and min(thin.sum(), full.sum()) > THIN_SHARE * level.count():
+            tied = _tied(thin, full, target)
+            if tied.p <= BANDWIDTH_SIGNIFICANCE:
+                found.append(Confound("bandwidth", str(target.name), within, *tied))
+    return found
+
+
+def _cutoffs(corpus: Corpus, audio: pd.DataFrame) -> list[tuple[Confound, float]]:
+    """Where the top of the band goes with a target, and the narrow recordings' cut-off in Hz."""
     found = []
     for within, target in _targets(corpus):
         cutoff, reach = (audio[f"audio.{name}"][target.index] for name in ("cutoff", "reach"))
@@ -53,12 +96,6 @@ def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[tuple[Confo
                 found.append((confound, float(cutoff[narrow].median())))
                 break
     return found
-
-
-def common_bandwidth(corpus: Corpus, audio: pd.DataFrame) -> float | None:
-    """The Hz below which bandwidth tells nothing of the label; None if it tells nothing anyway."""
-    cutoffs = [cutoff for _, cutoff in bandwidth_confounds(corpus, audio)]
-    return UNTOUCHED * min(cutoffs) // 100 * 100 if cutoffs else None
 
 
 def pilot_rows(corpus: Corpus) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import numbers
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from emolab import catalog
-from emolab.api.confounds import EDGES_HZ, common_bandwidth, pilot_rows
+from emolab.api.bands import band_notes, stated_band
+from emolab.api.confounds import common_bandwidth, looks_narrow, pilot_rows
 from emolab.api.features import Features, GroupSettings
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
-from emolab.dsp.audio import RATE
+from emolab.dsp.bandwidth import Band
 from emolab.errors import UserError, unknown
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
@@ -26,8 +26,6 @@ from emolab.features.selection import canonical, family, select_groups
 from emolab.interrupts import interruptible
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
-
-LEAST_BANDWIDTH_HZ = 1000
 
 
 def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
@@ -55,7 +53,7 @@ def extract(
     *,
     settings: GroupSettings | None = None,
     skip_bad_files: bool = False,
-    bandwidth: float | str | None = "auto",
+    bandwidth: Band | str | None = "auto",
     jobs: int | Workers | None = None,
     progress: extraction.Progress | None = None,
 ) -> Features:
@@ -63,14 +61,14 @@ def extract(
 
     `settings` changes groups' parameters, as in {"int": {"tolerance": 0.01}}. Unusable files raise
     one `UserError` that lists them all, unless `skip_bad_files` leaves them out. Audio is
-    analysed up to `bandwidth` Hz: with "auto", up to what all of it has if bandwidth goes with the
-    label, and otherwise, as with None, in full.
+    analysed up to `bandwidth` Hz, or within a pair such as (300, 3400): with "auto", in the band
+    that all of it has if bandwidth goes with the label, and otherwise, as with None, in full.
     """
     if not isinstance(corpus, Corpus):
         raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
         raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
-    hz = _stated_bandwidth(bandwidth)
+    hz = stated_band(bandwidth)
     if corpus.features is not None:
         if hz:
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
@@ -88,7 +86,7 @@ def extract(
     if bandwidth == "auto":
         # One pass decodes each file once. Only a corpus that shows cut-offs is inspected first.
         pilot = measure(corpus.take(pilot_rows(corpus)).table, [inspection], progress=None)
-        if pilot.values["audio.cutoff"].min() <= max(EDGES_HZ):
+        if looks_narrow(pilot.values):
             hz = common_bandwidth(corpus, measure(table, [inspection]).values)
     extracted = measure(table, [inspection, *limited(groups, hz)])
     skipped = table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
@@ -109,7 +107,7 @@ def extract(
     }
     notes = [naming(table[rows], what) for what, rows in findings.items() if rows.any()]
     result = Features(
-        corpus.noting(*extracted.notes, *notes, *_bandwidth_notes(hz, common)),
+        corpus.noting(*extracted.notes, *notes, *band_notes(hz, common)),
         values,
         identities(fingerprints(audio), overlapping(table)),
         groups=groups,
@@ -148,26 +146,6 @@ def naming(rows: pd.DataFrame, finding: str) -> str:
 def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarray:
     blocks = split_by_group(np.isnan(values), groups)
     return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
-
-
-def _stated_bandwidth(bandwidth: float | str | None) -> float | None:
-    if bandwidth in ("auto", None):
-        return None
-    if not isinstance(bandwidth, numbers.Real) or not LEAST_BANDWIDTH_HZ <= bandwidth <= RATE / 2:
-        raise UserError(
-            f"bandwidth is auto, null, or from {LEAST_BANDWIDTH_HZ} to {RATE // 2} Hz, "
-            f"not {bandwidth!r}."
-        )
-    return float(bandwidth)
-
-
-def _bandwidth_notes(used: float | None, common: float | None) -> list[str]:
-    if common is None:
-        return [f"All audio was analysed up to {used:g} Hz."] if used else []
-    cause = "Bandwidth goes with the label, as when one class was stored at a lower rate"
-    if used and used <= common:
-        return [f"{cause}. So all audio was analysed at the common bandwidth, up to {used:g} Hz."]
-    return [f"{cause}, and can fake a score. bandwidth=auto analyses all up to {common:g} Hz."]
 
 
 def _ready_made(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> pd.DataFrame:

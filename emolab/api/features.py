@@ -11,6 +11,7 @@ import pandas as pd
 
 from emolab.corpora.corpus import Corpus
 from emolab.digest import digest
+from emolab.dsp.bandwidth import Band
 from emolab.evaluation.dataset import Dataset
 from emolab.features.group import FeatureGroup
 
@@ -27,7 +28,7 @@ class Features(Dataset):
     settings: GroupSettings = field(default_factory=dict)
     longest_seconds: float = 0.0
     #: Hz, if the audio was low-passed before `groups` measured it.
-    bandwidth: float | None = None
+    bandwidth: Band | None = None
     #: What it takes to know each row's audio again; see `inspection.fingerprints`.
     prints: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     #: The rows that `skip_bad_files` left out, with a column `cause`.

@@ -16,6 +16,7 @@ from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.recordings import Batch, Recordings, audio_paths
 from emolab.corpora.corpus import Corpus
+from emolab.dsp.bandwidth import Band
 from emolab.dsp.samples import RATE, from_array, from_stream
 from emolab.dsp.segmentation import cut_at_pauses
 from emolab.dsp.speech import holds_speech
@@ -45,7 +46,7 @@ class Model:
     longest_seconds: float
     provenance: dict[str, Any]
     #: Hz, if its training audio was low-passed, as all that it hears then is.
-    bandwidth: float | None = None
+    bandwidth: Band | None = None
     #: Summaries of its training rows.
     memory: dict[str, np.ndarray] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from emolab import catalog
 from emolab.api import model_file, probe
+from emolab.api.bands import stated_band
 from emolab.api.extracting import make_groups
 from emolab.api.features import GroupSettings
 from emolab.api.model import Model
@@ -70,7 +71,7 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
             arrays["spread"],
             description["longest_seconds"],
             description["provenance"],
-            description.get("bandwidth"),
+            stated_band(description.get("bandwidth")),
             {n.removeprefix(_MEMORY): a for n, a in arrays.items() if n.startswith(_MEMORY)},
         )
         changed = _changed_groups(groups, description, arrays)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from emolab.dsp.bandwidth import low_pass
+from emolab.dsp.bandwidth import Band, band_pass, edges
 from emolab.features.group import Column, FeatureGroup, Utterance, once
 
 
@@ -50,19 +50,20 @@ class Altered(FeatureGroup):
 
 @dataclasses.dataclass(frozen=True)
 class BandLimit:
-    """Leaves nothing from `hz` upwards."""
+    """Leaves nothing outside a band, in Hz."""
 
-    hz: float
+    bottom: float
+    top: float
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        return low_pass(samples, self.hz)
+        return band_pass(samples, self.bottom, self.top)
 
     def definition(self) -> dict[str, Any]:
-        return {"name": "band_limit", "version": 1, "hz": float(self.hz)}
+        return {"name": "band_limit", "version": 1, "hz": [self.bottom, self.top]}
 
 
-def limited(groups: Sequence[FeatureGroup], bandwidth: float | None) -> list[FeatureGroup]:
-    """The groups, measuring only what lies below `bandwidth` Hz; as they are for None."""
+def limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list[FeatureGroup]:
+    """The groups, measuring only what lies within `bandwidth`; as they are for None."""
     if bandwidth is None:
         return list(groups)
-    return [Altered(group, BandLimit(bandwidth)) for group in groups]
+    return [Altered(group, BandLimit(*edges(bandwidth))) for group in groups]

@@ -9,6 +9,7 @@ import pandas as pd
 from emolab.digest import digest
 from emolab.dsp.audio import RATE
 from emolab.dsp.bandwidth import bandwidth
+from emolab.dsp.bass import bass
 from emolab.dsp.fingerprint import FRAMES, fingerprint
 from emolab.features.copies import copy_pairs, shared_identities
 from emolab.features.group import Column, FeatureGroup, Utterance
@@ -26,7 +27,7 @@ class Inspection(FeatureGroup):
     """Cached like features, so that a warm run knows its audio without decoding it."""
 
     name = "audio"
-    version = 2
+    version = 3
 
     def columns(self) -> Sequence[Column]:
         return (
@@ -38,6 +39,8 @@ class Inspection(FeatureGroup):
             Column("several_voices", "", "1 if the channels differ, and none was chosen"),
             Column("cutoff", "Hz", "where the spectrum falls off a cliff, if it does"),
             Column("reach", "Hz", "how far up there is certainly sound"),
+            Column("fundamental", "dB", "of a low voice, against its strongest harmonic"),
+            Column("pitch", "Hz", "of the frames that show that"),
             *(Column(f"frame{i}", "", "see dsp.fingerprint") for i in range(FRAMES)),
         )
 
@@ -55,6 +58,7 @@ class Inspection(FeatureGroup):
                 samples.std(),
                 utterance.several_voices,
                 *bandwidth(samples),
+                *bass(samples),
                 *fingerprint(samples),
             ]
         )

@@ -11,7 +11,8 @@ import emolab
 from emolab.api import confounds
 from emolab.corpora.corpus import prepare
 from emolab.dsp.audio import read_audio
-from emolab.dsp.bandwidth import bandwidth, low_pass
+from emolab.dsp.bandwidth import band_pass, bandwidth
+from emolab.dsp.bass import bass
 from emolab.errors import UserError
 from emolab.features.altered import limited
 from emolab.features.extraction import measure_all
@@ -44,6 +45,16 @@ def dulled(samples):
     return scipy.signal.lfilter(*scipy.signal.butter(2, 800, fs=16000), samples)
 
 
+def thinned(samples, hz=300):
+    return scipy.signal.sosfilt(scipy.signal.butter(4, hz, "high", fs=16000, output="sos"), samples)
+
+
+def buzz(pitch):
+    harmonics = np.arange(1, 8000 // pitch)[:, None]
+    waves = np.sin(2 * np.pi * pitch * harmonics * np.arange(16000) / 16000) / np.sqrt(harmonics)
+    return (0.02 * waves.sum(axis=0)).astype(np.float32)
+
+
 @pytest.fixture
 def corpus_with(demo, tmp_path, monkeypatch):
     """40 of the demo's clips as 16 kHz files, with `change` made to those of the mask `rows`."""
@@ -72,8 +83,41 @@ def test_a_slope_is_no_cutoff_and_a_click_hides_none():
     assert bandwidth(clicking).cutoff < 4000
 
 
+@pytest.mark.parametrize("rate", [8000, 11025])
+def test_upsampling_by_straight_lines_shows_the_stored_rate(rate):
+    stored = soxr.resample(noise(), 16000, rate)
+    joined = np.interp(np.arange(len(noise())) * rate / 16000, np.arange(len(stored)), stored)
+    assert bandwidth(joined).cutoff == pytest.approx(0.48 * rate, rel=0.04)
+
+
+def test_only_a_low_voice_shows_missing_bass():
+    assert bass(buzz(125)) == pytest.approx((0, 125), abs=1)
+    # Four poles take 30.4 dB at 125 Hz, and the strongest harmonic left is the third, at -5.4 dB.
+    assert bass(thinned(buzz(125))).fundamental == pytest.approx(-25, abs=1)
+    assert np.isnan([bass(x).fundamental for x in (buzz(320), np.zeros(9000))]).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "top"), [(thinned, 8000), (lambda x: through(thinned(x)), 3200)]
+)
+def test_a_class_without_bass_has_all_analysed_without(corpus_with, change, top):
+    features = emolab.extract(corpus_with(ODD, change, label=LABELS), [Treble()], jobs=1)
+    assert features.bandwidth == pytest.approx((300, top), abs=100)
+    assert "from 300 to" in features.corpus.notes[-1]
+    left = [band_pass(x, *features.bandwidth) for x in (buzz(125), change(buzz(125)))]
+    assert max(abs(np.fft.rfft(x)[125]) / abs(np.fft.rfft(x)[500]) for x in left) < 0.01
+
+
+def test_one_filter_on_all_is_no_confound_though_pitch_goes_with_the_label(tmp_path):
+    files = [str(tmp_path / f"{number:02}.wav") for number in range(40)]
+    for number, file in enumerate(files):
+        soundfile.write(file, thinned(buzz(90 + number / 4 + 85 * ODD[number]), 180), 16000)
+    corpus = prepare("made", pd.DataFrame({"file": files, "label": LABELS}))
+    assert emolab.extract(corpus, [Treble()], jobs=1).bandwidth is None
+
+
 def test_the_filter_leaves_the_same_of_wide_and_narrow_audio():
-    wide, narrow = (low_pass(x, 3200)[500:-500] for x in (noise(), through(noise())))
+    wide, narrow = (band_pass(x, 0, 3200)[500:-500] for x in (noise(), through(noise())))
     assert np.std(wide - narrow) < 0.01 * wide.std()
     assert wide.var() == pytest.approx(noise().var() * 3100 / 8000, rel=0.05)
 
@@ -131,6 +175,6 @@ def test_a_stated_bandwidth_is_used_or_refused(corpus_with):
     features = emolab.extract(corpus, [Treble()], bandwidth=4000, jobs=1)
     assert features.bandwidth == 4000
     assert features.values.max().item() < -55
-    for wrong in (4, 44100, "narrow", True, np.nan):
+    for wrong in (4, 44100, "narrow", True, np.nan, (3400, 300), (-1, 3400), [300]):
         with pytest.raises(UserError, match="bandwidth is auto"):
             emolab.extract(corpus, [Treble()], bandwidth=wrong)
