@@ -29,6 +29,12 @@ COMPANION_SUFFIXES = (
     *(".npy", ".npz", ".pt", ".pkl", ".mat", ".jpg", ".jpeg", ".png", ".zip", ".tar", ".gz"),
 )
 AUDIO_SUFFIX = rf"(?i:{'|'.join(map(re.escape, AUDIO_SUFFIXES))})"
+_RANKS = {suffix[1:]: place for place, suffix in enumerate(AUDIO_SUFFIXES)}
+
+
+def format_rank(file: str) -> int:
+    """Lowest for the best format."""
+    return _RANKS.get(file.rpartition(".")[2].lower(), len(_RANKS))
 
 
 def existing(path: Location | None, option: str = "dataset.path", what: str = "PATH") -> Path:
@@ -119,11 +125,8 @@ def match_names(name: str, root: Path, pattern: str, example: str) -> Corpus:
 
 def without_copies(corpus: Corpus, identity: list[str]) -> Corpus:
     """One file per utterance, as archives often hold two: the best format, then the shallowest."""
-    rank = {suffix[1:]: place for place, suffix in enumerate(AUDIO_SUFFIXES)}
     files = corpus.table["file"].tolist()
-    merit = [
-        (rank.get(file.rpartition(".")[2].lower(), len(rank)), file.count(os.sep)) for file in files
-    ]
+    merit = [(format_rank(file), file.count(os.sep)) for file in files]
     best_first = corpus.table.iloc[sorted(range(len(files)), key=merit.__getitem__)]
     copies = best_first.duplicated(identity).sort_index()
     if not copies.any():

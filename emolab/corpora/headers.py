@@ -134,9 +134,10 @@ def template_parts(name: str) -> list[str]:
 
 def only(found: Sequence[str], role: str) -> str | None:
     if len(found) > 1:
+        vote = f", or let them vote with 'dataset.raters=[{','.join(found)}]'"
         raise UserError(
-            f"The columns {' and '.join(found[:5])} could each be the {role}. "
-            f"Choose, as in dataset.columns.{role}={found[0]}."
+            f"The columns {' and '.join(found[:5])} could each be the {role}. Choose, as in "
+            f"dataset.columns.{role}={found[0]}{vote if role == 'label' else ''}."
         )
     return found[0] if found else None
 

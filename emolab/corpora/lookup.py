@@ -2,17 +2,21 @@
 
 import functools
 import os
+import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place, sample
-from emolab.corpora.files import AUDIO_SUFFIXES, audio_files
+from emolab.corpora.cells import examples, first_place, mostly, sample
+from emolab.corpora.files import AUDIO_SUFFIXES, audio_files, format_rank
 from emolab.dsp.audio import Header, read_header
 from emolab.dsp.samples import AudioError
 from emolab.errors import UserError
+
+# /home/, C:/, file:/, {data_root} or $DATA
+_ROOTED = r"[/{$]|\w+:/"
 
 
 def is_audio_name(name: str) -> bool:
@@ -39,14 +43,17 @@ class Recordings:
     def paths(self, table: pd.DataFrame) -> tuple[list[str], list[str]]:
         """The path for each row of the column `file`, and notes."""
         files = table["file"].str.replace("\\", "/")
-        if os.name != "nt" and (foreign := files.str.match("[A-Za-z]:/")).any():
-            raise UserError(
-                f"The path at {first_place(table, foreign)} names a Windows drive. Make the paths "
-                "relative, and give their folder with dataset.audio=FOLDER."
-            )
         names, tried = files.tolist(), sample(files)
         if any(map(self.in_place, tried)):
             return [name and self._completed(name) for name in names], []
+        if prefix := self._elsewhere(files):
+            moved = [name and self._completed(name.removeprefix(prefix)) for name in names]
+            return moved, [f"The files are not in {prefix}, so those in {self.folder} are used."]
+        if os.name != "nt" and (foreign := files.str.match("[A-Za-z]:/")).any():
+            raise UserError(
+                f"The path at {first_place(table, foreign)} names a Windows drive. Give the "
+                "files' folder on this computer with dataset.audio=FOLDER."
+            )
         found = {name: self.below(name) for name in dict.fromkeys(names) if name}
         if several := next((paths for paths in found.values() if len(paths) > 1), None):
             raise UserError(
@@ -62,6 +69,17 @@ class Recordings:
             note = f"None of the files exists. Paths are taken as relative to {self.folder}"
         return paths, [f"{note}; dataset.audio=FOLDER changes that."]
 
+    def _elsewhere(self, files: pd.Series) -> str | None:
+        """The folder that `folder` stands in for, in a list made on another computer."""
+        named, tried = files[files != ""], sample(files)
+        if not named.str.match(_ROOTED).all():
+            return None
+        shared = os.path.commonprefix(named.tolist())  # noqa: RUF071 (cut at a mark below)
+        for prefix in (shared[: mark.end()] for mark in re.finditer("[/=]", shared)):
+            if mostly(self.in_place(name.removeprefix(prefix)) for name in tried):
+                return prefix
+        return None
+
     def in_place(self, name: str) -> str | None:
         path = self._completed(name)
         return path if os.path.isfile(path) else None  # noqa: PTH113
@@ -71,15 +89,21 @@ class Recordings:
         return found if found and is_audio_name(found) else None
 
     def below(self, name: str) -> list[str]:
-        """The files whose path ends in `name`: of those in one folder, the best format."""
+        """The files whose path ends in `name`: of those in one folder, the best format.
+
+        As on Windows, a name with an extension may differ in case.
+        """
         ending = "/" + os.path.normpath(name.replace("\\", "/")).replace(os.sep, "/")
         whole = is_audio_name(name)
         stem = (ending.rpartition(".")[0] if whole else ending).rpartition("/")[2]
         fitting: dict[str, str] = {}
-        for path in self._by_stem.get(stem, ()):
-            bare = path.rpartition(".")[0]
-            if (path if whole else bare).replace(os.sep, "/").endswith(ending):
-                fitting.setdefault(bare, path)
+        for spelled in (str, str.lower) if whole else (str,):
+            for path in self._by_stem.get(stem.lower(), ()):
+                bare = path.rpartition(".")[0]
+                if spelled(path if whole else bare).replace(os.sep, "/").endswith(spelled(ending)):
+                    fitting.setdefault(bare, path)
+            if fitting:
+                break
         return list(fitting.values())
 
     def _joined(self, name: str) -> str:
@@ -96,10 +120,8 @@ class Recordings:
 
     @functools.cached_property
     def _by_stem(self) -> dict[str, list[str]]:
-        rank = {suffix[1:]: place for place, suffix in enumerate(AUDIO_SUFFIXES)}
         found = defaultdict(list)
         with suppress(UserError):  # a list may lie above folders that are not the user's to read
-            files = audio_files(self.folder)
-            for file in sorted(files, key=lambda file: rank[file.rpartition(".")[2].lower()]):
-                found[file.rpartition(os.sep)[2].rpartition(".")[0]].append(file)
+            for file in sorted(audio_files(self.folder), key=format_rank):
+                found[file.rpartition(os.sep)[2].rpartition(".")[0].lower()].append(file)
         return found

@@ -39,7 +39,7 @@ def load(
 ) -> Corpus:
     """`keep` and `ignore` overrule which columns are features, by name or by wildcard.
 
-    The other options are a manifest's. `audio` has no effect, as no recording is opened.
+    The other options are a manifest's. No recording is opened, so `audio` is only remarked on.
     """
     reading = functools.partial(read, columns=columns, encoding=encoding, rated=rated)
     listed = None if manifest is None else reading(existing(manifest, "dataset.manifest"))
@@ -78,6 +78,8 @@ def load(
             table["file"] = [f"{prefix}{row}" for row in range(1, len(table) + 1)]
         tables.append(table)
         measured.append(features)
+    if audio is not None:
+        notes.append("dataset.audio is unused: a feature table opens no recording.")
     table, joining = joined(tables, paths)
     learned = (table["label"] != "").to_numpy() | bool(rated)
     features = measurements.without_giveaways(_stacked(measured, paths), table, learned)

@@ -13,6 +13,8 @@ from emolab.errors import UserError
 RATE = 16_000
 # Processing can push floats past 1, but integers cast to floats lie far beyond this.
 LARGEST_FLOAT = 10
+# Recorders that write floats leave far more headroom.
+LARGEST_IN_A_FILE = 200
 MOST_CHANNELS = 64
 # A stream moves to another channel once that has lately had twice the power.
 FOLLOWING_SECONDS = 0.02
@@ -66,14 +68,18 @@ def to_mono(channels: np.ndarray) -> np.ndarray:
     """The strongest channel of (samples, channels): a mean would cancel speech in antiphase."""
     if not channels.size:
         raise AudioError("the audio holds no samples")
-    _finite(channels)
+    _in_range(channels)
     strongest = np.argmax([channel.var() for channel in channels.T]) if channels.shape[1] > 1 else 0
     return np.ascontiguousarray(channels[:, strongest])
 
 
-def _finite(samples: np.ndarray) -> np.ndarray:
-    if not np.isfinite(samples).all():
+def _in_range(samples: np.ndarray) -> np.ndarray:
+    if not np.isfinite(peak := np.abs(samples).max(initial=0)):
         raise AudioError("the audio holds NaN or infinite samples")
+    if peak > LARGEST_IN_A_FILE:
+        raise AudioError(
+            f"its samples reach {peak:g}, but full scale is 1: integers were saved as floats"
+        )
     return samples
 
 
@@ -85,7 +91,7 @@ def resample(samples: np.ndarray, rate: float) -> np.ndarray:
 
 def mono_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
     """Blocks of (samples, channels) as mono at the analysis rate, from the channel that speaks."""
-    mono = _following_the_strongest(map(_finite, blocks), rate)
+    mono = _following_the_strongest(map(_in_range, blocks), rate)
     if rate == RATE:
         yield from mono
         return

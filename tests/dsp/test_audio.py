@@ -74,3 +74,9 @@ def test_only_different_voices_on_the_channels_are_pointed_out(tmp_path, kind):
         np.testing.assert_array_equal(clip.samples, expected.astype("f"))
         assert not clip.several_voices
     assert "no channel 2" in str(lacking)
+
+
+def test_integers_saved_as_floats_are_refused(tmp_path):
+    soundfile.write(tmp_path / "cast.wav", 9000 * np.sin(np.arange(8000)), 16000, "FLOAT")
+    with pytest.raises(AudioError, match="integers were saved as floats"):
+        read_audio(tmp_path / "cast.wav")

@@ -17,10 +17,11 @@ _NAMES = re.compile(
     r"|(label|class|emotion|target|speaker|file|fold)(id|idx|index|code|num|int|enc|encoded)"
     r"|session(id)?|take|trial|repetition|statement|sentence|text|set|subset|group|age"
 )
+_NUMBERING = re.compile(r"(?i:[\W_](id|no|nr|age))$|[a-z](ID|Id|No|Nr|Age)$")
 # Words that only listeners' judgements have in their names.
 _RATED = re.compile(
     "arousal|valen(ce|z)|pleasantness|naturalness|genuineness|ratings?|raters?|annotators?|votes?"
-    "|likert|erregung"
+    "|likert|erregung|ewe"
 )
 # Words that measurements use too, as in max_val, and so count only beside `_SUMMARY`'s.
 _PERHAPS_RATED = "|".join(
@@ -43,7 +44,7 @@ _FEWEST_ROWS = 6
 
 
 def named_as_bookkeeping(name: str) -> bool:
-    return names_a_role(name) or bool(_NAMES.fullmatch(key(name)))
+    return names_a_role(name) or bool(_NAMES.fullmatch(key(name)) or _NUMBERING.search(name))
 
 
 def named_as_rating(name: str) -> bool:
@@ -64,8 +65,9 @@ def ratings_by_name(names: Sequence[str]) -> list[str]:
     ] + (initials if {"a", "v"} <= set(map(key, initials)) else [])
 
 
-def giveaways(values: np.ndarray, table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Masks over the columns of `values` (rows, columns), by what they are in place of features."""
+def giveaways(features: pd.DataFrame, table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Masks over the columns of `features`, by what they are in place of features."""
+    values = features.to_numpy()
     if len(values) < _FEWEST_ROWS:
         return {}
     found = {"numbering the rows": _counts_rows(values)}
@@ -73,6 +75,19 @@ def giveaways(values: np.ndarray, table: pd.DataFrame) -> dict[str, np.ndarray]:
         if role in table:
             found[f"constant within each {role}"] = _repeats(values, table[role])
     found["ratings, by their values"] = _on_rating_scale(values, table["label"])
+    found["scores of the classes"] = _score_classes(features, table["label"])
+    return found
+
+
+def _score_classes(features: pd.DataFrame, labels: pd.Series) -> np.ndarray:
+    """Columns named after a class, such as Wut and p_Trauer, and clearly higher in its rows."""
+    classes = {key(name): name for name in labels.unique() if not key(name).isdecimal()}
+    scoring = re.compile(f"(?:{_SUMMARY}|p|is|logit)*?({'|'.join(classes)})(?:{_SUMMARY})*")
+    found = np.zeros(features.shape[1], dtype=bool)
+    for place, name in enumerate(features):
+        if match := scoring.fullmatch(key(name)):
+            own, column = (labels == classes.get(match[1])).to_numpy(), features[name]
+            found[place] = column[own].mean() - column[~own].mean() > column.std()
     return found
 
 
@@ -97,7 +112,8 @@ def _on_rating_scale(values: np.ndarray, labels: pd.Series) -> np.ndarray:
     for place in edges:
         column = pd.Series(values[:, place])
         within = column - column.groupby(labels.to_numpy()).transform("mean")
-        on_scale = column.min() >= -5 and column.max() <= 10
+        slider = column.abs().max() <= 100 and not (column % 1).any()
+        on_scale = slider or (column.min() >= -5 and column.max() <= 10)
         found[place] = on_scale and within.var() < 0.5 * column.var()
     return found
 

@@ -27,21 +27,25 @@ def channel_column(free: pd.DataFrame, files: pd.Series, repeated: bool) -> str 
             and _is_channel(free[name])
         )
         or (repeated and mentions(name, "channel") and _is_channel(free[name]))
-        or (repeated and free[name].str.lower().isin(_SIDES).all())
+        or (repeated and _holds_sides(free[name]))
     ]
     return only(found, "channel")
 
 
 def refuse_unread_channels(free: pd.DataFrame, files: pd.Series) -> None:
-    """In files with several channels, a column of that name may pick one in words of its own."""
-    for name in [name for name in free if means(name, "channel")]:
+    """In files with several channels, a column of that name, or of sides, may pick one."""
+    for name in [name for name in free if means(name, "channel") or _holds_sides(free[name])]:
         values = sample(free[name])
         if 0 < len(values) <= 2 and any(h.channels > 1 for h in map(header, sample(files)) if h):
             raise UserError(
                 f"The column {name} holds {' and '.join(values)}, and the files have several "
-                "channels. Write left and right or the channels' numbers, or set "
-                "dataset.columns.channel=false."
+                f"channels. Use it with dataset.columns.channel={name}, as left and right or the "
+                "channels' numbers, or set dataset.columns.channel=false."
             )
+
+
+def _holds_sides(cells: pd.Series) -> bool:
+    return bool(cells.str.lower().isin(_SIDES).all())
 
 
 def from_zero(table: pd.DataFrame, first: int | None) -> pd.Series:

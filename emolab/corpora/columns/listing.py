@@ -15,6 +15,7 @@ from emolab.corpora.columns.roles import (
     by_content,
     by_name,
     file_column,
+    refuse_second_split,
     split_of_flags,
 )
 from emolab.corpora.formats.rows import Sheet
@@ -36,6 +37,8 @@ class Listing:
 
     def __post_init__(self) -> None:
         self.notes = list(self.sheet.notes)
+        if self.recordings:
+            self.cells = times.with_ranges_split(self.cells)
         self.claimed = {str(name): column_called(str(name), self.cells) for name in self.rated}
         self.off = headers.switched_off(self.columns)
         for role, name in (self.sheet.roles | headers.given(self.columns)).items():
@@ -52,6 +55,8 @@ class Listing:
                 self._take(role, by_content(self.free, role))
         if self._open("label") and not self.rated and self.sheet.last_resort in self.free:
             self._take("label", self.sheet.last_resort)
+        if "fold" in self.roles and "fold" not in headers.given(self.columns):
+            refuse_second_split(self._cells("fold"), self.free)
         self._tell_rows_apart()
 
     @property

@@ -43,7 +43,7 @@ class Measurements:
     ) -> pd.DataFrame:
         """`rows` masks those that will be learned from."""
         gone: list[str] = []
-        for reason, mask in giveaways(features.to_numpy()[rows], table[rows]).items():
+        for reason, mask in giveaways(features[rows], table[rows]).items():
             settled = self.kept.union(gone)
             self.left_out[reason] = [n for n in features.columns[mask] if n not in settled]
             gone += self.left_out[reason]

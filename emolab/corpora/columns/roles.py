@@ -18,7 +18,7 @@ _TESTS: dict[str, tuple[_Test, ...]] = {
         lambda name, cells: means(name, "fold") and _deals_rows(name, cells),
     ),
     "label": (
-        lambda name, cells: mentions(name, "label") and contents.holds_emotions(cells),
+        lambda name, cells: means(name, "label") and contents.holds_emotions(cells),
         lambda _, cells: contents.holds_emotions(cells),
         lambda name, cells: means(name, "label") and contents.has_few_values(cells),
     ),
@@ -32,9 +32,26 @@ DESCRIBING = tuple(_TESTS)
 
 def by_name(cells: pd.DataFrame, role: str) -> str | None:
     found = named(cells, role)
+    if role == "label" and len(found) == 1 and not named(found, role, tiers=1):
+        found += _other_emotions(cells, found[0])
     # Two columns that say the same are no choice, nor are a speaker's number and name.
     said = {n: pd.factorize(cells[n])[0] if role == "speaker" else cells[n] for n in found}
     return only(found[:1] + [n for n in found[1:] if (said[n] != said[found[0]]).any()], role)
+
+
+def _other_emotions(cells: pd.DataFrame, label: str) -> list[str]:
+    """A `category` or `target` may be of anything, so emotions that it does not follow rival it."""
+    if contents.holds_emotions(cells[label]):
+        return []
+    emotions = [name for name in cells if contents.holds_emotions(cells[name])]
+    return [name for name in emotions if cells[label].groupby(cells[name]).nunique().max() > 1]
+
+
+def refuse_second_split(fold: pd.Series, free: pd.DataFrame) -> None:
+    """Such as the official train and test beside numbered folds."""
+    for name in [name for name in free if contents.holds_a_split(free[name])]:
+        if fold.groupby(free[name].to_numpy()).nunique().max() > 1:
+            only([str(fold.name), name], "fold")
 
 
 def by_content(cells: pd.DataFrame, role: str) -> str | None:

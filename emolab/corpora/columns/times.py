@@ -15,6 +15,8 @@ from emolab.errors import UserError
 
 _SHORTEST_MS = 200
 _FEWEST_ROWS = 5  # with fewer, one column lies below another by chance
+_TIME = r"(\d[\d:]*(?:[.,]\d+)?)"
+_RANGE = rf"^[\[(]? *{_TIME}(?: *(?:-+>?|–|;) *|, ){_TIME} *[\])]?$"
 
 
 def named_times(
@@ -85,13 +87,31 @@ def unnamed_times(free: pd.DataFrame, files: pd.Series, start: str | None) -> di
                 f"dataset.columns.start={a} dataset.columns.end={b}, or set "
                 f"dataset.columns.{role}=false."
             )
-    if start and files.duplicated().any() and (others := [n for n in times if n != start]):
+    if start:
+        _refuse_open_ends(free[start], files, {n: t for n, t in times.items() if n != start})
+    return {}
+
+
+def _refuse_open_ends(start: pd.Series, files: pd.Series, others: Mapping[str, np.ndarray]) -> None:
+    """To the end of the file is meant only if it has one start, and no column may be the length."""
+    several = start.groupby(files.to_numpy()).nunique().max() > 1
+    lengths = [name for name, times in others.items() if several or (times % 1 > 0).any()]
+    if several or (lengths and (parse_times(start)[0] > 0).any()):
+        question = f"do they end by {examples(lengths)}" if lengths else "where do they end"
         raise UserError(
-            f"The segments start at {start}, but do they end by {examples(others)}? Set "
+            f"The segments start at {start.name}, but {question}? Set "
             "dataset.columns.end=NAME or dataset.columns.duration=NAME; with "
             "dataset.columns.end=false each runs to the end of its file."
         )
-    return {}
+
+
+def with_ranges_split(cells: pd.DataFrame) -> pd.DataFrame:
+    """A column of such as `1.5-3.2` or `[0:01, 0:04]` is followed by two of its ends."""
+    for name in [name for name in cells if cells[name].head(20).str.match(_RANGE).all()]:
+        ends = cells[name].str.extract(_RANGE).add_prefix(f"{name}_")
+        if ends.notna().all(axis=None) and ends.columns.intersection(cells.columns).empty:
+            cells = pd.concat([cells, ends], axis=1)
+    return cells
 
 
 def of_something_else(start: pd.Series, end: pd.Series, files: pd.Series) -> bool:

@@ -15,6 +15,13 @@ from emolab.corpora.lookup import is_audio_name
 from emolab.errors import UserError
 
 _ZIP_OR_OLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNREAD = {
+    **dict.fromkeys([".zip", ".xz", ".tar", ".7z", ".rar"], "an archive. Unpack it"),
+    **dict.fromkeys(
+        [".pkl", ".pickle", ".feather", ".arrow", ".npy", ".npz", ".mat", ".h5", ".sav", ".rds"],
+        "in a format that emolab does not read. Save it as CSV or Parquet",
+    ),
+}
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*[\[\]]')
 
 
@@ -50,6 +57,8 @@ def read(
     magic, suffix = _first_bytes(path), path.suffix.lower()
     if magic == b"PAR1" or suffix in (".parquet", ".pq"):
         return records.read_parquet(path)
+    if suffix in _UNREAD:
+        raise UserError(f"{path} is {_UNREAD[suffix]}.")
     if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):
         return records.with_regions(sheets.read_workbook(path, sheet, expected))
     text = TextFile(path, encoding)

@@ -139,7 +139,8 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
             inner = pd.DataFrame(filled.tolist(), filled.index, dtype=object)
             inner = inner.drop(columns="array", errors="ignore")  # decoded audio is no feature
             # A field keeps its plain name where that is free, so that its role is found.
-            inner.columns = [f"{name}.{n}" if n in table else n for n in inner]
+            vague = {*table, "id", "name"}
+            inner.columns = [f"{name}.{n}" if n in vague else n for n in inner]
             parts.append(_flat(inner).reindex(table.index))
         elif len(filled) and all(map(pd.api.types.is_list_like, filled)):
             parts.append(_spread(str(name), filled).reindex(table.index))

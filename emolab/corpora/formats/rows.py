@@ -40,9 +40,10 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
         try:
-            self.raw = path.read_bytes()
+            with pa.input_stream(path) as stream:  # which unpacks .gz, .bz2 and .zst
+                self.raw = stream.read()
         except OSError as error:
-            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+            raise UserError(f"Cannot read {path}: {error}.") from error
         self.guessed = not encoding
         self.encoding = (
             encoding
