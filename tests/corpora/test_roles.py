@@ -185,7 +185,8 @@ def test_one_speaker_under_two_spellings(names, folder):
     text = "file,label,speaker,corpus\na.wav,x,{},one\nb.wav,y,{},one".format(*names)
     with pytest.raises(UserError, match="may be one person"):
         listed(folder, text)
-    assert listed(folder, text[:-3] + "two").table["speaker"].tolist() == list(names)
+    apart = listed(folder, text[:-3] + "two", unshared_classes=True)
+    assert apart.table["speaker"].tolist() == list(names)
 
 
 def test_a_class_as_3_and_as_3_0(folder):
