@@ -136,3 +136,10 @@ def test_sliders_ids_and_scores_of_the_classes_are_no_features(tmp_path):
     corpus = load("table", tmp_path / "features.csv", audio=str(tmp_path))
     assert list(corpus.features) == ["f0", "hammarbergIndex"]
     assert "dataset.audio is unused" in told(corpus)
+
+
+def test_a_feature_may_start_like_a_class(tmp_path):
+    kind, noise = np.arange(60) % 2, np.random.default_rng(0).normal(0, 0.2, 60)
+    table = pd.DataFrame({"label": np.where(kind, "F", "N"), "F0_mean": kind + noise})
+    table.to_csv(tmp_path / "features.csv", index=False)
+    assert list(load("table", tmp_path / "features.csv").features) == ["F0_mean"]

@@ -81,8 +81,9 @@ def giveaways(features: pd.DataFrame, table: pd.DataFrame) -> dict[str, np.ndarr
 
 def _score_classes(features: pd.DataFrame, labels: pd.Series) -> np.ndarray:
     """Columns named after a class, such as Wut and p_Trauer, and clearly higher in its rows."""
-    classes = {key(name): name for name in labels.unique() if not key(name).isdecimal()}
-    scoring = re.compile(f"(?:{_SUMMARY}|p|is|logit)*?({'|'.join(classes)})(?:{_SUMMARY})*")
+    classes = {key(name): name for name in labels.unique() if key(name).isalpha()}
+    score = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not of the class F
+    scoring = re.compile(f"(?:{score})?({'|'.join(classes)})(?:{score})?")
     found = np.zeros(features.shape[1], dtype=bool)
     for place, name in enumerate(features):
         if match := scoring.fullmatch(key(name)):
