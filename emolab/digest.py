@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import itertools
 import json
 import sys
 import uuid
@@ -13,8 +14,10 @@ import numpy as np
 def digest(*parts: object) -> str:
     """16 hex digits that depend only on `parts`: numeric arrays, or JSON data."""
     hasher = hashlib.sha256()
-    for part in parts:
+    for previous, part in itertools.pairwise([None, *parts]):
         if isinstance(part, np.ndarray):
+            if isinstance(previous, np.ndarray):  # or where one ends would not count
+                hasher.update(repr(previous.shape).encode())
             hasher.update(np.ascontiguousarray(part).data)
         else:
             hasher.update(json.dumps(part, sort_keys=True, default=str).encode())

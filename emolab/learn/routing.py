@@ -1,18 +1,21 @@
 """Fitting any estimator with what it can take of the speakers, column names and row weights."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from emolab.errors import UserError
 
 # Repeated rows that stand in for weights make a table at most this many times as long.
 MOST_GROWTH = 4
+SPLITTERS = (BaseCrossValidator, BaseShuffleSplit)
 
 
 def fit_with(
@@ -48,16 +51,19 @@ def fit_with(
 def wanted(estimator: Any, names: Collection[str]) -> set[str]:
     """Those of `names` that its `fit` has, or that it routes to an estimator or splitter inside."""
     own = {name for name in names if has_fit_parameter(estimator, name)}
-    if not isinstance(get_routing_for_object(estimator), MetadataRouter):
+    inside = estimator.get_params().values()
+    parts = [part for part in inside if isinstance(part, BaseEstimator)]
+    asking = [(part, name) for part in parts for name in names if has_fit_parameter(part, name)]
+    if not asking and not any(isinstance(part, SPLITTERS) for part in inside):
         return own
-    parts = [part for part in estimator.get_params().values() if isinstance(part, BaseEstimator)]
-    with config_context(enable_metadata_routing=True):
-        for part in parts:
-            # Left unsaid, a request would lose the speakers, and the part's inner folds leak.
-            for name in (name for name in names if has_fit_parameter(part, name)):
-                if not get_routing_for_object(part).consumes("fit", [name]):
-                    part.set_fit_request(**{name: True})
+    # A few, such as AdaBoost, route nothing.
+    with config_context(enable_metadata_routing=True), suppress(NotImplementedError):
+        # Left unsaid, a request would lose the speakers, and the part's inner folds would leak.
+        for part, name in asking:
+            if not get_routing_for_object(part).consumes("fit", [name]):
+                part.set_fit_request(**{name: True})
         return own | get_routing_for_object(estimator).consumes("fit", names)
+    return own
 
 
 def repeated_by_weight(weights: np.ndarray) -> np.ndarray:

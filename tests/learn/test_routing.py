@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import RidgeClassifier
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.linear_model import RidgeClassifier, RidgeCV
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -53,3 +54,12 @@ def test_repeated_rows_stand_in_for_weights():
     fitted = fit_with(GaussianBayes(priors="empirical"), X, y, sample_weight=weights)
     assert fitted.priors_ == pytest.approx([0.6, 0.2, 0.2])
     assert len(repeated_by_weight(np.where(speakers, 1, 1e-9))) == 4 * len(y)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [RidgeCV(), RidgeCV(cv=LeaveOneGroupOut()), AdaBoostClassifier(Ridge(alpha=1), n_estimators=1)],
+)
+def test_estimators_with_quirks_in_their_routing_are_fitted(estimator):
+    X, y, speakers = blobs(separation=3)
+    assert fit_with(estimator, X, y, groups=speakers).score(X, y) > 0.9

@@ -39,6 +39,14 @@ def test_every_fold_has_a_search_within_its_training_rows(splitter):
             assert not ({0, 3} & set(fold.train) and {0, 3} & set(fold.test))
 
 
+def test_rows_sorted_by_speaker_share_no_fit_with_another_fold():
+    X, y, speakers = blobs(48, speakers=4, separation=0.3)
+    order = np.argsort(speakers, kind="stable")
+    features = features_of(X[order], y[order], speakers[order])
+    [score] = emolab.tune(features, trials=1, **FIXED).trials["search_score"]
+    assert score == pytest.approx(emolab.evaluate(features, classifier="ridge", **FIXED).score)
+
+
 def test_an_official_test_set_is_in_no_search():
     X, y, speakers = blobs()
     features = features_of(X, y, speakers, fold=np.where(speakers < 2, "test", "train"))

@@ -82,7 +82,8 @@ def main(arguments: Arguments) -> None:
         _log_trials(store, run, shelf.name(), config, corpus, tuning)
     show_evaluation("Tuned without each test speaker", tuning.evaluation)
     _show(tuning, config["trials"])
-    terminal.say(f"The winner is {name}. Run or train it with experiment={out}")
+    spelled, _ = opening(winner | {"name": None}, corpus)
+    terminal.say(f"The winner is {spelled}. Run or train it with experiment={out}")
     terminal.say(f"Logged as run {run}. {store.how_to_open}")
 
 
@@ -92,8 +93,8 @@ class _Announcer:
 
     def __call__(self, search: Search, number: int, trial: FrozenTrial | None) -> None:
         wanted = self.design.trials
-        if search.name and number + 1 == wanted:
-            terminal.remark([f"The search without block {search.name} is done."], "")
+        if search.name and trial and number + 1 == wanted:
+            terminal.remark([f"The search for the test speakers' block {search.name} is done."], "")
         elif not search.name and trial is None:
             terminal.remark([f"Resuming: {number} of {wanted} trials are done."], "")
         elif not search.name and trial:
