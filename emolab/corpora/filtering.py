@@ -37,7 +37,7 @@ def filtered(corpus: Corpus, filters: Sequence[Filter]) -> Corpus:
     """The rows that pass all the filters."""
     if not filters:
         return corpus
-    passed = [_has(corpus.table, own.column, own.values) == own.keeps for own in filters]
+    passed = [_has(corpus.table, own) == own.keeps for own in filters]
     kept = np.all(passed, axis=0)
     if not kept.any():
         raise UserError("dataset.where and dataset.without leave no row.")
@@ -49,11 +49,19 @@ def filtered(corpus: Corpus, filters: Sequence[Filter]) -> Corpus:
     return corpus.take(kept).noting(note)
 
 
-def _has(table: pd.DataFrame, column: str, values: object) -> np.ndarray:
+def _has(table: pd.DataFrame, asked: Filter) -> np.ndarray:
+    column, values, keeps = asked
     names = {key(name): name for name in table.columns}
     if key(column) not in names:
         raise unknown("column", column, table.columns)
     cells = table[names[key(column)]].astype(str).fillna("").str.strip()
+    if keeps and "corpus" in table:
+        filled = (cells != "").groupby(table["corpus"]).any()
+        if lacking := ", ".join(filled.index[~filled]):
+            raise UserError(
+                f"There is no {column} in {lacking}. Filter the other corpora one by one, as in "
+                f"dataset=[{{name:emodb,where:{{{column}:VALUE}}}},my.csv]."
+            )
     spellings = [cells]
     if key(column) == "speaker" and "corpus" in table:  # also as results show them: emodb:03
         spellings.append(table["corpus"] + ":" + cells)

@@ -126,7 +126,8 @@ def with_distinct_speakers(
     homes = own.groupby("speaker")["corpus"].nunique()
     if shared := homes.index[homes > 1].tolist():
         if separate is None:
-            folders = own.groupby(own["file"].map(os.path.dirname))["corpus"].nunique()
+            sharing = own[own["corpus"].isin(own["corpus"][own["speaker"].isin(shared)])]
+            folders = sharing.groupby(sharing["file"].map(os.path.dirname))["corpus"].nunique()
             separate = all(map(_NUMBERED.fullmatch, shared)) and bool(folders.max() == 1)
         corpus = corpus.noting(
             f"Speakers of one name in several corpora ({examples(shared)}) are taken as "

@@ -132,3 +132,19 @@ def test_targets_within_the_list_bring_their_default_classifier():
 def test_listed_corpora_have_the_same_speakers_under_any_protocol():
     words = ["dataset=[a.csv,b.csv]", "protocol=cross_corpus", "protocol.test=b"]
     assert with_crossed_corpora(single(parse(words)))["dataset"]["separate_speakers"] is None
+
+
+def test_a_dataset_on_neither_side_takes_no_class_away(project, corpora):
+    crossed = f"{QUICK} dataset=c.csv protocol=cross_corpus protocol.train=a.csv"
+    project(f"{crossed} protocol.test=b.csv")
+    assert "sadness" in set(project.table(project.scored()[0])["label"])
+    with pytest.raises(UserError, match="Did you mean 'ravdess'"):
+        project(f"{crossed} protocol.test=ravdes")
+
+
+def test_the_sides_may_be_values_of_the_column_corpus(project, corpora):
+    named = {"emodb": corpora["a"], "2019": corpora["b"]}
+    pd.concat(named, names=["corpus"]).reset_index(0).to_csv("all.csv", index=False)
+    sides = "protocol.train=emodb protocol.test=2019"
+    output = project(f"{QUICK} dataset=all.csv protocol=cross_corpus {sides}")
+    assert "40 utterances of 2 speakers tested, with 37 others" in output

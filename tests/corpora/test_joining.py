@@ -85,3 +85,10 @@ def test_what_does_not_fit_is_refused_by_name(other, options, message):
     rated = member("a", {"targets": "arousal"}, arousal="1 3 5")
     with pytest.raises(UserError, match=message):
         load_corpus([rated, other], **options)
+
+
+def test_a_corpus_without_the_column_is_not_filtered_away():
+    both = [member("a", label="x y", site="in out"), member("b", label="x y")]
+    with pytest.raises(UserError, match="no site in b"):
+        load_corpus(both, where={"site": "in"})
+    assert labels(load_corpus(both, without={"site": "in"}, unshared_classes=True))["b"] == "x y"

@@ -1,15 +1,15 @@
 """`protocol=cross_corpus` may name corpora that `dataset` lacks. They join it here."""
 
+from pathlib import Path
 from typing import Any
 
 from emolab import catalog
-from emolab.api.loading import SEVERAL, corpus_names, spec_of
+from emolab.api.corpus import load_one
+from emolab.api.loading import CLASS_OPTIONS, SEVERAL, corpus_names, public_name, spec_of
 from emolab.app.config.composition import Config
 from emolab.errors import UserError
 
 SIDES = ("train", "test")
-# A manifest's column `corpus` may hold the names that the protocol gives.
-_MAY_HOLD_CORPORA = ("manifest", "table", "folder")
 
 
 def with_crossed_corpora(config: Config) -> Config:
@@ -17,34 +17,55 @@ def with_crossed_corpora(config: Config) -> Config:
     protocol, dataset = config.get("protocol", {}), config["dataset"]
     if protocol.get("name") != "cross_corpus" or not any(protocol[side] for side in SIDES):
         return config
-    listed = {s: protocol[s] if isinstance(protocol[s], list) else [protocol[s]] for s in SIDES}
-    specs, shared = _members(dataset)
-    of_dataset, known = list(specs), dict(zip(corpus_names(specs), specs, strict=True))
-    sides: dict[str, list[Any]] = {side: [] for side in SIDES}
-    for side, given in [(s, corpus) for s, own in listed.items() for corpus in own if corpus]:
-        try:
-            spec = known[given] if isinstance(given, str) and given in known else spec_of(given)
-        except UserError:
-            if dataset["name"] not in (*_MAY_HOLD_CORPORA, SEVERAL):
-                raise
-            spec = given
-        sides[side].append(spec)
-        specs += [spec] if isinstance(spec, dict) and spec not in specs else []
-    if all(sides.values()) and dataset["name"] not in (*_MAY_HOLD_CORPORA, SEVERAL):
-        specs = [spec for spec in specs if spec in (*sides["train"], *sides["test"])]
-    if not sides["test"] and len(of_dataset) == 1:
-        sides["train"] = [spec for spec in sides["train"] if spec not in of_dataset]
-    names = corpus_names(specs)
-    named = {
-        side: [names[specs.index(spec)] if spec in specs else spec for spec in own] or None
-        for side, own in sides.items()
-    }
-    corpora = [spec | {"corpus": name} for spec, name in zip(specs, names, strict=True)]
+    own, shared = _members(dataset)
+    train, test = (_corpora(protocol[side], dataset, own) for side in SIDES)
+    if not test and len(own) == 1:  # the dataset is the one to test
+        train = [corpus for corpus in train if corpus not in own]
+    crossed = [corpus for corpus in (*train, *test) if isinstance(corpus, dict)]
+    is_unused = train and test and dataset["name"] != SEVERAL and crossed == [*train, *test]
+    specs = [] if is_unused else list(own)
+    for spec in crossed:
+        specs += [] if spec in specs else [spec]
     # Two manifests are crossed to test on other recordings, which need not be of other people.
-    if len(specs) > len(of_dataset) and shared["separate_speakers"] is None:
+    if shared["separate_speakers"] is None and any(spec not in own for spec in specs):
         shared["separate_speakers"] = False
+
+    names = corpus_names(specs)
+    corpora = [spec | {"corpus": name} for spec, name in zip(specs, names, strict=True)]
+    named = {
+        side: [names[specs.index(corpus)] if corpus in specs else corpus for corpus in its] or None
+        for side, its in zip(SIDES, (train, test), strict=True)
+    }
     several = {"name": SEVERAL, "corpora": corpora, **shared}
     return config | {"dataset": several, "protocol": protocol | named}
+
+
+def _corpora(side: Any, dataset: Config, own: list[dict[str, Any]]) -> list[Any]:
+    """Each as its spec or, where it is a value of the dataset's column `corpus`, as that name."""
+    known = dict(zip(corpus_names(own), own, strict=True))
+
+    def meant(given: Any) -> Any:
+        if (name := str(given)) in known:
+            return known[name]
+        if isinstance(given, dict) or Path(name).expanduser().is_file():
+            return spec_of(given)
+        if dataset["name"] != SEVERAL:
+            return name if name in _column_corpus(dataset) else spec_of(name)
+        try:
+            return spec_of(name)
+        except UserError:  # the protocol judges it, once the corpora are loaded
+            return name
+
+    return [meant(given) for given in (side if isinstance(side, list) else [side]) if given]
+
+
+def _column_corpus(dataset: Config) -> set[str]:
+    if public_name(dataset) or not dataset["path"]:
+        return set()
+    later = {*CLASS_OPTIONS, *catalog.joining_options()}
+    options = {key: value for key, value in dataset.items() if key not in later}
+    table = load_one(classes_later=True, **options).table
+    return {name.strip() for name in table.get("corpus", ())}
 
 
 def _members(dataset: Config) -> tuple[list[dict[str, Any]], dict[str, Any]]:
