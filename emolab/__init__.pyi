@@ -1,6 +1,10 @@
 from .api.checking import Check as Check
 from .api.checking import check as check
+from .api.comparing import MainTable as MainTable
+from .api.comparing import main_table as main_table
 from .api.evaluating import evaluate as evaluate
+from .api.explaining import Explanation as Explanation
+from .api.explaining import explain as explain
 from .api.extracting import extract as extract
 from .api.features import Features as Features
 from .api.loading import load_corpus as load_corpus

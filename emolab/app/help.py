@@ -50,18 +50,28 @@ COMMANDS = {
         (*CONFIG_GROUPS, "search"),
     ),
     "compare": Command(
-        "Compare runs, given by MLflow name or id, with paired tests over speakers.",
-        ("compare RUN RUN ... out=report.html", "compare SWEEP  # all of a sweep's runs"),
+        "Compare runs on one corpus or several, with paired tests over speakers.",
+        (
+            "compare RUN RUN ... out=report.html  # by MLflow name or id",
+            "compare SWEEP 'names=[Baseline,Ours]' out=table.tex  # systems by corpora",
+        ),
+    ),
+    "explain": Command(
+        "Write a page on one run: the features that matter, its errors to hear, its gaps.",
+        (
+            "explain RUN out=report.html by=age",
+            "explain RUN out=confusion.pdf figure=confusion",
+        ),
     ),
     "train": Command(
         "Fit on a whole corpus and write one model file.",
         ("train dataset=emodb experiment=best out=model.emolab",),
-        tuple(group for group in CONFIG_GROUPS if group != "protocol"),
+        tuple(group for group in CONFIG_GROUPS if group not in ("protocol", "adaptation")),
     ),
     "test": Command(
         "Score a saved model on labelled data.",
         ("test model=model.emolab dataset=manifest dataset.path=my.csv 'conditions=[noise]'",),
-        ("dataset", "condition"),
+        ("dataset", "adaptation", "condition"),
     ),
     "predict": Command(
         "Label files, folders, long recordings or a live stream.",
@@ -69,6 +79,7 @@ COMMANDS = {
             "predict model=model.emolab input=FILE_OR_FOLDER out=predictions.csv",
             "predict model=model.emolab input=- rate=16000  # a JSON line per utterance",
         ),
+        ("adaptation",),
     ),
     "plot": Command(
         "Draw an utterance's waveform, pitch contour and pitch histograms.",
@@ -100,7 +111,8 @@ def help_text(name: str) -> str:
     if command.groups:
         is_whole = "/config" in catalog.read_file(files[0])["defaults"]
         shared = ["corpus.yaml", "corpora.yaml", *["config.yaml"] * is_whole]
-        files[:0] = [catalog.shipped("conf") / name for name in shared]
+        if "dataset" in command.groups:
+            files[:0] = [catalog.shipped("conf") / name for name in shared]
         lines = (
             _choices(group)
             for group in (*command.groups[:1], *["group"] * is_whole, *command.groups[1:])

@@ -1,1 +1,1 @@
-"""Tables and figures, for the terminal and for files."""
+"""What people read: tables, figures and pages, in the terminal and as files."""

@@ -1,109 +1,202 @@
-"""Runs side by side: a ranking, paired differences, and a self-contained HTML report."""
+"""Systems side by side, on one corpus or several: the tables, and what they say in words."""
 
-import base64
-from collections.abc import Sequence
-from importlib import resources
+from dataclasses import dataclass
+from functools import cached_property
 
-import jinja2
-import numpy as np
 import pandas as pd
 
-from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.systems import MEAN, Systems, as_repeats
 from emolab.evaluation.tasks.task import Task
-from emolab.report.stored_run import StoredRun
-from emolab.report.tables import span
-
-METHOD = (
-    "Scores are in percent. Intervals are 95% and resample speakers. p is a two-sided paired "
-    "permutation test over speakers, and p (Holm) corrects it for the comparisons shown. Where a "
-    "single speaker was tested, utterances take the place of speakers."
+from emolab.report.arranging import Rows, check_comparable
+from emolab.report.tables import Marked, p_value, span, with_unit
+from emolab.report.tables.evaluation import described
+from emolab.report.tables.scores import (
+    difference_table,
+    score_row,
+    short,
+    with_spread,
+    without_blank_caveats,
 )
-SHORT = {"ua_recall": "UA", "ccc": "CCC"}
-FURTHER = {"wa_recall": "WA", "macro_f1": "macro F1", "pearson": "r", "rmse": "RMSE"}
+
+LEVEL = 0.05
+METHOD = (
+    "Intervals are 95% and resample speakers. p is a two-sided paired permutation test over "
+    "speakers, and p (Holm) corrects it for the comparisons shown. Where a single speaker was "
+    "tested, utterances take the place of speakers."
+)
 
 
-def score_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    rows = [
-        {
-            "run": run.name,
-            **{SHORT[run.kind.primary]: run.kind.shown(run.score)},
-            "95% interval": span(run.kind, *run.interval),
-            **{
-                n: run.kind.shown(run.metrics[key])
-                for key, n in FURTHER.items()
-                if key in run.metrics
-            },
-            "caveat": run.caveats,
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    rows: Rows
+    all_pairs: bool = False
+
+    def __post_init__(self) -> None:
+        check_comparable(self.rows)
+
+    @cached_property
+    def systems(self) -> Systems:
+        cells: dict[tuple[str, str], list[pd.DataFrame]] = {}
+        for name, own in self.rows.items():
+            for entry in own:
+                cells.setdefault((name, entry.corpus), []).append(entry.predictions)
+        return Systems({place: as_repeats(own) for place, own in cells.items()}, self.all_pairs)
+
+    @property
+    def kind(self) -> type[Task]:
+        return next(iter(self.rows.values()))[0].run.kind
+
+    @property
+    def several_corpora(self) -> bool:
+        return len(self.systems.corpora) > 1
+
+    def caveat(self, system: str) -> str:
+        """Each with its corpora, unless it holds for all."""
+        own, corpora = self.rows[system], {}
+        for entry in own:
+            for caveat in filter(None, entry.run.caveats.split(", ")):
+                corpora.setdefault(caveat, {})[entry.corpus] = None
+        every = len({entry.corpus for entry in own})
+        return ", ".join(
+            caveat + f" ({', '.join(where)})" * (len(where) < every)
+            for caveat, where in corpora.items()
+        )
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """The scores, each with its difference from the first system's."""
+        differences, keys = self.systems.differences, ["target", "system", "corpus"]
+        first = differences[differences["baseline"] == self.systems.names[0]]
+        return self.systems.scores.merge(first[[*keys, "difference", "p_holm"]], "left", keys)
+
+    def score_tables(self) -> dict[str, pd.DataFrame]:
+        """By title. With several corpora, each target has its own."""
+        if not self.several_corpora:
+            return {"Scores": self._on_one_corpus()}
+        by_target, title = self.results.groupby("target", sort=False), with_unit(self.kind)
+        whole = title + ", the mean of the targets" * (by_target.ngroups > 1)
+        return {f"{title} of {t}" if t else whole: self._by_corpus(own) for t, own in by_target}
+
+    def _on_one_corpus(self) -> pd.DataFrame:
+        rows, primary = {}, self.kind.primary
+        for (target, system, _), own in self.systems.scored.items():
+            if target == MEAN:
+                ends = {f"{primary}_{end}": value for end, value in own.interval._asdict().items()}
+                metrics = {**own.scores, **ends, f"{primary}_sd": own.spread}
+                rows[system] = score_row(self.kind, system, metrics, self.caveat(system))
+            else:
+                rows[system][f"{short(self.kind)} {target}"] = with_spread(
+                    self.kind, own.score, own.spread
+                )
+        table = pd.DataFrame(rows.values())
+        return without_blank_caveats(table[sorted(table, key="caveat".__eq__)])
+
+    def _by_corpus(self, results: pd.DataFrame) -> pd.DataFrame:
+        # Scores that print alike are best together.
+        printed = results["score"].map(self.kind.shown).astype(float)
+        rivals = printed.groupby(results["corpus"])
+        best = (printed == rivals.transform("max")) & (rivals.transform("size") > 1)
+        cells = {
+            (row.system, row.corpus): Marked(
+                with_spread(self.kind, row.score, row.sd), bold, row.p_holm < LEVEL
+            )
+            for row, bold in zip(results.itertuples(), best, strict=True)
         }
-        for run in runs
-    ]
-    table = pd.DataFrame(rows)
-    return table if table["caveat"].any() else table.drop(columns="caveat")
+        corpora = [*self.systems.corpora, MEAN]
+        rows = [
+            [name, *(cells.get((name, corpus), "") for corpus in corpora)] for name in self.rows
+        ]
+        table = pd.DataFrame(rows, columns=["system", *self.systems.corpora, "mean"])
+        caveats = [self.caveat(name) for name in self.rows]
+        if any(caveats):
+            table.insert(table.shape[1], "caveat", caveats, allow_duplicates=True)
+        return table
 
+    def differences(self) -> pd.DataFrame:
+        table = self.systems.differences.rename(columns={"system": "run"})
+        alike = [key for key in ("corpus", "target") if self.results[key].nunique() == 1]
+        named = table.replace({"corpus": {MEAN: "mean"}, "target": {MEAN: "mean"}})
+        return difference_table(named.drop(columns=alike), self.kind)
 
-def ranking(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    """Best first within each set of test items, since other scores are not comparable."""
-    ranked = sorted(
-        runs,
-        key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.score),
-    )
-    table = score_table(ranked)
-    ranks = table.groupby([run.tags["test_items"] for run in ranked]).cumcount() + 1
-    return pd.concat([ranks.rename("rank"), table], axis=1)
+    def numbers(self) -> pd.DataFrame:
+        """For a spreadsheet: the score tables with one number in each cell, in their unit."""
+        results, columns = self.results.set_index(["target", "system"]), {}
+        measures = {"score": "", "sd": " sd", "low": " low", "high": " high", "p_holm": " p (Holm)"}
+        for measure, ending in measures.items():
+            scale, decimals = (
+                (1, 5) if measure == "p_holm" else (self.kind.scale, self.kind.decimals)
+            )
+            for corpus in [*self.systems.corpora, MEAN]:
+                values = results.loc[results["corpus"] == corpus, measure].astype(float)
+                if values.count():
+                    columns[(corpus or "mean") + ending] = (scale * values).round(decimals)
+        table = pd.DataFrame(columns, results.index.unique()).reset_index(allow_duplicates=True)
+        table["caveat"] = table["system"].map(self.caveat)
+        named = table.replace({"target": {MEAN: "mean"}})
+        return named if table["target"].any() else table.drop(columns="target")
 
+    def corpora(self) -> pd.DataFrame:
+        """What was tested, and how."""
+        rows = []
+        for corpus, table in self.systems.corpora.items():
+            runs = [e.run for own in self.rows.values() for e in own if e.corpus == corpus]
+            protocols = "; ".join(dict.fromkeys(run.protocol for run in runs))
+            counts = self.results.loc[self.results["corpus"] == corpus, "repeats"]
+            repeats = " to ".join(map(str, dict.fromkeys([counts.min(), counts.max()])))
+            rows.append(
+                {"corpus": corpus, **described(table), "protocol": protocols, "repeats": repeats}
+            )
+        table = pd.DataFrame(rows)
+        return table if (table["repeats"] != "1").any() else table.drop(columns="repeats")
 
-def difference_table(differences: pd.DataFrame, kind: type[Task] = Classes) -> pd.DataFrame:
-    """From the rows of `emolab.evaluation.comparison.compare`."""
-    rows = [
-        {
-            "run": row["run"],
-            "against": row["baseline"],
-            **({"target": row["target"]} if "target" in row else {}),
-            f"{SHORT[kind.primary]} difference": kind.shown(row["difference"], signed=True),
-            "95% interval": span(kind, row["low"], row["high"], signed=True),
-            "p": p_value(row["p"]),
-            "p (Holm)": p_value(row["p_holm"]),
+    @property
+    def legend(self) -> str:
+        """How to read the score tables."""
+        rivals = self.several_corpora and len(self.rows) > 1
+        sentences = {
+            "Scores are in percent.": self.kind.scale == 100,
+            "± is the standard deviation over repeats and seeds.": self.results["sd"].count(),
+            "The mean weighs each corpus the same.": self.several_corpora,
+            "Bold is the best of a column.": rivals,
+            f"* differs from {self.systems.names[0]}, with p (Holm) < {LEVEL}.": rivals,
         }
-        for _, row in differences.iterrows()
-    ]
-    return pd.DataFrame(rows)
+        return " ".join([*(text for text, holds in sentences.items() if holds), METHOD])
 
+    def verdicts(self) -> list[str]:
+        """A sentence or two for each pair of systems."""
+        differences = self.systems.differences
+        pairs = differences.groupby(["system", "baseline", "target"], sort=False)
+        sentences = [
+            self._verdict(system, base, f"For {target}, " if target else "", own)
+            for (system, base, target), own in pairs
+            if not target or (own["p_holm"] < LEVEL).any()
+        ]
+        if (differences["p_holm"] >= LEVEL).any():
+            sentences.append("A difference that is not shown may still exist: see its interval.")
+        for corpus, table in self.systems.corpora.items():
+            tests, speakers = (differences["target"] == MEAN).sum(), table["speaker"].nunique()
+            if 1 < speakers < 30 and tests * 2.0 ** (1 - speakers) >= LEVEL:
+                sentences.append(
+                    f"With the {speakers} speakers of {corpus}, no p can be under "
+                    f"{2.0 ** (1 - speakers):.2g} even before correction, so large differences may "
+                    "go unshown."
+                )
+        return sentences
 
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def html_report(runs: Sequence[StoredRun], differences: pd.DataFrame) -> str:
-    from emolab.report import figures  # Matplotlib is slow to import, and only this needs it
-
-    scores = [[run.metrics[f"ua_recall{end}"] for end in ("", "_low", "_high")] for run in runs]
-    pairs = [f"{row['run']}\n− {row['baseline']}" for _, row in differences.iterrows()]
-    gains = differences[["difference", "low", "high"]].to_numpy()
-    pictures = {
-        "UA recall": figures.interval_picture(
-            [run.name for run in runs], np.array(scores), "UA recall (%), with 95% interval"
-        ),
-        "Differences": figures.interval_picture(
-            pairs, gains, "difference in UA recall (points), with 95% interval", zero=True
-        ),
-        **{
-            f"Confusion matrix of {run.name}": figures.confusion_picture(run.confusion, run.name)
-            for run in runs
-        },
-    }
-    settings = pd.DataFrame([dict(run.params) for run in runs], [run.name for run in runs]).fillna(
-        ""
-    )
-    tables = {
-        "Scores": score_table(runs),
-        "Paired differences": difference_table(differences),
-        "Settings that differ": settings.loc[:, settings.nunique() > 1].T.reset_index(
-            names="setting"
-        ),
-    }
-    template = resources.files(__package__).joinpath("comparison.html").read_text("utf-8")
-    return jinja2.Template(template, autoescape=True).render(
-        method=METHOD,
-        tables=tables,
-        pictures={title: base64.b64encode(data).decode() for title, data in pictures.items()},
-    )
+    def _verdict(self, system: str, base: str, opening: str, pair: pd.DataFrame) -> str:
+        findings: dict[str, list[str]] = {"better": [], "worse": [], "": []}
+        for row in pair.itertuples():
+            side = "" if row.p_holm >= LEVEL else "better" if row.difference > 0 else "worse"
+            size = self.kind.shown(row.difference, signed=True)
+            if side or not self.several_corpora:
+                interval = span(self.kind, row.low, row.high, signed=True)
+                size += f"; 95% interval {interval}; corrected p {p_value(row.p_holm)}"
+            findings[side].append(f"{f'on {row.corpus}' if row.corpus else 'in the mean'} ({size})")
+        claims = {
+            "better": f"{system} is better than {base}",
+            "worse": f"{system} is worse than {base}",
+            "": f"{'no' if opening else 'No'} difference between {system} and {base} is shown",
+        }
+        return " ".join(
+            f"{opening}{claims[side]} {', '.join(at)}." for side, at in findings.items() if at
+        )

@@ -19,6 +19,15 @@ CAVEATS = {
     ("speaker_normalized", "true"): "speaker-normalised",
     ("adapted", "true"): "adapted to the test audio",
 }
+PROTOCOLS = {
+    "loso": "leave one speaker out",
+    "speaker_kfold": "folds of speakers",
+    "kfold": "random folds",
+    "split": "the corpus's own split",
+    "leave_corpus_out": "leave one corpus out",
+    "cross_corpus": "trained on other corpora",
+    "saved model": "a saved model",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +66,16 @@ class StoredRun:
     def curve(self, column: str = "ua_recall") -> pd.Series:
         table = self.table("curve.csv")
         return pd.Series(table[column].astype(float).to_numpy(), table["features"].astype(int))
+
+    @property
+    def is_tuning(self) -> bool:
+        return "study" in self.tags
+
+    @property
+    def protocol(self) -> str:
+        """In words."""
+        name = self.params["protocol"]
+        return PROTOCOLS.get(name, name) + ", around nested tuning" * self.is_tuning
 
     @property
     def caveats(self) -> str:

@@ -1,13 +1,12 @@
 """An evaluation, as the terminal shows it."""
 
-import pandas as pd
-
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.scoring import Scored
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
-from emolab.report.comparison import p_value
-from emolab.report.tables import percent, row_percentages, span
+from emolab.report.tables import percent, span
+from emolab.report.tables.evaluation import readable_tables
 
 FURTHER_SCORES = {
     "wa_recall": "WA recall",
@@ -17,7 +16,7 @@ FURTHER_SCORES = {
 }
 
 
-def headline(evaluation: Evaluation) -> str:
+def headline(evaluation: Scored) -> str:
     task, unit = evaluation.task, resampling_unit(evaluation.predictions)
     score = task.shown(evaluation.score) + ("%" if isinstance(task, Classes) else "")
     interval = span(task, *evaluation.interval)
@@ -34,66 +33,28 @@ def what_was_tested(evaluation: Evaluation) -> str:
     return f"{text} tested" + (f" in {folds} folds" if folds > 1 else "")
 
 
+def how_averaged(run: Scored) -> list[str]:
+    lines = ["Each score is the mean of the held-out corpora's."] if run.strata.any() else []
+    if (repeats := len(run.by_repeat)) > 1:
+        lines.append(
+            f"The mean of {repeats} repeats; standard deviation {run.task.shown(run.spread)}."
+        )
+    return lines
+
+
+def further_scores(run: Scored) -> list[str]:
+    return [
+        f"{n} {percent(run.scores[key])}%" for key, n in FURTHER_SCORES.items() if key in run.scores
+    ]
+
+
 def show_evaluation(name: str, evaluation: Evaluation) -> None:
     terminal.remark(evaluation.notes)
     terminal.say(f"\n{name}: {what_was_tested(evaluation)}\n")
     terminal.say(headline(evaluation), "bold")
-    scores, tables = evaluation.scores, evaluation.tables
-    if evaluation.strata.any():
-        terminal.say("Each score is the mean of the held-out corpora's.")
-    if "by_repeat" in tables:
-        spread = evaluation.task.shown(evaluation.spread)
-        terminal.say(
-            f"The mean of {len(tables['by_repeat'])} repeats; standard deviation {spread}."
-        )
-    further = [f"{n} {percent(scores[key])}%" for key, n in FURTHER_SCORES.items() if key in scores]
+    for line in how_averaged(evaluation):
+        terminal.say(line)
+    further = further_scores(evaluation)
     terminal.say("   ".join(further) + "\n" if further else "")
-    for title, table in readable_tables(evaluation).items():
+    for title, table in readable_tables(evaluation.task, evaluation.tables).items():
         terminal.show(table, title)
-
-
-def readable_tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-    """By title, with scores as text."""
-    task, tables, shown = evaluation.task, evaluation.tables, {}
-    score, title = task.primary, task.title
-
-    def intervals(table: pd.DataFrame, prefix: str = "", signed: bool = False) -> list[str]:
-        bounds = zip(table[f"{prefix}low"], table[f"{prefix}high"], strict=True)
-        return [span(task, low, high, signed=signed) for low, high in bounds]
-
-    if "confusion" in tables:
-        shares = row_percentages(evaluation.confusion).map("{:.1f}".format)
-        counts = evaluation.confusion.sum(axis=1).rename("utterances")
-        shown["Confusion matrix, in percent of each true class"] = pd.concat(
-            [shares, counts[shares.index]], axis=1
-        )
-    if (table := tables.get("by_target")) is not None:
-        text = table.drop(columns=["ratings", "low", "high"]).map(task.shown)
-        text.insert(1, "95% interval", intervals(table))
-        names = {"ccc": "CCC", "pearson": "r", "rmse": "RMSE", "mae": "MAE"}
-        names["class_mean_ccc"] = "CCC of the true class's mean"
-        shown["By target"] = table[["ratings"]].join(text.rename(columns=names))
-    if (table := tables.get("by_corpus")) is not None:
-        shown["By corpus"] = table[["utterances"]].assign(**{title: table[score].map(task.shown)})
-    if (table := tables.get("matrix")) is not None:
-        shown[f"{title} by training and test corpus"] = table.map(task.shown)
-    if (table := tables.get("learning_curve")) is not None:
-        columns = {title: table[score].map(task.shown), "95% interval": intervals(table)}
-        shown["By the number of training speakers"] = pd.DataFrame(columns)
-    if (table := tables.get("conditions")) is not None:
-        shown["On altered test rows"] = pd.DataFrame(
-            {
-                title: table[score].map(task.shown),
-                "fall from clean": [task.shown(fall, signed=True) for fall in table["fall"]],
-                "95% interval": intervals(table, "fall_", signed=True),
-                "p": table["p"].map(p_value),
-                "unchanged (%)": table["unchanged"].map(percent),
-            }
-        )
-    if (table := tables.get("ceiling")) is not None:
-        text = table[["raters", "model"]].map(task.shown)
-        alphas = table["alpha"].map("{:.2f}".format).rename("Krippendorff's alpha")
-        shown[f"Human ceiling: {title} against the other raters' consensus"] = pd.concat(
-            [table["judgements"], text, alphas], axis=1
-        )
-    return {name: table.reset_index(allow_duplicates=True) for name, table in shown.items()}

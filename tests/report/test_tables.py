@@ -3,7 +3,9 @@ import io
 import pandas as pd
 from matplotlib.image import imread
 
-from emolab.report import figures, terminal
+from emolab.report import terminal
+from emolab.report.figures import png
+from emolab.report.figures.evaluation import confusion_figure
 from emolab.report.tables import to_latex, to_markdown
 
 AWKWARD = ["<b>", "a|b", "50%_$x^$", "[red]r"]
@@ -29,5 +31,5 @@ def test_text_stays_text_in_the_terminal(capsys):
 
 
 def test_text_stays_text_in_figures():
-    picture = figures.confusion_picture(pd.DataFrame(1, AWKWARD, AWKWARD), "$^$")
+    picture = png(confusion_figure(pd.DataFrame(1, AWKWARD, AWKWARD), "$^$"))
     assert imread(io.BytesIO(picture)).std() > 0

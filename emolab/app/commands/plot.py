@@ -1,5 +1,6 @@
 """`plot`: a picture of one utterance."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,16 @@ from emolab.features.contours import pitch_contour
 from emolab.features.extraction import spans_of
 from emolab.features.group import Utterance
 from emolab.report import terminal
-from emolab.report.utterance import utterance_picture
+from emolab.report.figures import pdf, png, utterance_figure
+
+FORMATS: dict[str, Callable[..., bytes]] = {".png": png, ".pdf": pdf}
 
 
 def main(arguments: Arguments) -> None:
     config = single(arguments)
     out = output_path(config["out"], config, "picture")
-    if out.suffix.lower() != ".png":
-        raise UserError(f"The picture is a PNG: end {out} in .png.")
+    if out.suffix.lower() not in FORMATS:
+        raise UserError(f"The picture is a PNG or a PDF: end {out} in .png or .pdf.")
     if config["input"]:
         file, span = Path(config["input"]).expanduser(), Span()
     else:
@@ -42,12 +45,12 @@ def main(arguments: Arguments) -> None:
     pitches = (
         np.append(found.pitch_edges, found.pitch_edges[-1] + 1 / intervals.q) * 12 / intervals.L
     )
-    picture = utterance_picture(
+    figure = utterance_figure(
         file.name,
         (np.arange(len(utterance.samples)) / RATE, utterance.samples),
         contour,
         [(pitches, found.pitch), (octave, found.circular), (octave, found.interval)],
     )
     with replacing(out) as stream:
-        stream.write(picture)
+        stream.write(FORMATS[out.suffix.lower()](figure))
     terminal.say(f"Wrote {out}")

@@ -10,8 +10,9 @@ from emolab.app.tracking.naming import safe_key
 from emolab.atomic import replacing
 from emolab.digest import digest
 from emolab.report import terminal
-from emolab.report.comparison import ranking
+from emolab.report.figures import pdf, png
 from emolab.report.stored_run import StoredRun
+from emolab.report.tables.scores import ranking
 
 
 def report_ranking(runs: list[StoredRun]) -> Record:
@@ -29,7 +30,9 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
     corpora = safe_key("-".join(dict.fromkeys(run.params["dataset"] for run in runs)))
     identity = digest([run.tags["sweep_job"] for run in runs])[:6]
     folder = Path("results", config.get("experiment", "study"), f"{corpora}-{identity}")
-    files = {"tables.md": study.markdown().encode(), **study.pictures}
+    files = {"tables.md": study.markdown().encode()}
+    for name, figure in study.figures.items():
+        files |= {name: png(figure), str(Path(name).with_suffix(".pdf")): pdf(figure)}
     for name, content in files.items():
         path = folder / name
         if (reason := objection(path, "study")) and path.read_bytes() != content:

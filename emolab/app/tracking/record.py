@@ -18,7 +18,8 @@ from emolab.digest import digest
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
-from emolab.report.pictures import pictures_of
+from emolab.report.figures import png
+from emolab.report.figures.evaluation import figures_of
 from emolab.report.stored_run import caveats
 from emolab.report.summary import headline, what_was_tested
 from emolab.versions import versions
@@ -102,7 +103,7 @@ def of_evaluation(
     record.metrics = _metrics(evaluation)
     tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
     record.files |= {
-        **pictures_of(evaluation, name),
+        **{f"{n}.png": png(f) for n, f in figures_of(evaluation, evaluation.tables, name).items()},
         "predictions.csv": predictions,
         "errors.csv": _errors(evaluation),
         "folds.csv": evaluation.folds,

@@ -5,22 +5,23 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from emolab.evaluation.comparison import compare
-from emolab.report.comparison import difference_table
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
+from emolab.report.tables.scores import difference_table
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Tables by title, PNG pictures by file name, and how to read them."""
+    """Tables by title, figures by the name of their PNG, and how to read them."""
 
     tables: dict[str, pd.DataFrame]
     caption: str
-    pictures: dict[str, bytes] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
 
     def markdown(self) -> str:
         sections = [f"## {title}\n\n{to_markdown(table)}" for title, table in self.tables.items()]

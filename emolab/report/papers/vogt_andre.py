@@ -36,7 +36,8 @@ def selected_types(runs: list[StoredRun]) -> Reproduction:
         columns: dict[str, list] = {"type": [*TYPES, "all"]}
         for run in own:
             discretization = run.params["discretization"]
-            counts = [run.metrics.get(f"selected/vogt.{kind}", 0) for kind in TYPES]
+            selected = run.table("selected_by_type.csv").set_index("type")["selected"]
+            counts = [float(selected.get(f"vogt.{kind}", 0)) for kind in TYPES]
             columns[f"ours, {discretization}"] = [
                 f"{count:.1f}" for count in (*counts, sum(counts))
             ]

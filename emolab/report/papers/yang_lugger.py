@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.report.figures import draw_curves, png
+from emolab.report.figures.evaluation import draw_curves
 from emolab.report.papers.reproduction import Reproduction, by_task, gain, grouped
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import percent, row_percentages, ua_with_interval
@@ -119,7 +119,7 @@ def _mean_order(run: StoredRun) -> str:
     return f"{np.mean(orders or [1]):.2f}"
 
 
-def _curves(tasks: dict[str, list[StoredRun]], label: str) -> bytes:
+def _curves(tasks: dict[str, list[StoredRun]], label: str) -> Figure:
     columns = min(3, len(tasks))
     rows = -(-len(tasks) // columns)
     figure = Figure(figsize=(max(7, 4.3 * columns), 0.8 + 3.6 * rows), layout="constrained")
@@ -131,4 +131,4 @@ def _curves(tasks: dict[str, list[StoredRun]], label: str) -> bytes:
         biased = [run for run in sized if "optimistic_ua_recall" in run.metrics]
         draw_curves(axes, {run.name: run.curve("optimistic_ua_recall") for run in biased}, ":")
     figure.suptitle("Solid: nested.  Dotted: optimistic, selected on the test folds.")
-    return png(figure)
+    return figure

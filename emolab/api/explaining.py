@@ -1,0 +1,222 @@
+"""An evaluation becomes a page: its scores, errors, groups, and the features that matter."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, cast
+
+import numpy as np
+import pandas as pd
+
+from emolab.api.column_groups import column_groups
+from emolab.api.features import Features
+from emolab.api.listening import with_audio
+from emolab.api.reporting import as_run, checked_path, listed
+from emolab.atomic import replacing
+from emolab.errors import UserError, unknown
+from emolab.evaluation.gaps import gaps
+from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.predictions import item_names, task_of
+from emolab.evaluation.probes.importance import Importance
+from emolab.evaluation.protocols import GivenFolds
+from emolab.evaluation.result import Evaluation
+from emolab.evaluation.scoring import Scored
+from emolab.interrupts import interruptible
+from emolab.parallel import Workers
+from emolab.report.explanation import Findings
+from emolab.report.figures import pdf
+from emolab.report.pages.explanation import as_html
+from emolab.report.stored_run import StoredRun
+
+FORMATS = (".html", ".pdf")
+#: The tables of a run that its predictions do not give again.
+STORED_TABLES = ("by_target", "ceiling", "conditions", "curve", "learning_curve", "matrix")
+MOST_CLIPS = 200
+NOT_ASKED = "it was not asked for."
+OF_A_TUNING = (
+    "each fold of a tuning has the set-up that its own search chose. Run the winner, and explain "
+    "that run."
+)
+#: A refit on another machine may round a few near ties the other way.
+LEAST_UNCHANGED = 0.99
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Findings):
+    """The outcome of `explain`.
+
+    Attributes
+    ----------
+    tables : dict of str to DataFrame
+        Among them `group_importance`, each feature group's `fall` in score when it is swapped;
+        `importance_by_part`, that fall by class or target; and `effects`, how each feature moves
+        each class's probability or each rating, the strongest first.
+    gaps : DataFrame
+        The score of each group of utterances, and its `gap` to the others with `p_holm`.
+    calibration, errors : DataFrame
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> explanation = emolab.explain(emolab.evaluate(features, selector="none"), importance=False)
+    >>> explanation.gaps.query("column == 'sex'")["group"].tolist()
+    ['female', 'male']
+    """
+
+    @classmethod
+    def of(
+        cls,
+        run: StoredRun,
+        tables: Mapping[str, pd.DataFrame],
+        notes: Sequence[str],
+        by: str | Sequence[str] | None,
+        clips: int,
+    ) -> Self:
+        """All that the predictions tell. `tables` are the run's further ones."""
+        if not isinstance(clips, int) or not 0 <= clips <= MOST_CLIPS:
+            raise UserError(f"clips must be from 0 to {MOST_CLIPS}.")
+        items = pd.factorize(item_names(run.predictions))[0]
+        scored = Scored(task_of(run.predictions), run.predictions.set_axis(items))
+        table = scored.predictions
+        usual = [name for name in ("sex", "corpus") if name in table and table[name].nunique() > 1]
+        last = ["speaker"] if table["speaker"].nunique() > 1 else []
+        columns = list(dict.fromkeys([*listed(by), *usual, *last]))
+        tables = scored.task.tables(table) | dict(tables)
+        worst = tables["errors"][~tables["errors"].index.duplicated()][:clips]
+        return cls(
+            run, scored, tables, gaps(scored, columns), with_audio(worst, table), notes, NOT_ASKED
+        )
+
+    def lacking_importance(self, reason: str) -> Self:
+        return dataclasses.replace(self, why_no_importance=reason)
+
+    def with_importance(self, refit: Evaluation) -> Self:
+        """From the folds, fitted again with the probe `Importance`, if they predict as then."""
+        then, now = self.scored.predictions, refit.predictions
+        same_rows = item_names(then).equals(item_names(now))
+        if not same_rows or self.scored.task.unchanged(then, now) < LEAST_UNCHANGED:
+            return self.lacking_importance(
+                "fitted again, the folds give other predictions than the run did. Its code or "
+                "libraries may have changed since: repeat the run, and explain the new one."
+            )
+        found = {name: refit.tables[name] for name in ("group_importance", "importance_by_part")}
+        found["effects"] = _described(refit.tables["effects"], refit)
+        return dataclasses.replace(self, tables={**self.tables, **found}, why_no_importance="")
+
+    def save(
+        self, path: str | Path, *, figure: str | None = None, overwrite: bool = False
+    ) -> list[str]:
+        """Write the page as .html; or as .pdf its figures, one on a page, or the one named.
+
+        Returns the names of the PDF's figures.
+        """
+        file, suffix = checked_path(path, FORMATS, overwrite)
+        figures = {}
+        if suffix == ".pdf":
+            figures = {name: f for own in self.figures().values() for name, f in own.items()}
+            if figure and figure not in figures:
+                raise unknown("figure", figure, figures)
+            figures = {figure: figures[figure]} if figure else figures
+        content = pdf(*figures.values()) if figures else as_html(self).encode()
+        with replacing(file) as stream:
+            stream.write(content)
+        return list(figures)
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.run.name}>"
+
+
+def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) -> Evaluation:
+    assert evaluation.learner is not None
+    features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
+    probe = Importance(column_groups(features, groups))
+    return cross_validate(evaluation.learner, features, GivenFolds(folds), [probe], workers=workers)
+
+
+def _described(effects: pd.DataFrame, refit: Evaluation) -> pd.DataFrame:
+    """With each feature's unit and meaning, and its medians in the output's rows and elsewhere."""
+    features, rows = cast(Features, refit.data), refit.predictions.index.unique()
+    columns = {f"{g.name}.{c.name}": c for g in features.groups for c in g.columns()}
+    table, medians = features.table.loc[rows], {}
+    for output in effects["output"].unique():
+        truth = table[output] if refit.task.parts() else (table["label"] == output).astype(float)
+        middle = truth.median() if refit.task.parts() else 0.5
+        upper = truth > middle if (truth > middle).any() else truth >= middle
+        sides = {"median": upper, "median_elsewhere": ~upper & truth.notna()}
+        medians[output] = pd.DataFrame(
+            {name: _medians(features.values, rows[side]) for name, side in sides.items()}
+        )
+    words = pd.DataFrame(columns.values(), list(columns), ["name", "unit", "meaning"])
+    described = effects.join(pd.concat(medians), on=["output", "feature"])
+    return described.assign(
+        **{
+            key: effects["feature"].map(words[key]).astype(str).fillna("")
+            for key in ("unit", "meaning")
+        }
+    )
+
+
+def _medians(values: pd.DataFrame, rows: pd.Index) -> pd.Series:
+    """Of an even sample, where the rows are many."""
+    sample = np.sort(values.iloc[rows[:: 1 + len(rows) // 2000]].to_numpy(), axis=0)
+    if not len(sample):
+        return pd.Series(np.nan, values.columns)
+    # NaN sorts last. NumPy's nanmedian would loop over the columns.
+    defined, columns = (~np.isnan(sample)).sum(axis=0), np.arange(sample.shape[1])
+    middle = sample[(defined - 1) // 2, columns] + sample[defined // 2, columns]
+    return pd.Series(middle / 2, values.columns)
+
+
+@interruptible()
+def explain(
+    evaluation: Evaluation,
+    *,
+    by: str | Sequence[str] | None = None,
+    groups: Sequence[str] | None = None,
+    importance: bool = True,
+    clips: int = 20,
+    name: str | None = None,
+    jobs: int | Workers | None = None,
+) -> Explanation:
+    """Look into an evaluation: which features matter, its worst errors, and whom it serves less.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From `evaluate` or `test`, or a tuning's.
+    by : str or list of str, optional
+        Columns of the corpus to score by, beside speaker, sex and corpus.
+    groups : list of str, optional
+        The starts of feature names, each of which makes a group; by default the feature groups.
+    importance : bool
+        Measuring it fits the folds again.
+    clips : int
+        How many errors are shown, with their audio.
+    name : str, optional
+        For the page's title.
+    jobs : int, optional
+        Processes; all cores by default.
+
+    Returns
+    -------
+    Explanation
+        Its `save` writes the page, or the figures as PDF.
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch+std.zcr")
+    >>> explanation = emolab.explain(emolab.evaluate(features, selector="none"))
+    >>> sorted(explanation.tables["group_importance"].index)
+    ['std.pitch', 'std.zcr']
+    """
+    run = as_run(name or "", evaluation)
+    run = dataclasses.replace(run, name=name or f"on {run.params['dataset']}")
+    notes = [*cast(Features, evaluation.data).corpus.notes, *evaluation.notes]
+    further = {key: table for key, table in evaluation.tables.items() if key in STORED_TABLES}
+    explanation = Explanation.of(run, further, notes, by, clips)
+    if "winners" in evaluation.tables:
+        return explanation.lacking_importance(OF_A_TUNING)
+    if not importance or evaluation.learner is None:
+        return explanation
+    return explanation.with_importance(refitted(evaluation, listed(groups), Workers.of(jobs)))

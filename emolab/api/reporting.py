@@ -1,0 +1,69 @@
+"""What the twins of `compare` and `explain` share."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import cast
+
+import pandas as pd
+
+from emolab.api.features import Features
+from emolab.api.testing import ModelTest
+from emolab.errors import UserError, unknown
+from emolab.evaluation.adapted import Adapted
+from emolab.evaluation.result import Evaluation
+from emolab.report.stored_run import StoredRun
+
+
+def as_run(name: str, evaluation: Evaluation) -> StoredRun:
+    """An evaluation, as it would be found in the store."""
+    if not isinstance(evaluation, Evaluation):
+        raise UserError(
+            f"This takes evaluations, from evaluate or test, and no {type(evaluation).__name__}."
+        )
+    corpus, learner = cast(Features, evaluation.data).corpus, evaluation.learner
+    tested, folds = (
+        isinstance(evaluation, ModelTest),
+        len(evaluation.results) // len(evaluation.by_repeat),
+    )
+    recipe = learner.learner if isinstance(learner, Adapted) else learner
+    tags = {
+        "synthetic": corpus.synthetic,
+        "speaker_independent": evaluation.speaker_independent,
+        "speaker_normalized": getattr(recipe, "per_speaker", False),
+        "trained_on_test": getattr(evaluation, "heard_audio", 0) > 0,
+        "adapted": recipe is not learner
+        or bool(getattr(getattr(learner, "fitted", None), "adapt", None)),
+    }
+    protocol = "saved model" if tested else f"{folds} folds" if folds > 1 else "one split"
+
+    def table(file: str) -> pd.DataFrame:
+        return (
+            evaluation.predictions
+            if file == "predictions.csv"
+            else evaluation.tables[Path(file).stem].reset_index()
+        )
+
+    texts = {key: str(bool(value)).lower() for key, value in tags.items()}
+    return StoredRun(
+        name, {"dataset": corpus.name, "protocol": protocol}, evaluation.scores, texts, table
+    )
+
+
+def format_of(path: str | Path, formats: Collection[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in formats:
+        raise unknown("format", suffix, formats)
+    return suffix
+
+
+def checked_path(path: str | Path, formats: Collection[str], overwrite: bool) -> tuple[Path, str]:
+    file = Path(path).expanduser()
+    if file.exists() and not overwrite:
+        raise UserError(f"{file} exists. Choose another name, or pass overwrite=True.")
+    return file, format_of(file, formats)
+
+
+def listed(names: object) -> list[str]:
+    """A setting that takes one name, several or none."""
+    if isinstance(names, list | tuple):
+        return list(map(str, names))
+    return [] if names is None else [str(names)]

@@ -1,0 +1,82 @@
+"""`explain`: one page on a stored run. It reads the store, and changes no run."""
+
+import pandas as pd
+from mlflow.entities import Run
+
+from emolab.api.explaining import FORMATS, OF_A_TUNING, STORED_TABLES, Explanation
+from emolab.api.reporting import format_of, listed
+from emolab.app.arguments import Arguments
+from emolab.app.config.composition import Config, single
+from emolab.app.outputs import output_path
+from emolab.app.refitting import CannotRefit, refit
+from emolab.app.tracking.logbook import HEADLINES
+from emolab.app.tracking.lookup import artifact, named, stored
+from emolab.app.tracking.store import Store
+from emolab.errors import UserError
+from emolab.report import terminal
+from emolab.report.pages.explanation import gap_verdicts
+from emolab.report.pages.importance import group_table, verdict
+from emolab.report.stored_run import StoredRun
+from emolab.report.summary import headline
+
+
+def main(arguments: Arguments) -> None:
+    config = single(arguments)
+    out = output_path(config["out"], config, "report")
+    is_page = format_of(out, FORMATS) == ".html"
+    if config["figure"] and is_page:
+        raise UserError("figure= picks one figure for a PDF: end out= in .pdf.")
+    if len(arguments.names) != 1:
+        raise UserError("explain takes one run, by name or id.")
+    store = Store.existing()
+    run = named(store.find(), arguments.names[0])
+    if not any(key in run.data.metrics for key in HEADLINES):
+        kind = "a sweep: name one of its runs" if "sweep" in run.data.tags else "not an evaluation"
+        raise UserError(f"The run {arguments.names[0]} is {kind}.")
+    explanation = _of_artifacts(store, run, config["by"], config["clips"] * is_page)
+    if config["importance"] and "importance" in str(config["figure"] or "importance"):
+        explanation = _with_importance(explanation, run.info.run_id, config)
+    figures = explanation.save(out, figure=config["figure"], overwrite=True)
+    _show(explanation)
+    terminal.say(
+        f"Wrote {out}" + f", with a page for each of: {', '.join(figures)}" * (len(figures) > 1)
+    )
+
+
+def _of_artifacts(store: Store, run: Run, by: str | list[str] | None, clips: int) -> Explanation:
+    [found] = stored(store, [run])
+    files = {file.path for file in store.client.list_artifacts(run.info.run_id)}
+    tables = {name: _numbers(found, name) for name in STORED_TABLES if f"{name}.csv" in files}
+    notes = artifact(store, run, "notes.txt").decode().splitlines() if "notes.txt" in files else []
+    return Explanation.of(found, tables, notes, by, clips)
+
+
+def _numbers(run: StoredRun, name: str) -> pd.DataFrame:
+    cells = run.table(f"{name}.csv")
+    table = cells.set_index(cells.columns[0]).apply(pd.to_numeric)
+    return table.rename(int) if name.endswith("curve") else table
+
+
+def _with_importance(explanation: Explanation, run_id: str, config: Config) -> Explanation:
+    if explanation.run.is_tuning:
+        return explanation.lacking_importance(OF_A_TUNING)
+    try:
+        return explanation.with_importance(
+            refit(explanation.run, run_id, listed(config["groups"]), config["jobs"])
+        )
+    except CannotRefit as reason:
+        terminal.remark([str(reason.__cause__)] if reason.__cause__ else [])
+        return explanation.lacking_importance(str(reason))
+
+
+def _show(explanation: Explanation) -> None:
+    run, task = explanation.run, explanation.scored.task
+    terminal.say(f"{run.name}: {headline(explanation.scored)}", "bold")
+    terminal.remark([f"Caveat: {run.caveats}."] if run.caveats else [])
+    if explanation.why_no_importance:
+        terminal.remark([f"Importance is not shown: {explanation.why_no_importance}"])
+    else:
+        terminal.show(group_table(task, explanation.tables["group_importance"]))
+        terminal.say(verdict(task, explanation.tables["group_importance"]))
+    for line in gap_verdicts(task, explanation.gaps):
+        terminal.say(line)

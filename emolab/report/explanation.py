@@ -1,0 +1,43 @@
+"""All that is shown of one run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from emolab.evaluation.calibration import calibration
+from emolab.evaluation.scoring import Scored
+from emolab.report.figures.evaluation import figures_of
+from emolab.report.figures.explanation import calibration_figure, gap_figure, importance_figures
+from emolab.report.stored_run import StoredRun
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    run: StoredRun
+    scored: Scored
+    #: Those of `Evaluation.tables`, and of the probe `Importance` where it could be asked.
+    tables: Mapping[str, pd.DataFrame]
+    #: From `emolab.evaluation.gaps`.
+    gaps: pd.DataFrame
+    #: The worst, each once, with where it lies and its `mp3` or None.
+    errors: pd.DataFrame
+    notes: Sequence[str] = field(default_factory=list)
+    why_no_importance: str = ""
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        return calibration(self.scored)
+
+    def figures(self) -> dict[str, dict[str, Figure]]:
+        """By section and name."""
+        task, bins = self.scored.task, self.calibration
+        by_column = self.gaps.groupby("column", sort=False)
+        return {
+            "scores": figures_of(self.scored, self.tables),
+            "calibration": {"calibration": calibration_figure(task, bins)} if len(bins) else {},
+            "importance": {} if self.why_no_importance else importance_figures(task, self.tables),
+            "groups": {f"by_{column}": gap_figure(task, own) for column, own in by_column},
+        }

@@ -1,0 +1,14 @@
+"""Figures of results. No window opens, and no global state changes."""
+
+from emolab.report.figures.files import pdf, png
+from emolab.report.figures.recordings import timeline_picture, utterance_figure
+from emolab.report.figures.tuning import history_picture, importance_picture
+
+__all__ = [
+    "history_picture",
+    "importance_picture",
+    "pdf",
+    "png",
+    "timeline_picture",
+    "utterance_figure",
+]

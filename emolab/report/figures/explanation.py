@@ -1,0 +1,66 @@
+"""Calibration, importance, and the scores of groups."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from emolab.evaluation.tasks.task import Task
+from emolab.report.figures.evaluation import shade
+from emolab.report.figures.intervals import interval_figure
+from emolab.report.tables import with_unit
+
+
+def calibration_figure(task: Task, bins: pd.DataFrame) -> Figure:
+    """A dot's area is its bin's share of the rows."""
+    figure = Figure(figsize=(3.7, 3.6), layout="constrained")
+    axes, lines = figure.subplots(), []
+    ends = np.percentile(bins[["predicted", "observed"]], [0, 100]) if task.parts() else [0, 1]
+    axes.plot(ends, ends, color="grey", linewidth=1)
+    for _, own in bins.groupby("target", sort=False):
+        lines += axes.plot(own["predicted"], own["observed"], linewidth=1)
+        areas = 4 + 300 * own["rows"] / own["rows"].sum()
+        axes.scatter(own["predicted"], own["observed"], areas, color=lines[-1].get_color())
+    if task.parts():
+        axes.legend(lines, bins["target"].unique())
+        axes.set(xlabel="mean prediction", ylabel="mean rating")
+    else:
+        axes.set(xlabel="probability of the predicted class", ylabel="share that is right")
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def importance_figures(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
+    falls = task.scale * tables["group_importance"][["fall", "low", "high"]]
+    figures = {
+        "importance": interval_figure({"": falls}, f"fall in {task.title}, 95% interval", zero=True)
+    }
+    if (by_part := tables["importance_by_part"]).shape[1] > 1:
+        figures["importance_by_part"] = _falls_by_part(task, by_part)
+    return figures
+
+
+def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
+    (rows, columns), values = falls.shape, falls.to_numpy()
+    names = [name[-28:] for name in falls.index]
+    width = 1.2 + 0.07 * max(map(len, names)) + 0.42 * columns
+    figure = Figure(figsize=(width, 1.15 + 0.25 * rows), layout="constrained")
+    axes, highest = figure.subplots(), max(values.max(), 0.05)
+    shade(axes, values, highest)
+    for (row, column), fall in np.ndenumerate(values):
+        text = f"{round(task.scale * fall, task.decimals - 1) + 0:.{task.decimals - 1}f}"
+        colour = "white" if fall > 0.55 * highest else "black"
+        axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
+    parts = [name[:20] for name in falls.columns]
+    axes.set_xticks(range(columns), parts, rotation=35, ha="right", rotation_mode="anchor", size=9)
+    axes.set_yticks(range(rows), names, size=9)
+    axes.set_title("fall by target" if task.parts() else "fall in each class's recall", size=10)
+    return figure
+
+
+def gap_figure(task: Task, groups: pd.DataFrame) -> Figure:
+    scores = task.scale * groups.set_index("group")[["score", "low", "high"]]
+    figure = interval_figure({"": scores}, f"{with_unit(task)}, 95% interval")
+    figure.axes[0].set_title(f"by {groups['column'].iloc[0]}", size=10)
+    return figure

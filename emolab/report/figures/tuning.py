@@ -1,0 +1,28 @@
+"""The trials of a search, as PNG bytes."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from emolab.report.figures.files import png
+
+
+def history_picture(trials: pd.DataFrame, score: str) -> bytes:
+    """From the columns `trial`, `pruned` and `search_score`."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    complete, pruned = trials[~trials["pruned"]], trials[trials["pruned"]]
+    axes.plot(complete["trial"], complete["search_score"], "o", label="complete")
+    axes.plot(pruned["trial"], pruned["search_score"], "x", color="grey", label="pruned")
+    best = complete["search_score"].cummax()
+    axes.step(complete["trial"], best, where="post", label="best so far")
+    axes.set(xlabel="trial", ylabel=f"{score} on the search's folds")
+    axes.legend()
+    return png(figure)
+
+
+def importance_picture(shares: pd.Series) -> bytes:
+    figure = Figure(figsize=(7, 1.2 + 0.25 * len(shares)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(list(shares.index)[::-1], shares.to_numpy()[::-1])
+    axes.set_xlabel("importance for the search score")
+    return png(figure)

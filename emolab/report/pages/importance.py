@@ -1,0 +1,96 @@
+"""The section on the features that matter."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from emolab.evaluation.tasks.task import Task
+from emolab.report.explanation import Findings
+from emolab.report.pages.page import Section
+from emolab.report.tables import span
+
+TITLE = "What matters"
+#: For each class or target: so many features, of which so many from one group.
+MOST_FEATURES, MOST_OF_A_GROUP = 5, 3
+#: A feature is listed down to this share of the strongest one's effect.
+WEAKEST = 0.25
+METHOD = (
+    "In each fold, one group's features in the test rows are replaced by those of other rows. The "
+    "fall is what the score then loses, and its interval resamples speakers. It shows what this "
+    "model relies on: a group may fall little because another holds the same information. An "
+    "effect is how far {output} moves in those swaps with one standard deviation of a feature, "
+    "while the rest of its group moves along with it. The medians are those of the tested "
+    "utterances, in the feature's unit."
+)
+
+
+def importance_section(findings: Findings, figures: Mapping[str, Figure]) -> Section:
+    if findings.why_no_importance:
+        return Section(TITLE, [f"Importance is not shown: {findings.why_no_importance}"])
+    task, groups = findings.scored.task, findings.tables["group_importance"]
+    folds, effects = groups["folds"].iloc[0], findings.tables["effects"]
+    tables = {"": group_table(task, groups)} | {
+        f"What speaks for {'higher ' * bool(task.parts())}{output}": _features(task, own, folds)
+        for output, own in strongest(effects).groupby("output")
+    }
+    output = "the predicted rating" if task.parts() else "a class's probability, in points,"
+    return Section(
+        TITLE, [verdict(task, groups)], figures, tables, method=METHOD.format(output=output)
+    )
+
+
+def verdict(task: Task, groups: pd.DataFrame) -> str:
+    sure = groups[groups["low"] > 0][:3]
+    named = (
+        f"{name} (a fall of {task.shown(row['fall'])}, with some fall in {row['folds_hurt']:.0f} "
+        f"of {row['folds']:.0f} folds)"
+        for name, row in sure.iterrows()
+    )
+    if sure.empty:
+        return "No one group is shown to be needed: the interval of each one's fall includes 0."
+    return f"The model relies most on {', then '.join(named)}."
+
+
+def group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "group": row.Index,
+            f"fall in {task.title}": task.shown(row.fall, signed=True),
+            "95% interval": span(task, row.low, row.high, signed=True),
+            "folds with a fall": f"{row.folds_hurt} of {row.folds}",
+            "features": row.features,
+        }
+        for row in groups.itertuples()
+    )
+
+
+def strongest(effects: pd.DataFrame) -> pd.DataFrame:
+    sizes = effects["effect"].abs()
+    strong = effects[
+        (sizes > 0) & (sizes >= WEAKEST * sizes.groupby(effects["output"]).transform("max"))
+    ]
+    return (
+        strong.groupby(["output", "group"])
+        .head(MOST_OF_A_GROUP)
+        .groupby("output")
+        .head(MOST_FEATURES)
+    )
+
+
+def _features(task: Task, effects: pd.DataFrame, folds: int) -> pd.DataFrame:
+    sides = ("median, upper half", "lower half") if task.parts() else ("median here", "elsewhere")
+    table = pd.DataFrame(
+        {
+            "feature": row.feature,
+            "direction": "higher" if row.effect > 0 else "lower",
+            "effect": task.shown(row.effect, signed=True),
+            "folds that agree": f"{row.folds_agreeing} of {folds}",
+            sides[0]: f"{row.median:.3g}",
+            sides[1]: f"{row.median_elsewhere:.3g}",
+            "unit": row.unit,
+            "meaning": row.meaning,
+        }
+        for row in effects.itertuples()
+    )
+    return table if table["meaning"].any() else table.drop(columns=["unit", "meaning"])

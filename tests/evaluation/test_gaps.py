@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+from emolab.evaluation.calibration import calibration, calibration_error
+from emolab.evaluation.gaps import gaps, grouped
+from emolab.evaluation.predictions import task_of
+from emolab.evaluation.scoring import Scored
+
+
+def scored(labels, right, **columns):
+    table = pd.DataFrame(
+        {"label": labels, "predicted": np.where(right, labels, "other"), **columns}
+    )
+    return Scored(task_of(table), table)
+
+
+def speakers_who_differ(rng, handicap=0.0):
+    """Twelve speakers, each with their own accuracy, in two halves; `take` varies within each."""
+    speaker, labels = np.repeat(range(12), 60), np.tile(["a", "b", "c"], 240)
+    chance = rng.uniform(0.6, 0.9, 12)[speaker] - handicap * (speaker < 6)
+    columns = {"half": np.where(speaker < 6, "x", "y"), "take": rng.choice(["1", "2"], 720)}
+    return scored(labels, rng.random(720) < chance, speaker=speaker.astype(str), **columns)
+
+
+def test_speakers_who_differ_by_chance_make_no_gap_and_a_handicap_does():
+    rng = np.random.default_rng(0)
+
+    def share_marked(handicap, trials):
+        tables = (gaps(speakers_who_differ(rng, handicap), ["half", "take"]) for _ in range(trials))
+        return np.mean([(table["p_holm"] < 0.05).any() for table in tables])
+
+    assert share_marked(0, 60) <= 0.05
+    assert share_marked(0.35, 10) >= 0.9
+
+
+def test_two_groups_are_one_test_and_single_speakers_none():
+    table = gaps(speakers_who_differ(np.random.default_rng(1), 0.35), ["half", "take", "speaker"])
+    half = table.query("column == 'half'")
+    assert half["p_holm"].tolist() == pytest.approx(2 * half["p"])
+    assert table.query("column == 'speaker'")["p"].isna().all()
+
+
+def test_groups_are_compared_on_the_classes_that_they_share():
+    labels = np.array([*"aabbcc"] * 4 + [*"aabb"] * 4)
+    right = (labels != "c") & (np.arange(40) % 5 > 0)
+    run = scored(labels, right, speaker=np.arange(40) // 4, sex=["f"] * 24 + ["m"] * 16)
+    table, shared = gaps(run, ["sex"]), run.predictions.query("label != 'c'")
+    with pytest.warns(UserWarning, match="not in y_true"):
+        truth = [
+            balanced_accuracy_score(o["label"], o["predicted"]) for _, o in shared.groupby("sex")
+        ]
+    assert table["score"].tolist() == pytest.approx(truth)
+    assert table["compared_on"].tolist() == [("a", "b")] * 2
+
+
+def test_a_measure_is_cut_into_quarters_and_a_blank_is_no_group():
+    ages = grouped(pd.Series([*map(str, range(20, 40)), ""], name="age"))
+    assert list(ages.categories) == ["20 to 24", "25 to 29", "30 to 34", "35 to 39"]
+    assert ages.codes.tolist() == [*np.repeat(range(4), 5), -1]
+    assert list(grouped(pd.Series(["10", "9", "10"], name="take")).categories) == ["9", "10"]
+
+
+def test_the_calibration_error_of_known_probabilities():
+    sure = np.repeat([0.95, 0.65], 20)
+    right = np.r_[np.arange(20) < 15, np.arange(20) < 13]
+    table = pd.DataFrame(
+        {"label": np.where(right, "a", "b"), "predicted": "a", "p_a": sure, "p_b": 1 - sure}
+    )
+    assert calibration_error(calibration(Scored(task_of(table), table))) == pytest.approx(0.1)
+    assert calibration(Scored(task_of(table), table.assign(p_a=1.0, p_b=0.0))).empty

@@ -1,0 +1,170 @@
+"""The main table, from made-up runs whose scores are known."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+from emolab import UserError
+from emolab.api.comparing import MainTable
+from emolab.evaluation.comparison import holm
+from emolab.report.arranging import rows_of
+from emolab.report.stored_run import StoredRun
+
+AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~"]
+
+
+def predictions(corpus, accuracy, seed=0, rated=False):
+    size = 200 if corpus == "a" else 400
+    rng, rows = np.random.default_rng([seed, size]), np.arange(size)
+    table = pd.DataFrame(
+        {"file": [f"{corpus}{row}.wav" for row in rows], "speaker": (rows // 2 % 10).astype(str)}
+    )
+    if rated:
+        truth = {"arousal": np.sin(rows), "valence": np.cos(rows)}
+        noisy = {f"predicted_{t}": x + rng.normal(0, 1 - accuracy, size) for t, x in truth.items()}
+        return table.assign(**truth, **noisy)
+    right = rng.random(size) < accuracy
+    return table.assign(
+        label=np.array(["x", "y"])[rows % 2], predicted=np.array(["x", "y"])[(rows + ~right) % 2]
+    )
+
+
+def run(corpus, classifier, table, seed=0, tags=None, **params):
+    params = {
+        "dataset": corpus,
+        "classifier": classifier,
+        "protocol": "loso",
+        "seed": str(seed),
+    } | params
+    metrics = {"ua_recall" if "label" in table else "ccc": 0}
+    name = f"{corpus}/{classifier}" + f"/seed={seed}" * bool(seed)
+    return StoredRun(name, params, metrics, tags or {}, lambda _: table)
+
+
+def grid(rated=False):
+    """`good` is better on a, and the same on b."""
+    accuracy = {("a", "poor"): 0.6, ("a", "good"): 0.9, ("b", "poor"): 0.8, ("b", "good"): 0.8}
+    return [
+        run(corpus, name, predictions(corpus, own, seed + 9 * (name == "good"), rated), seed)
+        for (corpus, name), own in accuracy.items()
+        for seed in (0, 1)
+    ]
+
+
+def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
+    runs = grid()
+    table = MainTable(rows_of(runs))
+    truth = [
+        balanced_accuracy_score(r.predictions["label"], r.predictions["predicted"]) for r in runs
+    ]
+    truth = 100 * np.reshape(truth, (2, 2, 2))
+    truth = np.concatenate([truth, truth.mean(axis=0, keepdims=True)])  # corpus, system, seed
+    [shown] = table.score_tables().values()
+    assert list(shown) == ["system", "a", "b", "mean"]
+    assert shown["system"].tolist() == ["poor", "good"]
+    table.save(tmp_path / "t.csv")
+    for corpus, scores in zip(["a", "b", "mean"], truth, strict=True):
+        cells, means = shown[corpus], scores.mean(axis=1)
+        numbers = np.array([cell.text.split(" ± ") for cell in cells], dtype=float)
+        np.testing.assert_allclose(numbers, np.c_[means, scores.std(axis=1, ddof=1)], atol=0.051)
+        np.testing.assert_allclose(pd.read_csv(tmp_path / "t.csv")[corpus], means, atol=0.051)
+        assert [cell.bold for cell in cells] == (means == means.max()).tolist()
+        assert [cell.starred for cell in cells] == [False, corpus != "b"]
+    differences = table.systems.differences
+    assert differences["p"][0] == 2 / 2**10  # all ten speakers gain
+    assert differences["p_holm"].tolist() == holm(differences["p"].to_numpy()).tolist()
+    assert table.verdicts()[0].startswith("good is better than poor on a (")
+    assert "No difference between good and poor is shown on b" in table.verdicts()[0]
+
+
+def test_a_run_of_several_corpora_with_repeats_gives_the_table_of_separate_runs():
+    runs = grid()
+
+    def joined(name):
+        parts = (
+            r.predictions.assign(
+                corpus=corpus,
+                speaker=f"{corpus}:" + r.predictions["speaker"],
+                repeat=r.params["seed"],
+            )
+            for r in runs
+            for corpus in [r.params["dataset"]]
+            if r.params["classifier"] == name
+        )
+        return run("a+b", name, pd.concat(parts, ignore_index=True))
+
+    together, apart = (MainTable(rows_of(own)) for own in ([joined("poor"), joined("good")], runs))
+    pd.testing.assert_frame_equal(together.results, apart.results)
+
+
+def test_only_other_seeds_are_repeats_and_each_corpus_may_have_its_own_protocol():
+    a, b = predictions("a", 0.7), predictions("b", 0.7)
+    within = [run("a", "svm", a), run("b", "svm", b, protocol="split")]
+    across = [
+        run("b-to-a", "svm", a, protocol="cross_corpus"),
+        run("a-to-b", "svm", b, protocol="cross_corpus"),
+    ]
+    assert [len(own) for own in rows_of(within).values()] == [2]
+    assert [[e.corpus for e in own] for own in rows_of(within + across).values()] == [
+        ["a", "b"]
+    ] * 2
+    assert len(rows_of([run("a", "svm", a), run("a", "svm", a)])) == 2
+    assert len(rows_of([run("a", "svm", a), run("a", "svm", a, 1, {"tuned_on_test": "true"})])) == 2
+
+
+def test_a_system_that_lacks_a_corpus_has_no_mean():
+    [shown] = MainTable(rows_of(grid()[:6])).score_tables().values()
+    assert shown.iloc[1][["b", "mean"]].tolist() == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("other", "names", "message"),
+    [
+        (run("a", "ridge", predictions("a", 0.7)[1:]), [], "different test items"),
+        (run("b", "ridge", predictions("b", 0.7)), [], "different test items"),
+        (run("a", "ridge", predictions("a", 0.7, rated=True)), [], "others ratings"),
+        (run("a", "ridge", predictions("a", 0.7)), ["one"], "each of 2 rows"),
+        (run("a", "ridge", predictions("a", 0.7)), ["one", "one"], "both be named"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(other, names, message):
+    with pytest.raises(UserError, match=message):
+        MainTable(rows_of([run("a", "svm", predictions("a", 0.7)), other], names))
+
+
+def test_ratings_have_a_table_for_each_target(tmp_path):
+    table = MainTable(rows_of(grid(rated=True)[::2], AWKWARD))
+    assert list(table.score_tables())[1:] == ["CCC of arousal", "CCC of valence"]
+    x, y = predictions("a", 0.6, rated=True)[["valence", "predicted_valence"]].to_numpy().T
+    ccc = 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
+    for suffix in ("md", "csv", "tex", "html"):
+        table.save(file := tmp_path / f"t.{suffix}")
+        text = file.read_text().split("base64")[0]
+        assert f"{ccc:.3f}" in text
+        assert "UA" not in text and "percent" not in text
+    assert "<b>" not in text
+    with pytest.raises(UserError, match="overwrite=True"):
+        table.save(file)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+def test_the_latex_compiles(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, runs in {
+        "several": grid(),
+        "one": grid()[:4],
+        "rated": grid(rated=True)[::2],
+    }.items():
+        MainTable(rows_of(runs, AWKWARD)).save(f"{name}.tex")
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        r"\begin{table}\input{several}\caption{Results}\end{table}\input{one}\input{rated}"
+        r"\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
