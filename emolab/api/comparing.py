@@ -82,7 +82,7 @@ def main_table(
     runs = [
         as_run(str(name), evaluation)
         for name, own in systems.items()
-        for evaluation in (own if isinstance(own, list | tuple) else [own])
+        for evaluation in (own if isinstance(own, Sequence) else [own])
     ]
     if not runs:
         raise UserError("main_table needs an evaluation or more.")

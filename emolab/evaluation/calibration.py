@@ -18,7 +18,8 @@ def calibration(run: Scored) -> pd.DataFrame:
     table, bins = run.predictions, {}
     for target in run.task.parts():
         rated = table[[run.task.columns[target], target]].dropna()
-        bins[target] = _binned(*rated.to_numpy().T, np.ceil(BINS * rated.iloc[:, 0].rank(pct=True)))
+        predicted, truth = rated.to_numpy().T
+        bins[target] = _binned(predicted, truth, np.ceil(BINS * rated.iloc[:, 0].rank(pct=True)))
     if not bins:
         probabilities = table.filter(regex="^p_")
         places = probabilities.columns.get_indexer("p_" + table["predicted"])

@@ -56,8 +56,8 @@ class Systems:
             if all((system, corpus) in self.cells for corpus in self.corpora):
                 tables[system, MEAN] = self._side_by_side(system)
         return {
-            (target, *place): Scored(task, table)
-            for place, table in tables.items()
+            (target, system, corpus): Scored(task, table)
+            for (system, corpus), table in tables.items()
             for target, task in self._tasks(table).items()
         }
 
@@ -119,7 +119,8 @@ class Systems:
     @cached_property
     def _voices(self) -> dict[str, np.ndarray]:
         """Namesakes are other people, unless their corpora share files or one run tested both."""
-        voices, homes = {}, {}
+        voices = {}
+        homes: dict[tuple[str, str], str] = {}
         for corpus, table in self.corpora.items():
             speakers = table["speaker"].astype(str)
             files = table["file"].astype(str).str.replace(r"^.*[/\\]", "", regex=True)

@@ -34,7 +34,9 @@ def entries(runs: Sequence[StoredRun]) -> list[Entry]:
         raise UserError(
             "Some of these runs predict classes and others ratings: compare them apart."
         )
-    found, by_items, by_name = [], {}, {}
+    found: list[Entry] = []
+    by_items: dict[tuple[str, int], Entry] = {}
+    by_name: dict[str, Entry] = {}
     for run in runs:
         seen: Counter[str] = Counter()
         for name, table in _by_corpus(run):

@@ -52,7 +52,8 @@ class Comparison:
 
     def caveat(self, system: str) -> str:
         """Each with its corpora, unless it holds for all."""
-        own, corpora = self.rows[system], {}
+        own = self.rows[system]
+        corpora: dict[str, dict[str, None]] = {}
         for entry in own:
             for caveat in filter(None, entry.run.caveats.split(", ")):
                 corpora.setdefault(caveat, {})[entry.corpus] = None

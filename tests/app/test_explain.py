@@ -66,11 +66,10 @@ def test_other_predictions_than_the_run_s_are_not_explained(project):
 
 
 def test_a_saved_model_is_asked_without_a_refit(project):
-    rated = "dataset.targets=[arousal,valence] jobs=1"
-    project(f"train {QUICK} {rated} dataset.where={{sex:male}}")
+    project(f"train {QUICK} jobs=1 dataset.where={{sex:male}}")
     project("test dataset.where={sex:female} name=tested jobs=1")
     assert RELIES in project("explain tested jobs=1")
-    assert "What speaks for higher arousal" in Path("report.html").read_text()
+    assert "What speaks for anger" in Path("report.html").read_text()
 
 
 def test_the_first_release_s_runs_are_explained(bare_project):
@@ -97,3 +96,12 @@ def test_figures_for_print_are_vectors_with_truetype_fonts(project):
         assert b"/FontFile2" in content
         assert b"/Type3" not in content and b"/Subtype /Image" not in content
     assert b"/Count 1 " in Path("one.pdf").read_bytes()
+
+
+def test_a_run_s_metrics_start_with_the_headline_and_count_selections_by_group(project):
+    project("features=std.pitch+vq selector.n_features=3 jobs=1")
+    [run] = project.scored()
+    selected = {key: value for key, value in run.data.metrics.items() if "selected/" in key}
+    assert next(iter(run.data.metrics)) == "ua_recall"
+    assert list(selected) == ["selected/std.pitch", "selected/vq"]
+    assert sum(selected.values()) == pytest.approx(3)

@@ -42,7 +42,6 @@ BY_ROW = {
     ("ceiling", "alpha"): "krippendorff_alpha",
     ("ceiling", "raters"): "raters_{}",
     ("ceiling", "model"): "model_against_raters_{}",
-    ("selected_by_type", "selected"): "selected",
 }
 #: The tables whose rows are the steps of a metric.
 BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
@@ -113,6 +112,7 @@ def of_evaluation(
 
 
 def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
+    """In the order in which a run's page lists them."""
     tables, primary = evaluation.tables, evaluation.task.primary
     metrics: dict[str, float | dict[int, float]] = {primary: evaluation.score}
     metrics[f"{primary}_low"], metrics[f"{primary}_high"] = evaluation.interval
@@ -135,7 +135,17 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
         metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
     if "chosen_settings" in tables:
         metrics |= _keyed("chosen", tables["chosen_settings"].mean())
+    if "selected_features" in tables:
+        metrics |= _keyed("selected", _selected_by_group(evaluation))
     return metrics
+
+
+def _selected_by_group(evaluation: Evaluation) -> dict[str, float]:
+    """Features per fold. selected_by_type.csv has the finer counts, which would bury the scores."""
+    features = cast(Features, evaluation.data)
+    counts = evaluation.selected.reindex(features.values.columns, fill_value=0)
+    shares = counts / len(evaluation.results)
+    return {group.name: shares[group.column_names()].sum() for group in features.groups}
 
 
 def _keyed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
