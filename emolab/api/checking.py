@@ -59,7 +59,7 @@ def check(
     table = corpus.table
     properties = table.filter(["speaker", "sex", "gender", "corpus"])
     if corpus.features is not None:
-        findings = _shared_audio(table, pd.Series(row_identities(corpus.features)))
+        findings = _shared_audio(table, pd.Series(row_identities(corpus.features, corpus.table)))
         return _summary(corpus, findings, confounds(corpus, properties))
     extracted = extraction.extract(
         table,

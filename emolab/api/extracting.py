@@ -73,7 +73,9 @@ def extract(
         if hz:
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
         values = _ready_made(corpus.features, features)
-        return _noting_copies(Features(corpus, values, row_identities(corpus.features)))
+        return _noting_copies(
+            Features(corpus, values, row_identities(corpus.features, corpus.table))
+        )
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
     table, inspection = corpus.table, Inspection()
     measure = functools.partial(
@@ -139,7 +141,7 @@ def places(rows: pd.DataFrame) -> list[str]:
 
 
 def naming(rows: pd.DataFrame, finding: str) -> str:
-    names = examples((Path(place).name for place in places(rows)), limit=10)
+    names = examples((Path(place).name for place in dict.fromkeys(places(rows))), limit=10)
     return f"{len(rows)} utterance(s) {finding}: {names}."
 
 

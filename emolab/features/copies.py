@@ -128,8 +128,16 @@ def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return values[least][families][kinds]
 
 
-def row_identities(values: pd.DataFrame) -> np.ndarray:
-    """A number per row of ready-made features, shared by rows too equal to be different audio."""
+def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
+    """A number per row of ready-made features, shared by rows too equal to be different audio,
+    and by those of one utterance, such as its frames or its altered versions."""
     hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
     fractional = np.count_nonzero(values.to_numpy() % 1 > 0, axis=1)
-    return np.where(fractional >= TELLING_VALUES, hashes, np.arange(len(values), dtype=np.uint64))
+    rows = np.arange(len(values))
+    identities = np.where(fractional >= TELLING_VALUES, hashes, rows.astype(np.uint64))
+    place = table.filter(["corpus", "fold", "speaker", "file", "channel", "start", "end"])
+    utterances = table.groupby(list(place), dropna=False).ngroup().to_numpy()
+    # A name that stands for several labels is something else, such as that of a sentence.
+    is_one = table["label"].groupby(utterances).transform("nunique").to_numpy() == 1
+    first = np.unique(utterances, return_index=True)[1][utterances]
+    return shared_identities(identities, np.c_[rows, first][is_one])

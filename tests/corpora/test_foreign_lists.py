@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import emolab
 from emolab.errors import UserError
 from tests.corpora.trees import listed, load, rows, silence, told
 
@@ -56,7 +57,7 @@ def test_a_recording_of_unknown_extension_does_not_stop_the_search(folder):
     assert rows(corpus, "file") == rows(listed(folder, text()), "file")
 
 
-@pytest.mark.parametrize("form", ["{}-{}", "[{}, {}]", "0:0{} --> 0:0{}"])
+@pytest.mark.parametrize("form", ["{}-{}", "[{}, {}]", "({},{})", "0:0{} --> 0:0{}"])
 def test_a_range_in_one_cell_is_cut_or_asked_about(form, folder):
     spans = [(start, start + 0.25) for start in sorted(STARTS)]
     ranges = [form.format(*span) for span in spans]
@@ -143,3 +144,40 @@ def test_a_feature_may_start_like_a_class(tmp_path):
     table = pd.DataFrame({"label": np.where(kind, "F", "N"), "F0_mean": kind + noise})
     table.to_csv(tmp_path / "features.csv", index=False)
     assert list(load("table", tmp_path / "features.csv").features) == ["F0_mean"]
+
+
+def test_elan_s_export_without_a_header(folder):
+    spans = [(start, start + 0.25) for start in sorted(STARTS)]
+    lines = [
+        f"emotion\tP1\t00:00:{a:06.3f}\t{a}\t00:00:{b:06.3f}\t{b}\t00:00:00.250\t0.25\t{label}\n"
+        for (a, b), label in zip(spans, LABELS, strict=True)
+    ]
+    (folder / "wav/a.txt").write_text("".join(lines))
+    corpus = load("manifest", folder / "wav/a.txt")
+    assert rows(corpus, "start", "end") == spans
+    assert corpus.table["label"].tolist() == LABELS
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"von": STARTS, "word": "so", "bis": np.add(STARTS, 1)}, "start=von"),
+        ({"pos": STARTS, "dur": [2.5, 0.25] * 3}, "start=pos"),
+        ({"start": np.divide(STARTS, 86400), "end": np.add(STARTS, 1) / 86400}, "parts of a day"),
+    ],
+)
+def test_doubtful_times_are_not_passed_over(columns, message, folder):
+    with pytest.raises(UserError, match=message):
+        listed(folder, text(**columns))
+
+
+def test_the_frames_of_an_utterance_stay_on_one_side_of_a_fold(tmp_path):
+    random, utterance = np.random.default_rng(0), np.arange(300) // 10
+    noise = random.normal(size=(30, 40))[utterance] + random.normal(0, 0.3, (300, 40))
+    table = pd.DataFrame(noise).add_prefix("f").assign(label=np.where(utterance % 2, "a", "b"))
+    table.assign(name=[f"u{number}" for number in utterance]).to_csv(tmp_path / "frames.csv")
+    features = emolab.extract(load("table", tmp_path / "frames.csv"))
+    assert (pd.factorize(features.identities)[0] == utterance).all()
+
+    table.assign(name=[f"s{row % 15}" for row in range(300)]).to_csv(tmp_path / "frames.csv")
+    assert len(set(emolab.extract(load("table", tmp_path / "frames.csv")).identities)) == 300

@@ -21,7 +21,7 @@ _NUMBERING = re.compile(r"(?i:[\W_](id|no|nr|age))$|[a-z](ID|Id|No|Nr|Age)$")
 # Words that only listeners' judgements have in their names.
 _RATED = re.compile(
     "arousal|valen(ce|z)|pleasantness|naturalness|genuineness|ratings?|raters?|annotators?|votes?"
-    "|likert|erregung|ewe"
+    "|likert|erregung|aktivierung|ewe"
 )
 # Words that measurements use too, as in max_val, and so count only beside `_SUMMARY`'s.
 _PERHAPS_RATED = "|".join(

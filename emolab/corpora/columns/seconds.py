@@ -18,6 +18,7 @@ _UNITS = {
     "samples": {"sample", "samples"},
 }
 _HEADERS_READ = 40
+_SHORTEST_SECONDS = 0.02
 
 
 def in_seconds(table: pd.DataFrame, roles: Mapping[str, str], unit: str | None) -> pd.DataFrame:
@@ -43,6 +44,12 @@ def in_seconds(table: pd.DataFrame, roles: Mapping[str, str], unit: str | None) 
 
 def refuse_times_outside(table: pd.DataFrame, roles: Mapping[str, str]) -> None:
     """A few segments past the end are bad rows. Where most are, the times mean something else."""
+    spans = parse_times(table["end"])[0] - parse_times(table["start"])[0] if "end" in table else []
+    if mostly(0 < span < _SHORTEST_SECONDS for span in spans):
+        raise UserError(
+            f"The segments from {roles['start']} last under {_SHORTEST_SECONDS} s, so these are no "
+            "seconds. A spreadsheet keeps times as parts of a day: multiply those by 86400."
+        )
     if row := first_outside(table):
         raise UserError(
             f"The times in {roles['start']} lie outside the recordings, as at {row}. If the clips "

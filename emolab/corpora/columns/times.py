@@ -16,7 +16,7 @@ from emolab.errors import UserError
 _SHORTEST_MS = 200
 _FEWEST_ROWS = 5  # with fewer, one column lies below another by chance
 _TIME = r"(\d[\d:]*(?:[.,]\d+)?)"
-_RANGE = rf"^[\[(]? *{_TIME}(?: *(?:-+>?|–|;) *|, ){_TIME} *[\])]?$"
+_RANGE = rf"^[\[(]? *{_TIME}(?: *(?:-+>?|–|;) *|, |,(?=[\d.]+[\])])){_TIME} *[\])]?$"
 
 
 def named_times(
@@ -63,8 +63,8 @@ def unnamed_times(free: pd.DataFrame, files: pd.Series, start: str | None) -> di
     anything, and the user has to say.
     """
     times = _times(free, (name for name in free if not named_as_rating(name)))
-    for a, b in itertools.pairwise(free):
-        if not (a in times and b in times and start in (None, a) and _ordered(times[a], times[b])):
+    for a, b in itertools.pairwise(times):
+        if not (start in (None, a) and _ordered(times[a], times[b])):
             continue
         if means(b, "duration") or np.nanmax(times[b]) <= 1:
             continue
@@ -87,9 +87,24 @@ def unnamed_times(free: pd.DataFrame, files: pd.Series, start: str | None) -> di
                 f"dataset.columns.start={a} dataset.columns.end={b}, or set "
                 f"dataset.columns.{role}=false."
             )
-    if start:
+    if not start:
+        _refuse_short_durations(times, files)
+    else:
         _refuse_open_ends(free[start], files, {n: t for n, t in times.items() if n != start})
     return {}
+
+
+def _refuse_short_durations(times: Mapping[str, np.ndarray], files: pd.Series) -> None:
+    """A duration well below its file's shows a segment, if the column before it may be a start."""
+    for a, b in itertools.pairwise(times):
+        if means(b, "duration") and (times[a] % 1 > 0).any() and (lengths := file_lengths(files)):
+            rows, whole = list(lengths), np.array(list(lengths.values()))
+            fits = (times[a] + times[b])[rows] <= whole + 0.1
+            if fits.all() and mostly(times[b][rows] < 0.8 * whole):
+                raise UserError(
+                    f"The columns {a} and {b} look like the times of segments. Cut there with "
+                    f"dataset.columns.start={a}, or set dataset.columns.start=false."
+                )
 
 
 def _refuse_open_ends(start: pd.Series, files: pd.Series, others: Mapping[str, np.ndarray]) -> None:

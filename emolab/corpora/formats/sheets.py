@@ -81,7 +81,8 @@ def _sheet(path: Path, header: _Header, rows: Iterator[Row], short_rows: bool) -
         raise UserError(f"{path} is empty.")
     top = list(itertools.islice(rows, header.position + _HEADER_WITHIN))
     names, below = top[header.position][1], top[header.position + 1 :]
-    headless = not header.roles and _is_data(names, [cells for _, cells in below])
+    rest = [cells for _, cells in below]
+    headless = (not header.roles or _recurs(names, rest)) and _is_data(names, rest)
     if headless:
         names = [f"column{place}" for place in range(1, len(names) + 1)]
         below = list(itertools.dropwhile(lambda row: _is_title(row[1]), top))
@@ -101,6 +102,13 @@ def _sheet(path: Path, header: _Header, rows: Iterator[Row], short_rows: bool) -
     return Sheet(
         path, table, (note,), last_resort=table.columns[-1] if table.shape[1] == 2 else None
     )
+
+
+def _recurs(first: list[str], below: list[list[str]]) -> bool:
+    """Whether the roles that a row names fill their columns, as a tier `emotion` does in ELAN."""
+    places = [place for place, cell in enumerate(first) if names_a_role(cell)]
+    others = [cells for cells in below if cells != first]
+    return bool(places) and all(any(c[p : p + 1] == [first[p]] for c in others) for p in places)
 
 
 def _is_data(first: list[str], below: list[list[str]]) -> bool:
