@@ -181,3 +181,8 @@ def test_the_frames_of_an_utterance_stay_on_one_side_of_a_fold(tmp_path):
 
     table.assign(name=[f"s{row % 15}" for row in range(300)]).to_csv(tmp_path / "frames.csv")
     assert len(set(emolab.extract(load("table", tmp_path / "frames.csv")).identities)) == 300
+
+
+def test_features_given_as_a_manifest(folder):
+    with pytest.raises(UserError, match="A table of features is dataset=table"):
+        listed(folder, text(file=None, f0=STARTS))

@@ -123,7 +123,8 @@ class Listing:
                 f"No column of {self.sheet.source} names audio files in {self.recordings.folder}; "
                 f"it has {examples(self.cells, 12)}. Give their folder with dataset.audio=FOLDER, "
                 "their column with dataset.columns.file=NAME, or build the names from columns, as "
-                """in "dataset.columns.file='take{A}_{B}'"."""
+                """in "dataset.columns.file='take{A}_{B}'". A table of features is """
+                "dataset=table, or {name:table,path:FILE} in a list."
             )
         if "file" in self.roles:
             return self._cells("file")
