@@ -3,4 +3,4 @@ dataset:
   where: null # keep the rows with these values, as in {sex:female,age:[20,21]}
   without: null # leave out the rows with these values
   unshared_classes: false # true keeps the classes that only some of the corpora have
-  separate_speakers: null # whether one name in two of your corpora is two people; null judges
+  separate_speakers: false # true takes one name in two of your corpora as two people

@@ -76,7 +76,7 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
     corpus = with_joined_classes(corpus, **classes)
     corpus = filtered(corpus, [own for own in filters if own.on_labels])
     corpus = with_shared_classes(corpus, unshared=joining["unshared_classes"])
-    return with_distinct_speakers(corpus, public, joining["separate_speakers"])
+    return with_distinct_speakers(corpus, public, bool(joining["separate_speakers"]))
 
 
 def spec_of(member: Any) -> dict[str, Any]:

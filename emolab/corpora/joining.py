@@ -1,7 +1,5 @@
 """Several corpora as one: one table, one set of classes, and speakers who stay themselves."""
 
-import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,9 +10,6 @@ from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.errors import UserError
-
-# As each corpus counts its own speakers: 03, S1, spk_12.
-_NUMBERED = re.compile(r"(?i)(s|sp|spk|speaker|actor|subject|p|id|[fm])?[-_ ]?\d+[fm]?")
 
 
 def concatenated(parts: Sequence[Corpus]) -> Corpus:
@@ -114,9 +109,7 @@ def synonyms(class_sets: Iterable[set[str]]) -> dict[str, str]:
     }
 
 
-def with_distinct_speakers(
-    corpus: Corpus, public: Mapping[str, str], separate: bool | None
-) -> Corpus:
+def with_distinct_speakers(corpus: Corpus, public: Mapping[str, str], separate: bool) -> Corpus:
     """Speakers get their corpus's name before their own, unless they may be the same people.
 
     `public` gives the public corpus, if any, that each value of the column `corpus` stands for.
@@ -125,10 +118,6 @@ def with_distinct_speakers(
     own = table[~table["corpus"].isin(public) & (table["speaker"] != "")]
     homes = own.groupby("speaker")["corpus"].nunique()
     if shared := homes.index[homes > 1].tolist():
-        if separate is None:
-            sharing = own[own["corpus"].isin(own["corpus"][own["speaker"].isin(shared)])]
-            folders = sharing.groupby(sharing["file"].map(os.path.dirname))["corpus"].nunique()
-            separate = all(map(_NUMBERED.fullmatch, shared)) and bool(folders.max() == 1)
         corpus = corpus.noting(
             f"Speakers of one name in several corpora ({examples(shared)}) are taken as "
             f"{'different people' if separate else 'one person'}. If that is wrong, set "
@@ -136,7 +125,7 @@ def with_distinct_speakers(
         )
     if not table["speaker"].any():
         return corpus
-    apart = table["corpus"].isin(public) | (table["speaker"] == "") | bool(separate)
+    apart = table["corpus"].isin(public) | (table["speaker"] == "") | separate
     prefix = table["corpus"].replace(dict(public)) + ":"
     return replace(corpus, table=table.assign(speaker=prefix.where(apart, "") + table["speaker"]))
 

@@ -106,8 +106,7 @@ def _kept_whole(train: Part) -> np.ndarray:
     """What inner folds hold out: corpora, so that their choices travel, and else speakers."""
     if "corpus" in train.table:
         corpora = train.table["corpus"]
-        apart = corpora.groupby(train.speakers).nunique().max() == 1
-        if apart and corpora.nunique() > 1 and corpora.value_counts().min() >= FEWEST_CORPUS_ROWS:
+        if corpora.nunique() > 1 and corpora.value_counts().min() >= FEWEST_CORPUS_ROWS:
             return corpora.to_numpy(dtype=str)
     if train.whole.copies and len(set(train.speakers)) < 2:
         return train.rows.astype(str)  # each source with its copies

@@ -10,7 +10,6 @@ from sklearn.metrics import balanced_accuracy_score
 import emolab
 from emolab.app.arguments import parse
 from emolab.app.config.composition import single
-from emolab.app.config.crossing import with_crossed_corpora
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -90,27 +89,11 @@ def test_shared_audio_gives_away_renamed_speakers(project, demo):
     assert project.scored()[0].data.tags["speaker_independent"] == "false"
 
 
-@pytest.mark.parametrize(
-    ("names", "folders", "separate", "people"),
-    [
-        (["01", "02"], "ab", None, 4),
-        (["01", "02"], "aa", None, 2),
-        (["anna", "ben"], "ab", None, 2),
-        (["anna", "ben"], "ab", True, 4),
-    ],
-)
-def test_one_name_in_two_corpora(tmp_path, names, folders, separate, people):
-    frames = [
-        pd.DataFrame(
-            {
-                "file": [f"{tmp_path}/{folder}/{n}{i}.wav" for i in "12"],
-                "speaker": names,
-                "label": ["x", "y"],
-            }
-        )
-        for n, folder in enumerate(folders)
-    ]
-    corpus = emolab.load_corpus(frames, separate_speakers=separate)
+@pytest.mark.parametrize(("options", "people"), [({}, 2), ({"separate_speakers": True}, 4)])
+def test_one_name_in_two_corpora_is_one_person_unless_told(options, people):
+    rows = pd.DataFrame({"speaker": ["01", "02"], "label": ["x", "y"]})
+    frames = [rows.assign(file=[f"/{folder}/1.wav", f"/{folder}/2.wav"]) for folder in "ab"]
+    corpus = emolab.load_corpus(frames, **options)
     assert corpus.table["speaker"].nunique() == people
     assert "separate_speakers" in corpus.notes[-1]
 
@@ -127,11 +110,6 @@ def test_targets_within_the_list_bring_their_default_classifier():
     assert single(parse([listed]))["classifier"]["name"] == "ridge"
     with pytest.raises(UserError, match=r"its own dataset\.columns"):
         single(parse([listed, "dataset.columns.label=emotion"]))
-
-
-def test_listed_corpora_have_the_same_speakers_under_any_protocol():
-    words = ["dataset=[a.csv,b.csv]", "protocol=cross_corpus", "protocol.test=b"]
-    assert with_crossed_corpora(single(parse(words)))["dataset"]["separate_speakers"] is None
 
 
 def test_a_dataset_on_neither_side_takes_no_class_away(project, corpora):

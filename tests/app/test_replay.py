@@ -8,7 +8,7 @@ import pytest
 
 import emolab
 from emolab.app.arguments import parse
-from emolab.app.config.composition import single
+from emolab.app.config.composition import grid, single
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -71,3 +71,24 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
     file.write_text("dataset: {targets: {a: [x]}}")
     config = single(parse([f"experiment={file}", f"dataset.targets={typed}"]))
     assert config["dataset"]["targets"] == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("test experiment=best_classic", "brings its own set-up"),
+        ("conditions=[gain] condition.noise.snr=5", r"without conditions=\[noise\]"),
+        ("tune condition.noise.snr=5", "no effect"),
+        ("tune conditions=[gain]", "has no conditions"),
+        ("predict pause=-1", "from 0"),
+        ("augmentation=[noise,room]", "augmentation=mixed"),
+    ],
+)
+def test_a_setting_that_cannot_act_is_refused(line, message):
+    with pytest.raises(UserError, match=message):
+        single(parse(line.split()))
+
+
+def test_settings_that_can_act_are_taken():
+    assert single(parse(["test", "dataset.targets=arousal"]))["dataset"]["targets"] == "arousal"
+    assert len(grid(parse(["-m", "conditions=[gain],[noise]", "condition.noise.snr=5"]))) == 2

@@ -15,15 +15,15 @@ from omegaconf.errors import OmegaConfBaseException
 
 from emolab import catalog
 from emolab.app.arguments import Arguments
+from emolab.app.config import mistakes
 from emolab.app.config.experiments import Experiment
+from emolab.app.config.mistakes import FOR_EVALUATIONS
 from emolab.app.config.overrides import as_typed, expand, key_of
 from emolab.app.redaction import redact
-from emolab.catalog import CHOICES, LISTED
-from emolab.errors import UserError, unknown
+from emolab.catalog import CHOICES, LISTED, STEPS
+from emolab.errors import UserError
 
 Config = dict[str, Any]
-_OF_ONE_CORPUS = ("dataset.audio", "dataset.columns", "dataset.sheet", "dataset.encoding")
-_FOR_EVALUATIONS = ("conditions", "learning_curve", "optimistic")
 
 
 @contextmanager
@@ -52,9 +52,11 @@ def show(arguments: Arguments) -> None:
 def grid(arguments: Arguments) -> list[list[str]]:
     """The overrides of each run. An experiment brings its own sweep; the command line wins."""
     typed = [word for word in arguments.overrides if key_of(word) != "experiment"]
-    points = []
+    points, conditions = [], []
     for name in _experiments(arguments) or [""]:
-        grids = Experiment.read(name).grids if name else []
+        experiment = Experiment.read(name) if name else Experiment("", {}, [])
+        grids = experiment.grids
+        conditions.append(experiment.overlay.get("conditions"))
         sweeping = arguments.multirun or bool(grids)
         given = [as_typed(word, sweeping=sweeping) for word in typed]
         if not sweeping and len(expand(given)) > 1:
@@ -63,6 +65,8 @@ def grid(arguments: Arguments) -> list[list[str]]:
             own = [f"{key}={text}" for key, text in values.items() if key not in map(key_of, given)]
             named = [f"experiment={name}"] if name else []
             points += [[*named, *point] for point in expand([*given, *own])]
+    conditions += [_settings(point).get("conditions") for point in points]
+    mistakes.check_conditions_listed(typed, str(conditions))
     return points
 
 
@@ -89,20 +93,8 @@ def _settings(overrides: list[str]) -> dict[str, str]:
 
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
-    overrides = _spelled_out(overrides)
-    settings = _settings(overrides)
-    picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
-    for group, name in picked.items():
-        if name not in catalog.choices(group):
-            raise unknown(group, name, catalog.choices(group))
-    given: dict[str, Any] = dict(settings)
-    if "experiment" in settings:
-        experiment = Experiment.read(settings["experiment"])
-        given = flatten(experiment.overlay) | experiment.picks | given
-        others = [word for word in overrides if key_of(word) != "experiment"]
-        overrides = [experiment.register(picked, settings), *others]
-    if _names_targets(given) and not {"classifier", "classifier._target_"} & given.keys():
-        overrides = ["classifier=ridge", *overrides]
+    own = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
+    overrides, given = _for_hydra(overrides, uses_model="model" in own)
     try:
         composed = _compose(command, overrides)
         chosen = dict(composed.hydra.runtime.choices)
@@ -119,14 +111,34 @@ def compose_config(command: str, overrides: list[str]) -> Config:
         raise UserError("Choose a protocol before you change its settings.")
     if chosen.get("experiment"):
         config["experiment"] = chosen["experiment"]
-    own = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
     if "model" in config.keys() - own.keys():
         raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
-    # An experiment serves every command, and some of its settings only one.
-    config = {key: config[key] for key in config if key in own or key not in _FOR_EVALUATIONS}
-    _check_types(command, config)
+    config = {key: config[key] for key in config if key in own or key not in FOR_EVALUATIONS}
+    mistakes.check_types(config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | own)
     catalog.allow_imports(config.get("import_from", ()))
     return config
+
+
+def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Collection[str]]:
+    """The overrides to compose; and the keys that they or their experiment set."""
+    overrides = _spelled_out(overrides)
+    settings = _settings(overrides)
+    picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
+    mistakes.check_picks(picked)
+    given: dict[str, Any] = dict(settings)
+    if "experiment" in settings:
+        experiment = Experiment.read(settings["experiment"])
+        if uses_model and experiment.picks.keys() & {*STEPS}:
+            raise UserError(
+                "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
+            )
+        given = flatten(experiment.overlay) | experiment.picks | given
+        others = [word for word in overrides if key_of(word) != "experiment"]
+        overrides = [experiment.register(picked, settings), *others]
+    has_classifier = uses_model or {"classifier", "classifier._target_"} & given.keys()
+    if _names_targets(given) and not has_classifier:
+        overrides = ["classifier=ridge", *overrides]
+    return overrides, given
 
 
 def _names_targets(given: Mapping[str, Any]) -> bool:
@@ -184,35 +196,8 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
         composed = _compose(command, [])
     tree: Any = OmegaConf.to_container(composed)
     groups = [group for group in tree.pop("hydra")["runtime"]["choices"] if "/" not in group]
-    valid = {*groups, *flatten(tree), *tree}
-    for word in overrides:
-        key = key_of(word)
-        known = any(f"{name}.".startswith(f"{key}.") for name in valid)
-        if not known and word[0] != "+" and not key.startswith("hydra"):
-            section, _, setting = key.rpartition(".")
-            if "dataset=several" in overrides and key.startswith(_OF_ONE_CORPUS):
-                return UserError(
-                    f"Give each corpus its own {key}, as in "
-                    "dataset=[emodb,{path:my.csv,audio:wav,columns:{label:emotion}}]."
-                )
-            names = catalog.choices(section) if section in CHOICES else {}
-            if offering := [name for name in names if setting in catalog.read(section, name)]:
-                return UserError(f"{key} needs {section}={' or '.join(offering)}.")
-            siblings = {name for name in valid if name.rpartition(".")[0] == section}
-            return unknown(
-                "setting", key, siblings or {name for name in valid if name.count(".") < 3}
-            )
-    return UserError(str(error).partition("\nConfig search path")[0].strip())
-
-
-def _check_types(command: str, config: Config) -> None:
-    files = [catalog.shipped("conf") / name for name in ("config.yaml", f"command/{command}.yaml")]
-    kinds = {bool: "true or false", int: "a whole number from 0", float: "a number"}
-    for key, default in (catalog.read_file(files[0]) | catalog.read_file(files[1])).items():
-        allowed = (int, float) if type(default) is float else (type(default),)
-        value: Any = config.get(key, default)
-        if type(default) in kinds and (type(value) not in allowed or value < 0):
-            raise UserError(f"{key} must be {kinds[type(default)]}, not '{value}'.")
+    complaint = UserError(str(error).partition("\nConfig search path")[0].strip())
+    return mistakes.unknown_setting(overrides, {*groups, *flatten(tree), *tree}) or complaint
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -26,9 +26,6 @@ def with_crossed_corpora(config: Config) -> Config:
     specs = [] if is_unused else list(own)
     for spec in crossed:
         specs += [] if spec in specs else [spec]
-    # Two manifests are crossed to test on other recordings, which need not be of other people.
-    if shared["separate_speakers"] is None and any(spec not in own for spec in specs):
-        shared["separate_speakers"] = False
 
     names = corpus_names(specs)
     corpora = [spec | {"corpus": name} for spec, name in zip(specs, names, strict=True)]
