@@ -11,8 +11,9 @@ from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError, unknown
 from emolab.evaluation.dataset import task_for
-from emolab.evaluation.protocols import FromScikitLearn, Splitter
+from emolab.evaluation.protocols import Splitter
 from emolab.evaluation.recipe import Recipe
+from emolab.evaluation.sklearn_splitters import FromScikitLearn
 from emolab.evaluation.speaker_normalization import check_speakers
 from emolab.features.altered import Alteration
 

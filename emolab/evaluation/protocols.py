@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from emolab.errors import UserError, unknown
 from emolab.learn.folds import inner_folds
@@ -41,8 +39,8 @@ class GivenFolds:
 @dataclass(frozen=True)
 class LeaveOneSpeakerOut:
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        rows, speakers = _groups(table, "speaker")
-        return _of_rows(rows, each_held_out(speakers))
+        rows, speakers = grouped_rows(table, "speaker")
+        return within_rows(rows, each_held_out(speakers))
 
 
 @dataclass(frozen=True)
@@ -58,12 +56,16 @@ class GroupedFolds:
     random_state: int = 0
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        (rows, groups), count, folds = _groups(table, self.by), _whole("folds", self.folds, 2), []
+        (rows, groups), count, folds = (
+            grouped_rows(table, self.by),
+            _whole("folds", self.folds, 2),
+            [],
+        )
         for repeat in range(_whole("repeats", self.repeats, 1)):
             seed = [self.random_state, repeat]
             rng = np.random.default_rng(seed) if any(seed) else None
             folds += each_held_out(inner_folds(groups, groups, count, rng) + 1, repeat)
-        return _of_rows(rows, folds)
+        return within_rows(rows, folds)
 
 
 @dataclass(frozen=True)
@@ -137,37 +139,6 @@ class CrossCorpus:
         return [Fold(name, rows, np.flatnonzero(corpora == name)) for name in sorted(test)]
 
 
-@dataclass(frozen=True)
-class FromScikitLearn:
-    """One of its splitters, which gets the speakers as `groups` if it asks for them."""
-
-    splitter: Any
-
-    def split(self, table: pd.DataFrame) -> list[Fold]:
-        grouped = get_routing_for_object(self.splitter).consumes("split", ["groups"])
-        rows, speakers = _groups(table, "speaker") if grouped else (np.arange(len(table)), None)
-        labels, groups = table["label"].iloc[rows], {"groups": speakers} if grouped else {}
-        try:
-            pairs = list(self.splitter.split(rows[:, None], labels, **groups))
-        except ValueError as error:
-            raise UserError(f"{type(self.splitter).__name__}: {error}") from error
-        repeats = _repeats([test for _, test in pairs])
-        folds = [
-            Fold(str(place + 1), np.sort(train), np.sort(test), repeats[place])
-            for place, (train, test) in enumerate(pairs)
-        ]
-        return _of_rows(rows, folds)
-
-
-def _repeats(tests: list[np.ndarray]) -> list[int]:
-    """A repeat tests each tested row once. Where the splits do not fall so, each is a repeat."""
-    rows, starts = len(np.unique(np.concatenate(tests))), np.cumsum([0, *map(len, tests[:-1])])
-    repeats = starts // rows
-    rounds = (np.concatenate([*compress(tests, repeats == n)]) for n in np.unique(repeats))
-    whole = all(len(own) == len(np.unique(own)) == rows for own in rounds)
-    return repeats.tolist() if whole else list(range(len(tests)))
-
-
 def speaker_independent(folds: list[Fold], speakers: pd.Series) -> bool:
     numbers = pd.factorize(speakers)[0]
     return not any(np.isin(numbers[fold.test], numbers[fold.train]).any() for fold in folds)
@@ -187,11 +158,12 @@ def each_held_out(names: np.ndarray, repeat: int = 0) -> list[Fold]:
     ]
 
 
-def _of_rows(rows: np.ndarray, folds: list[Fold]) -> list[Fold]:
+def within_rows(rows: np.ndarray, folds: list[Fold]) -> list[Fold]:
+    """Folds that count within `rows`, as row numbers of the whole table."""
     return [fold._replace(train=rows[fold.train], test=rows[fold.test]) for fold in folds]
 
 
-def _groups(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
+def grouped_rows(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
     """The rows that can be grouped, and their groups. An unknown speaker could be anyone."""
     if column not in table:
         raise unknown("column to group by", column, table.columns)
