@@ -15,6 +15,7 @@ from emolab.report.pages import comparison as pages
 from emolab.report.tables import to_markdown
 
 FORMATS = (".md", ".csv", ".tex", ".html", ".pdf")
+Evaluations = Evaluation | Sequence[Evaluation]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,15 +53,15 @@ class MainTable(Comparison):
 
 
 def main_table(
-    systems: Mapping[str, Evaluation | Sequence[Evaluation]], *, all_pairs: bool = False
+    systems: Mapping[str, Evaluations | Mapping[str, Evaluations]], *, all_pairs: bool = False
 ) -> MainTable:
     """Systems by corpora, with their mean, the best in bold, and marks for paired significance.
 
     Parameters
     ----------
-    systems : mapping of str to Evaluation or list of Evaluation
+    systems : mapping of str to Evaluation, list or dict
         Each row's name, with its evaluations on any corpora. Several on one corpus are repeats.
-        The first row is the baseline.
+        A dict of them names the corpora. The first row is the baseline.
     all_pairs : bool
         Test each system against every earlier one.
 
@@ -80,8 +81,9 @@ def main_table(
     [2, 2]
     """
     runs = [
-        as_run(str(name), evaluation)
-        for name, own in systems.items()
+        as_run(str(name), evaluation, corpus)
+        for name, given in systems.items()
+        for corpus, own in (given.items() if isinstance(given, Mapping) else [("", given)])
         for evaluation in (own if isinstance(own, Sequence) else [own])
     ]
     if not runs:

@@ -14,7 +14,7 @@ from emolab.evaluation.result import Evaluation
 from emolab.report.stored_run import StoredRun
 
 
-def as_run(name: str, evaluation: Evaluation) -> StoredRun:
+def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRun:
     """An evaluation, as it would be found in the store."""
     if not isinstance(evaluation, Evaluation):
         raise UserError(
@@ -45,7 +45,11 @@ def as_run(name: str, evaluation: Evaluation) -> StoredRun:
 
     texts = {key: str(bool(value)).lower() for key, value in tags.items()}
     return StoredRun(
-        name, {"dataset": corpus.name, "protocol": protocol}, evaluation.scores, texts, table
+        name,
+        {"dataset": str(corpus_name or corpus.name), "protocol": protocol},
+        evaluation.scores,
+        texts,
+        table,
     )
 
 

@@ -1,5 +1,7 @@
 """Runs find their places in a table: a row for each system, and a column for each corpus."""
 
+import itertools
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -29,32 +31,55 @@ Rows = dict[str, list[Entry]]
 
 
 def entries(runs: Sequence[StoredRun]) -> list[Entry]:
-    """The same test items are one corpus under any name, and one name means the same items."""
+    """The same test items are one corpus under any name, and one corpus has the same items."""
     if len({run.kind for run in runs}) > 1:
         raise UserError(
             "Some of these runs predict classes and others ratings: compare them apart."
         )
     found: list[Entry] = []
-    by_items: dict[tuple[str, int], Entry] = {}
-    by_name: dict[str, Entry] = {}
+    columns: dict[tuple[str, int], Entry] = {}
     for run in runs:
         seen: Counter[str] = Counter()
-        for name, table in _by_corpus(run):
-            items = digest(table.index.unique().to_numpy())
+        for entry in _by_corpus(run):
+            items = digest(entry.predictions.index.unique().to_numpy())
             seen[items] += 1
-            if (items, seen[items]) not in by_items:
-                if name in by_name:
-                    _refuse(by_name[name], Entry(run, name, table))
-                by_items[items, seen[items]] = by_name[name] = Entry(run, name, table)
-            found.append(Entry(run, by_items[items, seen[items]].corpus, table))
+            if (items, seen[items]) not in columns:
+                columns[items, seen[items]] = _new_column(entry, list(columns.values()))
+            found.append(entry._replace(corpus=columns[items, seen[items]].corpus))
     return found
 
 
-def _by_corpus(run: StoredRun) -> Iterator[tuple[str, pd.DataFrame]]:
+def _by_corpus(run: StoredRun) -> Iterator[Entry]:
     table = run.predictions
-    names = table.get("corpus", pd.Series("", table.index)).replace("", run.params["dataset"])
+    names = table.get("corpus", pd.Series("", table.index)).replace("", run.corpus)
     for name, own in table.groupby(names.to_numpy(), sort=False):
-        yield str(name), by_item(own)
+        yield Entry(run, str(name), by_item(own))
+
+
+def _new_column(entry: Entry, columns: list[Entry]) -> Entry:
+    """For test items that no column has. Two spreadsheets of one name get a number."""
+    for other in columns:
+        if other.run is not entry.run and _of_one_corpus(other, entry):
+            _refuse(other, entry)
+    taken = {other.corpus for other in columns}
+    names = (entry.corpus + f" ({number})" * (number > 1) for number in itertools.count(1))
+    return entry._replace(corpus=next(name for name in names if name not in taken))
+
+
+def _of_one_corpus(one: Entry, other: Entry) -> bool:
+    if all("corpus" in own.predictions or not own.run.is_of_own_data for own in (one, other)):
+        return one.corpus == other.corpus
+    # The name of a user's file says little, so the recordings decide.
+    paths = [
+        own.run.params.get("dataset.path")
+        for own in (one, other)
+        if "corpus" not in own.predictions
+    ]
+    ours, theirs = (
+        own.predictions.filter(["file", "start"]).drop_duplicates() for own in (one, other)
+    )
+    shared = ours.merge(theirs)["file"].astype(str).map(os.path.isabs).any()
+    return bool(shared or (len(paths) == 2 and paths[0] and paths[0] == paths[1]))
 
 
 def _refuse(one: Entry, other: Entry) -> None:

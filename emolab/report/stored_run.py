@@ -1,8 +1,10 @@
 """A finished run, as reports see it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PureWindowsPath
 
 import pandas as pd
 
@@ -66,6 +68,17 @@ class StoredRun:
     def curve(self, column: str = "ua_recall") -> pd.Series:
         table = self.table("curve.csv")
         return pd.Series(table[column].astype(float).to_numpy(), table["features"].astype(int))
+
+    @property
+    def is_of_own_data(self) -> bool:
+        return self.params["dataset"] in ("manifest", "table", "folder")
+
+    @property
+    def corpus(self) -> str:
+        """For the user's own data, the name of its file, or of its files."""
+        path = self.params.get("dataset.path", "") if self.is_of_own_data else ""
+        paths = re.findall(r"'([^']+)'", path) if path.startswith("[") else [path]
+        return "+".join(PureWindowsPath(own).stem for own in paths) or self.params["dataset"]
 
     @property
     def is_tuning(self) -> bool:

@@ -31,10 +31,12 @@ def recordings(project, demo):
 
 def test_the_tutorial(project, recordings):
     run_commands(project, "tutorial.md")
-    assert Path("comparison.html").read_text().count("Confusion matrix of") == 5
+    assert Path("comparison.html").read_text().count("Confusion matrix of") == 3
+    assert r"system & labels & demo & mean" in Path("table.tex").read_text()
+    assert "What speaks for anger" in Path("report.html").read_text()
     assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
     exec(*blocks("tutorial.md", "python"), {})
-    assert Path("svm.emolab").exists()
+    assert all(Path(name).exists() for name in ("svm.emolab", "svm.html", "svm.tex"))
 
 
 def test_a_corpus_a_group_and_a_classifier_from_outside(project, recordings):

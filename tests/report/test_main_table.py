@@ -168,3 +168,19 @@ def test_the_latex_compiles(tmp_path, monkeypatch):
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout.decode(errors="replace")
+
+
+def test_spreadsheets_are_columns_by_their_names_unless_they_share_recordings():
+    def of(path, table):
+        return run(
+            "manifest", "svm", table.assign(file="/" + table["file"]), **{"dataset.path": path}
+        )
+
+    a, b, c = (predictions(corpus, 0.7) for corpus in "abc")
+    rows = rows_of([of("a.csv", a), of("x/m.csv", b), of("y/m.csv", c)])
+    assert {name: [e.corpus for e in own] for name, own in rows.items()} == {
+        "svm": ["a", "m", "m (2)"]
+    }
+    for other in (of("a.csv", b), of("fewer.csv", a[1:])):
+        with pytest.raises(UserError, match="different test items"):
+            rows_of([of("a.csv", a), other])

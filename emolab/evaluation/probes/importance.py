@@ -21,6 +21,8 @@ from emolab.evaluation.result import Evaluation, FoldResult
 
 #: The rows of a small corpus are swapped several times, for about so many swaps of each group.
 SWAPS, MOST_DRAWS = 2000, 10
+#: But with many features, no more often than it takes to predict from so many values in all.
+SWAPPED_VALUES = 25_000_000
 #: Standard deviations, beyond which an outlier counts no further.
 FARTHEST = 3
 
@@ -41,7 +43,8 @@ class Importance:
 
     def __call__(self, fitted: Fitted, train: Part, test: Part) -> Swapped:
         X, rng = fitted.matrix(test), np.random.default_rng([self.seed, test.rows[0]])
-        draws = int(np.clip(round(SWAPS / len(test.whole.table)), 1, MOST_DRAWS))
+        wanted = min(SWAPS, SWAPPED_VALUES / (X.shape[1] * len(self.groups)))
+        draws = int(np.clip(round(wanted / len(test.whole.table)), 1, MOST_DRAWS))
         # Held-out rows are the fairer donors, but those of a single class would change nothing.
         varied = test.table[list(fitted.task.columns)].nunique().max() > 1
         pool = X if varied else fitted.matrix(train if len(train.rows) else test.whole.part())

@@ -79,8 +79,7 @@ def confusion_figure(confusion: pd.DataFrame, title: str = "") -> Figure:
     slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(columns), [label[:30] for label in shares.columns], **slanted)
     axes.set_yticks(range(rows), [label[:30] for label in shares.index])
-    figure.text((margin + cell * columns / 2) / width, 0.1 / height, "predicted (%)", ha="center")
-    figure.text(0.1 / width, 0.55, "true", rotation=90, va="center")
+    axes.set(xlabel="predicted (%)", ylabel="true")
     figure.text(0.5, 1 - 0.3 / height, title, ha="center", size=9)
     return figure
 

@@ -29,7 +29,7 @@ GAPS = (
 def as_html(findings: Findings) -> str:
     run, scored, figures = findings.run, findings.scored, findings.figures()
     facts = described(scored.predictions[~scored.predictions.index.duplicated()])
-    facts = {"corpus": run.params["dataset"], "protocol": run.protocol, **facts}
+    facts = {"corpus": run.corpus, "protocol": run.protocol, **facts}
     system = [
         f"{key} {run.params[key]}"
         for key in ("features", "selector", "classifier")
@@ -77,8 +77,8 @@ def _calibration(findings: Findings, figures: Mapping[str, Figure]) -> Section:
     bins = findings.calibration
     if findings.scored.task.parts():
         lines = [
-            f"For {target}, a tenth of the predictions lies {calibration_error(own):.2f} from its "
-            "mean rating, on average."
+            f"For {target}, in ten bins of like predictions, the mean prediction misses the mean "
+            f"rating by {calibration_error(own):.2f} on average."
             for target, own in bins.groupby("target", sort=False)
         ]
     elif bins.empty:

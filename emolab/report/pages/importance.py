@@ -48,7 +48,7 @@ def verdict(task: Task, groups: pd.DataFrame) -> str:
         for name, row in sure.iterrows()
     )
     if sure.empty:
-        return "No one group is shown to be needed: the interval of each one's fall includes 0."
+        return "No one group is shown to be needed: no fall's interval lies above 0."
     return f"The model relies most on {', then '.join(named)}."
 
 
