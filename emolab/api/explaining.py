@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
-import numpy as np
 import pandas as pd
 
 from emolab.api.column_groups import column_groups
+from emolab.api.effects import described
 from emolab.api.features import Features
 from emolab.api.listening import with_audio
 from emolab.api.reporting import as_run, checked_path, listed
@@ -101,7 +101,7 @@ class Explanation(Findings):
                 "libraries may have changed since: repeat the run, and explain the new one."
             )
         found = {name: refit.tables[name] for name in ("group_importance", "importance_by_part")}
-        found["effects"] = _described(refit.tables["effects"], refit)
+        found["effects"] = described(refit.tables["effects"], refit)
         return dataclasses.replace(self, tables={**self.tables, **found}, why_no_importance="")
 
     def save(
@@ -132,40 +132,6 @@ def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) ->
     features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
     probe = Importance(column_groups(features, groups))
     return cross_validate(evaluation.learner, features, GivenFolds(folds), [probe], workers=workers)
-
-
-def _described(effects: pd.DataFrame, refit: Evaluation) -> pd.DataFrame:
-    """With each feature's unit and meaning, and its medians in the output's rows and elsewhere."""
-    features, rows = cast(Features, refit.data), refit.predictions.index.unique()
-    columns = {f"{g.name}.{c.name}": c for g in features.groups for c in g.columns()}
-    table, medians = features.table.loc[rows], {}
-    for output in effects["output"].unique():
-        truth = table[output] if refit.task.parts() else (table["label"] == output).astype(float)
-        middle = truth.median() if refit.task.parts() else 0.5
-        upper = truth > middle if (truth > middle).any() else truth >= middle
-        sides = {"median": upper, "median_elsewhere": ~upper & truth.notna()}
-        medians[output] = pd.DataFrame(
-            {name: _medians(features.values, rows[side]) for name, side in sides.items()}
-        )
-    words = pd.DataFrame(columns.values(), list(columns), ["name", "unit", "meaning"])
-    described = effects.join(pd.concat(medians), on=["output", "feature"])
-    return described.assign(
-        **{
-            key: effects["feature"].map(words[key]).astype(str).fillna("")
-            for key in ("unit", "meaning")
-        }
-    )
-
-
-def _medians(values: pd.DataFrame, rows: pd.Index) -> pd.Series:
-    """Of an even sample, where the rows are many."""
-    sample = np.sort(values.iloc[rows[:: 1 + len(rows) // 2000]].to_numpy(), axis=0)
-    if not len(sample):
-        return pd.Series(np.nan, values.columns)
-    # NaN sorts last. NumPy's nanmedian would loop over the columns.
-    defined, columns = (~np.isnan(sample)).sum(axis=0), np.arange(sample.shape[1])
-    middle = sample[(defined - 1) // 2, columns] + sample[defined // 2, columns]
-    return pd.Series(middle / 2, values.columns)
 
 
 @interruptible()

@@ -59,8 +59,9 @@ def _needing(what: str) -> Iterator[None]:
 
 
 def _check_data(run: StoredRun, features: Features) -> None:
-    # 0.1.0, whose runs lack `caveat`, took fingerprints otherwise. Their predictions must vouch.
-    if "caveat" in run.tags and run.tags["data_fingerprint"] != features.fingerprint:
+    # 0.1.0 took fingerprints otherwise. For its runs, equal predictions must vouch alone.
+    comparable = run.tags.get("version.emolab") != "0.1.0"
+    if comparable and run.tags["data_fingerprint"] != features.fingerprint:
         raise CannotRefit(
             "the audio, values or labels have changed since the run. The players have the files as "
             "they are now. Repeat the run, and explain the new one."

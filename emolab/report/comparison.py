@@ -8,7 +8,7 @@ import pandas as pd
 from emolab.evaluation.systems import MEAN, Systems, as_repeats
 from emolab.evaluation.tasks.task import Task
 from emolab.report.arranging import Rows, check_comparable
-from emolab.report.tables import Marked, p_value, span, with_unit
+from emolab.report.tables import Marked, with_unit
 from emolab.report.tables.evaluation import described
 from emolab.report.tables.scores import (
     difference_table,
@@ -17,8 +17,8 @@ from emolab.report.tables.scores import (
     with_spread,
     without_blank_caveats,
 )
+from emolab.report.verdicts import LEVEL, verdicts
 
-LEVEL = 0.05
 METHOD = (
     "Intervals are 95% and resample speakers. p is a two-sided paired permutation test over "
     "speakers, and p (Holm) corrects it for the comparisons shown. Where a single speaker was "
@@ -164,40 +164,4 @@ class Comparison:
         return " ".join([*(text for text, holds in sentences.items() if holds), METHOD])
 
     def verdicts(self) -> list[str]:
-        """A sentence or two for each pair of systems."""
-        differences = self.systems.differences
-        pairs = differences.groupby(["system", "baseline", "target"], sort=False)
-        sentences = [
-            self._verdict(system, base, f"For {target}, " if target else "", own)
-            for (system, base, target), own in pairs
-            if not target or (own["p_holm"] < LEVEL).any()
-        ]
-        if (differences["p_holm"] >= LEVEL).any():
-            sentences.append("A difference that is not shown may still exist: see its interval.")
-        for corpus, table in self.systems.corpora.items():
-            tests, speakers = (differences["target"] == MEAN).sum(), table["speaker"].nunique()
-            if 1 < speakers < 30 and tests * 2.0 ** (1 - speakers) >= LEVEL:
-                sentences.append(
-                    f"With the {speakers} speakers of {corpus}, no p can be under "
-                    f"{2.0 ** (1 - speakers):.2g} even before correction, so large differences may "
-                    "go unshown."
-                )
-        return sentences
-
-    def _verdict(self, system: str, base: str, opening: str, pair: pd.DataFrame) -> str:
-        findings: dict[str, list[str]] = {"better": [], "worse": [], "": []}
-        for row in pair.itertuples():
-            side = "" if row.p_holm >= LEVEL else "better" if row.difference > 0 else "worse"
-            size = self.kind.shown(row.difference, signed=True)
-            if side or not self.several_corpora:
-                interval = span(self.kind, row.low, row.high, signed=True)
-                size += f"; 95% interval {interval}; corrected p {p_value(row.p_holm)}"
-            findings[side].append(f"{f'on {row.corpus}' if row.corpus else 'in the mean'} ({size})")
-        claims = {
-            "better": f"{system} is better than {base}",
-            "worse": f"{system} is worse than {base}",
-            "": f"{'no' if opening else 'No'} difference between {system} and {base} is shown",
-        }
-        return " ".join(
-            f"{opening}{claims[side]} {', '.join(at)}." for side, at in findings.items() if at
-        )
+        return verdicts(self.systems, self.kind)

@@ -121,10 +121,10 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
         metrics |= _keyed(measure, {part: value}) if part else {key: value}
     if "by_repeat" in tables:
         metrics[f"{primary}_sd"] = evaluation.spread
-    metrics[f"{primary}_by_fold"] = dict(enumerate(tables["by_fold"][primary], 1))
     for (table, column), metric in BY_ROW.items():
         if column.format(primary) in tables.get(table, ()):
             metrics |= _keyed(metric.format(primary), tables[table][column.format(primary)])
+    metrics[f"{primary}_by_fold"] = dict(enumerate(tables["by_fold"][primary], 1))
     for table in BY_STEP.keys() & tables.keys():
         metrics[BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
     if f"optimistic_{primary}" in tables.get("curve", ()):

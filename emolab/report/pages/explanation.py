@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from emolab.evaluation.calibration import calibration_error
 from emolab.evaluation.gaps import MOST_GROUPS, part_names
 from emolab.evaluation.tasks.task import Task
-from emolab.report.comparison import LEVEL
 from emolab.report.explanation import Findings
 from emolab.report.pages.importance import importance_section
 from emolab.report.pages.page import Card, Section, html, without_folders
 from emolab.report.summary import further_scores, headline, how_averaged
 from emolab.report.tables import Marked, counted, p_value, percent, span
 from emolab.report.tables.evaluation import described, readable_tables
+from emolab.report.verdicts import LEVEL
 
 GAPS = (
     "Each group is compared with the other rows of its column, on the {parts} that the groups "
