@@ -126,7 +126,7 @@ def allow_imports(folders: Iterable[str | Path]) -> None:
 def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
     """Call each `_target_` in `spec` with its sibling keys, innermost first.
 
-    The outermost target also gets those of `offered` that its signature names.
+    The outermost target also gets those of `offered` that its signature names and `spec` lacks.
     """
     if isinstance(spec, list):
         return [build(item) for item in spec]
@@ -141,9 +141,8 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Cannot import the _target_ {spec['_target_']}: {error}") from error
     signature = inspect.signature(target)
-    arguments |= {
-        key: value for key, value in (offered or {}).items() if key in signature.parameters
-    }
+    taken = {key: value for key, value in (offered or {}).items() if key in signature.parameters}
+    arguments = taken | arguments
     try:
         signature.bind(**arguments)
     except TypeError as error:

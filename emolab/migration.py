@@ -28,8 +28,13 @@ def current_name(stored: str) -> str:
 
 
 def current_experiment(overlay: dict[str, Any]) -> dict[str, Any]:
-    """In 0.1.0, `protocol=cross_corpus` stood on the splitter of `protocol=split`."""
+    """A config of 0.1.0, with the protocol that gives the folds that it had."""
     protocol = overlay.get("protocol")
-    if isinstance(protocol, dict) and "test" in protocol and "OwnFolds" in str(protocol):
+    splitter = protocol.get("_target_", "") if isinstance(protocol, dict) else ""
+    if not isinstance(protocol, dict) or not splitter.startswith("emolab."):
+        return overlay
+    if splitter.endswith(".OwnFolds") and "test" in protocol:  # what cross_corpus stood on
         return overlay | {"protocol": {side: protocol.get(side) for side in ("train", "test")}}
+    if splitter.endswith(".GroupedFolds") and "repeats" not in protocol:  # the seed did not deal
+        return overlay | {"protocol": protocol | {"random_state": 0}}
     return overlay

@@ -66,7 +66,10 @@ def _new_names(
         return {}
     if isinstance(mapping, Mapping):
         new_names = {old: _new_name(old, new) for old, new in mapping.items()}
-        return {find_class(old, classes): new for old, new in new_names.items()}
+        renamed = {find_class(old, classes): new for old, new in new_names.items()}
+        # Merging into `happy` means the class that stays, also where the corpus spells it `Happy`.
+        staying = {name.casefold(): name for name in kept if name not in renamed}
+        return {old: staying.get(new.casefold(), new) for old, new in renamed.items()}
     if not isinstance(mapping, str) or mapping not in _READY:
         raise unknown("dataset.mapping", mapping, _READY)
     ready = _READY[mapping]

@@ -9,6 +9,7 @@ import pytest
 import emolab
 from emolab.app.arguments import parse
 from emolab.app.config.composition import grid, single
+from emolab.app.config.setup import Setup
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -92,3 +93,17 @@ def test_a_setting_that_cannot_act_is_refused(line, message):
 def test_settings_that_can_act_are_taken():
     assert single(parse(["test", "dataset.targets=arousal"]))["dataset"]["targets"] == "arousal"
     assert len(grid(parse(["-m", "conditions=[gain],[noise]", "condition.noise.snr=5"]))) == 2
+
+
+def test_an_old_config_keeps_the_folds_that_its_seed_did_not_deal(tmp_path, demo):
+    file = tmp_path / "config.yaml"
+    file.write_text(
+        "defaults: [{override /protocol: speaker_kfold}]\nseed: 3\nprotocol: {folds: 3, by: "
+        "speaker, _target_: emolab.evaluation.protocols.GroupedFolds}"
+    )
+    typed = ["protocol=speaker_kfold", "protocol.folds=3"]
+    old, first, dealt = (
+        [fold.test.tolist() for fold in Setup.of(single(parse(words))).design.splitter.split(demo.table)]
+        for words in ([f"experiment={file}"], typed, [*typed, "seed=3"])
+    )
+    assert old == first != dealt

@@ -146,3 +146,9 @@ def test_labels_as_yaml_hands_them_over():
 def test_mistaken_class_choices(labels, mapping, cause):
     with pytest.raises(UserError, match=cause):
         prepared(labels, mapping, label=["anger", "rest"])
+
+
+def test_a_class_is_merged_into_another_however_that_is_spelled():
+    table = pd.DataFrame({"file": list("abc"), "label": ["Excited", "Happy", "Sad"]})
+    corpus = prepare("made", table, mapping={"excited": "happy"})
+    assert corpus.table["label"].tolist() == ["Happy", "Happy", "Sad"]
