@@ -9,7 +9,7 @@ from .api.extracting import extract as extract
 from .api.features import Features as Features
 from .api.loading import load_corpus as load_corpus
 from .api.model import Model as Model
-from .api.saving import load_model as load_model
+from .api.storage.saving import load_model as load_model
 from .api.testing import test as test
 from .api.training import train as train
 from .api.tuning import Tuning as Tuning

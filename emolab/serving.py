@@ -14,7 +14,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from emolab.api.model import Model
-from emolab.api.saving import load_model
+from emolab.api.storage.saving import load_model
 from emolab.errors import UserError
 
 # MLflow drops the columns that a signature lacks. It makes column 0 of a plain list (a name that it

@@ -139,7 +139,7 @@ def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: i
     file.seek(0)
     resampler = av.AudioResampler("flt", "mono", rate, threads=1)
     with av.open(file, "r", format=container) as coded:
-        coded.streams.audio[0].thread_count = 1
+        coded.streams.audio[0].codec_context.thread_count = 1
         parts = [part for heard in coded.decode(audio=0) for part in resampler.resample(heard)]
     return _fitted(np.concatenate([part.to_ndarray()[0] for part in parts]), len(samples)) / scale
 

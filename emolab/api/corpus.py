@@ -3,10 +3,10 @@
 from typing import Any
 
 from emolab import catalog
-from emolab.corpora.claims import Claims
+from emolab.corpora.columns.headers import given
 from emolab.corpora.corpus import Corpus, prepare
-from emolab.corpora.headers import given
-from emolab.corpora.voting import LATER
+from emolab.corpora.judgements.claims import Claims
+from emolab.corpora.judgements.voting import LATER
 
 
 def load_one(name: str, *, classes_later: bool = False, **options: Any) -> Corpus:

@@ -19,8 +19,8 @@ from emolab.corpora.joining import (
     with_joined_classes,
     with_shared_classes,
 )
-from emolab.corpora.scales import on_one_scale
-from emolab.corpora.voting import voted_rows, with_classes
+from emolab.corpora.judgements.scales import on_one_scale
+from emolab.corpora.judgements.voting import voted_rows, with_classes
 from emolab.errors import UserError, unknown
 
 SEVERAL = "several"

@@ -157,7 +157,7 @@ class Model:
 
         It replaces an earlier model, but no other file without `overwrite`.
         """
-        from emolab.api.saving import save_model  # it imports this module
+        from emolab.api.storage.saving import save_model  # it imports this module
 
         save_model(self, path, overwrite=overwrite)
 

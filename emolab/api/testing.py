@@ -17,8 +17,8 @@ from emolab.api.model import Model
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.joining import synonyms
-from emolab.corpora.scales import on_one_scale
-from emolab.corpora.voting import with_classes
+from emolab.corpora.judgements.scales import on_one_scale
+from emolab.corpora.judgements.voting import with_classes
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Part
 from emolab.evaluation.fitted import Fitted

@@ -10,8 +10,8 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, Schema
 
 from emolab import serving
-from emolab.api.model_file import classes_to_trust
-from emolab.api.probe import probe_samples
+from emolab.api.storage.model_file import classes_to_trust
+from emolab.api.storage.probe import probe_samples
 from emolab.app.shipping import ship
 from emolab.app.tracking.store import Store
 from emolab.dsp.audio import RATE

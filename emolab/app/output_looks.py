@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from emolab import catalog
-from emolab.api.replaceable import is_model_file
+from emolab.api.storage.replaceable import is_model_file
 from emolab.corpora.formats.guard import unguard
 
 # How a comparison starts and ends, as Markdown, LaTeX and HTML.

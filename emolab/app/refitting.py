@@ -7,7 +7,7 @@ from emolab.api.altering import with_copies
 from emolab.api.column_groups import column_groups
 from emolab.api.explaining import refitted
 from emolab.api.features import Features
-from emolab.api.saving import load_model
+from emolab.api.storage.saving import load_model
 from emolab.api.testing import test
 from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, corpus_of, features_of

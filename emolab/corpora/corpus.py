@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from emolab.corpora.cells import as_text, examples, one_spelling, tidy
-from emolab.corpora.claims import Claims, names_in, rated_for
 from emolab.corpora.cleaning import cleaned
-from emolab.corpora.raters import judged
-from emolab.corpora.ratings import numbers_in, refuse_constant, without_ratings_as_labels
-from emolab.corpora.scales import Scale, checked_scales, parts_on_one_scale
-from emolab.corpora.voting import Vote, voted_rows, with_classes
+from emolab.corpora.judgements.claims import Claims, names_in, rated_for
+from emolab.corpora.judgements.raters import judged
+from emolab.corpora.judgements.ratings import numbers_in, refuse_constant, without_ratings_as_labels
+from emolab.corpora.judgements.scales import Scale, checked_scales, parts_on_one_scale
+from emolab.corpora.judgements.voting import Vote, voted_rows, with_classes
 from emolab.errors import UserError
 
 COLUMNS = ("file", "start", "end", "speaker", "label", "fold")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.classes import find_class
+from emolab.corpora.columns.headers import key
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.headers import key
 from emolab.errors import UserError, unknown
 
 

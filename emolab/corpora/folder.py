@@ -7,12 +7,12 @@ from pathlib import Path
 from emolab.corpora import manifest
 from emolab.corpora.cells import examples
 from emolab.corpora.columns.channels import channel_column, from_zero
+from emolab.corpora.columns.headers import find_roles, with_roles
 from emolab.corpora.columns.seconds import in_seconds
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import AUDIO_SUFFIX, audio_files, existing_folder, match_names
 from emolab.corpora.formats.annotations import beside_recordings
-from emolab.corpora.headers import find_roles, with_roles
-from emolab.corpora.several import Locations, each, joined
+from emolab.corpora.split_files import Locations, each, joined
 from emolab.errors import UserError
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")

@@ -8,7 +8,7 @@ import pandas as pd
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.voting import Vote, possible_labels, voted_rows, with_classes
+from emolab.corpora.judgements.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.errors import UserError
 
 

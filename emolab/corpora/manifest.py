@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from emolab.corpora.cells import as_text, examples
+from emolab.corpora.columns.headers import Columns
 from emolab.corpora.columns.listing import Listing
+from emolab.corpora.columns.lookup import Recordings
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing_folder
 from emolab.corpora.formats.reading import read
-from emolab.corpora.headers import Columns
-from emolab.corpora.lookup import Recordings
-from emolab.corpora.several import Locations, joined, sources
+from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
 
 

@@ -6,17 +6,17 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from emolab.corpora import headers
 from emolab.corpora.cells import as_text, examples
+from emolab.corpora.columns import headers
+from emolab.corpora.columns.headers import Columns, key
 from emolab.corpora.columns.listing import Listing
+from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.columns.measurements import Measurements, Patterns, text_columns
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing
 from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
-from emolab.corpora.headers import Columns, key
-from emolab.corpora.lookup import is_audio_name
-from emolab.corpora.several import Locations, joined, sources
+from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
 
 # What openSMILE calls every row unless it is told a name.

@@ -23,7 +23,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import emolab.learn
-from emolab.api import model_file, probe
+from emolab.api.storage import model_file, probe
 from emolab.errors import UserError
 from emolab.learn import SVM, Cascade, GaussianBayes, GMMBayes
 from tests.api.model_files import rewritten
@@ -81,7 +81,7 @@ def test_every_estimator_of_ours_is_stored_without_naming_a_module(tmp_path, nam
 def test_our_own_steps_and_any_selector_load_without_skops(tmp_path):
     file = save(tmp_path, label=fitted(SelectKBest(k=4), Cascade(estimator=GMMBayes())))
     code = (
-        "import sys, pathlib; from emolab.api.model_file import read;"
+        "import sys, pathlib; from emolab.api.storage.model_file import read;"
         "read(pathlib.Path(sys.argv[1])); assert 'skops' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code, file], check=False).returncode == 0

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from matplotlib.figure import Figure
 
-from emolab.api.replaceable import check_replaceable
+from emolab.api.storage.replaceable import check_replaceable
 from emolab.app.output_looks import looks_like
 from emolab.errors import UserError
 from tests.project import QUICK

@@ -103,7 +103,10 @@ def test_an_old_config_keeps_the_folds_that_its_seed_did_not_deal(tmp_path, demo
     )
     typed = ["protocol=speaker_kfold", "protocol.folds=3"]
     old, first, dealt = (
-        [fold.test.tolist() for fold in Setup.of(single(parse(words))).design.splitter.split(demo.table)]
+        [
+            fold.test.tolist()
+            for fold in Setup.of(single(parse(words))).design.splitter.split(demo.table)
+        ]
         for words in ([f"experiment={file}"], typed, [*typed, "seed=3"])
     )
     assert old == first != dealt

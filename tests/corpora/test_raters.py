@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from emolab.corpora.corpus import prepare
-from emolab.corpora.voting import with_classes
+from emolab.corpora.judgements.voting import with_classes
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
 

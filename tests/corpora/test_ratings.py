@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from emolab.corpora.corpus import Corpus, prepare
-from emolab.corpora.scales import on_one_scale
+from emolab.corpora.judgements.scales import on_one_scale
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from emolab.api.extracting import make_groups
-from emolab.api.probe import probe_samples
+from emolab.api.storage.probe import probe_samples
 from emolab.features.extraction import measure_all
 from tests.features.papers import ALL
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emolab.api.saving import load_model
+from emolab.api.storage.saving import load_model
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import Config, single
 from emolab.app.outputs import output_path, table_path

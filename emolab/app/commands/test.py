@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emolab.api.saving import load_model
+from emolab.api.storage.saving import load_model
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single

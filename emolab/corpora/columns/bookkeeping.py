@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.classes import COMMON
-from emolab.corpora.headers import key, names_a_role, words
+from emolab.corpora.columns.headers import key, names_a_role, words
 
 _NAMES = re.compile(
     r"(unnamed\d*|level\d|indexlevel\d+|index|idx|n[or]|number|row(id|no|number)?)"

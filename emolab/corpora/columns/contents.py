@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from emolab.corpora.classes import COMMON
-from emolab.corpora.headers import words
+from emolab.corpora.columns.headers import words
 
 SEXES = {
     **dict.fromkeys(["f", "w", "female", "woman", "weiblich", "femme", "féminin"], "female"),

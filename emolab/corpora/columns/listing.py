@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora import headers
 from emolab.corpora.cells import examples, first_place
-from emolab.corpora.columns import channels, seconds, times
+from emolab.corpora.columns import channels, headers, seconds, times
+from emolab.corpora.columns.headers import Columns, column_called
+from emolab.corpora.columns.lookup import Recordings
 from emolab.corpora.columns.roles import (
     DESCRIBING,
     by_content,
@@ -19,8 +20,6 @@ from emolab.corpora.columns.roles import (
     split_of_flags,
 )
 from emolab.corpora.formats.rows import Sheet
-from emolab.corpora.headers import Columns, column_called
-from emolab.corpora.lookup import Recordings
 from emolab.errors import UserError
 
 

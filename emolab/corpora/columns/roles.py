@@ -6,8 +6,8 @@ import pandas as pd
 
 from emolab.corpora.cells import mostly, sample
 from emolab.corpora.columns import contents
-from emolab.corpora.headers import means, mentions, named, names_a_role, only
-from emolab.corpora.lookup import Recordings, is_audio_name
+from emolab.corpora.columns.headers import means, mentions, named, names_a_role, only
+from emolab.corpora.columns.lookup import Recordings, is_audio_name
 
 _Test = Callable[[str, pd.Series], bool]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import examples, first_place, mostly
+from emolab.corpora.columns.headers import words
+from emolab.corpora.columns.lookup import header
 from emolab.corpora.formats.numbers import parse_times, refuse_thousands, seconds_in
-from emolab.corpora.headers import words
-from emolab.corpora.lookup import header
 from emolab.errors import UserError, unknown
 
 TIMES = ("start", "end", "duration")

@@ -8,9 +8,9 @@ import pandas as pd
 
 from emolab.corpora.cells import examples, mostly
 from emolab.corpora.columns.bookkeeping import named_as_rating
+from emolab.corpora.columns.headers import key, means, mentions, named, names_a_role, only
 from emolab.corpora.columns.seconds import TIMES, file_lengths, first_outside, unit_of
 from emolab.corpora.formats.numbers import parse_times
-from emolab.corpora.headers import key, means, mentions, named, names_a_role, only
 from emolab.errors import UserError
 
 _SHORTEST_MS = 200

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from emolab.atomic import replacing
 from emolab.corpora.cells import as_text
+from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.rows import Sheet, TextFile
-from emolab.corpora.lookup import is_audio_name
 from emolab.errors import UserError
 from emolab.locations import cache_folder
 

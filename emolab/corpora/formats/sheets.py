@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from emolab.corpora.classes import COMMON
+from emolab.corpora.columns.headers import key, names_a_role
+from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.files import AUDIO_SUFFIX
 from emolab.corpora.formats.guard import unguard
 from emolab.corpora.formats.rows import (
@@ -23,8 +25,6 @@ from emolab.corpora.formats.rows import (
     gather,
     workbook_rows,
 )
-from emolab.corpora.headers import key, names_a_role
-from emolab.corpora.lookup import is_audio_name
 from emolab.errors import UserError
 
 _DELIMITERS = ",;\t|"

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from emolab.atomic import replacing
-from emolab.corpora.claims import claimed
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
+from emolab.corpora.judgements.claims import claimed
 from emolab.corpora.recipes.synthesis import RATE, Manner, Voice, utterance
 from emolab.errors import UserError
 from emolab.locations import cache_folder

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.claims import claimed, names_in
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, labelled_files, locate
+from emolab.corpora.judgements.claims import claimed, names_in
 from emolab.errors import UserError, unknown
 
 # O is another emotion, and X no agreement.

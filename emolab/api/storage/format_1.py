@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import emolab.learn
-from emolab.api.fitted_state import State
+from emolab.api.storage.fitted_state import State
 from emolab.migration import MODULES
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import examples, first_place
+from emolab.corpora.columns.headers import key
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
-from emolab.corpora.headers import key
 from emolab.errors import UserError
 
 if TYPE_CHECKING:

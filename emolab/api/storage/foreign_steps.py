@@ -62,7 +62,7 @@ def untrusted(payload: bytes) -> list[str]:
 def loads(payload: bytes, trust: Iterable[str]) -> Any:
     import skops.io
 
-    from emolab.api.tree_checks import check_trees
+    from emolab.api.storage.tree_checks import check_trees
 
     # The probe tells whether another version matters.
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import examples
-from emolab.corpora.claims import SHARE
 from emolab.corpora.classes import choose_classes, find_class, synonyms
+from emolab.corpora.judgements.claims import SHARE
 from emolab.errors import UserError
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import first_place, merge_spellings, one_spelling, tidy
-from emolab.corpora.claims import OWN_COLUMNS, SHARE, Claims
 from emolab.corpora.formats.numbers import segment_times
-from emolab.corpora.ratings import without_missing
-from emolab.corpora.vote_counts import are_shares, counts_in, single_votes
+from emolab.corpora.judgements.claims import OWN_COLUMNS, SHARE, Claims
+from emolab.corpora.judgements.ratings import without_missing
+from emolab.corpora.judgements.vote_counts import are_shares, counts_in, single_votes
 from emolab.errors import UserError
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 import emolab.learn
-from emolab.api.foreign_steps import FIT_ONLY, parts, swapped
-from emolab.api.plain_steps import PLAIN_STEPS, Columns, plain
+from emolab.api.storage.foreign_steps import FIT_ONLY, parts, swapped
+from emolab.api.storage.plain_steps import PLAIN_STEPS, Columns, plain
 
 # Shorter vectors, such as each feature's cut points, are not worth a member of the zip each.
 LONGEST_INLINE = 32

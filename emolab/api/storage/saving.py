@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from emolab import catalog
-from emolab.api import model_file, probe
 from emolab.api.bands import stated_band
 from emolab.api.extracting import make_groups
 from emolab.api.features import GroupSettings
 from emolab.api.model import Model
-from emolab.api.replaceable import check_replaceable
+from emolab.api.storage import model_file, probe
+from emolab.api.storage.replaceable import check_replaceable
 from emolab.errors import UserError
 from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.tasks.classes import Classes

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from emolab.api import foreign_steps, model_format_1, probe
-from emolab.api.fitted_state import State, UnknownClass
-from emolab.api.probe import Pipelines
+from emolab.api.storage import foreign_steps, format_1, probe
+from emolab.api.storage.fitted_state import State, UnknownClass
+from emolab.api.storage.probe import Pipelines
 from emolab.atomic import replacing
 from emolab.errors import UserError
 from emolab.versions import imported_version
@@ -105,8 +105,8 @@ def _packed(
 
 def _unpacked(members: Members, trust: Iterable[str]) -> tuple[Pipelines, Arrays]:
     if "fitted.json" not in members:
-        fitted = foreign_steps.loads(members[FOREIGN], {*trust, *model_format_1.own_classes()})
-        pipelines, arrays = model_format_1.converted(fitted)
+        fitted = foreign_steps.loads(members[FOREIGN], {*trust, *format_1.own_classes()})
+        pipelines, arrays = format_1.converted(fitted)
         probe.outputs(pipelines, arrays["probe_rows"])  # it stored none, but the steps must run
         return pipelines, arrays
     fitted = json.loads(members["fitted.json"])
@@ -131,7 +131,7 @@ def _unpacked(members: Members, trust: Iterable[str]) -> tuple[Pipelines, Arrays
 def _to_trust(members: Members) -> list[str]:
     if FOREIGN not in members:
         return []
-    own = set() if "fitted.json" in members else model_format_1.own_classes()
+    own = set() if "fitted.json" in members else format_1.own_classes()
     return [name for name in foreign_steps.untrusted(members[FOREIGN]) if name not in own]
 
 
@@ -156,7 +156,7 @@ def _opened(path: Path) -> tuple[Description, Members]:
             if header["format_version"] > 1:
                 return header, {name: archive.read(name) for name in archive.namelist()}
             header["libraries"] = {"sklearn": header["provenance"]["versions"]["scikit-learn"]}
-            return header, {FOREIGN: model_format_1.migrated(archive.read("fitted.skops"))}
+            return header, {FOREIGN: format_1.migrated(archive.read("fitted.skops"))}
     except UserError:
         raise
     except Exception as error:  # damage can surface as almost any error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.ratings import refuse_strays
+from emolab.corpora.judgements.ratings import refuse_strays
 from emolab.errors import UserError, unknown
 
 if TYPE_CHECKING:

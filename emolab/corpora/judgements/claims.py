@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from emolab.corpora.headers import key, means
+from emolab.corpora.columns.headers import key, means
 from emolab.errors import UserError, unknown
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import first_place
-from emolab.corpora.ratings import numbers_in
+from emolab.corpora.judgements.ratings import numbers_in
 from emolab.errors import UserError
 
 # Larger numbers under dataset.votes are weights, not a count of listeners.

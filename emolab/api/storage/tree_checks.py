@@ -10,7 +10,7 @@ from sklearn import ensemble
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 
-from emolab.api.foreign_steps import parts
+from emolab.api.storage.foreign_steps import parts
 
 # Each checks the width of its input, and then hands it to all trees inside.
 _OWNERS = (

@@ -1,0 +1,1 @@
+"""Ratings, votes, and the raters who gave them."""
