@@ -66,10 +66,10 @@ def test_other_predictions_than_the_run_s_are_not_explained(project):
 
 
 def test_a_saved_model_is_asked_without_a_refit(project):
-    project(f"train {QUICK} jobs=1 dataset.where={{sex:male}}")
+    project(f"train {QUICK} jobs=1 dataset.targets=arousal dataset.where={{sex:male}}")
     project("test dataset.where={sex:female} name=tested jobs=1")
     assert RELIES in project("explain tested jobs=1")
-    assert "What speaks for anger" in Path("report.html").read_text()
+    assert "What speaks for higher arousal" in Path("report.html").read_text()
 
 
 def test_the_first_release_s_runs_are_explained(bare_project):

@@ -94,7 +94,8 @@ def test_a_study_prints_our_figures_beside_the_paper_s(project, line, expected, 
     smaller = "selector.n_features=3" if "yang" in line else "features=vogt.energy"
     assert expected in project(f"experiment={line} dataset=demo {smaller}")
     [folder] = Path("results", line.split()[0]).glob("demo-*")
-    assert {file.name for file in folder.iterdir()} == {"tables.md", picture} - {None}
+    figures = {picture, picture.replace(".png", ".pdf")} if picture else set()
+    assert {file.name for file in folder.iterdir()} == {"tables.md", *figures}
 
 
 def test_an_utterance_is_drawn(bare_project):
