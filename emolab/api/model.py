@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from emolab.api.choices import Named, make_optional
 from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
+from emolab.api.loading import load_corpus
 from emolab.api.recordings import Batch, Recordings, audio_paths
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.bandwidth import Band
@@ -36,7 +37,22 @@ WHOLE_SECONDS = 30.0
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Feature groups and the steps fitted on them. `train` and `load_model` make one."""
+    """Feature groups and the steps fitted on them. `train` and `load_model` make one.
+
+    Attributes
+    ----------
+    classes, targets : list of str
+        What it predicts: classes or ratings. The other list is empty.
+    provenance : dict
+        The training corpus, the steps, the seed and the libraries' versions.
+
+    Examples
+    --------
+    >>> corpus = emolab.load_corpus("demo")
+    >>> model = emolab.train(emolab.extract(corpus, "std.pitch"), selector="none")
+    >>> list(model.predict(corpus.table["file"][0]).columns[:5])
+    ['file', 'start', 'end', 'label', 'p_anger']
+    """
 
     groups: list[FeatureGroup]
     settings: GroupSettings
@@ -68,13 +84,14 @@ class Model:
         return limited(self.groups, self.bandwidth)
 
     def adapted(self, adaptation: Named | None) -> Fitted:
+        """The fitted steps, set to adapt to the rows that they are given together."""
         method = make_optional("adaptation", adaptation)
         return replace(self.fitted, adapt=Adapter(method)) if method else self.fitted
 
     @interruptible()
     def predict(
         self,
-        audio: str | Path | Iterable[str | Path] | Corpus,
+        audio: str | Path | Iterable[str | Path] | Corpus | pd.DataFrame,
         *,
         pause: float = 0.4,
         adaptation: Named | None = None,
@@ -83,26 +100,43 @@ class Model:
         progress: Progress | None = None,
         cache: Path | None = None,
     ) -> pd.DataFrame:
-        """Label files, folders or a corpus: `file`, `start`, `end`, then as `predict_features`.
+        """Label files, folders or a corpus.
 
-        Long recordings are cut at pauses of `pause` seconds. A file without speech gets an empty
-        label. `attrs["notes"]` names those, and the files that were skipped. With
-        `adaptation="unlabelled"`, all the audio is taken as one new corpus to adapt to.
+        Parameters
+        ----------
+        audio : path, paths, Corpus or DataFrame
+            Long files are cut at their pauses. A corpus's row is one utterance, however long. A
+            table is read as by `load_corpus`, and needs no labels.
+        pause : float
+            The seconds without speech that end an utterance.
+        adaptation : str or dict, optional
+            "unlabelled" takes all the audio as one new corpus to adapt to.
+        skip_bad_files, jobs
+            As on the command line.
+
+        Returns
+        -------
+        DataFrame
+            `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
+            a file without speech. `attrs["notes"]` names such files, and those that were skipped.
         """
         fitted = self.adapted(adaptation)
         recordings = Recordings(self._heard_groups, Workers.of(jobs), progress, cache)
+        if isinstance(audio, pd.DataFrame):
+            audio = load_corpus(audio.assign(label="any"))
         if isinstance(audio, Corpus):
             batches = recordings.utterances(audio.table)
         else:
             whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
             batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
-        tables, doubtful, notes = [], [], []
+        tables, doubtful, silent, notes = [], [], [], []
         for places, values in _as_one(batches) if fitted.adapt else batches:
             spoken = ~places["silent"].to_numpy()
             outputs = _outputs(fitted, values, spoken, places)
             notes += outputs.attrs.pop("notes", [])
             tables.append(places[["file", "start", "end"]].join(outputs))
             doubtful.append(places[mostly_undefined(values, self.groups) & spoken])
+            silent.append(places[~spoken])
         skipped = recordings.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable(skipped)
@@ -112,7 +146,7 @@ class Model:
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
-            "hold no speech, and have no label": predictions[predictions.iloc[:, -1].isna()],
+            "hold no speech, and have no label": pd.concat(silent),
         }
         notes += [naming(rows, what) for what, rows in findings.items() if len(rows)]
         predictions.attrs["notes"] = notes
@@ -131,24 +165,28 @@ class Model:
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
     ) -> Iterator[dict[str, Any]]:
         """Label blocks of samples as they arrive: a dict as soon as a pause ends an utterance."""
-        with threadpool_limits(1):
-            for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
+        for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
+            with threadpool_limits(1):  # not around the yield, where it would bind the caller too
                 values = measure_all(self._heard_groups, piece.samples)[None]
                 outputs = self.fitted.outputs(values).iloc[0].tolist()
-                if self.targets:
-                    said = {"ratings": dict(zip(self.targets, outputs, strict=True))}
-                else:
-                    probabilities = dict(zip(self.classes, outputs[1:], strict=True))
-                    said = {"label": outputs[0], "probabilities": probabilities}
-                yield {"start": piece.start, "end": piece.end, **said}
+            if self.targets:
+                said = {"ratings": dict(zip(self.targets, outputs, strict=True))}
+            else:
+                probabilities = dict(zip(self.classes, outputs[1:], strict=True))
+                said = {"label": outputs[0], "probabilities": probabilities}
+            yield {"start": piece.start, "end": piece.end, **said}
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
         """Label rows of this model's features: `label` and `p_<class>`, or each rating."""
+        names = [name for group in self.groups for name in group.column_names()]
         if isinstance(values, pd.DataFrame):
-            names = [name for group in self.groups for name in group.column_names()]
             if lacking := set(names) - set(values.columns):
                 raise UserError(f"The table lacks {len(lacking)} features, such as {min(lacking)}.")
             values = values[names]
+        if np.shape(values)[1:] != (len(names),):
+            raise UserError(
+                f"The model takes rows of {len(names)} features, not {np.shape(values)}."
+            )
         with threadpool_limits(1):
             return self.fitted.outputs(np.ascontiguousarray(values, dtype=np.float64))
 
@@ -170,10 +208,12 @@ def _as_one(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 def _outputs(fitted: Fitted, X: np.ndarray, spoken: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
     """Empty where nothing is spoken."""
-    # An estimator takes no empty table, so without speech one row stands in and is dropped.
-    used = np.flatnonzero(spoken) if spoken.any() else np.arange(1)
+    used = np.flatnonzero(spoken)
     with threadpool_limits(1):
-        outputs = fitted.together(np.ascontiguousarray(X[used]), rows.iloc[used])
-    whole = outputs.set_axis(used)[spoken[used]].reindex(range(len(X))).fillna({"label": ""})
+        if len(used):
+            outputs = fitted.together(np.ascontiguousarray(X[used]), rows.iloc[used])
+        else:  # an estimator takes no empty table, so a row stands in to give the columns
+            outputs = fitted.outputs(X[:1])[:0]
+    whole = outputs.set_axis(used).reindex(range(len(X))).fillna({"label": ""})
     whole.attrs = outputs.attrs
     return whole

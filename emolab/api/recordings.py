@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +31,8 @@ def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
     """Files as they are, and the audio files below folders."""
     files = []
     for given in [audio] if isinstance(audio, str | Path) else audio:
+        if not isinstance(given, str | os.PathLike):
+            raise UserError("predict takes files and folders. For samples, use predict_samples.")
         path = existing(given, "input")
         found = audio_files(path) if path.is_dir() else [str(path)]
         if not found:
@@ -65,7 +68,8 @@ class Recordings:
         yield from self.utterances(pd.DataFrame({"file": short, "start": np.nan, "end": np.nan}))
         for file in (file for file in seconds if seconds[file] > whole_seconds):
             try:
-                yield from self._in_pieces(file, seconds[file], pause)
+                # Held back until the end: a file that fails half way is left out whole.
+                yield from list(self._in_pieces(file, seconds[file], pause))
             except AudioError as error:
                 self.problems[file] = str(error)
 
@@ -107,6 +111,8 @@ class Recordings:
             yield pd.DataFrame(places, columns=["file", "start", "end", "silent"]), values
             if self.progress:
                 self.progress(round(batch[-1].end), round(seconds))
+        if self.progress:
+            self.progress(round(seconds), round(seconds))
         if not found:
             width = sum(len(group.columns()) for group in self.groups)
             silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}

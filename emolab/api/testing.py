@@ -1,29 +1,25 @@
 """A saved model on labelled data: the second half of a fold."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from emolab.api import heard
 from emolab.api.altering import with_copies
 from emolab.api.choices import Named, make_conditions
 from emolab.api.evaluating import probes_for
 from emolab.api.extracting import extract
 from emolab.api.features import Features
+from emolab.api.heard import NOT_RECORDED, Overlap, overlap
+from emolab.api.matching import on_scales_of, with_class_names_of
 from emolab.api.model import Model
-from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.joining import synonyms
-from emolab.corpora.judgements.scales import on_one_scale
-from emolab.corpora.judgements.voting import with_classes
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Part
 from emolab.evaluation.fitted import Fitted
-from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.protocols import Fold, GivenFolds
+from emolab.evaluation.loop import run_fold
+from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
 from emolab.features.extraction import Progress
 from emolab.interrupts import interruptible
@@ -40,32 +36,28 @@ class Trained:
         return self.fitted
 
 
+@dataclass(frozen=True, eq=False)
+class _AmongAll(Fitted):
+    """Predicts rows together with all the others, so that choosing them changes no adaptation."""
+
+    def predict(self, test: Part) -> pd.DataFrame:
+        return super().predict(test.whole.part()).iloc[test.rows].reset_index(drop=True)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelTest(Evaluation):
     """An evaluation whose training rows are known only by what the model remembers."""
 
     data: Features
-    #: How many of the rows were trained on, and the mask of those whose speaker was, if known.
-    heard_audio: int = 0
-    heard_speakers: np.ndarray | None = None
+    overlap: Overlap = NOT_RECORDED
 
     @property
     def speaker_independent(self) -> bool:
-        return self.heard_speakers is None or not self.heard_speakers.any()
+        return not self.overlap.speakers
 
     @property
     def notes(self) -> list[str]:
-        speakers, audio = self.data.table["speaker"], self.heard_audio
-        if self.heard_speakers is None:
-            found = "This model does not record its training rows, so an overlap would go unseen."
-        elif audio:
-            found = f"The model was trained on {audio} of these {len(speakers)} utterances."
-        elif self.heard_speakers.any():
-            names = examples(speakers[self.heard_speakers].unique())
-            found = f"The model was trained on other audio of speakers named {names}."
-        else:
-            found = "The model was trained on none of this audio, and on no speaker of these names."
-        return [found, *super().notes]
+        return [self.overlap.note, *super().notes]
 
 
 @interruptible()
@@ -75,6 +67,7 @@ def test(
     *,
     conditions: Sequence[Named] = (),
     adaptation: Named | None = None,
+    separate_speakers: bool = False,
     skip_bad_files: bool = False,
     seed: int = 0,
     jobs: int | Workers | None = None,
@@ -87,8 +80,10 @@ def test(
     model : Model
         From `train` or `load_model`.
     corpus : Corpus
-        Synonyms of the model's classes are joined, and rows of other classes left out. For a model
-        of ratings, load it with `targets`.
+        Synonyms of the model's classes are joined, and rows of other classes are not scored. For a
+        model of ratings, load it with `targets`.
+    separate_speakers : bool
+        Take a speaker who has a training speaker's name as another person.
     conditions, adaptation, skip_bad_files, seed, jobs
         As on the command line.
 
@@ -104,11 +99,16 @@ def test(
     >>> emolab.test(model, men).speaker_independent
     True
     """
-    workers, changes = Workers.of(jobs), make_conditions(conditions, seed)
-    learner = Trained(model.adapted(adaptation))
-    corpus = _with_ratings_of(model, corpus) if model.targets else _with_classes_of(model, corpus)
+    if not (isinstance(model, Model) and isinstance(corpus, Corpus)):
+        raise UserError("test takes a model and a corpus: test(load_model(...), load_corpus(...)).")
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be tested on dataset=table.")
+    workers, changes = Workers.of(jobs), make_conditions(conditions, seed)
+    fitted = model.adapted(adaptation)
+    corpus = (on_scales_of if model.targets else with_class_names_of)(model, corpus)
+    # Adaptation must hear the rows of unknown classes too: only their labels tell them apart.
+    if not fitted.adapt:
+        corpus = corpus.take(_can_be_scored(model, corpus))
     features = extract(
         corpus,
         model.groups,
@@ -118,64 +118,28 @@ def test(
         progress=progress,
     )
     features = with_copies(features, (), changes, workers, progress)
-    everything = Fold("test", np.arange(0), np.arange(len(features.table)))
-    probes = probes_for(features.corpus, changes, trains=False)
-    done = cross_validate(learner, features, GivenFolds([everything]), probes)
-    task = done.task if model.targets else model.fitted.task
-    overlap = _overlap(model, features)
-    return ModelTest(task, done.predictions, features, done.results, probes, learner, *overlap)
-
-
-def _overlap(model: Model, features: Features) -> tuple[int, np.ndarray | None]:
-    if "speakers" in model.memory:
-        audio = heard.heard_audio(model.memory, features)
-        speakers = features.table["speaker"]
-        known = heard.heard_names(model.memory, features) | speakers.isin(speakers[audio])
-        return int(audio.sum()), known.to_numpy()
-    # Format 1 knows its corpus only as a whole.
-    if model.provenance.get("data_fingerprint") == features.labelled:
-        return len(features.table), np.ones(len(features.table), dtype=bool)
-    return 0, None
-
-
-def _with_classes_of(model: Model, corpus: Corpus) -> Corpus:
-    if corpus.targets:
-        raise UserError("This model gives classes, not ratings. Leave dataset.targets unset.")
-    own = set(corpus.table["label"])
-    names = synonyms([own, set(model.classes)])
-    theirs = {names.get(label, label): label for label in model.classes}
-    mapping = {label: theirs.get(names.get(label, label)) for label in sorted(own)}
-    kept = sorted({label for label in mapping.values() if label})
-    if not kept:
-        raise UserError(
-            f"The model knows {', '.join(model.classes)}, and the corpus has "
-            f"{examples(mapping, 10)}. Rename them with dataset.mapping."
-        )
-    findings = {
-        "Tested on the classes": kept,
-        "Read as the model's names": [f"{a} as {b}" for a, b in mapping.items() if b and a != b],
-        "Left out, as the model does not know them": [a for a, b in mapping.items() if not b],
-        "Not in this corpus, and so wrong wherever the model gives them": sorted(
-            set(model.classes).difference(kept)
-        ),
-    }
-    notes = [f"{what}: {', '.join(labels)}." for what, labels in findings.items() if labels]
-    return with_classes(corpus, None, mapping).noting(" ".join(notes))
-
-
-def _with_ratings_of(model: Model, corpus: Corpus) -> Corpus:
-    if not corpus.targets or not set(corpus.targets) <= set(model.targets):
-        raise UserError(
-            f"This model gives ratings: set dataset.targets=[{','.join(model.targets)}]."
-        )
-    trained = Corpus(
-        "the model's training data",
-        pd.DataFrame(model.memory["ranges"], columns=model.targets),
-        targets=tuple(model.targets),
-        scales={target: tuple(ends) for target, ends in model.provenance["scales"].items()},
+    known = _can_be_scored(model, features.corpus)
+    scored, probes = features.take(known), probes_for(features.corpus, changes, trains=False)
+    learner = Trained(_AmongAll(fitted.task, fitted.pipelines, adapt=fitted.adapt))
+    done = run_fold(learner, features, probes, _testing(known))
+    results = [done._replace(fold=_testing(known[known]))]
+    return ModelTest(
+        scored.task if model.targets else fitted.task,
+        Evaluation.of(scored, results).predictions,
+        scored,
+        results,
+        probes,
+        learner,
+        overlap(model, scored, separate_speakers=separate_speakers),
     )
-    # A scale that is stated for this corpus alone is taken to be the model's too, if that fits.
-    for target, (low, high) in corpus.scales.items():
-        if trained.table[target].between(low, high).all() and target not in trained.scales:
-            trained = dataclasses.replace(trained, scales={**trained.scales, target: (low, high)})
-    return on_one_scale([trained, corpus])[1]
+
+
+def _can_be_scored(model: Model, corpus: Corpus) -> np.ndarray:
+    known = corpus.table["label"].isin(model.classes).to_numpy() | bool(model.targets)
+    if not known.any():
+        raise UserError("No usable audio is left of the classes that the model knows.")
+    return known
+
+
+def _testing(rows: np.ndarray) -> Fold:
+    return Fold("test", np.arange(0), np.flatnonzero(rows))

@@ -41,6 +41,8 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
     >>> emolab.train(features, classifier="ridge", selector="none").classes
     ['anger', 'happiness', 'neutral', 'sadness']
     """
+    if not isinstance(features, Features):
+        raise UserError("train takes features, as in train(emolab.extract(corpus)).")
     design = Design.of(features.corpus, **settings)
     check_trainable(features.corpus, design)
     return trained(design.altered(features, Workers.of(jobs)), design)

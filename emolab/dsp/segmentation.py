@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emolab.dsp.samples import RATE, in_frames
-from emolab.dsp.speech import FRAME, SHORTEST, speaking
+from emolab.dsp.speech import FRAME, SHORTEST, speaking, steady
 
 MARGIN = 4  # frames kept on either side of the speech
 
@@ -35,7 +35,7 @@ def cut_at_pauses(
     def release(stop: int) -> Iterator[Piece]:
         nonlocal first
         count = sum(number < stop for number in spoken)
-        if count >= SHORTEST:
+        if count >= SHORTEST and _enough_unsteady(held, np.array(spoken[:count]) - first):
             samples = np.concatenate(held[: min(stop, spoken[count - 1] + 1 + MARGIN) - first])
             yield Piece(first * FRAME / RATE, (first * FRAME + len(samples)) / RATE, samples)
         del held[: stop - first], spoken[:count]
@@ -54,3 +54,7 @@ def cut_at_pauses(
             half = len(held) // 2
             yield from release(first + half + int(np.argmin(np.var(held[half:], axis=1))))
     yield from release(first + len(held))
+
+
+def _enough_unsteady(frames: list[np.ndarray], spoken: np.ndarray) -> bool:
+    return bool(np.sum(~steady(np.std(frames, axis=1))[spoken]) >= SHORTEST)

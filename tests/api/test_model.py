@@ -3,7 +3,8 @@ import pytest
 import soundfile
 
 import emolab
-from emolab.dsp.audio import read_audio
+from emolab.api import recordings
+from emolab.dsp.audio import AudioError, read_audio
 from emolab.errors import UserError
 
 STEPS = {"selector": {"name": "sffs", "n_features": 6}}
@@ -58,3 +59,43 @@ def test_a_table_of_features_is_read_by_its_names(saved, demo_features):
     assert model.predict_features(values.sort_index(axis=1)).equals(model.predict_features(values))
     with pytest.raises(UserError, match="lacks 1 features"):
         model.predict_features(values.iloc[:, 1:])
+
+
+def test_a_recording_that_fails_half_way_is_left_out_whole(saved, demo, tmp_path, monkeypatch):
+    def failing(file):
+        yield from (np.r_[read_audio(clip), np.zeros(16000, "f")] for clip in clips)
+        raise AudioError("damaged")
+
+    clips = demo.table["file"][:3].tolist()
+    soundfile.write(tmp_path / "long.wav", np.zeros(31 * 16000), 16000)
+    monkeypatch.setattr(recordings, "read_blocks", failing)
+    monkeypatch.setattr(recordings, "PIECES_AT_ONCE", 1)
+    found = emolab.load_model(saved).predict([tmp_path / "long.wav", *clips], skip_bad_files=True)
+    assert found["file"].tolist() == clips
+
+
+def test_arguments_of_the_wrong_kind_are_named(saved, demo, demo_features):
+    model = emolab.load_model(saved)
+    for call, arguments, said in [
+        (model.predict, [np.zeros(100)], "predict_samples"),
+        (model.predict_features, [np.zeros((2, 3))], "takes rows of"),
+        (emolab.train, [demo], "takes features"),
+        (emolab.test, [model, demo_features], "a model and a corpus"),
+        (emolab.test, [saved, demo], "a model and a corpus"),
+    ]:
+        with pytest.raises(UserError, match=said):
+            call(*arguments)
+
+
+def test_a_table_without_labels_is_labelled_as_its_corpus(saved, demo):
+    model, corpus = emolab.load_model(saved), demo.take(demo.table.index < 5)
+    expected = model.predict(corpus)
+    assert model.predict(corpus.table).equals(expected)
+    assert model.predict(corpus.table[["file"]].rename(columns={"file": "path"})).equals(expected)
+
+
+def test_what_is_not_speech_is_not_counted_for_adaptation(saved, tmp_path):
+    soundfile.write(tmp_path / "silence.wav", np.zeros(16000), 16000)
+    found = emolab.load_model(saved).predict(tmp_path, adaptation="unlabelled")
+    assert found["label"].tolist() == [""]
+    assert ["no speech" in note for note in found.attrs["notes"]] == [True]

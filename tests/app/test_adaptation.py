@@ -47,5 +47,5 @@ def test_evaluating_testing_and_predicting_adapt_alike(project, demo):
     assert not np.allclose(predicted, model.predict(new).filter(like="p_"), atol=0.01)
 
     output = project(f"predict {adapting}", f"input={new.table['file'][0]}")
-    assert "Not adapted: that needs 48 utterances" in output
+    assert "Not adapted" in output and "48 utterances" in output
     assert len(pd.read_csv(Path("predictions.csv"))) == 1

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -46,12 +47,61 @@ def test_ratings_are_tested_on_the_model_s_scale(demo, tmp_path):
     table = rated.table[["file", "speaker"]].assign(
         arousal=100 * (rated.table["arousal"] - low) / (high - low)
     )
-    with pytest.raises(UserError, match="different scales"):
+    with pytest.raises(UserError, match=r"different scales.*State this corpus's"):
         emolab.test(model, emolab.load_corpus(table, targets="arousal"))
     stated = emolab.load_corpus(table, targets="arousal", scale=[0, 100])
     assert emolab.test(model, stated).score == pytest.approx(emolab.test(model, rated).score)
     with pytest.raises(UserError, match="gives ratings"):
         emolab.test(model, demo)
+
+
+def test_a_scale_stated_for_the_corpus_alone_is_not_taken_for_the_model_s():
+    table = emolab.load_corpus("demo", targets="arousal").table[["file", "speaker", "arousal"]]
+    unstated = emolab.load_corpus(table, targets="arousal")
+    model = emolab.train(emolab.extract(unstated, "std.pitch"), selector="none")
+    same = emolab.load_corpus(table, targets="arousal", scale=[0, 10])
+    assert emolab.test(model, same).score == emolab.test(model, unstated).score
+    percent = table.assign(arousal=25 * (table["arousal"] - 1))
+    with pytest.raises(UserError, match="to both train and test"):
+        emolab.test(model, emolab.load_corpus(percent, targets="arousal", scale=[0, 100]))
+
+
+def test_labels_do_not_choose_the_rows_that_are_adapted_to(demo):
+    model = emolab.train(emolab.extract(demo, "std.pitch"), selector="none", classifier="ridge")
+    table, settings = demo.table[["file", "speaker", "label"]], {"conditions": ["tilt"], "jobs": 1}
+    partly = emolab.load_corpus(table.replace({"sadness": "tired"}))
+    whole = emolab.test(model, demo, adaptation="unlabelled", **settings)
+    adapted = emolab.test(model, partly, adaptation="unlabelled", **settings)
+    plain = emolab.test(model, partly, **settings)
+    kept = (table["label"] != "sadness").to_numpy()
+    for column in ("file", "label", "predicted", "p_anger"):
+        np.testing.assert_array_equal(adapted.predictions[column], whole.predictions[column][kept])
+    assert not np.allclose(adapted.predictions["p_anger"], plain.predictions["p_anger"])
+    assert adapted.data.fingerprint == plain.data.fingerprint  # so the two can be compared
+    assert adapted.tables["conditions"]["unchanged"]["tilt"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested", "said"),
+    [
+        ({"speaker": "Ann 07"}, {"speaker": "ann 7"}, "speakers named ann 7"),
+        ({"speaker": "07", "corpus": ["a", "b"] * 10}, {"speaker": "07"}, "speakers named 07"),
+        ({"speaker": "07"}, {"speaker": "70"}, "no speaker of these names"),
+        ({"speaker": "07"}, {}, "go unseen"),
+        ({}, {"speaker": "07"}, "go unseen"),
+        ({"speaker": ["a", "Unknown"] * 10}, {"speaker": ["b", "Unknown"] * 10}, "no speaker of"),
+    ],
+)
+def test_speakers_are_known_by_their_names(demo, trained, tested, said):
+    old, new = (
+        emolab.load_corpus(rows[["file", "label"]].assign(**columns))
+        for rows, columns in [(demo.table[::6], trained), (demo.table[1::6], tested)]
+    )
+    model = emolab.train(emolab.extract(old, "std.pitch"), selector="none")
+    evaluation = emolab.test(model, new)
+    assert said in evaluation.notes[0]
+    assert evaluation.speaker_independent == ("named" not in said)
+    assert emolab.test(model, new, separate_speakers=True).speaker_independent
 
 
 def test_a_model_keeps_its_bandwidth(demo, tmp_path):

@@ -44,6 +44,16 @@ def test_other_sound_is_not_speech(kind, gain):
     assert list(cut_at_pauses([samples])) == []
 
 
+@pytest.mark.parametrize("lead", [0, 0.51])
+def test_a_buzz_is_not_a_vowel(lead):
+    random = np.random.default_rng(0)
+    for mains in [50, 60, 100, 120] * 5:
+        buzz = sum(random.random() * tones(mains * k) for k in range(1, random.integers(6, 15)))
+        samples = np.r_[silence(lead), buzz[: 2 * RATE]].astype(np.float32)
+        assert not holds_speech(samples)
+        assert list(cut_at_pauses([samples])) == []
+
+
 @pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.001, 0), (0.01, 0.2)])
 def test_the_demo_voices_are_speech_at_any_gain(demo, gain, offset):
     assert all(holds_speech(gain * read_audio(file) + offset) for file in demo.table["file"][::3])

@@ -58,7 +58,23 @@ def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> No
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     """Read a model file. No code in it is run, and changed feature definitions are refused.
 
-    `trust` names classes of your own that it may hold, as in ["my_module.MyClassifier"].
+    Parameters
+    ----------
+    path : str or Path
+        From `Model.save` or the command `train`.
+    trust : list of str
+        Classes of your own that it may hold, as in ["my_module.MyClassifier"].
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> emolab.train(features, selector="none").save("model.emolab")
+    >>> emolab.load_model("model.emolab").classes
+    ['anger', 'happiness', 'neutral', 'sadness']
     """
     path = Path(path).expanduser()
     description, pipelines, arrays = model_file.read(path, trust)

@@ -50,7 +50,8 @@ def _label_files(config: Config) -> None:
         ranges = predictions[model.targets].agg(["min", "mean", "max"]).round(2)
         terminal.show(ranges.T.reset_index(names="rating"))
     else:
-        terminal.show(predictions["label"].value_counts().reset_index(name="utterances"))
+        labels = predictions["label"].replace("", "(no speech)")
+        terminal.show(labels.value_counts().reset_index(name="utterances"))
     terminal.say(f"Wrote {len(predictions)} row(s) to {out}")
 
     cut = predictions["file"][predictions["file"].duplicated()].unique()[:TIMELINES_AT_MOST]

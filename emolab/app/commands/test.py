@@ -40,13 +40,14 @@ def main(arguments: Arguments) -> None:
                 corpus,
                 conditions=conditions_of(config),
                 adaptation=config["adaptation"],
+                separate_speakers=bool(config["dataset"].get("separate_speakers")),
                 skip_bad_files=config["skip_bad_files"],
                 seed=config["seed"],
                 jobs=workers_of(config),
                 progress=progress,
             )
         tags = {
-            "trained_on_test": evaluation.heard_audio > 0,
+            "trained_on_test": evaluation.overlap.utterances > 0,
             "synthetic": corpus.synthetic or model.provenance["synthetic"],
         }
         store.log(run_id, of_evaluation(name, config, evaluation, tags))
