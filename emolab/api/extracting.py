@@ -59,10 +59,32 @@ def extract(
 ) -> Features:
     """The features of every utterance, from the cache where it has them.
 
-    `settings` changes groups' parameters, as in {"int": {"tolerance": 0.01}}. Unusable files raise
-    one `UserError` that lists them all, unless `skip_bad_files` leaves them out. Audio is
-    analysed up to `bandwidth` Hz, or within a pair such as (300, 3400): with "auto", in the band
-    that all of it has if bandwidth goes with the label, and otherwise, as with None, in full.
+    Parameters
+    ----------
+    corpus : Corpus
+        From `load_corpus`.
+    features : str or list of FeatureGroup
+        Groups or their parts, joined by +.
+    settings : dict, optional
+        Changes groups' parameters, as in {"int": {"tolerance": 0.01}}.
+    skip_bad_files : bool
+        Leave out unusable files. Otherwise one `UserError` lists them all.
+    bandwidth : "auto", float, pair of floats or None
+        The band that is analysed, in Hz. With "auto" it is what all the audio has if bandwidth
+        goes with the label, and otherwise, as with None, everything.
+    jobs : int, optional
+        Processes; all cores by default.
+    progress : callable, optional
+        Is called with the utterances done, and their number.
+
+    Returns
+    -------
+    Features
+
+    Examples
+    --------
+    >>> emolab.extract(emolab.load_corpus("demo"), "std+vq+int").values.shape
+    (120, 306)
     """
     if not isinstance(corpus, Corpus):
         raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")

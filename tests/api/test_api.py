@@ -26,6 +26,17 @@ def test_the_package_s_example_runs():
     assert doctest.testmod(emolab) == (0, 4)
 
 
+@pytest.mark.parametrize(
+    "name", [n for n in emolab.__all__ if ">>>" in (getattr(emolab, n).__doc__ or "")]
+)
+def test_a_docstring_s_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = getattr(emolab, name).__doc__
+    example = doctest.DocTestParser().get_doctest(text, {"emolab": emolab}, name, None, 0)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert tried > failed == 0
+
+
 def test_the_api_needs_neither_hydra_nor_a_store_nor_torch(tmp_path):
     script = """
 import sys, emolab
