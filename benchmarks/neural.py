@@ -1,13 +1,17 @@
-"""The `whisper` group beside the stock encoder, which pads every clip to 30 s."""
+"""The `whisper` group beside the stock encoder, and `experiment=best` beside 0.1.0's."""
 
 from collections.abc import Iterator
+from unittest import mock
 
 import numpy as np
 import torch
 import transformers
 
 from benchmarks.timing import Row, cpu_seconds
+from emolab import catalog
+from emolab.api.extracting import make_groups
 from emolab.dsp.audio import RATE, read_audio
+from emolab.features.extraction import measure_all
 from emolab.features.group import Utterance
 from emolab.features.groups.whisper import Whisper
 from emolab.locations import data_folder
@@ -19,6 +23,32 @@ EVERY = 20
 def measure() -> Iterator[Row]:
     files = sorted((data_folder() / "emodb" / "wav").glob("*.wav"))[::EVERY]
     clips = [read_audio(file) for file in files]
+    yield _beside_the_stock_encoder(clips)
+    yield _beside_the_first_best(clips)
+
+
+def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
+    def seconds(features: str, settings: dict) -> float:
+        settings["whisper"]["precision"] = "float32"
+        groups = make_groups(features, settings)
+        measure_all(groups, clips[0])
+        return cpu_seconds(lambda: [measure_all(groups, clip) for clip in clips])
+
+    with mock.patch("emolab.features.groups.encoder.can_pack", return_value=False):
+        medium = {"model": "openai/whisper-medium", "layer_step": 3}
+        first = seconds("std+vq+int+mel+rocket+whisper", {"whisper": medium})
+    best = catalog.read("experiment", "best")
+    return Row(
+        f"`experiment=best`'s features on {len(clips)} EmoDB clips, both in float32",
+        "0.1.0's set-up and arithmetic",
+        first,
+        seconds(best["features"], best["group"]),
+        target=2.5,
+    )
+
+
+def _beside_the_stock_encoder(clips: list[np.ndarray]) -> Row:
+    """That pads every clip to 30 s."""
     group = Whisper()
     precision = group.definition()["precision"]
     folder, dtype = group.checkpoint.folder, getattr(torch, precision)
@@ -35,7 +65,7 @@ def measure() -> Iterator[Row]:
     # The first call reads the weights from disk.
     stock(clips[0])
     group(Utterance(clips[0]))
-    yield Row(
+    return Row(
         f"`whisper` on {len(clips)} EmoDB clips, both in {precision}",
         "the stock encoder",
         cpu_seconds(lambda: [stock(clip) for clip in clips]),

@@ -1,12 +1,16 @@
 # @package _global_
-# The most accurate set-up, the same for any corpus. Needs the extra [neural] and a 3 GB download.
-# Developed on RAVDESS; see docs/results.md.
+# The most accurate set-up, within a corpus and across. Needs the extra [neural] and a 2.3 GB download.
+# Chosen by the mean over EmoDB, RAVDESS and nEMO; see docs/results.md.
 defaults:
+  - override /augmentation: mixed
   - override /selector: none
   - override /classifier: ridge
 
-features: std+vq+int+mel+rocket+whisper
+features: whisper
 group:
   whisper:
-    model: openai/whisper-medium
-    layer_step: 3  # neighbouring layers say much the same, and take memory
+    model: facebook/w2v-bert-2.0
+    first_layer: 4
+    last_layer: 6  # of 24; the others are never loaded
+    absolute_level: false
+    trim: true
