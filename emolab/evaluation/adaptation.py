@@ -25,6 +25,10 @@ MOST_TEACHERS = 3000
 SHARE_EXPONENT = 0.7
 #: From this probability that a class dominates, it loses none of its unadapted predictions.
 PLAUSIBLE = 0.5
+#: Between these certainties, the estimated shares come to replace the model's own votes.
+TRUSTED = (0.6, 0.95)
+#: Unless the classes are even, none gets more than this many times the model's votes for it.
+MOST_GROWTH = 4
 FAINTEST = 1e-12
 
 
@@ -53,7 +57,7 @@ class Unlabelled:
         """
         needed = self.rows_per_class * probabilities.shape[1]
         if len(X) < needed:
-            return probabilities, f"Not adapted: that needs {needed} utterances, not {len(X)}."
+            return probabilities, f"Not adapted where there are fewer than {needed} utterances."
         if np.mean(probabilities.max(axis=1) > 1 - FAINTEST) > 0.5:
             return probabilities, "Not adapted: that needs graded probabilities, as ridge gives."
         known = probabilities.any(axis=0)
@@ -63,10 +67,12 @@ class Unlabelled:
             return probabilities, "Not adapted: the model scores all these utterances alike."
         own = _standard(own)
         voices = _Voices(speakers)
-        shares = estimate_shares(voices.removed(own))
-        scores = self._refined(own, _standardised(X), voices, shares.expected)
-        unadapted = np.bincount(probabilities[:, known].argmax(axis=1), minlength=known.sum())
-        quota = _quota(shares, unadapted / len(X))
+        votes = np.bincount(probabilities[:, known].argmax(axis=1), minlength=known.sum()) / len(X)
+        shares = estimate_shares(voices.removed(own), votes)
+        scores = self._refined(
+            own, _standardised(X), voices, _hedged(shares.expected, shares, votes)
+        )
+        quota = _quota(shares, votes)
         # Sharpened, the mean probabilities come close to the shares of the predictions.
         scores += _biases(3 * scores, quota) / 3
         adapted = np.zeros(probabilities.shape)
@@ -133,12 +139,20 @@ def _taught(Z: np.ndarray, labels: np.ndarray, teachers: np.ndarray, classes: in
     return scores
 
 
+def _hedged(wanted: np.ndarray, shares: Shares, votes: np.ndarray) -> np.ndarray:
+    """Back towards the model's votes where no hypothesis stands out."""
+    trust, even = np.interp([shares.certainty, shares.evenness], TRUSTED, (0, 1))
+    hedged = trust * wanted / wanted.sum() + (1 - trust) * votes
+    hedged = np.minimum(hedged, MOST_GROWTH * votes + even) + 1e-4
+    return hedged / hedged.sum()
+
+
 def _quota(shares: Shares, unadapted: np.ndarray) -> np.ndarray:
     """The share of the predictions that each class is to get."""
     # A class with most of the model's own votes may be the dominant one, whichever the shape names.
     dominance = np.where(unadapted > 0.5, shares.dominance.sum(), shares.dominance)
     floor = unadapted * np.minimum(dominance / PLAUSIBLE, 1)
-    quota = shares.expected**SHARE_EXPONENT
+    quota = _hedged(shares.expected**SHARE_EXPONENT, shares, unadapted)
     for _ in range(100):
         quota = np.maximum(quota / quota.sum(), floor)
     return quota / quota.sum()

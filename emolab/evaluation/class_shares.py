@@ -14,6 +14,8 @@ from scipy.special import logsumexp, softmax
 DOMINANT = 0.7
 #: Rows are no independent draws from a Gaussian mixture, so they count as no more than this.
 MOST_EVIDENCE = 100
+#: Of an even share: a class with fewer of the model's votes may be absent.
+FEW_VOTES = 0.25
 EM_STEPS = 25
 
 
@@ -22,20 +24,33 @@ class Shares(NamedTuple):
 
     expected: np.ndarray
     dominance: np.ndarray
+    #: The probabilities of even classes, and of whichever hypothesis is likeliest.
+    evenness: float
+    certainty: float
 
 
-def estimate_shares(scores: np.ndarray) -> Shares:
-    """Weigh the hypothesis of even classes, at even odds, against that of each dominant one."""
+def estimate_shares(scores: np.ndarray, votes: np.ndarray) -> Shares:
+    """Weigh the hypothesis of even classes against that of each dominant one, and of absent ones.
+
+    `votes` are the shares of the model's own predictions; classes with few may be absent.
+    """
     rows, classes = scores.shape
     rest = (1 - DOMINANT) / (classes - 1)
     hypotheses = [np.full(classes, 1 / classes), *(rest + (DOMINANT - rest) * np.eye(classes))]
+    odds = [classes, *np.ones(classes)]
+    voted = votes >= FEW_VOTES / classes
+    if 1 < voted.sum() < classes:
+        hypotheses.append(voted / voted.sum())
+        odds.append(classes)
     # Scores that sum to 0 have one dimension fewer. There, each class is a corner of a simplex.
     corners = null_space(np.ones((1, classes)))
     points = (scores - scores.mean(axis=0)) @ corners
-    fits, counts = zip(*(_mixture(points, corners, shares) for shares in hypotheses), strict=True)
-    prior = np.log([classes, *np.ones(classes)])
-    posterior = softmax(min(rows, MOST_EVIDENCE) * np.array(fits) + prior)
-    return Shares(posterior @ np.array(counts), posterior[1:])
+    fits, taken = np.zeros(len(odds)), np.zeros((len(odds), classes))
+    for number, shares in enumerate(hypotheses):
+        present = shares > 0
+        fits[number], taken[number, present] = _mixture(points, corners[present], shares[present])
+    posterior = softmax(min(rows, MOST_EVIDENCE) * fits + np.log(odds))
+    return Shares(posterior @ taken, posterior[1 : classes + 1], posterior[0], posterior.max())
 
 
 def _mixture(

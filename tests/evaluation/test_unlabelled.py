@@ -45,7 +45,8 @@ def test_a_shift_of_the_corpus_and_of_its_speakers_is_undone(classes):
 @pytest.mark.parametrize("shift", [-2, 0, 2])
 def test_a_dominant_class_is_found_and_keeps_its_rows(shift, seed):
     X, given, speakers, labels = corpus([0.7, 0.1, 0.1, 0.1], shift=shift, voices=0.3, seed=seed)
-    shares = estimate_shares(np.log(given) - np.log(given).mean(axis=1, keepdims=True))
+    scores = np.log(given) - np.log(given).mean(axis=1, keepdims=True)
+    shares = estimate_shares(scores, given.mean(axis=0))
     assert shares.dominance[0] > 0.99
     assert shares.expected[0] == pytest.approx(np.mean(labels == 0), abs=0.05)
     before, after = (recalls(labels, p) for p in (given, Unlabelled().adapt(X, given, speakers)[0]))
@@ -56,6 +57,17 @@ def test_one_class_alone_is_not_dealt_out_to_the_others():
     X, given, speakers, _ = corpus([1, 0, 0, 0], voices=0.3)
     adapted, _ = Unlabelled().adapt(X, given, speakers)
     assert np.mean(adapted.argmax(axis=1) == 0) > np.mean(given.argmax(axis=1) == 0) - 0.03
+
+
+@pytest.mark.parametrize(
+    "shares",
+    [[0.67, 0, 0, 0.33], [0, 0.5, 0.5, 0], [0.3, 0.3, 0, 0.4], [0.4, 0.2, 0, 0.2, 0, 0, 0.2]],
+)
+def test_classes_that_the_corpus_lacks_are_dealt_no_rows(shares):
+    X, given, speakers, labels = corpus(shares, voices=0.3)
+    adapted, _ = Unlabelled().adapt(X, given, speakers)
+    before, after = (np.mean(p.argmax(axis=1) == labels) for p in (given, adapted))
+    assert after > before - 0.02
 
 
 def test_a_row_is_taught_by_the_others_alone():
@@ -90,7 +102,7 @@ def test_too_few_rows_or_votes_without_degrees_are_left_alone_with_a_note():
     X, given, speakers, _ = corpus([0.25] * 4)
     method = catalog.build(catalog.read("adaptation", "unlabelled"))
     for rows, probabilities, reason in [
-        (47, given, "needs 48 utterances"),
+        (47, given, "fewer than 48 utterances"),
         (400, np.full_like(given, 0.25), "alike"),
         (400, np.eye(4)[given.argmax(axis=1)], "graded"),
     ]:
