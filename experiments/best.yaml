@@ -14,3 +14,4 @@ group:
     last_layer: 6  # of 24; the others are never loaded
     absolute_level: false
     trim: true
+    statistics: [mean]
