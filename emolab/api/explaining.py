@@ -30,8 +30,11 @@ from emolab.report.pages.explanation import as_html
 from emolab.report.stored_run import StoredRun
 
 FORMATS = (".html", ".pdf")
-#: The tables of a run that its predictions do not give again.
-STORED_TABLES = ("by_target", "ceiling", "conditions", "curve", "learning_curve", "matrix")
+#: The tables that are shown as the run stored them.
+STORED_TABLES = (
+    *("by_corpus", "by_target", "ceiling"),
+    *("conditions", "curve", "learning_curve", "matrix"),
+)
 MOST_CLIPS = 200
 NOT_ASKED = "it was not asked for."
 OF_A_TUNING = (
@@ -82,7 +85,7 @@ class Explanation(Findings):
         usual = [name for name in ("sex", "corpus") if name in table and table[name].nunique() > 1]
         last = ["speaker"] if table["speaker"].nunique() > 1 else []
         columns = list(dict.fromkeys([*listed(by), *usual, *last]))
-        tables = scored.task.tables(table) | dict(tables)
+        tables = {scored.task.part_table: scored.by_part, **scored.task.tables(table), **tables}
         worst = tables["errors"][~tables["errors"].index.duplicated()][:clips]
         return cls(
             run, scored, tables, gaps(scored, columns), with_audio(worst, table), notes, NOT_ASKED

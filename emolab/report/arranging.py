@@ -92,6 +92,9 @@ def rows_of(runs: Sequence[StoredRun], names: Sequence[str] = ()) -> Rows:
     """Runs that differ only in corpus and seed share a row, as do rows that get the same name."""
     found = entries(runs)
     keys: dict[StoredRun, Hashable] = {run: _set_up(run) for run in runs}
+    tuned = [entry.corpus for entry in found if entry.run.is_tuning]
+    if len(set(tuned)) < len(tuned):  # only their names can tell which belong together
+        keys |= {run: (keys[run], run.name) for run in runs if run.is_tuning}
     facts = {run: {**run.params, **run.tags} for run in runs}
     for told in facts.values():
         told["chosen protocol"] = "" if told["protocol"] in DEFAULT_PROTOCOLS else told["protocol"]
@@ -128,7 +131,8 @@ def _named(systems: list[list[Entry]], names: Sequence[str]) -> Rows:
     spelled = [_name(own, several) for own in systems]
     if names and len(names) != len(systems):
         raise UserError(
-            f"names needs a name for each of {len(systems)} rows: {', '.join(spelled)}."
+            f"names needs a name for each of {len(systems)} rows, and has {len(names)}. The rows "
+            f"are: {', '.join(spelled)}."
         )
     rows: Rows = {}
     for number, (name, own) in enumerate(zip(names or spelled, systems, strict=True), 1):

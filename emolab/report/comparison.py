@@ -21,7 +21,7 @@ from emolab.report.verdicts import LEVEL, verdicts
 
 METHOD = (
     "Intervals are 95% and resample speakers. p is a two-sided paired permutation test over "
-    "speakers, and p (Holm) corrects it for the comparisons shown. Where a single speaker was "
+    "speakers, and p (Holm) corrects it for the comparisons shown{}. Where a single speaker was "
     "tested, utterances take the place of speakers."
 )
 
@@ -140,8 +140,7 @@ class Comparison:
         """What was tested, and how."""
         rows = []
         for corpus, table in self.systems.corpora.items():
-            runs = [e.run for own in self.rows.values() for e in own if e.corpus == corpus]
-            protocols = "; ".join(dict.fromkeys(run.protocol for run in runs))
+            protocols = self._protocols(corpus)
             counts = self.results.loc[self.results["corpus"] == corpus, "repeats"]
             repeats = " to ".join(map(str, dict.fromkeys([counts.min(), counts.max()])))
             rows.append(
@@ -149,6 +148,18 @@ class Comparison:
             )
         table = pd.DataFrame(rows)
         return table if (table["repeats"] != "1").any() else table.drop(columns="repeats")
+
+    def _protocols(self, corpus: str) -> str:
+        """Each with its systems, unless all have the same."""
+        systems: dict[str, dict[str, None]] = {}
+        for name, own in self.rows.items():
+            for entry in own:
+                if entry.corpus == corpus:
+                    systems.setdefault(entry.run.protocol, {})[name] = None
+        return "; ".join(
+            protocol + f" ({', '.join(names)})" * (len(systems) > 1)
+            for protocol, names in systems.items()
+        )
 
     @property
     def legend(self) -> str:
@@ -161,7 +172,8 @@ class Comparison:
             "Bold is the best of a column.": rivals,
             f"* differs from {self.systems.names[0]}, with p (Holm) < {LEVEL}.": rivals,
         }
-        return " ".join([*(text for text, holds in sentences.items() if holds), METHOD])
+        method = METHOD.format(" for the same target" * (self.results["target"].nunique() > 1))
+        return " ".join([*(text for text, holds in sentences.items() if holds), method])
 
     def verdicts(self) -> list[str]:
         return verdicts(self.systems, self.kind)

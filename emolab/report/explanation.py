@@ -8,9 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emolab.evaluation.calibration import calibration
+from emolab.evaluation.gaps import part_names
 from emolab.evaluation.scoring import Scored
 from emolab.report.figures.evaluation import figures_of
 from emolab.report.figures.explanation import calibration_figure, gap_figure, importance_figures
+from emolab.report.figures.tuning import search_figures
 from emolab.report.stored_run import StoredRun
 
 
@@ -39,5 +41,18 @@ class Findings:
             "scores": figures_of(self.scored, self.tables),
             "calibration": {"calibration": calibration_figure(task, bins)} if len(bins) else {},
             "importance": {} if self.why_no_importance else importance_figures(task, self.tables),
-            "groups": {f"by_{column}": gap_figure(task, own) for column, own in by_column},
+            "groups": {
+                f"by_{column}": gap_figure(task, own, self.gap_title(own))
+                for column, own in by_column
+            },
+            "search": search_figures(self.tables, task.title),
         }
+
+    def gap_title(self, groups: pd.DataFrame) -> str:
+        """For one column's groups. It says so if their scores leave classes out."""
+        [parts, *others] = groups["compared_on"].unique()
+        title = f"By {groups['column'].iloc[0]}"
+        if others:
+            kind = "targets" if self.scored.task.parts() else "classes"
+            return f"{title}, not all on the same {kind}"
+        return title + f", on {', '.join(parts)}" * (list(parts) != part_names(self.scored))

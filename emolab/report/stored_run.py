@@ -21,6 +21,7 @@ CAVEATS = {
     ("speaker_normalized", "true"): "speaker-normalised",
     ("adapted", "true"): "adapted to the test audio",
 }
+OWN_DATA = ("manifest", "table", "folder")
 PROTOCOLS = {
     "loso": "leave one speaker out",
     "speaker_kfold": "folds of speakers",
@@ -71,14 +72,11 @@ class StoredRun:
 
     @property
     def is_of_own_data(self) -> bool:
-        return self.params["dataset"] in ("manifest", "table", "folder")
+        return self.params["dataset"] in OWN_DATA
 
     @property
     def corpus(self) -> str:
-        """For the user's own data, the name of its file, or of its files."""
-        path = self.params.get("dataset.path", "") if self.is_of_own_data else ""
-        paths = re.findall(r"'([^']+)'", path) if path.startswith("[") else [path]
-        return "+".join(PureWindowsPath(own).stem for own in paths) or self.params["dataset"]
+        return corpus_name(self.params)
 
     @property
     def is_tuning(self) -> bool:
@@ -93,6 +91,13 @@ class StoredRun:
     @property
     def caveats(self) -> str:
         return caveats(self.tags)
+
+
+def corpus_name(params: Mapping[str, object]) -> str:
+    """For the user's own data, the name of its file, or of its files."""
+    path = str(params.get("dataset.path", "")) if params["dataset"] in OWN_DATA else ""
+    paths = re.findall(r"'([^']+)'", path) if path.startswith("[") else [path]
+    return "+".join(PureWindowsPath(own).stem for own in paths) or str(params["dataset"])
 
 
 def caveats(tags: Mapping[str, str]) -> str:

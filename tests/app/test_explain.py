@@ -105,3 +105,8 @@ def test_a_run_s_metrics_start_with_the_headline_and_count_selections_by_group(p
     assert next(iter(run.data.metrics)) == "ua_recall"
     assert list(selected) == ["selected/std.pitch", "selected/vq"]
     assert sum(selected.values()) == pytest.approx(3)
+
+
+def test_a_tuning_s_search_is_drawn_for_print(project):
+    project(f"tune {QUICK} classifier=ridge protocol=speaker_kfold trials=2 jobs=1 name=tuned")
+    assert "history, settings" in project("explain tuned out=search.pdf")

@@ -9,7 +9,7 @@ from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import config_text
 from emolab.app.tracking.store import Store
 from tests.browser import page  # noqa: F401
-from tests.project import free_port, serving
+from tests.project import QUICK, free_port, serving
 
 
 def add_run(name, score, **tags):
@@ -33,9 +33,12 @@ def assert_scores_are_shown(tab):
 def test_the_scores_survive_a_visit_to_a_run(project, page):  # noqa: F811
     add_run("flattered", 0.861, caveat="same speakers")
     add_run("honest", 0.712)
+    with Store().run("rated", Record(metrics={"ccc": 0.5})):
+        pass
+    add_run("latest", 0.5)
     port = free_port()
     command = [sys.executable, "-m", "emolab", "ui", f"port={port}"]
-    with Path("ui.log").open("w") as log, serving(command, port, stdout=log):
+    with Path("ui.log").open("w") as log, serving(command, port, stdout=log, stderr=log):
         page.goto(re.search(r"http\S+", Path("ui.log").read_text())[0])
         assert_scores_are_shown(page)
         page.get_by_role("link", name="honest").click()
@@ -52,6 +55,14 @@ def test_the_scores_survive_a_visit_to_a_run(project, page):  # noqa: F811
             plain.get_by_role("link", name="Scores, best first").click()
         opened.value.set_default_timeout(90_000)
         assert_scores_are_shown(opened.value)
+    assert "Traceback" not in Path("ui.log").read_text()
+
+
+def test_the_dataset_column_names_the_user_s_spreadsheet(project, demo):
+    demo.table[["file", "speaker", "label"]].to_csv("voices.csv", index=False)
+    project(f"{QUICK} dataset=voices.csv jobs=1")
+    [used] = project.client.get_run(project.scored()[0].info.run_id).inputs.dataset_inputs
+    assert used.dataset.name == "voices"
 
 
 def test_an_experiment_made_in_the_ui_gets_the_views_and_keeps_its_own_words(project, monkeypatch):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 
 import emolab
@@ -15,6 +16,7 @@ from emolab.api import comparing, explaining
 from emolab.api.column_groups import column_groups
 from emolab.api.listening import with_audio
 from emolab.corpora.corpus import Corpus, prepare
+from emolab.report.tables.evaluation import readable_tables
 
 
 def features_with(values, targets=None, **columns):
@@ -144,3 +146,24 @@ def test_a_clip_is_its_own_segment_and_channel(tmp_path):
 def test_the_docstrings_examples_run(module):
     failed, tried = doctest.testmod(module, extraglobs={"emolab": emolab})
     assert tried and not failed
+
+
+def test_the_page_scores_each_class_and_says_what_groups_leave_out(tmp_path):
+    rows = np.arange(120)
+    labels, values = np.array(list("abc"))[rows % 3], np.random.default_rng(0).normal(size=(120, 3))
+    features = features_with(
+        pd.DataFrame(values + rows[:, None] % 3).add_prefix("x"),
+        label=labels,
+        speaker=(rows // 30).astype(str),
+        age=(20 + rows // 30).astype(str),
+        room=np.where((labels != "c") & (rows % 2 == 0), "hall", "booth"),
+    )
+    run = emolab.evaluate(features, selector="none", classifier="ridge", jobs=1)
+    explanation = emolab.explain(run, by=["age", "room"], importance=False)
+    truth = recall_score(labels, run.predictions["predicted"], average=None)
+    np.testing.assert_allclose(explanation.tables["by_class"]["recall"], truth)
+    assert explanation.figures()["groups"]["by_room"].axes[0].get_title() == "By room, on a, b"
+    explanation.save(tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text()
+    assert "By class, in percent" in text and "By age, no gap can be tested" in text
+    assert readable_tables(run.task, run.tables).popitem()[1].columns[0] == "true \\ predicted"

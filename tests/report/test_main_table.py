@@ -1,5 +1,6 @@
 """The main table, from made-up runs whose scores are known."""
 
+import dataclasses
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,7 +16,7 @@ from emolab.evaluation.comparison import holm
 from emolab.report.arranging import rows_of
 from emolab.report.stored_run import StoredRun
 
-AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~"]
+AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~ λΩπχ² ≥≈ F₀"]
 
 
 def predictions(corpus, accuracy, seed=0, rated=False):
@@ -184,3 +185,29 @@ def test_spreadsheets_are_columns_by_their_names_unless_they_share_recordings():
     for other in (of("a.csv", b), of("fewer.csv", a[1:])):
         with pytest.raises(UserError, match="different test items"):
             rows_of([of("a.csv", a), other])
+
+
+def test_rival_tunings_share_a_row_only_by_name():
+    def tuning(corpus, name):
+        own = run(corpus, "svm", predictions(corpus, 0.7), tags={"study": corpus + name})
+        return dataclasses.replace(own, name=name)
+
+    assert list(rows_of([tuning("a", "x"), tuning("b", "y")])) == ["tuned"]
+    rows = rows_of([tuning("a", "x"), tuning("a", "y"), tuning("b", "y"), tuning("b", "x")])
+    assert {name: [entry.run.name for entry in own] for name, own in rows.items()} == {
+        "x": ["x", "x"],
+        "y": ["y", "y"],
+    }
+
+
+def test_protocols_that_differ_name_their_systems():
+    a = predictions("a", 0.7)
+    runs = [run("a", "svm", a), run("a", "ridge", a, protocol="kfold")]
+    assert MainTable(rows_of(runs, ["A", "B"])).corpora()["protocol"].tolist() == [
+        "leave one speaker out (A); random folds (B)"
+    ]
+
+
+def test_the_legend_says_which_comparisons_are_corrected_together():
+    assert "for the same target" in MainTable(rows_of(grid(rated=True))).legend
+    assert "target" not in MainTable(rows_of(grid())).legend

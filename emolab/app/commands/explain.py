@@ -1,5 +1,7 @@
 """`explain`: one page on a stored run. It reads the store, and changes no run."""
 
+import io
+
 import pandas as pd
 from mlflow.entities import Run
 
@@ -47,8 +49,19 @@ def _of_artifacts(store: Store, run: Run, by: str | list[str] | None, clips: int
     [found] = stored(store, [run])
     files = {file.path for file in store.client.list_artifacts(run.info.run_id)}
     tables = {name: _numbers(found, name) for name in STORED_TABLES if f"{name}.csv" in files}
+    if "trials.csv" in files:
+        tables |= _of_search(artifact(store, run, "trials.csv"))
     notes = artifact(store, run, "notes.txt").decode().splitlines() if "notes.txt" in files else []
     return Explanation.of(found, tables, notes, by, clips)
+
+
+def _of_search(content: bytes) -> dict[str, pd.DataFrame]:
+    from emolab.tuning.history import OUTCOME, importances  # Optuna is slow to import
+
+    trials = pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""])
+    if not set(OUTCOME) <= set(trials):  # 0.1.0 wrote other columns
+        return {}
+    return {"trials": trials, "settings": importances(trials).to_frame("importance")}
 
 
 def _numbers(run: StoredRun, name: str) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
 from emolab.report.figures import png
 from emolab.report.figures.evaluation import figures_of
-from emolab.report.stored_run import caveats
+from emolab.report.stored_run import caveats, corpus_name
 from emolab.report.summary import headline, what_was_tested
 from emolab.versions import versions
 
@@ -96,7 +96,9 @@ def of_evaluation(
         **({"tuned_on_test": True} if tuned else {}),
         **tags,
     }
-    known = opening(config, features.corpus)[1].tags | record.tags
+    _, opened = opening(config, features.corpus)
+    record.dataset = (corpus_name(opened.params), features.fingerprint)
+    known = opened.tags | record.tags
     record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
     record.tags["mlflow.note.content"] = _description(evaluation, caveat)
     record.metrics = _metrics(evaluation)

@@ -16,10 +16,11 @@ _VIEW_NAMES = ("scores", "ratings")  # ranked by each of the headlines
 
 def view_state(headline: str) -> dict[str, Any]:
     """The UI leaves out the columns that no run has."""
-    scores = sorted(HEADLINES, key=lambda name: name != headline)
-    widths = {f"metrics.`{name}`": 110 for name in scores} | {"tags.`caveat`": 230}
-    widths |= {f"metrics.`{name}_{end}`": 125 for name in scores for end in ("low", "high")}
-    widths["attributes.`Dataset`"] = 180
+    # A score means little without these two, so they come before the edge of a small screen.
+    widths = {f"metrics.`{headline}`": 110, "tags.`caveat`": 190, "attributes.`Dataset`": 180}
+    for name in sorted(HEADLINES, key=lambda name: name != headline):
+        widths[f"metrics.`{name}`"] = 110
+        widths |= {f"metrics.`{name}_{end}`": 125 for end in ("low", "high")}
     widths |= {f"params.`{name}`": 115 for name in ("features", *CHOICES)}
     name_column = "attributes.`Run Name`"
     return {

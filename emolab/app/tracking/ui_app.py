@@ -4,7 +4,10 @@ The UI drops a saved view as soon as one leaves the table. It keeps only what is
 storage, which a page of the same address has to write.
 """
 
+import importlib
 import json
+import logging
+import sys
 
 from fastapi import HTTPException
 from fastapi.responses import HTMLResponse
@@ -12,6 +15,19 @@ from mlflow.server.fastapi_app import app
 
 from emolab.app.tracking.logbook import HEADLINES
 from emolab.app.tracking.saved_view import table_address, view_state
+
+# MLflow's request threads import its log-in module, which fails without an extra. While one of them
+# tries, another finds half a module and its request fails. So this is settled before the first.
+_LOG_IN = "mlflow.server.auth"
+try:
+    importlib.import_module(_LOG_IN)
+except ImportError:
+    sys.modules[_LOG_IN] = None  # type: ignore[assignment]
+
+# For each preview the UI first asks for a link that only cloud stores give, and then does without.
+logging.getLogger("mlflow.server.handlers").addFilter(
+    lambda record: "Presigned download is not supported" not in record.getMessage()
+)
 
 _PAGE = """<!doctype html><title>emolab</title><script>
 const [key, view, table] = %s;

@@ -1,5 +1,6 @@
 """Calibration, importance, and the scores of groups."""
 
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -59,8 +60,10 @@ def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
     return figure
 
 
-def gap_figure(task: Task, groups: pd.DataFrame) -> Figure:
+def gap_figure(task: Task, groups: pd.DataFrame, title: str) -> Figure:
     scores = task.scale * groups.set_index("group")[["score", "low", "high"]]
     figure = interval_figure({"": scores}, f"{with_unit(task)}, 95% interval")
-    figure.axes[0].set_title(f"by {groups['column'].iloc[0]}", size=10)
+    lines = textwrap.wrap(title, 50, max_lines=4)
+    figure.axes[0].set_title("\n".join(lines), size=10)
+    figure.set_figheight(figure.get_figheight() + 0.17 * len(lines))
     return figure

@@ -1,7 +1,7 @@
 """Estimates as dots on the bars of their intervals."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ MARKERS = "osD^v<>ph"
 
 
 def interval_figure(
-    series: Mapping[str, pd.DataFrame], label: str, *, zero: bool = False
+    series: Mapping[str, pd.DataFrame], label: str, *, zero: bool = False, looks: Sequence[int] = ()
 ) -> Figure:
-    """Each table has a value, its low and its high, by name. One name's dots lie together."""
+    """Each table has a value, its low and its high, by name. One name's dots lie together.
+
+    `looks` numbers the tables' colours and markers, where they must match another figure's.
+    """
     names = list(dict.fromkeys(name for table in series.values() for name in table.index))
     labels = ["\n".join(textwrap.wrap(name, 28, max_lines=3)) for name in names]
     lines = max(text.count("\n") + 1 for text in labels)
@@ -26,8 +29,12 @@ def interval_figure(
             (number + 0.5) / len(series) - 0.5
         )
         value, low, high = np.asarray(table, dtype=float).T
-        axes.hlines(places, low, high, color=f"C{number}")
-        dots += axes.plot(value, places, MARKERS[number % len(MARKERS)], color=f"C{number}", ms=5)
+        look = looks[number] if looks else number
+        axes.hlines(places, low, high, color=f"C{look}")
+        dots += axes.plot(value, places, MARKERS[look % len(MARKERS)], color=f"C{look}", ms=5)
+    if len(series) > 1:
+        axes.set_yticks(np.arange(1, len(names)) - 0.5, minor=True)
+        axes.grid(axis="y", which="minor", alpha=0.5)
     if zero:
         axes.axvline(0, color="grey", linewidth=1)
     if legend:

@@ -100,8 +100,11 @@ def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figur
     overview = {"Scores": interval_figure(scores, f"{with_unit(kind)}, 95% interval")}
     if len(gains := systems.differences):
         pairs = gains["system"] + " − " + gains["baseline"]
+        # Against one baseline, a system keeps the look that it has among the scores.
+        keeps = several and not comparison.all_pairs
+        looks = list(map(systems.names.index, gains["system"].unique())) if keeps else []
         overview["Differences"] = interval_figure(
-            series(gains, pairs, "difference"), "difference, 95% interval", zero=True
+            series(gains, pairs, "difference"), "difference, 95% interval", zero=True, looks=looks
         )
     details = {}
     for system, corpus in systems.cells if len(systems.cells) <= MOST_DETAILS else ():

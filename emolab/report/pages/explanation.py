@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emolab.evaluation.calibration import calibration_error
-from emolab.evaluation.gaps import MOST_GROUPS, part_names
+from emolab.evaluation.gaps import MOST_GROUPS
 from emolab.evaluation.tasks.task import Task
 from emolab.report.explanation import Findings
 from emolab.report.pages.importance import importance_section
@@ -23,6 +23,13 @@ GAPS = (
     "jackknife over speakers, corrected for all the tests here. It needs two speakers on each "
     "side. The interval of a single speaker resamples utterances. A column shows its {most} "
     "largest groups at most."
+)
+SEARCH = (
+    "These are the trials of the search on all rows, which chose the winner. Their best score is "
+    "the highest of many, and so too high: report the one at the top of this page."
+)
+UNTESTED = (
+    "no gap can be tested: that needs two speakers on each side, with a class or target in common."
 )
 
 
@@ -54,6 +61,11 @@ def as_html(findings: Findings) -> str:
         _errors(findings),
         _groups(findings, figures["groups"]),
         _calibration(findings, figures["calibration"]),
+        *(
+            [Section("The search", figures=figures["search"], method=SEARCH)]
+            if figures["search"]
+            else []
+        ),
     ]
     return html(f"the run {run.name}", lead, caveats, sections)
 
@@ -119,11 +131,11 @@ def _errors(findings: Findings) -> Section:
 
 
 def _groups(findings: Findings, figures: Mapping[str, Figure]) -> Section:
-    task, every, tables = findings.scored.task, tuple(part_names(findings.scored)), {}
-    for column, own in findings.gaps.groupby("column", sort=False):
-        [parts, *others] = own["compared_on"].unique()
-        shared = "" if others or parts == every else f", on {', '.join(parts)}"
-        tables[f"By {column}{shared}"] = _group_table(task, own)
+    task = findings.scored.task
+    tables = {
+        findings.gap_title(own): _group_table(task, own)
+        for _, own in findings.gaps.groupby("column", sort=False)
+    }
     method = GAPS.format(
         parts="targets" if task.parts() else "classes", level=LEVEL, most=MOST_GROUPS
     )
@@ -132,7 +144,10 @@ def _groups(findings: Findings, figures: Mapping[str, Figure]) -> Section:
 
 def gap_verdicts(task: Task, gaps: pd.DataFrame) -> list[str]:
     lines = []
-    for column, own in gaps.dropna(subset="p").groupby("column", sort=False):
+    for column, own in gaps.groupby("column", sort=False):
+        if not own["p"].count():
+            lines += [f"By {column}, {UNTESTED}"] * (column != "speaker")
+            continue
         marked = own[(own["p_holm"] < LEVEL) & ((own["gap"] < 0) | (len(own) > 2))]
         lines += [
             f"By {column}, {row.group} scores {task.shown(abs(row.gap))} "

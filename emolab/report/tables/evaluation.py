@@ -22,7 +22,7 @@ def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str,
         counts = tables["by_class"]["support"].rename("utterances")
         shown["Confusion matrix, in percent of each true class"] = pd.concat(
             [shares, counts[shares.index]], axis=1
-        )
+        ).rename_axis(shares.index.name)
     if (table := tables.get("by_target")) is not None:
         text = table.drop(columns=["ratings", "low", "high"]).map(task.shown)
         text.insert(1, "95% interval", intervals(table))

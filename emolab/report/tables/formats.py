@@ -1,6 +1,7 @@
 """Tables of text, for the terminal, Markdown and LaTeX. Users' text stays text in each."""
 
 import re
+import unicodedata
 
 import pandas as pd
 from rich import box
@@ -9,6 +10,24 @@ from rich.text import Text
 
 from emolab.report.tables.cells import Marked
 
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.title() if letter.isupper() else name.lower()
+
+
+_FORMULAS = {
+    **{letter: "\\" + _greek_name(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"},
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≈": r"\approx",
+    "≠": r"\neq",
+    "∞": r"\infty",
+    "↔": r"\leftrightarrow",
+    "⇒": r"\Rightarrow",
+    "✓": r"\surd",
+    **{sign: f"_{digit}" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+}
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -22,15 +41,8 @@ _LATEX = {
     # At the start of a row, these would belong to the \\ before them.
     "[": "{[}",
     "*": "{*}",
-    # pdfLaTeX knows Greek letters only in formulas.
-    **{
-        letter: f"$\\{name}$"
-        for letter, name in zip(
-            "αβγδελμστΔ",
-            ("alpha", "beta", "gamma", "delta", "epsilon", "lambda", "mu", "sigma", "tau", "Delta"),
-            strict=True,
-        )
-    },
+    # pdfLaTeX knows these only in formulas.
+    **{sign: f"${formula}$" for sign, formula in _FORMULAS.items()},
 }
 
 
