@@ -1,5 +1,6 @@
 """Remove what depends on how a clip was stored rather than on the voice."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ TOP_HZ = 7000
 BAND_EDGES_HZ = (20, 50, TOP_HZ, 7300)
 #: Power this far below the loudest frame (60 dB) is silence, whether digital or dithered.
 POWER_FLOOR = 1e-6
+#: Turns a natural logarithm of power into dB. NumPy takes those several times as fast as log10.
+DB_PER_LOG = 10 / math.log(10)
 
 
 class Signal(NamedTuple):
@@ -25,11 +28,12 @@ class Signal(NamedTuple):
 
 def condition(samples: np.ndarray) -> Signal:
     """Band-limit and scale. Silence and clips shorter than a frame give no samples at all."""
-    if not frame_count(samples) or samples.min() == samples.max():
+    if not frame_count(samples) or (low := samples.min()) == (high := samples.max()):
         return Signal(np.zeros(0, np.float32), np.nan)
-    centred = samples - samples.mean(dtype=np.float64)
+    mean = samples.mean(dtype=np.float64)
+    centred = samples - mean
     # Scaled first, so that float32 neither overflows nor underflows.
-    amplitude = max(centred.max(), -centred.min())
+    amplitude = max(high - mean, mean - low)
     centred /= amplitude
     passed = _band_pass(centred.astype(np.float32))
     loudest = max(float(frame_power(frames(passed)).max()), POWER_FLOOR)
@@ -51,5 +55,8 @@ def _band_pass(samples: np.ndarray) -> np.ndarray:
     size = scipy.fft.next_fast_len(len(samples) + RATE // 10, real=True)
     spectrum = scipy.fft.rfft(samples, size)
     edges = np.multiply(BAND_EDGES_HZ, size / RATE)
-    spectrum *= np.interp(np.arange(len(spectrum)), edges, (0, 1, 1, 0)).astype(np.float32)
+    # Between the two slopes the gain is 1.
+    for slope in slice(math.ceil(edges[1])), slice(int(edges[2]), None):
+        bins = np.arange(*slope.indices(len(spectrum)))
+        spectrum[slope] *= np.interp(bins, edges, (0, 1, 1, 0)).astype(np.float32)
     return scipy.fft.irfft(spectrum, size)[: len(samples)]

@@ -1,9 +1,9 @@
 """The 10 ms grid on which every contour lies."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from emolab.dsp.audio import RATE
 
@@ -33,15 +33,33 @@ def frame_times(count: int) -> np.ndarray:
 
 def frames(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
     """A view (frames, length), centred on the grid; zeros lie beyond the signal's ends."""
-    padded = np.zeros(len(samples) + 2 * length + FRAME, samples.dtype)
-    padded[length : length + len(samples)] = samples
-    first = length + (FRAME - length) // 2
-    return sliding_window_view(padded, length)[first::HOP][: frame_count(samples)]
+    margin = max(0, (length - FRAME + 1) // 2)
+    first = margin + (FRAME - length) // 2
+    return windows(padded(samples, margin)[first:], length, HOP, frame_count(samples))
 
 
+def windows(samples: np.ndarray, length: int, hop: int, count: int) -> np.ndarray:
+    """A read-only view (count, length), made in a tenth of `sliding_window_view`'s time."""
+    strides = hop * samples.itemsize, samples.itemsize
+    if not count:
+        return np.zeros((0, length), samples.dtype)
+    view = np.ndarray((count, length), samples.dtype, np.ascontiguousarray(samples), 0, strides)
+    view.flags.writeable = False
+    return view
+
+
+def padded(samples: np.ndarray, margin: int) -> np.ndarray:
+    """With `margin` zeros at either end; `np.pad` takes several times as long."""
+    zeros = np.zeros(margin, samples.dtype)
+    return np.concatenate((zeros, samples, zeros)) if margin else samples
+
+
+@functools.cache
 def hann(length: int) -> np.ndarray:
     """The periodic Hann window."""
-    return np.hanning(length + 1)[:-1].astype(np.float32)
+    window = np.hanning(length + 1)[:-1].astype(np.float32)
+    window.flags.writeable = False
+    return window
 
 
 def blockwise(analysis: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:

@@ -3,14 +3,17 @@
 It follows Praat's `To Harmonicity (ac)` with a 160 ms Gaussian window, in batches of float32 FFTs.
 """
 
+import functools
+import math
+
 import numpy as np
 import scipy
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.framing import blockwise, frame_centres, frames
+from emolab.dsp.compiling import compiled
+from emolab.dsp.framing import frame_centres, frames
 from emolab.dsp.pitch import LOWEST_HZ
-from emolab.dsp.series import maxima, refine_peaks
-from emolab.dsp.spectrum import periodogram
+from emolab.dsp.spectrum import periodograms
 
 WINDOW = RATE * 160 // 1000
 #: Beyond its middle 128 ms the window is below 0.0005, so that part is left out.
@@ -25,29 +28,45 @@ BEST_CORRELATION = 1 - 1e-6
 
 def harmonicity(samples: np.ndarray) -> np.ndarray:
     """HNR in dB, shape (frames,); NaN in silence and where the window does not fit."""
-    framed = frames(samples, SIZE)
     magnitudes = np.abs(samples)
     peaks = frames(magnitudes, PEAK_WINDOW).max(axis=1) / magnitudes.max(initial=1e-30)
     # The correlation that a frame needs in order not to count as silent.
     needed = np.maximum(2 - peaks / SILENCE_THRESHOLD, 0)
-    centres = frame_centres(len(framed))
+    centres = frame_centres(len(peaks))
     fits = (centres >= WINDOW // 2) & (centres <= len(samples) - WINDOW // 2)
     rows = np.flatnonzero(fits & (needed < 1))
-    window = np.exp(-48 * ((np.arange(SIZE) - (SIZE - 1) / 2) / WINDOW) ** 2).astype(np.float32)
-    correlation = np.zeros(len(framed))
-    correlation[rows] = blockwise(lambda block: _strongest(framed[block] * window), rows)
+    window, of_window = _window()
+    correlation = np.zeros(len(peaks))
+    blocks = periodograms(samples, centres[rows], window, SIZE, SIZE // 2 + 1)
+    lagged = (scipy.fft.irfft(power.astype(np.complex64)) for power in blocks)
+    correlation[rows] = np.concatenate([_strongest(block, of_window) for block in lagged])
     correlation = np.where(correlation > needed, np.minimum(correlation, BEST_CORRELATION), np.nan)
     return 10 * np.log10(correlation / (1 - correlation))
 
 
-def _strongest(windowed: np.ndarray) -> np.ndarray:
-    """The highest peak of each row's autocorrelation, divided by that of the window."""
-    lagged = scipy.fft.irfft(periodogram(windowed, SIZE))[:, :LAGS]
-    of_window = np.exp(-24 * (np.arange(LAGS) / WINDOW) ** 2).astype(np.float32)
-    normalised = lagged / (lagged[:, :1] * of_window)
-    row, lag = np.nonzero(maxima(normalised) & (normalised > 0))
-    _, heights = refine_peaks(*(normalised[row, lag + step] for step in (-1, 0, 1)))
-    strongest = np.zeros(len(windowed))
-    # A changing amplitude can lift a peak above 1; Praat reflects it.
-    np.maximum.at(strongest, row, np.minimum(heights, 1 / heights))
+@functools.cache
+def _window() -> tuple[np.ndarray, np.ndarray]:
+    """The window as a row, and its own autocorrelation."""
+    window = np.exp(-48 * ((np.arange(SIZE) - (SIZE - 1) / 2) / WINDOW) ** 2)
+    of_window = np.exp(-24 * (np.arange(LAGS) / WINDOW) ** 2)
+    return window[None].astype(np.float32), of_window.astype(np.float32)
+
+
+@compiled
+def _strongest(lagged: np.ndarray, of_window: np.ndarray) -> np.ndarray:
+    """The highest peak of each row of autocorrelations, divided by that of the window."""
+    strongest = np.zeros(len(lagged))
+    normalised = np.empty(len(of_window), np.float32)
+    for row in range(len(lagged)):
+        for lag in range(len(of_window)):
+            normalised[lag] = lagged[row, lag] / (lagged[row, 0] * of_window[lag])
+        for lag in range(1, len(of_window) - 1):
+            before, peak, after = normalised[lag - 1], normalised[lag], normalised[lag + 1]
+            if (peak > before) & (peak > after) & (peak > 0):
+                # The height that `refine_peaks` gives, without its angles.
+                cosine = min(max((before + after) / (2.0 * peak), -0.95), 1 - 1e-9)
+                squared_tangent = ((after - before) / (2.0 * peak)) ** 2 / (1 - cosine * cosine)
+                height = peak * math.sqrt(min(1 + squared_tangent, 2 / (1 + cosine)))
+                # A changing amplitude can lift a peak above 1; Praat reflects it.
+                strongest[row] = max(strongest[row], min(height, 1 / height))
     return strongest

@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.conditioning import POWER_FLOOR
-from emolab.dsp.framing import blockwise, frames
+from emolab.dsp.compiling import compiled
+from emolab.dsp.conditioning import DB_PER_LOG, POWER_FLOOR
+from emolab.dsp.framing import frame_centres
 from emolab.dsp.lpc import Formants
-from emolab.dsp.series import line_fit
-from emolab.dsp.spectrum import periodogram
+from emolab.dsp.spectrum import band_sums, periodograms, regression_of_levels
 
 SIZE = 1024
 BIN_HZ = RATE / SIZE
@@ -36,15 +36,13 @@ class Source(NamedTuple):
 
 def harmonic_spectra(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
     """Power spectra (voiced frames, BINS) over four periods of the pitch."""
-    framed = frames(samples, SIZE)
-    voiced = np.flatnonzero(~np.isnan(f0))
-
-    def analyse(rows: np.ndarray) -> np.ndarray:
-        lengths = np.minimum(PERIODS * RATE / f0[rows], SIZE)
-        windows = _windows()[np.rint(lengths / WINDOW_STEP).astype(int)]
-        return periodogram(framed[rows] * windows, SIZE)[:, :BINS] + np.float32(POWER_FLOOR / 10)
-
-    return blockwise(analyse, voiced)
+    voiced = ~np.isnan(f0)
+    lengths = np.minimum(PERIODS * RATE / f0[voiced], SIZE)
+    choices = np.rint(lengths / WINDOW_STEP).astype(int)
+    centres = frame_centres(len(f0))[voiced]
+    power = np.vstack([*periodograms(samples, centres, _windows(), SIZE, BINS, choices)])
+    power += np.float32(POWER_FLOOR / 10)
+    return power
 
 
 def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -52,11 +50,8 @@ def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) ->
 
     Unlike the height of a peak, this does not sink when the pitch glides within the frame.
     """
-    low, high = (
-        np.minimum(((numbers + side) * f0[:, None] / BIN_HZ).astype(int), BINS - 1)
-        for side in (-0.5, 0.5)
-    )
-    power = blockwise(_power_between, spectra, low, high)
+    edges = (numbers[..., None] + (-0.5, 0.5)) * f0[:, None, None] / BIN_HZ
+    power = _power_between(spectra, np.minimum(edges.astype(int), BINS - 1))
     return 10 * np.log10(np.maximum(power, POWER_FLOOR / 10))
 
 
@@ -74,7 +69,8 @@ def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> S
     """
     # Never the first harmonic: a gradient from H1 to itself would be 0/0.
     nearest = np.maximum(np.rint(formants.frequencies / f0[:, None]), 2)
-    numbers = np.hstack([np.tile([1, 2, 4], (len(f0), 1)), nearest])
+    numbers = np.empty((len(f0), len(PEAKS)))
+    numbers[:, :3], numbers[:, 3:] = (1, 2, 4), nearest
     frequencies = numbers * f0[:, None]
     radiated = harmonic_levels(spectra, f0, numbers)
     # A pole that has locked on to one harmonic is far too narrow, and would cancel that harmonic.
@@ -89,12 +85,9 @@ def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> S
 def band_periodicity(spectra: np.ndarray, f0: np.ndarray, edges_hz: tuple[int, ...]) -> np.ndarray:
     """Each band's autocorrelation at the pitch period, shape (frames, bands); 0 for noise."""
     phases = np.arange(BINS, dtype=np.float32) * (2 * np.pi * BIN_HZ / f0[:, None]).astype("f")
-    edges = [round(edge / BIN_HZ) for edge in edges_hz]
-    lagged, power = (
-        np.add.reduceat(terms, edges, axis=1)[:, :-1]
-        for terms in (spectra * np.cos(phases), spectra)
-    )
-    return lagged / power / WINDOW_CORRELATION
+    edges = np.array([round(edge / BIN_HZ) for edge in edges_hz])
+    lagged = band_sums(spectra * np.cos(phases), edges)
+    return (lagged / band_sums(spectra, edges)).T / WINDOW_CORRELATION
 
 
 def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
@@ -102,19 +95,27 @@ def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
 
     It is taken below 4 kHz, where a quefrency step is 1/8 ms.
     """
-    cepstra = scipy.fft.irfft(np.log(spectra[:, : SIZE // 4 + 1]))[:, : SIZE // 4]
-    level = 10 * np.log10(cepstra**2 + np.float32(1e-8))
+    logs = np.log(spectra[:, : SIZE // 4 + 1]).astype(np.complex64)
     # The line starts at 1 ms, past the spectral envelope.
-    slope, intercept = line_fit(np.arange(8.0, level.shape[1]), level[:, 8:])
-    period = np.rint(RATE / 2 / f0).astype(int)
-    peak = np.take_along_axis(level, period[:, None] + np.arange(-2, 3), 1).max(axis=1)
-    return peak - (intercept + slope * period)
+    first = 8
+    level = np.log(scipy.fft.irfft(logs)[:, first : SIZE // 4] ** 2 + np.float32(1e-8))
+    slope, intercept = regression_of_levels(np.arange(float(level.shape[1])), level)
+    period = np.rint(RATE / 2 / f0).astype(int) - first
+    peak = level[np.arange(len(f0)), period + np.arange(-2, 3)[:, None]].max(axis=0)
+    return DB_PER_LOG * peak.astype(float) - (intercept + slope * period)
 
 
-def _power_between(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    cumulative = spectra[:, : high.max(initial=0) + 1].cumsum(axis=1, dtype=float)
-    rows = np.arange(len(spectra))[:, None]
-    return cumulative[rows, high] - cumulative[rows, low]
+@compiled
+def _power_between(spectra: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """For `edges` (frames, n, 2), the sum of the bins above the first and up to the second."""
+    power = np.empty((len(edges), edges.shape[1]))
+    for row in range(len(edges)):
+        for band in range(edges.shape[1]):
+            total = 0.0
+            for k in range(edges[row, band, 0] + 1, edges[row, band, 1] + 1):
+                total += spectra[row, k]
+            power[row, band] = total
+    return power
 
 
 @functools.cache

@@ -1,13 +1,14 @@
 """The pitch trackers, their common range, and the semitone scale."""
 
+import math
 import pkgutil
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.conditioning import POWER_FLOOR, frame_power
-from emolab.dsp.framing import FRAME, blockwise, frame_centres, frame_count
+from emolab.dsp.compiling import compiled_sums
+from emolab.dsp.conditioning import POWER_FLOOR
+from emolab.dsp.framing import FRAME, frame_centres, frame_count, padded
 
 #: A margin around 60 to 600 Hz, so that the ends of that range are tracked too.
 LOWEST_HZ = 55
@@ -40,14 +41,24 @@ def lasting_correlation(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
     voiced = ~np.isnan(f0)
     periods = RATE / f0[voiced]
     lags = np.rint(np.ceil(RINGING / periods) * periods).astype(int)
-    windows = sliding_window_view(np.pad(samples, FRAME), FRAME)
+    starts = frame_centres(len(f0))[voiced] + (FRAME - lags) // 2
+    return _correlations(padded(samples, FRAME), starts, lags, FRAME, POWER_FLOOR)
 
-    def correlate(starts: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        early, late = windows[starts], windows[starts + lags]
-        scale = np.sqrt(frame_power(early) * frame_power(late)) + POWER_FLOOR
-        return np.einsum("ij,ij->i", early, late) / FRAME / scale
 
-    return blockwise(correlate, frame_centres(len(f0))[voiced] + (FRAME - lags) // 2, lags)
+@compiled_sums
+def _correlations(
+    samples: np.ndarray, starts: np.ndarray, lags: np.ndarray, width: int, floor: float
+) -> np.ndarray:
+    correlations = np.empty(len(starts))
+    for row in range(len(starts)):
+        early, late = samples[starts[row] :], samples[starts[row] + lags[row] :]
+        product = early_energy = late_energy = np.float32(0)
+        for j in range(min(width, len(late))):
+            product += early[j] * late[j]
+            early_energy += early[j] * early[j]
+            late_energy += late[j] * late[j]
+        correlations[row] = product / (math.sqrt(early_energy * late_energy) + floor * width)
+    return correlations
 
 
 def semitones(frequency: np.ndarray, per_octave: int = 12) -> np.ndarray:

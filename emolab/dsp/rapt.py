@@ -11,7 +11,7 @@ import soxr
 from emolab.dsp.audio import RATE
 from emolab.dsp.conditioning import POWER_FLOOR, frame_power
 from emolab.dsp.energy import background
-from emolab.dsp.framing import FRAME, blockwise, frame_centres, frame_count, frames, hann
+from emolab.dsp.framing import FRAME, blockwise, frame_centres, frame_count, frames, hann, padded
 from emolab.dsp.lpc import autocorrelation, levinson
 from emolab.dsp.pitch import HIGHEST_HZ, LOWEST_HZ
 from emolab.dsp.series import maxima, refine_peaks
@@ -47,20 +47,22 @@ def track(samples: np.ndarray) -> np.ndarray:
     np.maximum.at(best, frame, strength)
     # Each frame's states lie side by side: the unvoiced one, then its candidates.
     before = np.searchsorted(frame, np.arange(count))
-    costs = np.insert(1 - strength * (1 - LAG_WT * lag * LOWEST_HZ / RATE), before, best)
-    lags = np.insert(lag, before, np.nan)
-    bounds = np.append(before + np.arange(count), len(lags))
+    bounds = np.append(before + np.arange(count), count + len(frame))
+    voiced = np.arange(len(frame)) + frame + 1
+    costs, lags = np.empty(bounds[-1]), np.full(bounds[-1], np.nan)
+    costs[bounds[:-1]] = best
+    costs[voiced], lags[voiced] = 1 - strength * (1 - LAG_WT * lag * LOWEST_HZ / RATE), lag
     onset, offset = _voicing_costs(samples, power)
     return RATE / lags[_cheapest_path(bounds, costs, np.log(lags), onset, offset)]
 
 
 def _candidates(samples: np.ndarray, quiet: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The frame, lag and NCCF of every candidate, in the order of the frames."""
-    padded = np.pad(samples, PADDING)
+    signal = padded(samples, PADDING)
     centres = frame_centres(frame_count(samples)) + PADDING
     shortest, longest = RATE // HIGHEST_HZ // DECIMATION - 1, RATE // LOWEST_HZ // DECIMATION + 2
     coarse = _nccf(
-        soxr.resample(padded, DECIMATION, 1),
+        soxr.resample(signal, DECIMATION, 1),
         (centres - WINDOW * 3 // 4) // DECIMATION,
         np.full(len(centres), shortest),
         longest - shortest + 1,
@@ -68,12 +70,13 @@ def _candidates(samples: np.ndarray, quiet: float) -> tuple[np.ndarray, np.ndarr
         quiet,
     )
     threshold = np.maximum(CAND_TR * coarse.max(axis=1, keepdims=True), 0.1)
-    frame, column = np.nonzero(maxima(coarse) & (coarse > threshold))
+    frame, column = divmod(np.flatnonzero(maxima(coarse) & (coarse > threshold)), coarse.shape[1])
     offset, _ = refine_peaks(*(coarse[frame, column + step] for step in (-1, 0, 1)))
     guess = np.rint((shortest + column + offset) * DECIMATION).astype(np.int64)
 
     # Smoothing widens the peaks, so that a period between two lags does not lose to its double.
-    smoothed = padded[:-2] / 4 + padded[1:-1] / 2 + padded[2:] / 4
+    quarter = signal * 0.25
+    smoothed = quarter[:-2] + signal[1:-1] * 0.5 + quarter[2:]
     first = guess - REFINED_LAGS // 2
     starts = centres[frame] - (WINDOW + guess) // 2
     fine = _nccf(smoothed, starts, first, REFINED_LAGS, WINDOW, quiet)

@@ -4,13 +4,15 @@ from typing import SupportsFloat
 
 import numpy as np
 
+from emolab.dsp.compiling import compiled
 from emolab.dsp.framing import HOP_SECONDS
 
 
 def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and the stop of each uninterrupted stretch of true frames."""
-    padded = np.concatenate(([False], mask, [False]))
-    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    [edges] = (padded[1:] != padded[:-1]).nonzero()
     return edges[::2], edges[1::2]
 
 
@@ -28,9 +30,24 @@ def maxima(values: np.ndarray) -> np.ndarray:
     return mask
 
 
-def minima(values: np.ndarray) -> np.ndarray:
-    """Which values lie below both their neighbours along the last axis."""
-    return maxima(-values)
+def extrema(values: np.ndarray) -> np.ndarray:
+    """The maxima and the minima of a contour or of rows, in place, with NaN between: (2, ...)."""
+    found = _extrema(np.ascontiguousarray(values[None] if values.ndim == 1 else values, float))
+    return found.reshape(2, *values.shape)
+
+
+@compiled
+def _extrema(rows: np.ndarray) -> np.ndarray:
+    count, length = rows.shape
+    found = np.empty((2, count, length))
+    for row in range(count if length else 0):
+        highs, lows = found[0, row], found[1, row]
+        highs[0] = highs[-1] = lows[0] = lows[-1] = np.nan
+        for j in range(length - 2):
+            before, value, after = rows[row, j], rows[row, j + 1], rows[row, j + 2]
+            highs[j + 1] = value if (value > before) & (value > after) else np.nan
+            lows[j + 1] = value if (value < before) & (value < after) else np.nan
+    return found
 
 
 def refine_peaks(
@@ -51,7 +68,7 @@ def refine_peaks(
 def smooth(values: np.ndarray, reach: int = 1) -> np.ndarray:
     """A triangular mean over `reach` frames to either side."""
     for _ in range(reach):
-        steps = np.diff(values)
+        steps = values[1:] - values[:-1]
         steps[np.isnan(steps)] = 0
         values = values.copy()
         values[:-1] += steps / 4
@@ -61,7 +78,7 @@ def smooth(values: np.ndarray, reach: int = 1) -> np.ndarray:
 
 def velocity(values: np.ndarray) -> np.ndarray:
     """The change per second from each frame to the next, along the last axis."""
-    return np.diff(values) / HOP_SECONDS
+    return (values[..., 1:] - values[..., :-1]) / HOP_SECONDS
 
 
 def ratio(part: SupportsFloat, whole: SupportsFloat) -> float:
@@ -89,24 +106,41 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
     return ratio((x * y).sum(), np.sqrt((x * x).sum() * (y * y).sum()))
 
 
-def line_fit(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least-squares slope and intercept of y (..., points) against x (points,)."""
-    centred = x - x.mean()
-    slope = np.einsum("...i,i->...", y, centred / (centred**2).sum())
-    return slope, y.mean(axis=-1) - slope * x.mean()
-
-
 def course(values: np.ndarray) -> tuple[float, float, float]:
     """The overall shape of a contour, in its own unit: trend, arch and the residual deviation.
 
     The trend is the rise of the regression line from the first defined frame to the last. The
     arch is how far the middle of the regression parabola lies above its chord.
     """
-    where = np.flatnonzero(~np.isnan(values))
+    [where] = (~np.isnan(values)).nonzero()
     if len(where) < 5:
         return np.nan, np.nan, np.nan
-    time = (where - where[0]) / (where[-1] - where[0])
-    both = np.stack([values[where], 4 * time * (1 - time)])
-    slopes, intercepts = line_fit(time, both)
-    detrended, bow = both - slopes[:, None] * time - intercepts[:, None]
-    return float(slopes[0]), float(line_fit(bow, detrended)[0]), float(detrended.std())
+    return _course((where - where[0]) / (where[-1] - where[0]), values[where])
+
+
+@compiled
+def _course(time: np.ndarray, values: np.ndarray) -> tuple[float, float, float]:
+    count = len(time)
+    mean_time = mean_value = mean_bow = 0.0
+    for i in range(count):
+        mean_time += time[i]
+        mean_value += values[i]
+        mean_bow += 4 * time[i] * (1 - time[i])
+    mean_time, mean_value, mean_bow = mean_time / count, mean_value / count, mean_bow / count
+    spread = trend = tilt = 0.0
+    for i in range(count):
+        offset = time[i] - mean_time
+        spread += offset * offset
+        trend += offset * (values[i] - mean_value)
+        tilt += offset * 4 * time[i] * (1 - time[i])
+    trend, tilt = trend / spread, tilt / spread
+    # What the line leaves of the values is regressed on what it leaves of the parabola.
+    shared = bow_power = residual_power = 0.0
+    for i in range(count):
+        offset = time[i] - mean_time
+        residual = values[i] - mean_value - trend * offset
+        bow = 4 * time[i] * (1 - time[i]) - mean_bow - tilt * offset
+        shared += bow * residual
+        bow_power += bow * bow
+        residual_power += residual * residual
+    return trend, shared / bow_power, (residual_power / count) ** 0.5

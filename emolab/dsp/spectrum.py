@@ -1,35 +1,85 @@
 """Short-time power spectra, and measures of their shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.conditioning import POWER_FLOOR, TOP_HZ, decibels
-from emolab.dsp.framing import FRAME, blockwise, frames, hann
-from emolab.dsp.series import line_fit
+from emolab.dsp.compiling import compiled, compiled_sums
+from emolab.dsp.conditioning import DB_PER_LOG, POWER_FLOOR, TOP_HZ, decibels
+from emolab.dsp.framing import FRAME, frame_centres, frame_count, hann
 
 FFT_SIZE = 512
 BIN_HZ = RATE / FFT_SIZE
 FREQUENCIES = np.arange(round(TOP_HZ / BIN_HZ) + 1) * BIN_HZ
+_POWERS_OF_FREQUENCY = FREQUENCIES ** np.array([[0], [1]])
+#: The samples that are transformed at a time: few enough to stay in the processor's cache.
+BLOCK_SAMPLES = 2**16
 
 
-def periodogram(windowed: np.ndarray, size: int) -> np.ndarray:
-    """The squared magnitude of each row's DFT."""
-    spectra = scipy.fft.rfft(windowed, size)
-    return spectra.real**2 + spectra.imag**2
+def periodograms(
+    samples: np.ndarray,
+    centres: np.ndarray,
+    tapers: np.ndarray,
+    size: int,
+    bins: int,
+    choices: np.ndarray | None = None,
+) -> Iterator[np.ndarray]:
+    """The first `bins` squared magnitudes of a DFT around each of `centres`, in one block or more.
+
+    Each frame is weighted by the row of `tapers` that `choices` names, or else by the first.
+    """
+    samples = np.ascontiguousarray(samples, np.float32)
+    starts = centres - tapers.shape[1] // 2
+    choices = np.zeros(len(starts), int) if choices is None else choices
+    step = BLOCK_SAMPLES // size
+    # Only the tapers' length is ever written, so the padding stays zero.
+    buffer = np.zeros((min(step, len(starts)), size), np.float32)
+    for first in range(0, max(len(starts), 1), step):
+        rows = slice(first, first + step)
+        weighted = buffer[: len(starts[rows])]
+        _weigh(samples, starts[rows], tapers, choices[rows], weighted)
+        power = np.empty((len(weighted), bins), np.float32)
+        _square(scipy.fft.rfft(weighted).view(np.float32), power)
+        yield power
+
+
+@compiled
+def _weigh(
+    samples: np.ndarray,
+    starts: np.ndarray,
+    tapers: np.ndarray,
+    choices: np.ndarray,
+    weighted: np.ndarray,
+) -> None:
+    length = tapers.shape[1]
+    for row in range(len(starts)):
+        start, taper = starts[row], tapers[choices[row]]
+        if 0 <= start <= len(samples) - length:
+            part = samples[start:]
+            for j in range(length):
+                weighted[row, j] = part[j] * taper[j]
+        else:
+            for j in range(length):
+                inside = 0 <= start + j < len(samples)
+                weighted[row, j] = samples[start + j] * taper[j] if inside else 0
+
+
+@compiled
+def _square(parts: np.ndarray, power: np.ndarray) -> None:
+    for row in range(len(power)):
+        for k in range(power.shape[1]):
+            real, imaginary = parts[row, 2 * k], parts[row, 2 * k + 1]
+            power[row, k] = real * real + imaginary * imaginary
 
 
 def power_spectra(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
     """Shape (frames, FREQUENCIES), no lower than the floor. White noise of power p reads p."""
-    window = hann(length)
-    window /= np.sqrt((window**2).sum())
-
-    def analyse(block: np.ndarray) -> np.ndarray:
-        return np.maximum(periodogram(block * window, FFT_SIZE)[:, : len(FREQUENCIES)], POWER_FLOOR)
-
-    return blockwise(analyse, frames(samples, length))
+    window = hann(length) / np.sqrt((hann(length) ** 2).sum())
+    centres = frame_centres(frame_count(samples))
+    power = np.vstack([*periodograms(samples, centres, window[None], FFT_SIZE, len(FREQUENCIES))])
+    return np.maximum(power, POWER_FLOOR, out=power)
 
 
 def band(low_hz: float, high_hz: float) -> slice:
@@ -39,14 +89,40 @@ def band(low_hz: float, high_hz: float) -> slice:
 
 def band_levels(spectra: np.ndarray, edges_hz: Sequence[float]) -> np.ndarray:
     """Each band's share of the power between the outer edges in dB, shape (bands, frames)."""
-    edges = [round(edge / BIN_HZ) for edge in edges_hz]
-    power = np.add.reduceat(spectra, edges, axis=1)[:, :-1].T.astype(float)
-    return 10 * np.log10(power / power.sum(axis=0))
+    power = band_sums(spectra, np.array([round(edge / BIN_HZ) for edge in edges_hz]))
+    return DB_PER_LOG * np.log(power / power.sum(axis=0))
+
+
+@compiled_sums
+def band_sums(spectra: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The sum from each of the bins `edges` up to the next, shape (bands, frames)."""
+    sums = np.empty((len(edges) - 1, len(spectra)))
+    for row in range(len(spectra)):
+        for band in range(len(edges) - 1):
+            part, total = spectra[row, edges[band] : edges[band + 1]], 0.0
+            for k in range(len(part)):
+                total += part[k]
+            sums[band, row] = total
+    return sums
+
+
+@compiled_sums
+def weighted_sums(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the first bins of each spectrum with each row of `weights`, shape (frames, rows)."""
+    sums = np.empty((len(spectra), len(weights)))
+    for frame in range(len(spectra)):
+        for row in range(len(weights)):
+            total = 0.0
+            for k in range(weights.shape[1]):
+                total += spectra[frame, k] * weights[row, k]
+            sums[frame, row] = total
+    return sums
 
 
 def centre_of_gravity(spectra: np.ndarray) -> np.ndarray:
     """Σ f·E / Σ E in Hz (Vogt and André, equation 1)."""
-    return np.einsum("ij,j->i", spectra, FREQUENCIES) / spectra.sum(axis=1)
+    power, moment = weighted_sums(spectra, _POWERS_OF_FREQUENCY).T
+    return moment / power
 
 
 def regression_line(
@@ -54,7 +130,17 @@ def regression_line(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slope (dB/kHz) and the intercept (dB at 0 Hz) of each spectrum within a band."""
     bins = band(low_hz, high_hz)
-    return line_fit(FREQUENCIES[bins] / 1000, decibels(spectra[:, bins]).astype(float))
+    return regression_of_levels(FREQUENCIES[bins] / 1000, np.log(spectra[:, bins]))
+
+
+def regression_of_levels(x: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares slope and intercept in dB of each row of natural logarithms of power."""
+    centre = x.sum() / len(x)
+    weights = np.ones((2, len(x)))
+    weights[1] = x - centre
+    total, moment = DB_PER_LOG * weighted_sums(logs, weights).T
+    slope = moment / (weights[1] ** 2).sum()
+    return slope, total / len(x) - slope * centre
 
 
 def hammarberg_index(spectra: np.ndarray) -> np.ndarray:
@@ -65,26 +151,38 @@ def hammarberg_index(spectra: np.ndarray) -> np.ndarray:
 
 def flatness(spectra: np.ndarray) -> np.ndarray:
     """The geometric over the arithmetic mean of the power, in dB."""
-    return decibels(spectra).mean(axis=1) - decibels(spectra.mean(axis=1))
+    return DB_PER_LOG * np.log(spectra).mean(axis=1) - decibels(spectra.mean(axis=1))
 
 
 def percentile_width(spectra: np.ndarray) -> np.ndarray:
     """The distance in Hz between the frequencies below which 10% and 90% of the power lie."""
-    cumulative = spectra.cumsum(axis=1)
-    rows = np.arange(len(spectra))
+    return _percentile_width(spectra) * BIN_HZ
 
-    def percentile(fraction: float) -> np.ndarray:
-        target = fraction * cumulative[:, -1]
-        crossing = (cumulative >= target[:, None]).argmax(axis=1)
-        return crossing - (cumulative[rows, crossing] - target) / spectra[rows, crossing]
 
-    return (percentile(0.9) - percentile(0.1)) * BIN_HZ
+@compiled
+def _percentile_width(spectra: np.ndarray) -> np.ndarray:
+    widths = np.empty(len(spectra))
+    cumulative = np.empty(spectra.shape[1], np.float32)
+    for row in range(len(spectra)):
+        total = np.float32(0)
+        for k in range(len(cumulative)):
+            total += spectra[row, k]
+            cumulative[k] = total
+        widths[row] = crossing = 0
+        for fraction, sign in (0.1, -1), (0.9, 1):
+            target = np.float32(fraction) * total
+            while cumulative[crossing] < target:
+                crossing += 1
+            excess = (cumulative[crossing] - target) / spectra[row, crossing]
+            widths[row] += sign * (crossing - excess)
+    return widths
 
 
 def extremes_slope(spectra: np.ndarray) -> np.ndarray:
     """The slope from the weakest to the strongest frequency in dB/kHz; NaN if they are one."""
     # Of several bins on the floor the highest counts, since speech falls off with frequency.
     weakest = spectra.shape[1] - 1 - spectra[:, ::-1].argmin(axis=1)
-    rise = decibels(spectra.max(axis=1)) - decibels(spectra.min(axis=1))
-    distance = (spectra.argmax(axis=1) - weakest) * BIN_HZ / 1000
+    strongest, rows = spectra.argmax(axis=1), np.arange(len(spectra))
+    rise = decibels(spectra[rows, strongest]) - decibels(spectra[rows, weakest])
+    distance = (strongest - weakest) * BIN_HZ / 1000
     return rise / np.where(rise > 0, distance, np.nan)

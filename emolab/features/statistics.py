@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from emolab.dsp.compiling import compiled
 from emolab.features.group import Column, FeatureGroup, Utterance
 
 QUANTILES = {"min": 0, "p10": 0.1, "q1": 0.25, "median": 0.5, "q3": 0.75, "p90": 0.9, "max": 1}
@@ -25,6 +27,7 @@ STATISTICS = {
     "sd": "standard deviation",
     "skew": "skewness",
 }
+_FRACTIONS = np.array(list(QUANTILES.values()))
 #: Vogt and André's, in their order.
 NINE = "mean min max range sd median q1 q3 iqr"
 
@@ -34,27 +37,55 @@ def summarise(contours: Sequence[np.ndarray]) -> np.ndarray:
 
     Quantiles are interpolated linearly, and the moments are those of the population.
     """
-    table = np.full((len(contours), max(1, *map(len, contours))), np.nan)
-    for row, contour in zip(table, contours, strict=True):
-        row[: len(contour)] = contour
+    lengths = np.fromiter(map(len, contours), int, len(contours))
+    table = np.empty((len(contours), lengths.max()))
+    counts = _pack(np.concatenate(contours, dtype=float), lengths, table)
     table.sort()
-    missing = np.isnan(table)
-    counts = np.maximum(table.shape[1] - np.count_nonzero(missing, axis=1), 1)
-    ranks = np.outer(list(QUANTILES.values()), counts - 1)
-    rows = np.arange(len(table))
-    below, above = table[rows, ranks.astype(int)], table[rows, np.ceil(ranks).astype(int)]
-    quantiles = lowest, _, q1, median, q3, _, highest = below + (above - below) * (ranks % 1)
+    summary = np.full((len(table), len(STATISTICS)), np.nan)
+    _summarise_sorted(table, counts, _FRACTIONS, summary)
+    return summary
 
-    # Measured from the median, a constant contour has no deviation at all, not a rounding error.
-    table -= median[:, None]
-    table[missing] = 0
-    shift = table.sum(axis=1) / counts
-    table -= shift[:, None]
-    table[missing] = 0
-    sd = np.sqrt(np.einsum("ij,ij->i", table, table) / counts)
-    sd[np.isnan(median)] = np.nan
-    skew = np.einsum("ij,ij,ij->i", table, table, table) / counts / np.where(sd, sd, np.nan) ** 3
-    return np.array([*quantiles, highest - lowest, q3 - q1, median + shift, sd, skew]).T
+
+@compiled
+def _pack(joined: np.ndarray, lengths: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Count each contour's defined values and put them in its row. Infinity fills the rest."""
+    counts, start = np.empty(len(table), np.int64), 0
+    for i in range(len(table)):
+        count = 0
+        for value in joined[start : start + lengths[i]]:
+            table[i, count] = value
+            count += not math.isnan(value)
+        table[i, count:] = np.inf
+        counts[i], start = count, start + lengths[i]
+    return counts
+
+
+@compiled
+def _summarise_sorted(
+    table: np.ndarray, counts: np.ndarray, fractions: np.ndarray, summary: np.ndarray
+) -> None:
+    for i in range(len(table)):
+        values, row, count = table[i], summary[i], counts[i]
+        if not count:
+            continue
+        for k in range(len(fractions)):
+            rank = fractions[k] * (count - 1)
+            below, above = values[int(rank)], values[math.ceil(rank)]
+            row[k] = below + (above - below) * (rank - int(rank))
+        lowest, q1, median, q3, highest = row[0], row[2], row[3], row[4], row[6]
+        # Measured from the median, a constant contour has no deviation, not even a rounding error.
+        shift = squares = cubes = 0.0
+        for j in range(count):
+            shift += values[j] - median
+        shift /= count
+        for j in range(count):
+            deviation = values[j] - median - shift
+            squares += deviation * deviation
+            cubes += deviation * deviation * deviation
+        sd = math.sqrt(squares / count)
+        row[7], row[8], row[9], row[10] = highest - lowest, q3 - q1, median + shift, sd
+        if sd:
+            row[11] = cubes / count / (sd * sd * sd)
 
 
 class Series(NamedTuple):

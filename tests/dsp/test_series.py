@@ -20,7 +20,9 @@ def test_blocks_join_up():
 def test_extrema_are_strict_and_stop_at_gaps():
     values = np.array([1, 3, 1, 2, 2, 1, 5, NAN, 0, 1])
     assert np.flatnonzero(series.maxima(values)).tolist() == [1]
-    assert np.flatnonzero(series.minima(values)).tolist() == [2, 5]
+    highs, lows = series.extrema(values)
+    np.testing.assert_array_equal(highs, [NAN, 3, *[NAN] * 8])
+    np.testing.assert_array_equal(lows, [NAN, NAN, 1, NAN, NAN, 1, *[NAN] * 4])
 
 
 def test_smoothing_stops_at_gaps():

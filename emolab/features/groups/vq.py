@@ -91,19 +91,22 @@ class VoiceQuality(contours.PitchedGroup, ContourGroup):
         of_source = _gradients(harmonics.glottal_source(spectra[found], f0[found], formants))
         ratios = (formants.bandwidths / formants.frequencies).T
         of_source.update(zip(("ic", "b2_f2", "b3_f3", "b4_f4"), ratios, strict=True))
-        of_voiced = {name: contours.spread(values, found) for name, values in of_source.items()}
-        of_voiced.update(_periodicity(spectra, f0))
-        measured = {name: contours.spread(values, voiced) for name, values in of_voiced.items()}
+        measured = of_source | _periodicity(spectra, f0)
+        # Statistics ignore where the gaps lie, so only these have to go back on the grid.
+        for name in TRENDS:
+            values = contours.spread(measured[name], found) if name in of_source else measured[name]
+            measured[name] = contours.spread(values, voiced)
 
         level = contours.only(contours.level(utterance, FRAME), voiced)
         loud = level > np.fmax.reduce(level, initial=-np.inf) - 6
-        steps = np.diff(semitones(pitch))
+        melody = semitones(pitch)
+        steps = np.diff(melody)
         margin = formants.frequencies[:, 0] - formants.bandwidths[:, 0]
         return {
             **measured,
             **{f"loud_{name}": measured[name][loud] for name in TRENDS},
             **{f"{name}_trend": course(measured[name])[0] for name in TRENDS},
-            "jitter": _perturbation(semitones(pitch)),
+            "jitter": _perturbation(melody),
             "shimmer": _perturbation(level),
             "source_step": np.abs(np.diff(measured["h1_h2"])),
             "entangled_share": share(f0[found] >= margin),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from emolab.dsp.framing import HOP_SECONDS
-from emolab.dsp.series import maxima, minima, velocity
+from emolab.dsp.series import extrema, velocity
 from emolab.features.statistics import Series
 
 #: By name: the unit and the meaning, given those of the contour.
@@ -38,13 +38,13 @@ def orders_and_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
     first = velocity(values)
     derived = {"values": values, "d1": first, "d2": velocity(first)}
     for prefix, contour in zip(("", "d1_", "d2_"), list(derived.values()), strict=True):
-        derived[f"{prefix}maxima"] = np.where(maxima(contour), contour, np.nan)
-        derived[f"{prefix}minima"] = np.where(minima(contour), contour, np.nan)
+        derived[f"{prefix}maxima"], derived[f"{prefix}minima"] = extrema(contour)
     return derived
 
 
 def between_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
     """From each local extremum of a contour to the next."""
-    extrema = np.flatnonzero(maxima(values) | minima(values))
-    change, seconds = np.diff(values[extrema]), np.diff(extrema) * HOP_SECONDS
+    [turns] = (~np.isnan(np.fmax(*extrema(values)))).nonzero()
+    heights = values[turns]
+    change, seconds = heights[1:] - heights[:-1], (turns[1:] - turns[:-1]) * HOP_SECONDS
     return {"difference": np.abs(change), "distance": seconds, "slope": change / seconds}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from emolab.dsp.series import maxima, minima, peak_position, ratio
+from emolab.dsp.series import peak_position, ratio
 from emolab.features import contours
 from emolab.features.group import Column, Utterance
 from emolab.features.groups.vogt.derived import between_extrema, declare, orders_and_extrema
@@ -42,17 +42,18 @@ class Pitch(contours.PitchedGroup, ContourGroup):
         f0 = contours.f0(utterance, self.pitch)
         log = np.log(f0)
         raw, logged = (dict(zip(STATISTICS, row, strict=True)) for row in summarise([f0, log]))
-        measured: dict[str, Any] = {
-            f"{scale}.{name}": series
-            for scale, values in {"raw": f0, "log": log, "centred": log - logged["median"]}.items()
-            for name, series in (orders_and_extrema(values) | between_extrema(values)).items()
-        }
+        scales = {"raw": f0, "log": log, "centred": log - logged["median"]}
+        derived = orders_and_extrema(np.array(list(scales.values())))
+        measured: dict[str, Any] = {}
+        for row, (scale, values) in enumerate(scales.items()):
+            measured |= {f"{scale}.{name}": rows[row] for name, rows in derived.items()}
+            measured |= {f"{scale}.{name}": s for name, s in between_extrema(values).items()}
         for name in NORMALISED:
             measured[f"normalised_{name}"] = ratio(raw[name] - raw["min"], raw["range"])
         steps, count = np.diff(f0), np.count_nonzero(~np.isnan(f0))
         events = {
-            "maxima": maxima(f0),
-            "minima": minima(f0),
+            "maxima": ~np.isnan(measured["raw.maxima"]),
+            "minima": ~np.isnan(measured["raw.minima"]),
             "rising": steps > 0,
             "falling": steps < 0,
         }
