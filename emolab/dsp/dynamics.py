@@ -2,8 +2,8 @@
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 
+from emolab.dsp.compiling import compiled_sums
 from emolab.dsp.framing import HOP_SECONDS
 
 #: Added to each variance, so that a clip with fewer frames than contours has a logarithm too.
@@ -42,6 +42,29 @@ def dilated_windows(contours: np.ndarray, taps: int, step: int) -> np.ndarray:
     The means lie side by side, and the ends are held. There must be at least one frame.
     """
     means = scipy.ndimage.uniform_filter1d(contours, step, mode="nearest")
-    reach = taps // 2 * step
-    padded = np.pad(means, ((0, 0), (reach, reach)), "edge")
-    return sliding_window_view(padded, contours.shape[1], axis=1)[:, ::step]
+    offsets = step * (np.arange(taps) - taps // 2)
+    return means.take(offsets[:, None] + np.arange(contours.shape[1]), axis=1, mode="clip")
+
+
+@compiled_sums
+def pooled_responses(weights: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
+    """Of each row of `weights @ rows`: the share above `threshold`, and the mean magnitude.
+
+    An undefined row spoils only the responses that give it weight.
+    """
+    frames = rows.shape[1]
+    pooled, response = np.empty((len(weights), 2)), np.empty(frames)
+    for kernel in range(len(weights)):
+        response[:] = 0
+        for row in range(len(rows)):
+            weight = weights[kernel, row]
+            if weight != 0:
+                for frame in range(frames):
+                    response[frame] += weight * rows[row, frame]
+        above, size = 0, 0.0
+        for frame in range(frames):
+            above += response[frame] > threshold
+            size += abs(response[frame])
+        pooled[kernel, 0] = np.nan if np.isnan(size) else above / frames
+        pooled[kernel, 1] = size / frames
+    return pooled

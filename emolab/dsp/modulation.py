@@ -1,10 +1,12 @@
 """Ripples of a spectrogram in time and frequency (Chi, Ru and Shamma 2005)."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 import scipy
 
+from emolab.dsp.compiling import compiled_sums
 from emolab.dsp.framing import HOP_SECONDS
 
 #: The standard deviation of a filter's gain.
@@ -13,6 +15,10 @@ WIDTH_OCTAVES = 0.5
 FLAT_WIDTH = 0.025
 #: Keeps the slowest filter's tails from wrapping around.
 PADDING_FRAMES = 50
+#: Frames that are filtered across the bands at a time, so that they stay in the processor's cache.
+BLOCK_FRAMES = 128
+#: The frames that one pass of the vector instructions takes. A remainder would go one by one.
+LANES = 32
 
 
 def ripple_depths(
@@ -25,23 +31,56 @@ def ripple_depths(
     that fall, and 0 for all bands swinging together. A matching ripple reads its amplitude.
     """
     bands, frames = levels.shape
-    shape = 2 * bands, scipy.fft.next_fast_len(frames + PADDING_FRAMES)
+    size = scipy.fft.next_fast_len(frames + PADDING_FRAMES)
     swings = (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
-    spectrum = scipy.fft.fft2(2 * swings, shape)
+    spectrum = scipy.fft.fft(2 * swings, size)
+    # The filters are separable. Time comes first, as it then takes one transform for each rate.
+    in_time = _log_gabor(scipy.fft.fftfreq(size, HOP_SECONDS), np.array(rates_hz)[:, None])
+    across, [kept] = _across_bands(bands, tuple(densities)), counted.nonzero()
+    sums = np.zeros((len(rates_hz), len(across)))
+    parts = np.zeros((2, bands, len(kept) + -len(kept) % LANES), np.float32)
+    for total, gain in zip(sums, in_time, strict=True):
+        waves = scipy.fft.ifft(spectrum * gain, overwrite_x=True).take(kept, axis=1)
+        parts[0, :, : len(kept)], parts[1, :, : len(kept)] = waves.real, waves.imag
+        for first in range(0, len(kept), BLOCK_FRAMES):
+            real, imaginary = parts[..., first : first + BLOCK_FRAMES].copy()
+            _add_envelopes(across, real, imaginary, total)
+    return sums.reshape(len(rates_hz), -1, bands).swapaxes(0, 1) / len(kept)
+
+
+@functools.cache
+def _across_bands(bands: int, densities: tuple[float, ...]) -> np.ndarray:
+    """The filters over frequency as one matrix, shape (densities × bands, bands)."""
     # A ripple that rises has opposite signs of frequency on the two axes.
-    across, along = -scipy.fft.fftfreq(shape[0]), scipy.fft.fftfreq(shape[1], HOP_SECONDS)
-    in_time = np.array([_log_gabor(along, rate) for rate in rates_hz])[:, None]
-    weights = (counted / counted.sum()).astype(np.float32)
-    depths = []
-    for density in densities:
-        gain = _log_gabor(across, density) if density else _bell(across / FLAT_WIDTH)
-        rippled = scipy.fft.ifft(spectrum * gain[:, None], axis=0)[:bands]
-        envelopes = np.abs(scipy.fft.ifft(rippled * in_time)[..., :frames])
-        depths.append(np.einsum("rbt,t->rb", envelopes, weights))
-    return np.array(depths, float)
+    across = -scipy.fft.fftfreq(2 * bands)
+    gains = [_log_gabor(across, d) if d else _bell(across / FLAT_WIDTH) for d in densities]
+    responses = scipy.fft.ifft(np.array(gains, float))
+    distances = np.subtract.outer(np.arange(bands), np.arange(bands))
+    return np.ascontiguousarray(responses[:, distances].reshape(-1, bands), np.complex64)
 
 
-def _log_gabor(frequencies: np.ndarray, centre: float) -> np.ndarray:
+@compiled_sums
+def _add_envelopes(
+    filters: np.ndarray, real: np.ndarray, imaginary: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add the row sums of |filters @ (real + i·imaginary)| to `sums`."""
+    bands, frames = real.shape
+    x, y = np.empty(frames, np.float32), np.empty(frames, np.float32)
+    for row in range(len(filters)):
+        x[:] = y[:] = 0
+        for band in range(bands):
+            a, b = filters[row, band].real, filters[row, band].imag
+            for t in range(frames):
+                u, v = real[band, t], imaginary[band, t]
+                x[t] += a * u - b * v
+                y[t] += a * v + b * u
+        total = 0.0
+        for t in range(frames):
+            total += np.sqrt(x[t] * x[t] + y[t] * y[t])
+        sums[row] += total
+
+
+def _log_gabor(frequencies: np.ndarray, centre: float | np.ndarray) -> np.ndarray:
     """A gain that is Gaussian over octaves, and 0 for frequencies of the other sign."""
     return _bell(np.log2(np.maximum(frequencies / centre, 1e-9)) / WIDTH_OCTAVES)
 

@@ -49,3 +49,11 @@ def test_a_ripple_reads_its_amplitude_in_its_own_filter_alone(density, rate):
     depths = ripple_depths(levels, np.abs(seconds[0] - 3) < 2, densities, rates)[..., 24]
     expected = 3 * np.outer(np.equal(densities, density), np.equal(rates, rate))
     np.testing.assert_allclose(depths, expected, atol=0.2)
+
+
+def test_an_undefined_row_spoils_only_the_responses_that_weigh_it():
+    rows, weights = np.vstack([CONTOURS, np.full(50, np.nan)]), np.triu(np.ones((5, 5))).T
+    responses = weights[:4, :4] @ CONTOURS
+    expected = np.c_[(responses > 0.1).mean(axis=1), np.abs(responses).mean(axis=1)]
+    pooled = dynamics.pooled_responses(weights.copy(), rows, 0.1)
+    np.testing.assert_allclose(pooled, [*expected, [np.nan, np.nan]])

@@ -18,6 +18,7 @@ CEPSTRA = {f"c{k:02}": f"MFCC {k}" for k in range(COEFFICIENTS + 1)}
 DELTAS = {f"delta_{name}": f"the slope of {meaning}" for name, meaning in CEPSTRA.items()}
 #: Typical sizes of an MFCC and of its slope, which put the two on one scale.
 CEPSTRUM_DB, DELTA_DB_PER_SECOND = 5, 150
+UPPER_TRIANGLE = np.triu_indices(len(CEPSTRA | DELTAS))
 #: Cycles per mel band, from the broadest ripple to the finest.
 RIPPLES = {"flat": 0.0} | {
     f"{direction}_{rank}": sign * density
@@ -98,7 +99,7 @@ class Covariance(contours.PitchedGroup):
         static = coefficients(utterance)
         rows = np.vstack([static / CEPSTRUM_DB, delta(static) / DELTA_DB_PER_SECOND])
         speech = contours.voicing(utterance, self.pitch).speech
-        return log_covariance(rows[:, speech])[np.triu_indices(len(rows))]
+        return log_covariance(rows[:, speech])[UPPER_TRIANGLE]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,7 @@ from itertools import combinations, product
 import numpy as np
 import scipy
 
-from emolab.dsp.dynamics import bridge, dilated_windows
+from emolab.dsp.dynamics import bridge, dilated_windows, pooled_responses
 from emolab.dsp.framing import FRAME
 from emolab.dsp.pitch import semitones
 from emolab.features import contours
@@ -49,17 +49,14 @@ class Rocket(contours.PitchedGroup):
         ]
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        pooled = np.full((len(INPUTS), KERNELS, len(STEPS), len(POOLINGS)), np.nan)
+        pooled = np.full((len(INPUTS) * KERNELS, len(STEPS), len(POOLINGS)), np.nan)
         prosody = self.prosody(utterance)
         if not prosody.size:
             return pooled.ravel()
-        windows = np.stack([dilated_windows(prosody, TAPS, step) for step in STEPS], axis=2)
-        for cells, inputs in zip(pooled, INPUTS, strict=True):
-            rows = [list(CONTOURS).index(name) for name in inputs]
-            responses = np.einsum("kcj,cjst->kst", kernels()[inputs], windows[rows])
-            # Unlike a comparison, the step function leaves an undefined response undefined.
-            cells[..., 0] = np.heaviside(responses - FAINT, 0).mean(axis=-1)
-            cells[..., 1] = np.log2(np.abs(responses).mean(axis=-1) + FAINT)
+        for column, step in enumerate(STEPS):
+            windows = dilated_windows(prosody, TAPS, step).reshape(-1, prosody.shape[1])
+            pooled[:, column] = pooled_responses(_weights(), windows, FAINT)
+        pooled[..., 1] = np.log2(pooled[..., 1] + FAINT)
         return pooled.ravel()
 
     def prosody(self, utterance: Utterance) -> np.ndarray:
@@ -86,3 +83,12 @@ def kernels() -> dict[tuple[str, ...], np.ndarray]:
         weights -= weights.mean(axis=2, keepdims=True)
         weights /= np.linalg.norm(weights, axis=(1, 2), keepdims=True)
     return drawn
+
+
+@functools.cache
+def _weights() -> np.ndarray:
+    """A row for each kernel, over the taps of all CONTOURS; 0 for those that it does not see."""
+    weights = np.zeros((len(INPUTS), KERNELS, len(CONTOURS), TAPS))
+    for block, (inputs, drawn) in zip(weights, kernels().items(), strict=True):
+        block[:, [list(CONTOURS).index(name) for name in inputs]] = drawn
+    return weights.reshape(len(INPUTS) * KERNELS, -1)
