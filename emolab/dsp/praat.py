@@ -1,14 +1,15 @@
 """Pitch (Boersma 1993) and glottal pulses from Praat."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import parselmouth
 import soxr
-from parselmouth.praat import call
+from parselmouth.praat import run
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.framing import FRAME, HOP, HOP_SECONDS, frame_count, frame_times
+from emolab.dsp.framing import FRAME, HOP, HOP_SECONDS, frame_count, frame_times, padded, windows
 from emolab.dsp.pitch import HIGHEST_HZ, LOWEST_HZ
 
 #: Per frame. Refining them is most of the work, and Praat's usual 15 find nearly the same path.
@@ -31,6 +32,24 @@ LOW = Analysis(2000, LOWEST_HZ, accurate=False)
 LOW_PITCH_HZ = 77
 #: With less low pitch than this, it is a trace of creak and the main analysis stands alone.
 LOW_VOICE_SHARE = 0.05
+#: Of the signal's peak. With Praat's default thresholds and costs, no path is voiced in a frame
+#: that peaks below 0.024, however periodic it is.
+SURELY_SILENT = 0.02
+#: One script is quicker than a call for each step. The limits are Praat's defaults: all the time,
+#: periods of 0.1 to 20 ms, neighbours within a factor of 1.3.
+PERTURBATION_SCRIPT = """
+sounds# = selected#()
+# Praat makes a Pitch only from a Matrix, and a Matrix with a time axis from a Sound.
+selectObject: sounds#[1]
+Down to Matrix
+To Pitch
+plusObject: sounds#[2]
+To PointProcess (cc)
+count = Get number of points
+jitter = Get jitter (local): 0, 0, 0.0001, 0.02, 1.3
+plusObject: sounds#[3]
+shimmer = Get shimmer (local): 0, 0, 0.0001, 0.02, 1.3, 1.6
+"""
 
 
 class Perturbation(NamedTuple):
@@ -43,11 +62,12 @@ class Perturbation(NamedTuple):
 
 def track(samples: np.ndarray) -> np.ndarray:
     """F0 in Hz of a conditioned signal, shape (frames,); NaN where unvoiced."""
-    f0 = _pitch(samples, MAIN)
-    glance = _pitch(samples, LOW, every=3)
+    f0 = _pitch_outside_pauses(_with_margins(samples, MAIN), frame_count(samples))
+    slow = _with_margins(samples, LOW)
+    glance = _pitch(slow, LOW, every=3)
     if np.count_nonzero(glance < LOW_PITCH_HZ) <= LOW_VOICE_SHARE * np.count_nonzero(glance > 0):
         return f0
-    low = _pitch(samples, LOW)
+    low = _pitch(slow, LOW)
     return np.where(low < LOW_PITCH_HZ, low, f0)
 
 
@@ -55,29 +75,47 @@ def perturbation(samples: np.ndarray, f0: np.ndarray) -> Perturbation:
     """Find the pulses along a pitch contour of either tracker, and measure their irregularity."""
     if np.isnan(f0).all():
         return Perturbation(np.nan, np.nan, 0)
-    # Praat makes a Pitch only from a Matrix, and a Matrix with a time axis from a Sound.
     contour = parselmouth.Sound(
-        np.nan_to_num(f0), 1 / HOP_SECONDS, start_time=frame_times(1)[0] - HOP_SECONDS / 2
+        np.where(f0 > 0, f0, 0), 1 / HOP_SECONDS, start_time=frame_times(1)[0] - HOP_SECONDS / 2
     )
-    pitch = call(call(contour, "Down to Matrix"), "To Pitch")
-    pulses = call([_sound(samples, MAIN.rate), pitch], "To PointProcess (cc)")
-    # Praat's defaults: all the time, periods of 0.1 to 20 ms, neighbours within a factor of 1.3.
-    limits = (0, 0, 0.0001, 0.02, 1.3)
-    return Perturbation(
-        call(pulses, "Get jitter (local)", *limits),
-        call([_sound(samples, RATE), pulses], "Get shimmer (local)", *limits, 1.6),
-        call(pulses, "Get number of points"),
-    )
+    sounds = [contour, _sound(_resampled(samples, MAIN.rate), MAIN.rate), _sound(samples, RATE)]
+    _, found = run(sounds, PERTURBATION_SCRIPT, return_variables=True)
+    return Perturbation(found["jitter"], found["shimmer"], int(found["count"]))
 
 
-def _pitch(samples: np.ndarray, analysis: Analysis, every: int = 1) -> np.ndarray:
+def _with_margins(samples: np.ndarray, analysis: Analysis) -> np.ndarray:
+    """At the rate of the analysis. Praat centres its frames, and so they fall on our grid."""
     rate, floor, accurate = analysis
-    # Praat centres its frames in the sound. With these margins they fall on our grid.
     covered = samples[: FRAME + HOP * (frame_count(samples) - 1)]
     margin = round((6 if accurate else 3) * RATE / floor - FRAME + HOP / 2) // 2
+    return _resampled(padded(covered, margin), rate)
+
+
+def _pitch_outside_pauses(signal: np.ndarray, count: int) -> np.ndarray:
+    """The main analysis. Pauses cost Praat as much as speech, so their middles are cut out."""
+    hop = HOP * MAIN.rate // RATE
+    edge = (len(signal) - count * hop) // 2
+    centre, period = edge + hop // 2, int(MAIN.rate / MAIN.floor)
+    # A frame's peak is that of its middle period, about the mean of its middle two.
+    reach, magnitudes = period // 2 + 1, np.abs(signal)
+    peaks = windows(magnitudes[centre - reach :], 2 * reach, hop, count).max(axis=1)
+    means = windows(signal[centre - period :], 2 * period, hop, count).mean(axis=1)
+    audible = peaks + np.abs(means) >= SURELY_SILENT * magnitudes.max()
+    # Every audible frame keeps its whole window.
+    around = math.ceil(edge / hop)
+    kept = np.convolve(audible, np.ones(2 * around + 1))[around:-around] > 0
+    f0 = np.full(count, np.nan)
+    if kept.any():
+        hops = signal[edge:-edge].reshape(count, hop)[kept]
+        f0[kept] = _pitch(np.concatenate((signal[:edge], hops.ravel(), signal[-edge:])), MAIN)
+    return np.where(audible, f0, np.nan)
+
+
+def _pitch(signal: np.ndarray, analysis: Analysis, every: int = 1) -> np.ndarray:
+    rate, floor, accurate = analysis
     # Praat keeps at least ceiling/floor candidates, though it seeks them at any frequency. So the
     # true ceiling is given only to the path finder.
-    pitch = _sound(np.pad(covered, margin), rate).to_pitch_ac(
+    pitch = _sound(signal, rate).to_pitch_ac(
         every * HOP_SECONDS, floor, CANDIDATES, accurate, pitch_ceiling=CANDIDATES * floor
     )
     pitch.path_finder(ceiling=HIGHEST_HZ)
@@ -86,6 +124,9 @@ def _pitch(samples: np.ndarray, analysis: Analysis, every: int = 1) -> np.ndarra
     return np.where((f0 > 0) & (f0 < HIGHEST_HZ), f0, np.nan)
 
 
-def _sound(samples: np.ndarray, rate: int) -> parselmouth.Sound:
-    resampled = samples if rate == RATE else soxr.resample(samples, RATE, rate)
-    return parselmouth.Sound(resampled.astype(float), rate)
+def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
+    return samples if rate == RATE else soxr.resample(samples, RATE, rate)
+
+
+def _sound(signal: np.ndarray, rate: int) -> parselmouth.Sound:
+    return parselmouth.Sound(signal.astype(float), rate)

@@ -112,3 +112,15 @@ def test_resampling_and_fewer_candidates_keep_97_percent_within_1_percent(speech
     voicing, close = agreement(quick, [praat.track(clip) for clip in speech], 0.01)
     assert close >= 0.97
     assert voicing >= 0.97
+
+
+@pytest.mark.parametrize("quiet", [0, 0.003, 0.012, 0.03])
+def test_cutting_out_pauses_leaves_praat_s_contour_as_it_is(quiet):
+    # Faint vowels are the hardest pauses: perfectly periodic, and around the threshold of silence.
+    pause = np.float32(quiet) * voices.vowel(200, 0.5)
+    parts = [pause, voices.vowel(120, 0.3), pause, voices.vowel(260, 0.2), pause]
+    samples = condition(np.concatenate(parts)).samples
+    signal = praat._with_margins(samples, praat.MAIN)
+    np.testing.assert_array_equal(
+        praat._pitch_outside_pauses(signal, frame_count(samples)), praat._pitch(signal, praat.MAIN)
+    )
