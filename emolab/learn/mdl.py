@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from emolab.learn._solvers.cut_points import Discretizer, midpoints
+from emolab.learn._solvers.cut_points import Discretizer
 from emolab.learn._solvers.nominal import FLOATS_WITH_NAN
 from emolab.learn.tags import Abilities
 
@@ -61,16 +61,38 @@ class MDLCutter:
 
     def cut_points(self, column: np.ndarray) -> np.ndarray:
         values = np.array(column, dtype=np.float64)
-        order = values.argsort()
-        values, labels = values[order], self._labels[order]
-        boundaries = []
-        spans = [(0, int(values.searchsorted(np.nan)))]  # NaN sorts last
-        while spans:
-            start, stop = spans.pop()
-            if below := _accepted_boundary(values[start:stop], labels[start:stop], *self._settings):
-                boundaries.append(start + below)
-                spans += [(start, start + below), (start + below, stop)]
-        return midpoints(values, sorted(boundaries))
+        return _cut_points(values, values.argsort(), self._labels, *self._settings)
+
+
+@numba.njit(cache=True)
+def _cut_points(
+    column: np.ndarray,
+    order: np.ndarray,
+    classes: np.ndarray,
+    n_classes: int,
+    xlogx: np.ndarray,
+    better_encoding: bool,
+) -> np.ndarray:
+    """The midpoints at the accepted boundaries, ascending. `order` sorts `column`, NaN last."""
+    values, labels, known = np.empty(len(order)), np.empty(len(order), np.intp), 0
+    for i in range(len(order)):
+        values[i], labels[i] = column[order[i]], classes[order[i]]
+        known += not math.isnan(values[i])
+    # The lowest span is cut until it is final; `stops` is a stack of the ends of those above it.
+    cuts, stops = np.empty(known), np.empty(known + 1, np.intp)
+    stops[0], depth, start, found = known, 0, 0, 0
+    while depth >= 0:
+        span = slice(start, stops[depth])
+        below = _accepted_boundary(values[span], labels[span], n_classes, xlogx, better_encoding)
+        if below:
+            depth += 1
+            stops[depth] = start + below
+        else:
+            start, depth = stops[depth], depth - 1
+            if start < known:
+                cuts[found] = (values[start - 1] + values[start]) / 2
+                found += 1
+    return cuts[:found].copy()
 
 
 @numba.njit(cache=True)

@@ -119,10 +119,17 @@ def _best_first(start: _Subset, patience: int) -> _Subset:
         # In column order, each must beat the best so far by a margin: this is not quite argmax.
         while (better := merits - best.merit > _MIN_GAIN).any():
             best, stale = parent.plus(int(better.argmax())), 0
-        leaders = np.argsort(-merits, kind="stable")[:patience]
+        leaders = _leaders(merits, patience)
         waiting += [parent.plus(int(feature)) for feature in leaders if merits[feature] >= 0]
         waiting = sorted(waiting, key=lambda subset: -subset.merit)[:patience]
     return best
+
+
+def _leaders(merits: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` highest stand, best first; on equal merit, the earlier."""
+    least = -np.sort(-merits)[:count][-1]
+    contenders = np.flatnonzero(~(merits < least))
+    return contenders[np.argsort(-merits[contenders], kind="stable")[:count]]
 
 
 def _add_locally_predictive(subset: _Subset) -> _Subset:

@@ -21,8 +21,10 @@ def midpoints(ordered: np.ndarray, boundaries: ArrayLike) -> np.ndarray:
 def interval_codes(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """How many cuts lie below each value, so one equal to a cut goes down. NaN stays NaN."""
     values = np.ascontiguousarray(values)
-    codes = (values > cuts[:, None]).sum(axis=0, dtype=np.float32)
-    codes[np.isnan(values)] = np.nan
+    codes = np.where(np.isnan(values), np.float32(np.nan), np.float32(0))
+    # Most features have no cut or one. As an array, a cut is compared in float64.
+    for cut in cuts[:, None]:
+        codes += values > cut
     return codes
 
 

@@ -1,5 +1,6 @@
 """Nominal columns: whole-number codes from 0, with NaN for a missing value."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +17,8 @@ FLOATS_WITH_NAN: dict[str, Any] = {
 }
 MISSING = -1
 _HIGHEST_CODE = np.iinfo(np.int16).max - 1
+# Columns are converted together up to this many cells: a short one is mostly overhead.
+_BLOCK_CELLS = 2**15
 
 
 def discrete_mask(discrete: ArrayLike, n_features: int) -> np.ndarray:
@@ -51,7 +54,10 @@ class Nominal:
     @classmethod
     def of(cls, columns: Iterable[np.ndarray], rows: int, min_size: ArrayLike = 1) -> Self:
         """From one array of float codes per column."""
-        codes = np.fromiter(map(as_codes, columns), dtype=np.dtype((np.int16, (rows,))))
+        columns, width = iter(columns), 1 + _BLOCK_CELLS // max(rows, 1)
+        blocks = iter(lambda: list(itertools.islice(columns, width)), [])
+        converted = itertools.chain.from_iterable(as_codes(np.array(block)) for block in blocks)
+        codes = np.fromiter(converted, dtype=np.dtype((np.int16, (rows,))))
         return cls(codes, np.maximum(codes.max(axis=1, initial=0) + 1, min_size).astype(np.intp))
 
     @property
