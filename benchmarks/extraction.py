@@ -1,4 +1,4 @@
-"""The papers' feature groups beside openSMILE, decoding included, and their scaling."""
+"""The classical feature groups beside openSMILE, decoding included, and their scaling."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ import numpy as np
 import opensmile
 import pandas as pd
 import soundfile
+import yaml
 
 from benchmarks.timing import Limit, Row, cpu_seconds, wall_seconds
 from emolab.api.extracting import make_groups
@@ -18,7 +19,8 @@ from emolab.features.group import FeatureGroup
 from emolab.locations import data_folder
 from emolab.parallel import Workers
 
-PEERS = {"std+vq+int": ("eGeMAPSv02", 3), "vogt": ("ComParE_2016", 2)}
+PEERS = {"std+vq+int": ("eGeMAPSv02", 6.5), "vogt": ("ComParE_2016", 3)}
+BEST_CLASSIC = Path(__file__).parents[1] / "experiments" / "best_classic.yaml"
 #: Both sides take turns on this many shares of the corpus, so that they meet the same machine.
 TURNS = 10
 
@@ -39,6 +41,13 @@ def measure() -> Iterator[Row | Limit]:
             1.5,
             "×",
         )
+
+    experiment = yaml.safe_load(BEST_CLASSIC.read_text())
+    groups = make_groups(experiment["features"], experiment["group"])
+    theirs, ours = _beside_opensmile(groups, "ComParE_2016", files)
+    count = sum(len(group.columns()) for group in groups)
+    work = f"`best_classic`'s {count:,} features on EmoDB, one core"
+    yield Row(work, "openSMILE ComParE_2016", theirs, ours, 4)
 
 
 def _beside_opensmile(groups: list[FeatureGroup], peer: str, files: list[Path]) -> np.ndarray:

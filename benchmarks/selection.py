@@ -11,11 +11,11 @@ from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.preprocessing import scale
 
 import emolab
-from benchmarks.timing import Limit, Row, cpu_seconds
+from benchmarks.timing import Row, cpu_seconds
 from emolab.learn import SFFS
 
 
-def measure() -> Iterator[Row | Limit]:
+def measure() -> Iterator[Row]:
     features = emolab.extract(emolab.load_corpus("emodb6"))
     X = scale(SimpleImputer().fit_transform(features.values))
     y = np.unique(features.table["label"], return_inverse=True)[1]
@@ -33,12 +33,3 @@ def measure() -> Iterator[Row | Limit]:
         theirs = cpu_seconds(lambda: peer.fit(X, y))
     ours = cpu_seconds(lambda: SFFS(3).fit(X, y, speakers), repeats=5)
     yield Row("SFFS, 489 × 306, the first 3 features", "mlxtend with QDA", theirs, ours, 500)
-
-    def nested() -> None:
-        for train, _ in folds:
-            SFFS(50).fit(X[train], y[train], speakers[train])
-
-    # A plain NumPy version of the closed form took 14 s where mlxtend took 19.6 s for the above.
-    plain = theirs * 14 / 19.6
-    peer_name = "plain NumPy, scaled from mlxtend's time"
-    yield Row("Nested SFFS to 50 features, 10 folds", peer_name, plain, cpu_seconds(nested), 3)

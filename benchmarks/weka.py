@@ -1,4 +1,4 @@
-"""MDL and CFS beside Weka on EmoDB's `vogt` features, and on a table of AIBO's training size."""
+"""MDL and CFS beside Weka on EmoDB's `vogt` features, and on noisy tables made from them."""
 
 import re
 import tempfile
@@ -17,6 +17,9 @@ from tests import weka
 AIBO_TRAINING_ROWS = 9959
 #: In standard deviations. With this much, CFS selects about 150 features, as it does on AIBO.
 NOISE = 4
+#: Weka's time falls with the size of the subset, and ours hardly does, so this is the hardest
+#: table. With this noise, CFS selects about 35 features.
+SMALL_CLASSES, SMALL_ROWS, SMALL_NOISE = 5, 500, 2.5
 
 
 def measure() -> Iterator[Row]:
@@ -24,10 +27,20 @@ def measure() -> Iterator[Row]:
     X, y = scale(features.values.to_numpy(float)), features.table["label"].to_numpy(str)
     yield _compare("EmoDB", X, y)
 
+    grown = _with_noise(X, y, AIBO_TRAINING_ROWS, NOISE)
+    yield _compare("EmoDB's rows repeated with noise", *grown)
+
+    few = np.isin(y, np.unique(y)[:SMALL_CLASSES])
+    small = _with_noise(X[few], y[few], SMALL_ROWS, SMALL_NOISE)
+    yield _compare("five of EmoDB's classes with noise", *small)
+
+
+def _with_noise(
+    X: np.ndarray, y: np.ndarray, count: int, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
-    rows = rng.integers(len(X), size=AIBO_TRAINING_ROWS)
-    grown = X[rows] + NOISE * rng.normal(size=(len(rows), X.shape[1]))
-    yield _compare("EmoDB's rows repeated with noise", grown, y[rows])
+    rows = rng.integers(len(X), size=count)
+    return X[rows] + noise * rng.normal(size=(count, X.shape[1])), y[rows]
 
 
 def _compare(name: str, X: np.ndarray, y: np.ndarray) -> Row:
