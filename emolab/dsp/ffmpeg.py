@@ -35,7 +35,7 @@ def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator["FFmpegDecod
     unreadable = HEADERLESS if Path(file.name).suffix.lower() in HEADERLESS_SUFFIXES else UNREADABLE
     file.seek(0)
     try:
-        container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+        container = av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(unreadable) from error
     with container:
