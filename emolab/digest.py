@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from emolab.large import by_rows
+
 
 def digest(*parts: object) -> str:
     """16 hex digits that depend only on `parts`: numeric arrays, or JSON data."""
@@ -18,7 +20,8 @@ def digest(*parts: object) -> str:
         if isinstance(part, np.ndarray):
             if isinstance(previous, np.ndarray):  # or where one ends would not count
                 hasher.update(repr(previous.shape).encode())
-            hasher.update(np.ascontiguousarray(part).data)
+            for rows in by_rows(part.shape) if part.ndim == 2 else [...]:
+                hasher.update(np.ascontiguousarray(part[rows]).data)
         else:
             hasher.update(json.dumps(part, sort_keys=True, default=str).encode())
     return hasher.hexdigest()[:16]

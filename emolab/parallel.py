@@ -1,18 +1,29 @@
 """One way to spread tasks over local cores or a Dask cluster."""
 
+import functools
+import mmap
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from emolab import progress
 from emolab.errors import UserError, import_extra
 from emolab.forking import CAN_FORK, forked_pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+POLL_SECONDS = 0.25
+
+_cores: ContextVar[int] = ContextVar("cores", default=1)
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,8 @@ class Workers:
 
     jobs: int | None = None
     cluster: str | None = None
+    #: Fewer processes than `jobs`, where each needs much memory. They share the cores.
+    most_processes: int | None = None
 
     def __post_init__(self) -> None:
         if self.jobs not in (None, -1) and not (isinstance(self.jobs, int) and self.jobs > 0):
@@ -41,17 +54,46 @@ class Workers:
 
         Every task runs with one BLAS thread, so that no result depends on `jobs`.
         """
-        processes = min(self.count, len(tasks))
+        processes = max(1, min(self.count, len(tasks), self.most_processes or self.count))
         if self.cluster and tasks:
-            yield from _on_cluster(self.cluster, function, tasks)
-        elif processes > 1 and CAN_FORK:
-            yield from _on_forks(processes, function, tasks)
-        elif processes > 1:
+            yield from _counted(_on_cluster(self.cluster, function, tasks), len(tasks))
+        elif processes > 1 and not CAN_FORK:
             run = joblib.Parallel(processes, return_as="generator")
-            yield from run(joblib.delayed(_on_one_thread)(task, function) for task in tasks)
+            calls = (joblib.delayed(_on_one_thread)(task, function) for task in tasks)
+            yield from _counted(run(calls), len(tasks))
         else:
-            with threadpool_limits(1):
-                yield from map(function, tasks)
+            with on_cores(self.count // processes):
+                if processes > 1:
+                    yield from _on_forks(processes, function, tasks)
+                else:
+                    yield from map(function, progress.tracked(tasks))
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """With one BLAS thread, whose sums have one order, and `count` threads for `on_threads`."""
+    before = _cores.get()
+    _cores.set(count)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        _cores.set(before)
+
+
+def on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """Results in the tasks' order, from the cores that this process has been given."""
+    if min(_cores.get(), len(tasks)) < 2:
+        yield from map(function, progress.tracked(tasks))
+        return
+    with ThreadPoolExecutor(_cores.get()) as pool:
+        yield from _counted(pool.map(function, tasks), len(tasks))
+
+
+def _counted(results: Iterator[Result], count: int) -> Iterator[Result]:
+    for done, result in enumerate(results, 1):
+        progress.advance(done / count)
+        yield result
 
 
 def _on_one_thread(task: Task, function: Callable[[Task], Result]) -> Result:
@@ -77,20 +119,30 @@ _inherited: Callable[[Any], Any]
 
 
 def _on_forks(processes: int, function: Callable, tasks: Sequence) -> Iterator:
+    # How far each task has got, in memory that the workers share.
+    shares = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)))
+
+    def call(number: int) -> Any:
+        with progress.heard_by(functools.partial(shares.put, number)), progress.part(0, 1):
+            return function(tasks[number])
+
     def inherit() -> None:
         global _inherited
-        _inherited = function
+        _inherited = call
 
-    with threadpool_limits(1), forked_pool(processes, inherit) as pool:
-        futures = [pool.submit(_call_inherited, task) for task in tasks][::-1]
+    with forked_pool(processes, inherit) as pool:
+        futures = [pool.submit(_call_inherited, number) for number in range(len(tasks))][::-1]
         try:
             while futures:
-                yield futures.pop().result()
+                finished = wait(futures[-1:], POLL_SECONDS).done
+                progress.advance(shares.mean())
+                if finished:
+                    yield futures.pop().result()
         except BrokenProcessPool as error:
             raise UserError(
                 "A worker process died. If it ran out of memory, use fewer jobs."
             ) from error
 
 
-def _call_inherited(task: Any) -> Any:
-    return _inherited(task)
+def _call_inherited(number: int) -> Any:
+    return _inherited(number)

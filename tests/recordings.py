@@ -31,12 +31,12 @@ def encode(path, samples, kind=None):
         picture = None
         if path.name.startswith("video"):
             picture = container.add_stream("mpeg4", 1, width=16, height=16)
-            picture.thread_count = 1
+            picture.codec_context.thread_count = 1
         sound = container.add_stream(codec, rate, layout="mono")
-        sound.bit_rate = 48_000
-        sound.thread_count = 1  # a test that forks must inherit no threads
+        sound.codec_context.bit_rate = 48_000
+        sound.codec_context.thread_count = 1  # a test that forks must inherit no threads
         if options.get("write_xing"):
-            sound.options = {"abr": "1"}
+            sound.codec_context.options = {"abr": "1"}
         if picture:
             container.mux(picture.encode(av.VideoFrame(16, 16)) + picture.encode())
         stored = soxr.resample(samples.astype(np.float32), RATE, rate)

@@ -8,5 +8,5 @@ last_layer: null  # no layer above it is loaded or run; null is the model's last
 statistics: [mean, std]  # over time; any of mean, std, max, min
 absolute_level: true  # false brings every clip to one level and to the band of 50 to 7,000 Hz
 trim: false  # true leaves out the silence before and after the speech
-precision: auto  # float32 or bfloat16; auto takes bfloat16 on CPUs that compute it natively
+precision: auto  # float32, bfloat16 or int8; auto takes the quickest that is known to cost no accuracy
 device: cpu  # a torch device, such as cuda

@@ -6,3 +6,4 @@ pooling: 0.9 # the regularisation of that Gaussian
 shrinkage: 0.3
 max_folds: 10
 max_candidates: 2000 # wider tables are first cut by F ratio; null searches them all
+max_rows: 10000  # a longer table is searched on a sample of this many rows; null takes all

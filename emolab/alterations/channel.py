@@ -134,7 +134,7 @@ def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: i
     with av.open(file, "w", format=container) as output:
         stream: Any = output.add_stream(encoder, rate=rate, layout="mono", bit_rate=bits)
         # Threads would hang a forked worker.
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         output.mux([*stream.encode(frame), *stream.encode(None)])
     file.seek(0)
     resampler = av.AudioResampler("flt", "mono", rate, threads=1)

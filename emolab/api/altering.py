@@ -10,7 +10,7 @@ from emolab.api.features import Features
 from emolab.errors import UserError
 from emolab.features import extraction
 from emolab.features.altered import Alteration, Altered, limited
-from emolab.features.group import FeatureGroup, split_by_group
+from emolab.features.group import FeatureGroup
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
 
@@ -20,7 +20,6 @@ def with_copies(
     augmentation: Sequence[Alteration],
     conditions: Mapping[str, Alteration],
     workers: Workers,
-    progress: extraction.Progress | None = None,
 ) -> Features:
     """In one pass over the audio, and through the cache."""
     alterations = [*augmentation, *conditions.values()]
@@ -28,8 +27,7 @@ def with_copies(
         return features
     if not features.groups:
         raise UserError("augmentation and conditions alter audio, and a feature table has none.")
-    layers = measured(features, features.groups, alterations, workers, progress)
-    tables = [pd.concat(own, axis=1) for own in layers]
+    tables = measured(features, [features.groups], alterations, workers)
     tested = dict(zip(conditions, tables[len(augmentation) :], strict=True))
     return dataclasses.replace(
         features, copies=tuple(tables[: len(augmentation)]), conditions=tested
@@ -38,22 +36,18 @@ def with_copies(
 
 def measured(
     features: Features,
-    groups: Sequence[FeatureGroup],
+    sets: Sequence[Sequence[FeatureGroup]],
     alterations: Sequence[Alteration | None],
     workers: Workers,
-    progress: extraction.Progress | None = None,
-) -> list[list[pd.DataFrame]]:
-    """For each alteration (None: the audio as it is), each group's values for these rows."""
-    plain = limited(groups, features.bandwidth)
-    wanted = [Altered(g, change) if change else g for change in alterations for g in plain]
-    table = features.table
-    found = extraction.extract(
-        table, wanted, cache=feature_cache(), workers=workers, progress=progress
-    )
-    if found.problems:
-        raise unusable(table.loc[list(found.problems)].assign(cause=found.problems.values()))
-    blocks = iter(split_by_group(found.values.to_numpy(), wanted))
-    return [
-        [pd.DataFrame(next(blocks), columns=group.column_names(), copy=False) for group in groups]
-        for _ in alterations
+) -> list[pd.DataFrame]:
+    """For each set of groups in turn, a table for each alteration (None: the audio as it is)."""
+    wanted = [
+        [Altered(group, change) if change else group for group in limited(own, features.bandwidth)]
+        for own in sets
+        for change in alterations
     ]
+    found = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
+    if found.problems:
+        rows = features.table.loc[list(found.problems)]
+        raise unusable(rows.assign(cause=found.problems.values()))
+    return found.tables

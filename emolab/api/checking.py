@@ -18,6 +18,7 @@ from emolab.features.copies import row_identities
 from emolab.features.inspection import Inspection, fingerprints, identities, suspects
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
+from emolab.progress import tracked, watched
 
 FORMAT = ["sample rate", "channel count", "format"]
 
@@ -53,7 +54,6 @@ def check(
     corpus: Corpus,
     *,
     jobs: int | Workers | None = None,
-    progress: extraction.Progress | None = None,
 ) -> Check:
     """Look a corpus over before any training. Unusable files are findings, not errors."""
     table = corpus.table
@@ -67,9 +67,8 @@ def check(
         cache=feature_cache(),
         workers=Workers.of(jobs),
         stop_at_limit=False,
-        progress=progress,
     )
-    inspected, headers = extracted.values, _headers(table["file"])
+    [inspected], headers = extracted.tables, _headers(table["file"])
     level = inspected["audio.level"]
     audio = headers[FORMAT].assign(
         duration=inspected["audio.seconds"],
@@ -123,10 +122,11 @@ def _shared_audio(table: pd.DataFrame, shared: pd.Series) -> list[tuple[int, str
     ]
 
 
+@watched("Reading the recordings' headers")
 def _headers(files: pd.Series) -> pd.DataFrame:
     """A row for each of `files`, blank if it cannot be read."""
     rows = {}
-    for file in files.unique():
+    for file in tracked(files.unique().tolist()):
         with suppress(AudioError):
             header = read_header(file)
             rows[file] = (header.rate, header.channels, header.format, header.truncated)

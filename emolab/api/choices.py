@@ -16,11 +16,14 @@ from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.sklearn_splitters import FromScikitLearn
 from emolab.evaluation.speaker_normalization import check_speakers
 from emolab.features.altered import Alteration
+from emolab.speakers import identified
 
 #: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
 Named: TypeAlias = str | Mapping[str, Any]
 Choice: TypeAlias = Named | BaseEstimator | None
 CORPUS_WEIGHTS = ("equal", "size")
+#: With more speakers, leaving each one out would take a hundred fits or more to no gain.
+MOST_LEFT_OUT, SPEAKER_FOLDS = 100, {"name": "speaker_kfold", "folds": 10}
 
 
 def make_recipe(
@@ -52,8 +55,11 @@ def make_recipe(
     )
 
 
-def default_protocol(table: pd.DataFrame) -> str:
-    return "split" if table["fold"].nunique() > 1 else "loso"
+def default_protocol(table: pd.DataFrame) -> dict[str, Any]:
+    if table["fold"].nunique() > 1:
+        return {"name": "split"}
+    speakers = table["speaker"][identified(table["speaker"])].nunique()
+    return {"name": "loso"} if speakers <= MOST_LEFT_OUT else dict(SPEAKER_FOLDS)
 
 
 def make_protocol(choice: Any, seed: int = 0) -> Splitter:

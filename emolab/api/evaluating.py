@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from emolab.api.altering import with_copies
 from emolab.api.choices import (
+    MOST_LEFT_OUT,
+    SPEAKER_FOLDS,
     Named,
     default_protocol,
     make_conditions,
@@ -22,6 +24,7 @@ from emolab.errors import UserError
 from emolab.evaluation.adaptation import Unlabelled
 from emolab.evaluation.adapted import Adapted
 from emolab.evaluation.fitted import Learner
+from emolab.evaluation.footprint import affordable
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.probes.choices import BinCounts, ChosenSettings, SelectedFeatures
@@ -34,10 +37,14 @@ from emolab.evaluation.protocols import LeaveCorpusOut, Splitter
 from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation, Probe
 from emolab.features.altered import Alteration
-from emolab.features.extraction import Progress
 from emolab.interrupts import interruptible
 from emolab.learn.tags import abilities
 from emolab.parallel import Workers
+
+MANY_SPEAKERS = (
+    f"With more than {MOST_LEFT_OUT} speakers, the default protocol is ten speaker folds. "
+    "protocol=loso leaves out one speaker at a time."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Design:
     adaptation: Unlabelled | None
     optimistic: bool
     learning_curve: bool
+    remarks: tuple[str, ...]
 
     @classmethod
     def of(
@@ -74,20 +82,27 @@ class Design:
             raise UserError("optimistic=true takes classes or a single target, and no adaptation.")
         if learning_curve and corpus.table["speaker"].nunique() < 3:
             raise UserError("learning_curve=true needs three speakers or more.")
+        usual = default_protocol(corpus.table)
+        splitter = make_protocol(usual if protocol is None else protocol, seed)
+        in_tens = usual == SPEAKER_FOLDS and splitter == make_protocol(usual, seed)
         return cls(
             recipe,
-            make_protocol(default_protocol(corpus.table) if protocol is None else protocol, seed),
+            splitter,
             make_optional("augmentation", augmentation, seed) or (),
             make_conditions(conditions, seed),
             method,
             optimistic,
             learning_curve,
+            (MANY_SPEAKERS,) if in_tens else (),
         )
 
-    def altered(
-        self, data: Features, workers: Workers, progress: Progress | None = None
-    ) -> Features:
-        return with_copies(data, self.augmentation, self.conditions, workers, progress)
+    def altered(self, data: Features, workers: Workers) -> Features:
+        self.within_means(workers, data.values.shape)
+        return with_copies(data, self.augmentation, self.conditions, workers)
+
+    def within_means(self, workers: Workers, shape: tuple[int, int]) -> Workers:
+        """For features of this shape. Work that this machine cannot hold is refused."""
+        return affordable(workers, self.recipe, shape[0] * (1 + len(self.augmentation)), shape[1])
 
     def learner(self, recipe: Recipe) -> Learner:
         return Adapted(recipe, self.adaptation) if self.adaptation else recipe
@@ -103,7 +118,7 @@ class Design:
     ) -> Evaluation:
         """`data` comes from `altered`."""
         recipe = dataclasses.replace(self.recipe, memo=memo)
-        learner = self.learner(recipe)
+        learner, workers = self.learner(recipe), self.within_means(workers, data.values.shape)
         probes = [
             *([] if self.adaptation else [SubsetSizes()]),  # whose outputs are never adapted
             *(SelectedFeatures(), BinCounts(), ChosenSettings()),
@@ -117,9 +132,10 @@ class Design:
             probes.append(LearningCurve(learner, recipe.seed))
         if isinstance(self.splitter, LeaveCorpusOut) and self.splitter.matrix:
             probes.append(TransferMatrix(learner))
-        return cross_validate(
+        evaluation = cross_validate(
             learner, data, self.splitter, probes, workers=workers, head_start=head_start
         )
+        return dataclasses.replace(evaluation, remarks=self.remarks)
 
 
 def probes_for(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emolab import catalog
+from emolab import catalog, large
 from emolab.api.bands import band_notes, stated_band
 from emolab.api.confounds import common_bandwidth, looks_narrow, pilot_rows
 from emolab.api.features import Features, GroupSettings
@@ -55,7 +55,6 @@ def extract(
     skip_bad_files: bool = False,
     bandwidth: Band | str | None = "auto",
     jobs: int | Workers | None = None,
-    progress: extraction.Progress | None = None,
 ) -> Features:
     """The features of every utterance, from the cache where it has them.
 
@@ -74,8 +73,6 @@ def extract(
         goes with the label, and otherwise, as with None, everything.
     jobs : int, optional
         Processes; all cores by default.
-    progress : callable, optional
-        Is called with the utterances done, and their number.
 
     Returns
     -------
@@ -94,7 +91,7 @@ def extract(
     if corpus.features is not None:
         if hz:
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
-        values = _ready_made(corpus.features, features)
+        values = large.take(corpus.features, columns=ready_made_columns(corpus.features, features))
         return _noting_copies(
             Features(corpus, values, row_identities(corpus.features, corpus.table))
         )
@@ -105,23 +102,22 @@ def extract(
         cache=feature_cache(),
         workers=Workers.of(jobs),
         stop_at_limit=not skip_bad_files,
-        progress=progress,
     )
     if bandwidth == "auto":
         # One pass decodes each file once. Only a corpus that shows cut-offs is inspected first.
-        pilot = measure(corpus.take(pilot_rows(corpus)).table, [inspection], progress=None)
-        if looks_narrow(pilot.values):
-            hz = common_bandwidth(corpus, measure(table, [inspection]).values)
-    extracted = measure(table, [inspection, *limited(groups, hz)])
+        pilot = measure(corpus.take(pilot_rows(corpus)).table, [inspection])
+        if looks_narrow(pilot.tables[0]):
+            hz = common_bandwidth(corpus, measure(table, [inspection]).tables[0])
+    extracted = measure(table, [inspection], limited(groups, hz))
     skipped = table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
     if len(skipped) and (not skip_bad_files or len(skipped) == len(table)):
         raise unusable(skipped)
-    audio = extracted.values.iloc[:, : len(inspection.columns())]
+    audio = extracted.tables[0]
     common = common_bandwidth(corpus, audio)
     if bandwidth == "auto" and common != hz:  # the pilot missed every narrow recording
         hz = common
-        extracted = measure(table, [inspection, *limited(groups, hz)])
-    values = extracted.values.iloc[:, len(inspection.columns()) :]
+        extracted = measure(table, [inspection], limited(groups, hz))
+    values = extracted.tables[1]
     usable = ~corpus.table.index.isin(skipped.index)
     findings = {
         "were left out as unusable": ~usable,
@@ -168,18 +164,21 @@ def naming(rows: pd.DataFrame, finding: str) -> str:
 
 
 def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarray:
-    blocks = split_by_group(np.isnan(values), groups)
-    return np.any([block.mean(axis=1) > 0.75 for block in blocks], axis=0)
+    found = np.zeros(len(values), dtype=bool)
+    for rows in large.by_rows(values.shape):
+        for missing in split_by_group(np.isnan(values[rows]), groups):
+            found[rows] |= missing.mean(axis=1) > 0.75
+    return found
 
 
-def _ready_made(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> pd.DataFrame:
-    """A feature table's columns: all of them, unless other groups than the default are named."""
+def ready_made_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:
+    """A mask of a feature table's columns: all, unless other groups than the default are named."""
     if not isinstance(features, str) or features == catalog.default("features"):
-        return values
+        return np.ones(values.shape[1], dtype=bool)
     chosen = [values.columns.str.startswith(f"{name}.") for name in features.split("+")]
     if not all(columns.any() for columns in chosen):
         raise UserError(f"The table lacks columns for features={features}. Leave features unset.")
-    return values.loc[:, np.any(chosen, axis=0)]
+    return np.any(chosen, axis=0)
 
 
 def _noting_copies(features: Features) -> Features:

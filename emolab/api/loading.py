@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from emolab import catalog
+from emolab import catalog, large
 from emolab.api.corpus import load_one
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.filtering import filtered, filters_of
@@ -181,5 +181,5 @@ def _with_named_corpora(corpus: Corpus) -> Corpus:
     # In one order, however they were listed.
     order = np.argsort(spelled.to_numpy(), kind="stable")
     table = corpus.table.assign(corpus=spelled).iloc[order].reset_index(drop=True)
-    values = None if corpus.features is None else corpus.features.iloc[order].reset_index(drop=True)
+    values = None if corpus.features is None else large.take(corpus.features, order)
     return replace(corpus, table=table, features=values)

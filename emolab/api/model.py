@@ -16,6 +16,7 @@ from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.loading import load_corpus
 from emolab.api.recordings import Batch, Recordings, audio_paths
+from emolab.blocks import Blocks
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.bandwidth import Band
 from emolab.dsp.samples import RATE, from_array, from_stream
@@ -26,10 +27,11 @@ from emolab.evaluation.adapted import Adapter
 from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.tasks.classes import Classes
 from emolab.features.altered import limited
-from emolab.features.extraction import Progress, measure_all
+from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup
 from emolab.interrupts import interruptible
 from emolab.parallel import Workers
+from emolab.progress import uncounted, watched
 
 # Files up to this length, or up to the longest training utterance, are one utterance.
 WHOLE_SECONDS = 30.0
@@ -89,6 +91,7 @@ class Model:
         return replace(self.fitted, adapt=Adapter(method)) if method else self.fitted
 
     @interruptible()
+    @watched("Labelling")
     def predict(
         self,
         audio: str | Path | Iterable[str | Path] | Corpus | pd.DataFrame,
@@ -97,7 +100,6 @@ class Model:
         adaptation: Named | None = None,
         skip_bad_files: bool = False,
         jobs: int | Workers | None = None,
-        progress: Progress | None = None,
         cache: Path | None = None,
     ) -> pd.DataFrame:
         """Label files, folders or a corpus.
@@ -121,7 +123,7 @@ class Model:
             a file without speech. `attrs["notes"]` names such files, and those that were skipped.
         """
         fitted = self.adapted(adaptation)
-        recordings = Recordings(self._heard_groups, Workers.of(jobs), progress, cache)
+        recordings = Recordings(self._heard_groups, Workers.of(jobs), cache)
         if isinstance(audio, pd.DataFrame):
             audio = load_corpus(audio.assign(label="any"))
         if isinstance(audio, Corpus):
@@ -209,9 +211,9 @@ def _as_one(batches: Iterable[Batch]) -> Iterator[Batch]:
 def _outputs(fitted: Fitted, X: np.ndarray, spoken: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
     """Empty where nothing is spoken."""
     used = np.flatnonzero(spoken)
-    with threadpool_limits(1):
+    with threadpool_limits(1), uncounted():
         if len(used):
-            outputs = fitted.together(np.ascontiguousarray(X[used]), rows.iloc[used])
+            outputs = fitted.together(Blocks.of(X)[used], rows.iloc[used])
         else:  # an estimator takes no empty table, so a row stands in to give the columns
             outputs = fitted.outputs(X[:1])[:0]
     whole = outputs.set_axis(used).reindex(range(len(X))).fillna({"label": ""})

@@ -14,11 +14,12 @@ from emolab.corpora.files import audio_files, existing
 from emolab.dsp.audio import AudioError, read_blocks, read_header
 from emolab.dsp.segmentation import cut_at_pauses
 from emolab.errors import UserError
-from emolab.features.extraction import Progress, extract, measure_all, workers_for
+from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
 from emolab.features.speech import Speech
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
+from emolab.progress import advance, part, tracked, uncounted
 
 PIECES_AT_ONCE = 32
 FILES_AT_ONCE = 2000
@@ -47,7 +48,6 @@ def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
 class Recordings:
     groups: list[FeatureGroup]
     workers: Workers
-    progress: Progress | None = None
     cache: Path | None = None
     problems: dict[str, str] = field(default_factory=dict)
 
@@ -65,8 +65,16 @@ class Recordings:
             except AudioError as error:
                 self.problems[file] = str(error)
         short = [file for file in seconds if seconds[file] <= whole_seconds]
-        yield from self.utterances(pd.DataFrame({"file": short, "start": np.nan, "end": np.nan}))
-        for file in (file for file in seconds if seconds[file] > whole_seconds):
+        long = [file for file in seconds if seconds[file] > whole_seconds]
+        share = sum(map(seconds.__getitem__, short)) / (sum(seconds.values()) or 1)
+        with part(0, share):
+            whole = pd.DataFrame({"file": short, "start": np.nan, "end": np.nan})
+            yield from self.utterances(whole)
+        with part(share, 1):
+            yield from self._long({file: seconds[file] for file in long}, pause)
+
+    def _long(self, seconds: dict[str, float], pause: float) -> Iterator[Batch]:
+        for file in tracked(list(seconds), list(seconds.values())):
             try:
                 # Held back until the end: a file that fails half way is left out whole.
                 yield from list(self._in_pieces(file, seconds[file], pause))
@@ -75,7 +83,7 @@ class Recordings:
 
     def utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
         """Each row of `file`, `start` and `end` is one, however long."""
-        for first in range(0, len(table), FILES_AT_ONCE):
+        for first in tracked(range(0, len(table), FILES_AT_ONCE)):
             yield from self._whole(table[first : first + FILES_AT_ONCE].reset_index(drop=True))
 
     def _whole(self, rows: pd.DataFrame) -> Iterator[Batch]:
@@ -84,10 +92,9 @@ class Recordings:
             [Speech(), *self.groups],
             cache=self.cache or feature_cache(),
             workers=self.workers,
-            progress=self.progress,
         )
         self.problems |= {rows["file"][row]: cause for row, cause in extracted.problems.items()}
-        usable = extracted.values.drop(index=list(extracted.problems))
+        usable = extracted.tables[0].drop(index=list(extracted.problems))
         if len(usable):
             start = rows["start"][usable.index].fillna(0.0)
             places = {
@@ -106,13 +113,11 @@ class Recordings:
         workers, found = workers_for(self.groups, self.workers), False
         while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
             found = True
-            values = np.array(list(workers.map(measure, [piece.samples for piece in batch])))
+            with uncounted():
+                values = np.array(list(workers.map(measure, [piece.samples for piece in batch])))
             places = [(file, piece.start, piece.end, False) for piece in batch]
             yield pd.DataFrame(places, columns=["file", "start", "end", "silent"]), values
-            if self.progress:
-                self.progress(round(batch[-1].end), round(seconds))
-        if self.progress:
-            self.progress(round(seconds), round(seconds))
+            advance(batch[-1].end / seconds)
         if not found:
             width = sum(len(group.columns()) for group in self.groups)
             silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}

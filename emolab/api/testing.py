@@ -21,7 +21,6 @@ from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
-from emolab.features.extraction import Progress
 from emolab.interrupts import interruptible
 from emolab.parallel import Workers
 
@@ -71,7 +70,6 @@ def test(
     skip_bad_files: bool = False,
     seed: int = 0,
     jobs: int | Workers | None = None,
-    progress: Progress | None = None,
 ) -> ModelTest:
     """Score a trained model on every row of a labelled corpus.
 
@@ -115,9 +113,8 @@ def test(
         skip_bad_files=skip_bad_files,
         bandwidth=model.bandwidth,
         jobs=workers,
-        progress=progress,
     )
-    features = with_copies(features, (), changes, workers, progress)
+    features = with_copies(features, (), changes, workers)
     known = _can_be_scored(model, features.corpus)
     scored, probes = features.take(known), probes_for(features.corpus, changes, trains=False)
     learner = Trained(_AmongAll(fitted.task, fitted.pipelines, adapt=fitted.adapt))

@@ -3,8 +3,8 @@
 import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from emolab.api.evaluating import Design
 from emolab.api.features import Features
@@ -14,7 +14,8 @@ from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from emolab.evaluation.fitted import Fitted
 from emolab.interrupts import interruptible
-from emolab.parallel import Workers
+from emolab.parallel import Workers, on_cores
+from emolab.progress import watched
 from emolab.versions import versions
 
 
@@ -27,7 +28,7 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
     features : Features
         From `extract`.
     jobs : int, optional
-        Processes that measure altered copies; all cores by default.
+        Cores; all of them by default.
     **settings
         The steps, `augmentation`, `corpus_weights` and `seed`, as for `evaluate`.
 
@@ -45,11 +46,12 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
         raise UserError("train takes features, as in train(emolab.extract(corpus)).")
     design = Design.of(features.corpus, **settings)
     check_trainable(features.corpus, design)
-    return trained(design.altered(features, Workers.of(jobs)), design)
+    workers = Workers.of(jobs)
+    return trained(design.altered(features, workers), design, workers)
 
 
-def trained(features: Features, design: Design) -> Model:
-    with threadpool_limits(1):
+def trained(features: Features, design: Design, workers: Workers) -> Model:
+    with on_cores(workers.count), watched("Training"):
         fitted = design.recipe.fit(features.part())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -70,7 +72,7 @@ def trained(features: Features, design: Design) -> Model:
         list(features.groups),
         features.settings,
         Fitted(fitted.task, fitted.pipelines),
-        features.values.std(ddof=0).fillna(0).to_numpy(),
+        np.sqrt(features.part().blocks().moments()[1]),
         features.longest_seconds,
         provenance,
         features.bandwidth,

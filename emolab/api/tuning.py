@@ -25,10 +25,10 @@ from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.protocols import GivenFolds
 from emolab.evaluation.result import Evaluation
-from emolab.features.extraction import Progress
 from emolab.features.group import FeatureGroup
 from emolab.interrupts import interruptible
 from emolab.parallel import Workers
+from emolab.progress import watched
 from emolab.tuning.history import history
 from emolab.tuning.plan import plan
 from emolab.tuning.search import Announce, Outcome, Searcher
@@ -140,17 +140,17 @@ class TuningDesign:
         shelf: Shelf | None = None,
         slots: int = 1,
         announce: Announce = lambda *_: None,
-        progress: Progress | None = None,
     ) -> Tuning:
         """`data` has the base's features."""
         design, space, recipe = self.design, self.space, self.design.recipe
+        workers = design.within_means(workers, data.values.shape)
         outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
         sets = None
         if {"features", "group"} <= set(space.fixed):
-            data = design.altered(data, workers, progress)
+            data = design.altered(data, workers)
         else:
             sets = FeatureSets(data, design.augmentation)
-            sets.fetch(self._likely_groups(), workers, progress)
+            sets.fetch(self._likely_groups(), workers)
         with Memo.temporary() as memo:
 
             def realise(set_up: SetUp) -> tuple[Features, Learner]:
@@ -158,12 +158,15 @@ class TuningDesign:
                 own = make_recipe(data.corpus, seed=recipe.seed, **steps)
                 own = dataclasses.replace(own, memo=memo, equal_corpora=recipe.equal_corpora)
                 features = sets.get(set_up["features"], set_up["group"]) if sets else data
+                dataclasses.replace(design, recipe=own).within_means(workers, features.values.shape)
                 return features, design.learner(own)
 
             searcher = Searcher(
                 space, realise, self.trials, recipe.seed, memo, shelf or Shelf(), announce
             )
-            tuned, local = Tuned.searched(searcher, searches, workers, slots), Workers(workers.jobs)
+            with watched(f"Searching, {len(searches)} time(s)"):
+                tuned = Tuned.searched(searcher, searches, workers, slots)
+            local = dataclasses.replace(workers, cluster=None)
             probes = [Winners(), *probes_for(data.corpus, {})]
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
             features, untuned = realise(space.set_up(space.starts[0]))

@@ -1,7 +1,7 @@
 """One evaluation, logged as a run and shown in the terminal."""
 
 from emolab.app.config.composition import compose_config, hydra_context
-from emolab.app.config.setup import Setup, altered, features_of, workers_of
+from emolab.app.config.setup import Setup, features_of
 from emolab.app.tracking.logbook import Logbook
 from emolab.app.tracking.record import of_evaluation, opening
 from emolab.report import terminal
@@ -11,10 +11,10 @@ from emolab.report.summary import show_evaluation
 def run_single(overrides: list[str], store: Logbook) -> None:
     with hydra_context():
         setup = Setup.of(compose_config("run", overrides))
-    config, workers = setup.config, workers_of(setup.config)
+    config, workers = setup.config, setup.workers
     name, record = opening(config, setup.corpus)
     with store.run(name, record) as run_id:
-        features = altered(setup, features_of(config, setup.corpus), workers)
+        features = setup.design.altered(features_of(config, setup.corpus), workers)
         evaluation = setup.design.run(features, workers)
         store.log(run_id, of_evaluation(name, config, evaluation))
     show_evaluation(name, evaluation)

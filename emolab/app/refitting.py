@@ -42,8 +42,8 @@ def refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None) 
         features, design = features_of(setup.config, setup.corpus, quiet=True), setup.design
     _check_data(run, features)
     probe = Importance(column_groups(features, groups))
-    with _needing("data or code"), terminal.progress("Extracting altered copies") as progress:
-        data = with_copies(features, design.augmentation, {}, workers, progress)
+    with _needing("data or code"):
+        data = with_copies(features, design.augmentation, {}, workers)
     terminal.remark(["Fitting the run's folds again. importance=false does without."], "")
     return cross_validate(
         design.learner(design.recipe), data, design.splitter, [probe], workers=workers

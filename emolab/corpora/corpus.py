@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from emolab import large
+from emolab.blocks import Blocks
 from emolab.corpora.cells import as_text, examples, one_spelling, tidy
 from emolab.corpora.cleaning import cleaned
 from emolab.corpora.judgements.claims import Claims, names_in, rated_for
@@ -32,7 +34,7 @@ class Corpus:
     - `label`: with `targets`, "" where a row has no class;
     - `fold`: "" on every row, or train/dev/test, or the names of test folds;
     and then any others, as text. Only these are float64, with NaN where blank: each of `targets`,
-    and with soft labels `share_<class>`. So is `features`, row for row.
+    and with soft labels `share_<class>`. So is `features`, row for row, or float32 if large.
 
     `judgements` has a row for what one rater said of one utterance: `item`, `rater`, and `label`
     ("" for none) and/or targets. The table then has `item` too. Utterances and classes that were
@@ -53,7 +55,7 @@ class Corpus:
     def take(self, rows: ArrayLike) -> Self:
         """The rows where a boolean mask is true, numbered from 0 again."""
         mask = np.asarray(rows, dtype=bool)
-        features = None if self.features is None else self.features[mask].reset_index(drop=True)
+        features = None if self.features is None else large.take(self.features, mask)
         return replace(self, table=self.table[mask].reset_index(drop=True), features=features)
 
     def noting(self, *notes: str) -> Self:
@@ -152,10 +154,13 @@ def _in_file_order(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_finite_features(corpus: Corpus, features: pd.DataFrame) -> Corpus:
-    values = features.to_numpy(dtype=np.float64)
-    infinite = np.isinf(values)
-    if infinite.any():
-        values = np.where(infinite, np.nan, values)
-        columns = examples(features.columns[infinite.any(axis=0)])
-        corpus = corpus.noting(f"Took {infinite.sum()} infinite value(s) as missing: {columns}.")
-    return replace(corpus, features=pd.DataFrame(values, columns=features.columns, copy=False))
+    features = large.take(features)
+    infinite = sum(np.isinf(block).sum(axis=0) for block in large.blocks_of(features))
+    if np.any(infinite):
+        finite = Blocks.of(features.to_numpy()).then(lambda X: np.where(np.isinf(X), np.nan, X))
+        names, columns = features.columns, examples(features.columns[infinite > 0])
+        features = pd.DataFrame(
+            finite.write_to(large.empty(finite.shape)), columns=names, copy=False
+        )
+        corpus = corpus.noting(f"Took {np.sum(infinite)} infinite value(s) as missing: {columns}.")
+    return replace(corpus, features=features)

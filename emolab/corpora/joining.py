@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from emolab import large
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
@@ -142,4 +143,4 @@ def _joined_features(parts: Sequence[Corpus]) -> pd.DataFrame | None:
         return None
     if len(tables) < len(parts) or len({frozenset(table.columns) for table in tables}) > 1:
         raise UserError("A feature table can only be joined with tables of the same features.")
-    return pd.concat(tables, ignore_index=True)
+    return large.stacked(tables)

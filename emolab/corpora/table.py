@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
+from emolab import large
 from emolab.corpora.cells import as_text, examples
 from emolab.corpora.columns import headers
 from emolab.corpora.columns.headers import Columns, key
@@ -18,11 +19,13 @@ from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
+from emolab.progress import watched
 
 # What openSMILE calls every row unless it is told a name.
 _NO_NAME = ("unknown", "noname")
 
 
+@watched("Reading the feature table")
 def load(
     path: Locations = None,
     *,
@@ -127,7 +130,7 @@ def _stacked(tables: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
                 f"Only one of {paths[0].name} and {path.name} has the features {examples(odd)}. "
                 "Give both the same columns."
             )
-    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+    return tables[0] if len(tables) == 1 else large.stacked(tables)
 
 
 def _with_manifest(table: pd.DataFrame, listed: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -5,6 +5,7 @@ have memory, so a seek would give other samples than the whole file holds at tha
 """
 
 import itertools
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +36,9 @@ def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator["FFmpegDecod
     unreadable = HEADERLESS if Path(file.name).suffix.lower() in HEADERLESS_SUFFIXES else UNREADABLE
     file.seek(0)
     try:
-        container = av.open(file, "r", container_options=options)
+        # Only the reader of WAV takes ignore_length.
+        with warnings.catch_warnings(action="ignore", category=av.UnusedOptionWarning):
+            container = av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(unreadable) from error
     with container:

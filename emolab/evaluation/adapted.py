@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from emolab.blocks import Blocks
 from emolab.evaluation.adaptation import NOT_FOR_RATINGS, Unlabelled
 from emolab.evaluation.dataset import Part
 from emolab.evaluation.fitted import Fitted, Learner
@@ -28,7 +29,7 @@ class Adapter:
     method: Unlabelled
 
     def __call__(
-        self, task: Task, outputs: pd.DataFrame, X: np.ndarray, rows: pd.DataFrame
+        self, task: Task, outputs: pd.DataFrame, X: Blocks, rows: pd.DataFrame
     ) -> pd.DataFrame:
         """Each corpus by itself. Of `rows`, only the columns `speaker` and `corpus` are read."""
         if not isinstance(task, Classes):
@@ -39,7 +40,9 @@ class Adapter:
         adapted, notes = outputs.copy(), []
         for own in rows.groupby("corpus").indices.values():
             given = outputs.iloc[own, 1:].to_numpy(dtype=float)
-            probabilities, note = self.method.adapt(X[own], given, speakers[own])
+            probabilities, note = self.method.adapt(
+                np.asarray(X[own], np.float32), given, speakers[own]
+            )
             if note:
                 notes.append(note)
             else:

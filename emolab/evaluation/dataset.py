@@ -3,13 +3,15 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from emolab import large
+from emolab.blocks import Blocks
 from emolab.evaluation.shared_audio import linked_speakers
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.ratings import Ratings
@@ -68,9 +70,7 @@ class Dataset:
         """The rows where a boolean mask is true, as a dataset of their own."""
         mask = np.asarray(rows, dtype=bool)
 
-        def kept(values: pd.DataFrame) -> pd.DataFrame:
-            return values[mask].reset_index(drop=True)
-
+        kept = partial(large.take, rows=mask)
         return dataclasses.replace(
             self,
             corpus=self.corpus.take(mask),
@@ -99,7 +99,9 @@ class Part:
     def speakers(self) -> np.ndarray:
         return self.whole.voices.iloc[self.rows].to_numpy(dtype=str)
 
-    def matrix(self, values: pd.DataFrame | None = None) -> np.ndarray:
+    def blocks(self, values: pd.DataFrame | None = None) -> Blocks:
         """These rows of the dataset's features, or of `values` that lie beside them."""
-        chosen = (self.whole.values if values is None else values).to_numpy()[self.rows]
-        return np.ascontiguousarray(chosen, dtype=np.float64)
+        return Blocks.of((self.whole.values if values is None else values).to_numpy())[self.rows]
+
+    def matrix(self) -> np.ndarray:
+        return np.asarray(self.blocks())

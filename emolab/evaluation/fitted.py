@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from emolab.blocks import Blocks
 from emolab.evaluation.dataset import Part
 from emolab.evaluation.steps import Steps, transform
 from emolab.evaluation.tasks.task import Task
@@ -20,7 +21,7 @@ class Fitted:
     task: Task
     pipelines: dict[str, Steps]
     #: Changes the outputs for rows that are predicted together, given their features and table.
-    adapt: Callable[[Task, pd.DataFrame, np.ndarray, pd.DataFrame], pd.DataFrame] | None = field(
+    adapt: Callable[[Task, pd.DataFrame, Blocks, pd.DataFrame], pd.DataFrame] | None = field(
         default=None, kw_only=True
     )
 
@@ -34,16 +35,17 @@ class Fitted:
         )
 
     def predict(self, test: Part) -> pd.DataFrame:
-        return self.together(self.matrix(test), test.table.filter(["speaker", "corpus"]))
+        return self.together(self.blocks(test), test.table.filter(["speaker", "corpus"]))
 
-    def together(self, X: np.ndarray, rows: pd.DataFrame) -> pd.DataFrame:
+    def together(self, X: Blocks, rows: pd.DataFrame) -> pd.DataFrame:
         """`outputs`, adapted if it adapts. `attrs["notes"]` may say why they were not."""
-        outputs = self.outputs(X)
+        parts = X.map(lambda block, _: self.outputs(np.ascontiguousarray(block, dtype=float)))
+        outputs = pd.concat(parts, ignore_index=True)
         return self.adapt(self.task, outputs, X, rows) if self.adapt else outputs
 
-    def matrix(self, test: Part) -> np.ndarray:
+    def blocks(self, test: Part) -> Blocks:
         """What reaches the first step."""
-        return test.matrix()
+        return test.blocks()
 
     @property
     def remarks(self) -> list[str]:

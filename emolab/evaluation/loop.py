@@ -11,6 +11,7 @@ from emolab.evaluation.protocols import Fold, Splitter
 from emolab.evaluation.result import Evaluation, FoldResult, Probe
 from emolab.evaluation.shared_audio import without_shared_audio
 from emolab.parallel import Workers
+from emolab.progress import part, tracked, watched
 
 
 def cross_validate(
@@ -26,7 +27,8 @@ def cross_validate(
     folds = folds_of(data, splitter)
     first = int(head_start * len(folds))
     run = functools.partial(run_fold, learner, data, probes)
-    results = list(workers.map(run, folds[first:] + folds[:first]))
+    with watched(f"Fitting {len(folds)} fold(s)"):
+        results = list(workers.map(run, folds[first:] + folds[:first]))
     results.sort(key=lambda done: (done.fold.repeat, len(done.fold.name), done.fold.name))
     return dataclasses.replace(Evaluation.of(data, results, probes), learner=learner)
 
@@ -40,9 +42,13 @@ def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:
 def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fold) -> FoldResult:
     train, test = data.part(fold.train), data.part(fold.test)
     try:
-        fitted = learner.fit(train)
+        with part(0, 0.9):
+            fitted = learner.fit(train)
     except UserError as error:
         raise UserError(f"Fold {fold.name}: {error}") from error
-    outputs = fitted.predict(test)
+    with part(0.9, 0.92):
+        outputs = fitted.predict(test)
     notes = [*fitted.remarks, *outputs.attrs.pop("notes", ())]
-    return FoldResult(fold, outputs, notes, [probe(fitted, train, test) for probe in probes])
+    with part(0.92, 1):
+        found = [probe(fitted, train, test) for probe in tracked(probes)]
+    return FoldResult(fold, outputs, notes, found)

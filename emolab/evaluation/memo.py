@@ -5,14 +5,13 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
 from filelock import FileLock
 
 from emolab.atomic import drafting
-from emolab.locations import cache_folder
+from emolab.capacity import scratch_folder
 
 T = TypeVar("T")
 
@@ -27,12 +26,9 @@ class Memo:
     @contextlib.contextmanager
     def temporary(cls) -> Iterator[Self]:
         """In the cache folder, which a cluster's nodes are likely to share, if it is writable."""
-        temporary = partial(tempfile.TemporaryDirectory, prefix="fits-", ignore_cleanup_errors=True)
-        try:
-            cache_folder().mkdir(parents=True, exist_ok=True)
-            folder = temporary(dir=cache_folder())
-        except OSError:
-            folder = temporary()
+        folder = tempfile.TemporaryDirectory(
+            "", "fits-", scratch_folder(), ignore_cleanup_errors=True
+        )
         with folder:
             yield cls(Path(folder.name).resolve())
 

@@ -1,11 +1,12 @@
 """A corpus table becomes folds. A protocol is any object with `split(table)`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from emolab.errors import UserError, unknown
 from emolab.learn.folds import inner_folds
@@ -14,14 +15,27 @@ from emolab.speakers import identified
 ROLES = {"train", "dev", "test"}
 
 
-class Fold(NamedTuple):
-    """Row numbers to fit on and to predict."""
+class Fold:
+    """Row numbers to fit on and to predict. Within one `repeat`, from 0, no row is tested twice."""
 
-    name: str
-    train: np.ndarray
-    test: np.ndarray
-    #: From 0. Within one repeat, no row is tested twice.
-    repeat: int = 0
+    def __init__(self, name: str, train: ArrayLike, test: ArrayLike, repeat: int = 0) -> None:
+        self.name, self.test, self.repeat = name, np.asarray(test), repeat
+        rows = np.asarray(train, dtype=np.intp)
+        # A thousand folds each train on nearly all rows, so those are kept as a bit each.
+        self._packed = bool((np.diff(rows, prepend=-1) > 0).all())
+        self._train: np.ndarray = np.packbits(np.bincount(rows)) if self._packed else rows
+
+    @property
+    def train(self) -> np.ndarray:
+        return (
+            np.flatnonzero(np.unpackbits(self._train).view(bool)) if self._packed else self._train
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.name, self.train, self.test, self.repeat))
+
+    def replace(self, **changes: Any) -> "Fold":
+        return Fold(**dict(zip(("name", "train", "test", "repeat"), self, strict=True)) | changes)
 
 
 class Splitter(Protocol):
@@ -160,7 +174,7 @@ def each_held_out(names: np.ndarray, repeat: int = 0) -> list[Fold]:
 
 def within_rows(rows: np.ndarray, folds: list[Fold]) -> list[Fold]:
     """Folds that count within `rows`, as row numbers of the whole table."""
-    return [fold._replace(train=rows[fold.train], test=rows[fold.test]) for fold in folds]
+    return [fold.replace(train=rows[fold.train], test=rows[fold.test]) for fold in folds]
 
 
 def grouped_rows(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:

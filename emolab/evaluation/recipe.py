@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.impute import SimpleImputer
 
+from emolab.blocks import Blocks
 from emolab.catalog import STEPS
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Part
@@ -15,7 +16,9 @@ from emolab.evaluation.memo import Memo
 from emolab.evaluation.speaker_normalization import standardise_speakers
 from emolab.evaluation.steps import Rows, Steps, fit_steps
 from emolab.evaluation.tasks.task import Examples
+from emolab.learn.parameters import check_parameters
 from emolab.learn.tags import abilities
+from emolab.progress import tracked
 
 #: A smaller corpus is too little for an inner fold.
 FEWEST_CORPUS_ROWS = 100
@@ -47,8 +50,7 @@ class Recipe:
             )
         for name, step in self.steps():
             try:
-                if getattr(step, "_parameter_constraints", None):
-                    step._validate_params()
+                check_parameters(step)
             except ValueError as error:
                 raise UserError(f"{name}: {error}") from error
 
@@ -76,25 +78,26 @@ class Recipe:
 
     def fit(self, train: Part) -> "RecipeFit":
         data = train.whole
-        layers = [train.matrix(values) for values in (data.values, *data.copies)]
+        layers = [train.blocks(values) for values in (data.values, *data.copies)]
         if self.per_speaker:
-            layers = [standardise_speakers(X, train.speakers, layers[0]) for X in layers]
+            whole = [np.asarray(X) for X in layers]
+            layers = [Blocks.of(standardise_speakers(X, train.speakers, whole[0])) for X in whole]
         corpora = train.table.get("corpus")
         weighed = self.equal_corpora and corpora is not None and corpora.nunique() > 1
         examples = data.task.examples(train.table, np.array(corpora) if weighed else None)
         pipelines, inputs = {}, {}
-        for target, own in examples.items():
+        for target, own in tracked(list(examples.items())):
             rows = _training_rows(train, layers, own)
             pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.memo)
         return RecipeFit(data.task, pipelines, self, train, inputs)
 
 
-def _training_rows(train: Part, layers: list[np.ndarray], examples: Examples) -> Rows:
+def _training_rows(train: Part, layers: list[Blocks], examples: Examples) -> Rows:
     """The examples from each layer in turn: the features, then those of each altered copy."""
     rows, times = examples.rows, len(layers)
-    as_they_are = times == 1 and np.array_equal(rows, np.arange(len(train.rows)))
+    X = Blocks.stacked([layer[rows] for layer in layers])
     return Rows(
-        layers[0] if as_they_are else np.concatenate([X[rows] for X in layers]),
+        X if X.is_large else np.asarray(X),
         np.tile(examples.y, times),
         np.tile(_kept_whole(train.whole.part(train.rows[rows])), times),
         None if examples.weights is None else np.tile(examples.weights, times),
@@ -121,11 +124,11 @@ class RecipeFit(Fitted):
     train: Part
     inputs: dict[str, dict[str, Rows]]
 
-    def matrix(self, test: Part) -> np.ndarray:
+    def blocks(self, test: Part) -> Blocks:
         if not self.recipe.per_speaker:
-            return test.matrix()
+            return test.blocks()
         # Where a test speaker is trained on too, those rows help to find their mean.
         known = self.train.rows[np.isin(self.train.speakers, test.speakers)]
         both = test.whole.part(np.concatenate([test.rows, known]))
         X = both.matrix()
-        return standardise_speakers(X, both.speakers, X)[: len(test.rows)]
+        return Blocks.of(standardise_speakers(X, both.speakers, X)[: len(test.rows)])

@@ -1,7 +1,7 @@
 """An evaluation: one predictions table, and what the probes found in each fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -66,6 +66,8 @@ class Evaluation(Scored):
     probes: Sequence[Probe] = ()
     #: What each fold fitted, for questions that are asked later.
     learner: Learner | None = None
+    #: Notes on how it was set up.
+    remarks: Sequence[str] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, data: Dataset, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:
@@ -145,6 +147,7 @@ class Evaluation(Scored):
         twins = (speakers + " = " + self.data.voices)[speakers != self.data.voices].unique()
         linked = f"Shared audio shows that the corpora share speakers: {', '.join(twins[:10])}."
         return [
+            *self.remarks,
             *([linked] if len(twins) else []),
             *([] if self.speaker_independent else [SPEAKER_DEPENDENT]),
             *dict.fromkeys(note for done in self.results for note in done.notes),

@@ -30,15 +30,16 @@ def without_shared_audio(
 ) -> list[Fold]:
     """Drop from each fold's training rows those whose audio is also among its test rows."""
     pairs, kept = overlapping(table), []
+    audio = np.unique(identities, return_inverse=True, equal_nan=False)[1]
     for fold in folds:
-        heard = np.isin(identities, identities[fold.test])
+        heard = np.isin(audio, audio[fold.test], kind="table")
         heard[pairs[np.isin(pairs, fold.test)[:, ::-1]]] = True
-        if len(fold.train) and heard[fold.train].all():
+        if len(train := fold.train) and heard[train].all():
             raise UserError(
                 f"Fold {fold.name} has nothing to train on: all its training audio is also among "
                 "its test audio. Remove the copies, which `check` lists."
             )
-        kept.append(fold._replace(train=fold.train[~heard[fold.train]]))
+        kept.append(fold.replace(train=train[~heard[train]]))
     return kept
 
 

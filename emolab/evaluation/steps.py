@@ -6,6 +6,7 @@ follow the rows through resampling and selection.
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,22 +14,29 @@ import joblib
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 from sklearn.feature_selection import SelectorMixin
+from sklearn.preprocessing import StandardScaler
 
+from emolab import large
+from emolab.blocks import Blocks
 from emolab.evaluation.memo import Memo
 from emolab.learn.routing import fit_with, wanted
 from emolab.learn.tags import abilities, values_used
+from emolab.progress import tracked
 
 Steps = list[tuple[str, Any]]
 
 # The steps that take long enough to be worth sharing between runs.
 SHARED_STEPS = {"discretization", "selector"}
+#: For the time left; the other steps count 1.
+USUAL_COSTS = {"discretization": 10, "selector": 60, "classifier": 20}
 
 
 @dataclass(frozen=True)
 class Rows:
     """Training rows on their way through the steps."""
 
-    X: np.ndarray
+    #: `Blocks` while the table is large, and the steps take it so.
+    X: Any
     y: np.ndarray
     #: What inner folds keep whole.
     groups: np.ndarray
@@ -36,26 +44,59 @@ class Rows:
     names: np.ndarray
 
     def columns(self, chosen: np.ndarray) -> "Rows":
-        return dataclasses.replace(self, X=self.X[:, chosen], names=self.names[chosen])
+        return self._changed(lambda X: X[:, chosen], self.names[chosen])
 
     def after(self, step: Any) -> "Rows":
         """The rows that the fitted transformer `step` hands on."""
         if isinstance(step, SelectorMixin):
             return self.columns(step.get_support())
-        X = step.transform(self.X)
-        mixed = isinstance(step, ClassNamePrefixFeaturesOutMixin) or X.shape[1] != len(self.names)
-        names = np.array([f"component.{i}" for i in range(X.shape[1])]) if mixed else self.names
-        return dataclasses.replace(self, X=X, names=names)
+        rows = self._changed(step.transform, self.names)
+        width = rows.X.shape[1]
+        if isinstance(step, ClassNamePrefixFeaturesOutMixin) or width != len(self.names):
+            return dataclasses.replace(
+                rows, names=np.array([f"component.{i}" for i in range(width)])
+            )
+        return rows
+
+    def in_memory(self) -> "Rows":
+        return dataclasses.replace(self, X=np.asarray(self.X)) if self._is_lazy else self
 
     def fit(self, step: Any) -> Any:
+        if self._is_lazy and type(step) is StandardScaler:
+            for rows in large.by_rows(self.X.shape):
+                weights = None if self.weights is None else self.weights[rows]
+                step.partial_fit(np.asarray(self.X[rows]), sample_weight=weights)
+            return step
         offered = {"groups": self.groups, "sample_weight": self.weights}
         return fit_with(step, self.X, self.y, feature_names=self.names, **offered)
+
+    def impute(self, imputer: Any) -> Any:
+        """Without the weights, on which a mean hardly depends."""
+        return imputer.fit(self.X.moments()[0][None] if self._is_lazy else self.X)
+
+    def key(self, step: Any) -> str:
+        """The same for the same step on the same rows."""
+        X = list(self.X.map(lambda block, _: joblib.hash(block))) if self._is_lazy else self.X
+        return joblib.hash((step, dataclasses.replace(self, X=X)))
+
+    @property
+    def _is_lazy(self) -> bool:
+        return isinstance(self.X, Blocks)
+
+    def _changed(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> "Rows":
+        X = self.X.then(change) if self._is_lazy else change(self.X)
+        return dataclasses.replace(self, X=X, names=names)
+
+
+def takes_blocks(name: str, step: Any) -> bool:
+    return name == "imputation" or type(step) is StandardScaler or abilities(step).takes_blocks
 
 
 def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps, dict[str, Rows]]:
     """Returns the fitted steps, and by name the rows that selector and classifier saw."""
     fitted, inputs = [], {}
-    for name, step in steps:
+    for name, step in tracked(steps, [USUAL_COSTS.get(name, 1) for name, _ in steps]):
+        rows = rows if takes_blocks(name, step) else rows.in_memory()
         if name in ("selector", "classifier"):
             inputs[name] = rows
         if name == "balancing":
@@ -63,13 +104,8 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
             if len(rows.X) > len(before.X) and not abilities(step).only_copies_rows:
                 _settle(steps[-1][1], before)
             continue
-        fit = functools.partial(rows.fit, step)
-        if name == "imputation":  # a mean hardly depends on the weights
-            step = step.fit(rows.X)
-        else:
-            step = (
-                memo.get(joblib.hash((step, rows)), fit) if memo and name in SHARED_STEPS else fit()
-            )
+        fit = functools.partial(rows.impute if name == "imputation" else rows.fit, step)
+        step = memo.get(rows.key(step), fit) if memo and name in SHARED_STEPS else fit()
         fitted.append((name, step))
         if name != "classifier":
             rows = rows.after(step)

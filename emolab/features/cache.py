@@ -2,26 +2,33 @@
 
 Each batch of rows is one small zip file that appears under its final name only when complete, and
 never changes. So a kill cannot tear it, processes need no lock, and the zip's checksums confine
-damage to that batch.
+damage to that batch. Index files, which only grow, say in which batch to look for a key. A line
+that is lost or torn there costs no more than computing that row again.
 """
 
 import contextlib
 import dataclasses
 import hashlib
 import inspect
+import secrets
 import sys
-import uuid
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emolab import versions
+from emolab import large, versions
 from emolab.atomic import drafting
 from emolab.digest import code_digest, digest
 from emolab.features.group import FeatureGroup
+from emolab.progress import tracked
+
+#: So that looking up one key reads a small part of a large index.
+INDEX_FILES = 64
+_DIGITS = 16
 
 
 def content_key(file: str) -> str:
@@ -66,30 +73,54 @@ class GroupCache:
         wanted: dict[str, list[int]] = {}
         for row, key in enumerate(keys):
             wanted.setdefault(key, []).append(row)
-        for batch in self.folder.glob("*.zip"):
-            if not wanted:
-                break
+        for number, batch in enumerate(tracked(self._batches_of(wanted)), 1):
             for key, stored in self._read(batch, wanted).items():
                 rows = wanted.pop(key)
                 values[rows], found[rows] = stored, True
+            if number % 32 == 0:
+                large.release()
+        large.release()
         return found
 
-    def _read(self, batch: Path, wanted: dict[str, list[int]]) -> dict[str, np.ndarray]:
+    def store(self, keys: Sequence[str], values: np.ndarray) -> None:
+        """Add a batch of rows. After an `OSError`, the cache lacks some or all of them."""
+        name = secrets.token_hex(_DIGITS // 2)
+        with np.errstate(over="ignore"):
+            single = values.astype("<f4")
+        exact = single if np.array_equal(single, values, equal_nan=True) else values.astype("<f8")
+        with drafting(self._batch(name)) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr("keys", "\n".join([self.folder.name, exact.dtype.str, *keys]))
+            archive.writestr("values", exact.tobytes())
+        for index, marks in self._by_index(keys).items():
+            with index.open("ab", buffering=0) as stream:
+                stream.write(b"".join(b"\n" + mark + name.encode() for mark in marks))
+
+    def _batch(self, name: str) -> Path:
+        return self.folder / f"{name}.zip"
+
+    def _by_index(self, keys: Iterable[str]) -> dict[Path, set[bytes]]:
+        marks = defaultdict(set)
+        for key in keys:
+            mark = hashlib.sha256(key.encode()).hexdigest()[:_DIGITS]
+            marks[int(mark, 16) % INDEX_FILES].add(mark.encode())
+        return {self.folder / f"{number}.index": own for number, own in marks.items()}
+
+    def _batches_of(self, keys: Iterable[str]) -> list[Path]:
+        names: set[bytes] = set()
+        for index, marks in self._by_index(keys).items():
+            with contextlib.suppress(OSError):
+                lines = index.read_bytes().split()
+                names.update(line[_DIGITS:] for line in lines if line[:_DIGITS] in marks)
+        return [self._batch(name.decode()) for name in names if name.isalnum()]
+
+    def _read(self, batch: Path, wanted: Container[str]) -> dict[str, np.ndarray]:
         try:
             with zipfile.ZipFile(batch) as archive:
-                group, *keys = archive.read("keys").decode().splitlines()
-                if group != self.folder.name or wanted.keys().isdisjoint(keys):
-                    return {}
-                rows = np.frombuffer(archive.read("values"), "<f8").reshape(len(keys), self.width)
+                group, dtype, *keys = archive.read("keys").decode().splitlines()
+                rows = np.frombuffer(archive.read("values"), dtype).reshape(len(keys), self.width)
         except Exception:  # damage can surface as almost any error; the rows are computed again
             with contextlib.suppress(OSError):
                 batch.unlink()
             return {}
-        return {key: row for key, row in zip(keys, rows, strict=True) if key in wanted}
-
-    def store(self, keys: Sequence[str], values: np.ndarray) -> None:
-        """Add a batch of rows. An `OSError` leaves the cache as it was."""
-        batch = self.folder / f"{uuid.uuid4().hex}.zip"
-        with drafting(batch) as stream, zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr("keys", "\n".join([self.folder.name, *keys]))
-            archive.writestr("values", values.astype("<f8").tobytes())
+        stored = zip(keys, rows, strict=True) if group == self.folder.name else ()
+        return {key: row for key, row in stored if key in wanted}

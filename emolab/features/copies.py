@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from emolab import large
 from emolab.dsp.fingerprint import BITS, FRAMES
 
 #: The least likeness of copies, where the same audio has 1 and unrelated audio 0.
@@ -131,6 +132,7 @@ def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
     """A number per row of ready-made features, shared by rows too equal to be different audio,
     and by those of one utterance, such as its frames or its altered versions."""
+    values = large.telling(values)
     hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
     fractional = np.count_nonzero(values.to_numpy() % 1 > 0, axis=1)
     rows = np.arange(len(values))

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from emolab import large
 from emolab.dsp.audio import (
     DECODING_VERSION,
     AudioError,
@@ -22,19 +23,18 @@ from emolab.dsp.audio import (
 )
 from emolab.features.cache import GroupCache, content_key
 from emolab.features.group import FeatureGroup, Utterance, split_by_group
-from emolab.parallel import Workers
+from emolab.parallel import Workers, on_cores, on_threads
+from emolab.progress import part, tracked, watched
 
 # A batch is what a worker takes at a time, and the most that a kill can lose of its work.
 BATCH_SECONDS = 60.0
 
-Progress = Callable[[int, int], None]
-
 
 @dataclass(frozen=True)
 class Extraction:
-    """`values` has a row per segment; the rows named in `problems` hold no features."""
+    """Each table has a row per segment; the rows named in `problems` hold no features."""
 
-    values: pd.DataFrame
+    tables: list[pd.DataFrame]
     problems: dict[int, str]
     notes: tuple[str, ...]
 
@@ -66,55 +66,65 @@ def workers_for(groups: Sequence[FeatureGroup], workers: Workers) -> Workers:
 
 def extract(
     segments: pd.DataFrame,
-    groups: Sequence[FeatureGroup],
-    *,
+    *sets: Sequence[FeatureGroup],
     cache: Path,
     workers: Workers,
     stop_at_limit: bool = True,
-    progress: Progress | None = None,
 ) -> Extraction:
-    """Features for the columns `file`, `start`, `end` and, if there is one, `channel`.
+    """A table for each set of groups, from the columns `file`, `start`, `end` and any `channel`.
 
     Unusable files end up in `problems`. With `stop_at_limit`, one that is too long means that
     nothing is computed.
     """
-    names = [group.column_names() for group in groups]
-    values = np.full((len(segments), sum(map(len, names))), np.nan)
-    blocks = split_by_group(values, groups)
+    groups, matrices = [*itertools.chain(*sets)], [_matrix(len(segments), own) for own in sets]
+    blocks = [*itertools.chain(*map(split_by_group, matrices, sets))]
     caches = [GroupCache(cache, group) for group in groups]
 
     places = list(zip(segments["file"], spans_of(segments), strict=True))
-    keys = _keys(places)
-    found = np.array([c.fill(keys, block) for c, block in zip(caches, blocks, strict=True)]).T
+    with watched("Recognising the recordings", counts=False), on_cores(workers.count):
+        keys = _keys(places)
+    with watched("Reading the cache", counts=False):
+        found = np.array([caches[n].fill(keys, blocks[n]) for n in tracked(range(len(groups)))]).T
     pending = [
         Segment(row, *places[row], np.flatnonzero(~found[row]))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
-    pending, errors = _with_lengths(pending)
+    with watched("Reading the recordings' headers", counts=False):
+        pending, errors = _with_lengths(pending)
     too_long = any(isinstance(error, TooLongError) for error in errors.values())
     pending = [] if too_long and stop_at_limit else pending
 
-    notes, done = set(), 0
-    for batch, results in _compute(pending, groups, workers):
-        fresh: dict[int, list[int]] = {}
-        for segment, result in zip(batch, results, strict=True):
-            if isinstance(result, AudioError):
-                errors[segment.row] = result
-                continue
-            for position, measured in zip(segment.lacking, result, strict=True):
-                blocks[position][segment.row] = measured
-                fresh.setdefault(position, []).append(segment.row)
-        for position, rows in fresh.items():
-            try:
-                caches[position].store([keys[row] for row in rows], blocks[position][rows])
-            except OSError as error:
-                notes.add(f"Some features could not be cached in {cache}: {error.strerror}.")
-        done += len(batch)
-        if progress:
-            progress(done, len(pending))
+    notes = set()
+    with watched(f"Extracting features from {len(pending):,} utterances"):
+        for batch, results in _compute(pending, groups, workers):
+            fresh: dict[int, dict[int, np.ndarray]] = {}
+            for segment, result in zip(batch, results, strict=True):
+                if isinstance(result, AudioError):
+                    errors[segment.row] = result
+                    continue
+                for position, measured in zip(segment.lacking, result, strict=True):
+                    fresh.setdefault(position, {})[segment.row] = measured
+            for position, by_row in fresh.items():
+                rows, values = list(by_row), np.array(list(by_row.values()))
+                blocks[position][rows], found[rows, position] = values, True
+                try:
+                    caches[position].store([keys[row] for row in rows], values)
+                except OSError as error:
+                    notes.add(f"Some features could not be cached in {cache}: {error.strerror}.")
+            large.release()
+    for block, filled in zip(blocks, found.T, strict=True):
+        block[~filled] = np.nan
 
-    table = pd.DataFrame(values, columns=list(itertools.chain(*names)), copy=False)
-    return Extraction(table, {row: str(errors[row]) for row in sorted(errors)}, tuple(notes))
+    tables = [
+        pd.DataFrame(values, columns=[n for group in own for n in group.column_names()], copy=False)
+        for values, own in zip(matrices, sets, strict=True)
+    ]
+    return Extraction(tables, {row: str(errors[row]) for row in sorted(errors)}, tuple(notes))
+
+
+def _matrix(rows: int, groups: Sequence[FeatureGroup]) -> np.ndarray:
+    dtype = np.float64 if any(group.needs_float64 for group in groups) else None
+    return large.empty((rows, sum(len(group.columns()) for group in groups)), dtype)
 
 
 def spans_of(segments: pd.DataFrame) -> list[Span]:
@@ -126,12 +136,15 @@ def spans_of(segments: pd.DataFrame) -> list[Span]:
 
 
 def _keys(places: list[tuple[str, Span]]) -> list[str]:
-    contents = {}
-    for file in {file for file, _ in places}:
+    def content(file: str) -> str | None:
         with contextlib.suppress(OSError):  # reading the header will name the cause
-            contents[file] = content_key(file)
+            return content_key(file)
+        return None
+
+    files = list({file for file, _ in places})
+    contents = dict(zip(files, on_threads(content, files), strict=True))
     return [
-        f"{contents.get(file)} {start} {end} {channel} {DECODING_VERSION}"
+        f"{contents[file]} {start} {end} {channel} {DECODING_VERSION}"
         for file, (start, end, channel) in places
     ]
 
@@ -145,7 +158,8 @@ def _with_lengths(pending: list[Segment]) -> tuple[list[Segment], dict[int, Audi
     """The segments that look usable, in reading order, and by row what is wrong with the others."""
     usable = []
     errors: dict[int, AudioError] = {}
-    for file, segments in _by_file(sorted(pending, key=lambda s: (s.file, s.span.begin))):
+    in_order = sorted(pending, key=lambda segment: (segment.file, segment.span.begin))
+    for file, segments in tracked(list(_by_file(in_order))):
         try:
             header = read_header(file, max(segment.span.reach for segment in segments))
         except AudioError as error:
@@ -170,7 +184,8 @@ def _compute(
     if not workers.cluster:
         # The first segment compiles the kernels and loads the models that the workers inherit.
         first, pending = pending[:1], pending[1:]
-        yield from zip([first], Workers(1).map(compute, [first]), strict=True)
+        with part(0, 0):
+            yield from zip([first], Workers(1).map(compute, [first]), strict=True)
     batches = _batches(pending, workers.count)
     yield from zip(batches, workers.map(compute, batches), strict=True)
 
@@ -194,7 +209,7 @@ def _measure_batch(
     groups: Sequence[FeatureGroup], batch: list[Segment]
 ) -> list[list[np.ndarray] | AudioError]:
     results: list[list[np.ndarray] | AudioError] = []
-    for file, segments in _by_file(batch):
+    for file, segments in tracked(list(_by_file(batch))):
         clips = read_clips(file, [segment.span for segment in segments])
         try:
             for segment, clip in zip(segments, clips, strict=True):

@@ -62,6 +62,8 @@ class FeatureGroup(ABC):
     name: ClassVar[str]
     #: Raise it whenever the values change: caches and model files are keyed by it.
     version: ClassVar[int] = 1
+    #: Whether it holds codes or times, which must not be rounded to float32 in a large table.
+    needs_float64: ClassVar[bool] = False
 
     @abstractmethod
     def columns(self) -> Sequence[Column]:

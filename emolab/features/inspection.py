@@ -28,6 +28,7 @@ class Inspection(FeatureGroup):
 
     name = "audio"
     version = 3
+    needs_float64 = True
 
     def columns(self) -> Sequence[Column]:
         return (

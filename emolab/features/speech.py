@@ -16,6 +16,7 @@ from emolab.features.group import Column, FeatureGroup, Utterance
 class Speech(FeatureGroup):
     name = "speech"
     version = 2
+    needs_float64 = True
 
     def columns(self) -> Sequence[Column]:
         return Column("seconds", "s", "length"), Column("found", "", "1 if there is speech")

@@ -7,11 +7,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.learn.gaussian import GaussianBayes
+from emolab.learn.parameters import (
+    HasMethods,
+    check_parameters,
+)
 from emolab.learn.routing import fit_with
 from emolab.learn.tags import Abilities, Declared
 
@@ -62,7 +65,7 @@ class Cascade(ClassifierMixin, Declared):
         self.estimator = estimator
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        self._validate_params()
+        check_parameters(self)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)

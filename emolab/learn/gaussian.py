@@ -1,20 +1,23 @@
 """Bayes' rule with a full-covariance Gaussian per class: Yang & Lugger's classifier."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import UserError
 from emolab.learn._solvers.amounts import choose_amounts
 from emolab.learn._solvers.covariance import Gaussian, Whitening
+from emolab.learn.parameters import (
+    SHARE,
+    StrOptions,
+    check_parameters,
+)
 from emolab.learn.tags import Abilities, Declared
 
 Priors = str | Mapping[Any, float] | Sequence[float]
@@ -39,8 +42,8 @@ class GaussianBayes(ClassifierMixin, Declared):
     abilities = Abilities(needs_classes=True)
     __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
-        "pooling": [Interval(Real, 0, 1, closed="both"), StrOptions({"auto"})],
-        "shrinkage": [Interval(Real, 0, 1, closed="both"), StrOptions({"auto"})],
+        "pooling": [SHARE, StrOptions({"auto"})],
+        "shrinkage": [SHARE, StrOptions({"auto"})],
         "priors": [StrOptions({"uniform", "empirical"}), dict, "array-like"],
     }
 
@@ -55,7 +58,7 @@ class GaussianBayes(ClassifierMixin, Declared):
         self.priors = priors
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        self._validate_params()
+        check_parameters(self)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)

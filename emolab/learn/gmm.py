@@ -1,15 +1,17 @@
 """Bayes' rule with a Gaussian mixture per class, its order chosen by AIC or BIC."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from emolab.learn._solvers.covariance import Gaussian
 from emolab.learn.gaussian import GaussianBayes, Priors
+from emolab.learn.parameters import (
+    StrOptions,
+    whole_from,
+)
 from emolab.learn.tags import Abilities
 
 ROWS_PER_COMPONENT = 5
@@ -51,7 +53,7 @@ class GMMBayes(GaussianBayes):
     abilities = Abilities(needs_classes=True, needs_continuous_input=True)
     _parameter_constraints: ClassVar[dict] = {
         **GaussianBayes._parameter_constraints,
-        "max_components": [Interval(Integral, 1, None, closed="left")],
+        "max_components": [whole_from(1)],
         "criterion": [StrOptions({"aic", "bic"})],
         "random_state": ["random_state"],
     }

@@ -7,11 +7,14 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from emolab.learn._solvers.calibration import fit_sharpness
+from emolab.learn._solvers.inputs import as_blocks
 from emolab.learn._solvers.linear_model import LinearModel
 from emolab.learn.folds import balanced_weights, inner_folds
+from emolab.learn.parameters import (
+    check_parameters,
+)
 from emolab.learn.tags import Abilities
 
 
@@ -33,7 +36,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     sharpness_ : the probabilities are softmax(sharpness_ · scores), under equal priors.
     """
 
-    abilities = Abilities(needs_classes=True)
+    abilities = Abilities(needs_classes=True, takes_blocks=True)
 
     def fit(
         self,
@@ -43,8 +46,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """`sample_weight` weighs the rows within each class."""
-        self._validate_params()
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_parameters(self)
+        rows, labels = as_blocks(self, X, y)
         check_classification_targets(labels)
         rows, labels, groups, given = self._weighed(rows, labels, groups, sample_weight)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -56,7 +59,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         (judged,) = np.nonzero((subsets @ members.T)[folds, codes])
 
         def calibrate(scores: np.ndarray) -> tuple[float, float]:
-            held_out = scores[folds[judged], :, judged].T.copy()
+            held_out = scores[folds[judged], :, judged].T.astype(float, order="C")
             own_weights = None if given is None else given[judged]
             return fit_sharpness(held_out, members[:, judged], own_weights)
 

@@ -5,11 +5,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import validate_data
 
 from emolab.learn._solvers.calibration import fit_stretch
+from emolab.learn._solvers.inputs import as_blocks
 from emolab.learn._solvers.linear_model import LinearModel
 from emolab.learn.folds import inner_folds
+from emolab.learn.parameters import (
+    check_parameters,
+)
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
@@ -38,8 +41,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        self._validate_params()
-        rows, ratings = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        check_parameters(self)
+        rows, ratings = as_blocks(self, X, y, y_numeric=True)
         rows, ratings, groups, given = self._weighed(rows, ratings, groups, sample_weight)
         ratings = ratings.astype(np.float64)
         weights = np.ones(len(rows)) if given is None else given / given.mean()

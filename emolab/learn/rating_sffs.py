@@ -23,7 +23,7 @@ class RatingSFFS(FloatingSelector):
     The other parameters and the attributes are those of `SFFS`.
     """
 
-    abilities = Abilities(ranks_subsets=True)
+    abilities = Abilities(ranks_subsets=True, takes_blocks=True)
 
     def __init__(
         self,
@@ -33,12 +33,14 @@ class RatingSFFS(FloatingSelector):
         shrinkage: float = 0.3,
         max_folds: int = 10,
         max_candidates: int | None = 2000,
+        max_rows: int | None = 10_000,
     ) -> None:
         self.n_features = n_features
         self.estimator = estimator
         self.shrinkage = shrinkage
         self.max_folds = max_folds
         self.max_candidates = max_candidates
+        self.max_rows = max_rows
 
     def _target(self, y: np.ndarray) -> np.ndarray:
         return y.astype(np.float64)

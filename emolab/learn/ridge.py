@@ -12,8 +12,8 @@ class Ridge(LinearClassifier):
     The parameters are those of `LinearClassifier`.
     """
 
-    abilities = Abilities(needs_classes=True, for_ratings="RidgeRegression")
+    abilities = Abilities(needs_classes=True, takes_blocks=True, for_ratings="RidgeRegression")
 
     @staticmethod
     def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return scores - (2.0 * targets - 1)
+        return scores - (2 * targets.astype(scores.dtype) - 1)

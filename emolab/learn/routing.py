@@ -20,7 +20,7 @@ SPLITTERS = (BaseCrossValidator, BaseShuffleSplit)
 
 def fit_with(
     estimator: Any,
-    X: np.ndarray,
+    X: Any,
     y: np.ndarray,
     *,
     groups: np.ndarray | None = None,

@@ -1,16 +1,15 @@
 """Feature selection by floating search, as in Yang & Lugger."""
 
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 
 from emolab.learn._solvers.floating_search import Criterion
 from emolab.learn._solvers.floating_selector import FloatingSelector
 from emolab.learn._solvers.gaussian_criterion import GaussianCriterion
+from emolab.learn.parameters import SHARE
 from emolab.learn.tags import Abilities
 
 
@@ -28,6 +27,8 @@ class SFFS(FloatingSelector):
         The most inner folds.
     max_candidates : int or None
         A wider table is first cut to this many columns, by their F ratio.
+    max_rows : int or None
+        A longer table is searched on a fixed sample of this many rows, even in its classes.
 
     Attributes
     ----------
@@ -37,10 +38,12 @@ class SFFS(FloatingSelector):
         Their inner scores. They were maximised, so they overstate what new speakers will get.
     """
 
-    abilities = Abilities(needs_classes=True, for_ratings="RatingSFFS", ranks_subsets=True)
+    abilities = Abilities(
+        needs_classes=True, takes_blocks=True, for_ratings="RatingSFFS", ranks_subsets=True
+    )
     _parameter_constraints: ClassVar[dict] = {
         **FloatingSelector._parameter_constraints,
-        "pooling": [Interval(Real, 0, 1, closed="both")],
+        "pooling": [SHARE],
     }
 
     def __init__(
@@ -52,6 +55,7 @@ class SFFS(FloatingSelector):
         shrinkage: float = 0.3,
         max_folds: int = 10,
         max_candidates: int | None = 2000,
+        max_rows: int | None = 10_000,
     ) -> None:
         self.n_features = n_features
         self.estimator = estimator
@@ -59,6 +63,7 @@ class SFFS(FloatingSelector):
         self.shrinkage = shrinkage
         self.max_folds = max_folds
         self.max_candidates = max_candidates
+        self.max_rows = max_rows
 
     def _target(self, y: np.ndarray) -> np.ndarray:
         check_classification_targets(y)

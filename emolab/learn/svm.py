@@ -13,9 +13,9 @@ class SVM(LinearClassifier):
     variance), but here the intercept is not penalised.
     """
 
-    abilities = Abilities(needs_classes=True, for_ratings="SVR")
+    abilities = Abilities(needs_classes=True, takes_blocks=True, for_ratings="SVR")
 
     @staticmethod
     def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        signs = 2.0 * targets - 1
+        signs = 2 * targets.astype(scores.dtype) - 1
         return signs * np.minimum(signs * scores - 1, 0)

@@ -26,6 +26,8 @@ class Abilities:
     cuts_features: bool = False
     #: Each row that this sampler gives is one that it got, so speakers stay apart.
     only_copies_rows: bool = False
+    #: Its `fit` takes `emolab.blocks.Blocks`, and then needs no copy of a large table in memory.
+    takes_blocks: bool = False
 
 
 @dataclass(slots=True)

@@ -20,6 +20,7 @@ from emolab.evaluation.comparison import paired
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fitted import Learner
 from emolab.evaluation.memo import Memo
+from emolab.progress import part, tracked, uncounted
 from emolab.tuning.plan import InnerFold, Search
 from emolab.tuning.space import Params, SetUp, Space, key_of
 from emolab.tuning.studies import Shelf
@@ -72,7 +73,8 @@ class Searcher:
             if key_of(params) in {*known, *refused}:
                 continue
             try:
-                trial = self._tried(search, params, [] if starts else list(known.values()))
+                with part(len(known) / self.trials, (len(known) + 1) / self.trials):
+                    trial = self._tried(search, params, [] if starts else list(known.values()))
             except UserError as error:
                 refused[key_of(params)] = error
                 continue
@@ -123,7 +125,7 @@ class Searcher:
             fitted = learner.fit(data.part(fold.train))
             return fitted.predict(data.part(fold.predicted)).set_axis(fold.predicted)
 
-        for fold in search.folds:
+        for fold in tracked(search.folds):
             key = digest(params, fold.train, fold.predicted)
             shared = self.memo.get(key, functools.partial(outputs, fold))
             rows = data.table.iloc[fold.test]
@@ -138,7 +140,8 @@ class Searcher:
         baseline = self.space.starts[0]
         if best == baseline or key_of(baseline) not in known:
             return best
-        ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
+        with uncounted():
+            ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
         lead = paired(ours, theirs, self.space.task, test=False)
         return best if lead.difference > lead.error else baseline
 

@@ -27,7 +27,8 @@ class Tuned:
         """Run all searches side by side, each with `slots` trials at a time."""
         tasks = [(search, slot) for search in searches for slot in range(slots)]
         # Locally, as the searches share their fits through a folder.
-        done = Workers(max(workers.count, slots)).map(lambda task: searcher.run(*task), tasks)
+        local = Workers(max(workers.count, slots), most_processes=workers.most_processes)
+        done = local.map(lambda task: searcher.run(*task), tasks)
         outcomes = {search.name: outcome for (search, _), outcome in zip(tasks, done, strict=True)}
         if slots > 1:  # no slot need have seen the others' last trials
             outcomes = {search.name: searcher.run(search, slots) for search in searches}

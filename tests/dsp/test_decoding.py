@@ -125,6 +125,16 @@ def test_a_wav_whose_header_was_never_finished_is_read_whole(tmp_path, stated, s
     assert not read_header(file).truncated
 
 
+@pytest.mark.filterwarnings("error")
+def test_tags_in_any_encoding_pass_without_a_word(tmp_path):
+    file = encode(tmp_path / "memo.m4a", SPEECH)
+    clean = read_audio(file)
+    file.write_bytes(
+        file.read_bytes().replace(b"Lavf", b"\xc4rg\xff").replace(b"Sound", b"T\xf6ne!")
+    )
+    assert np.array_equal(read_audio(file), clean)
+
+
 @pytest.mark.parametrize("tag", [b"LIST" + struct.pack("<I", 9000), b"ID3\x04\0\0\0\0"])
 def test_tags_after_the_samples_of_a_wav_are_no_sound(tmp_path, tag):
     soundfile.write(file := tmp_path / "a.wav", noise(1)[1:], RATE, "PCM_U8")

@@ -1,11 +1,13 @@
 """`check`: what a corpus holds, which of its files are suspect, and what goes with its labels."""
 
+import numpy as np
 import pandas as pd
 
 from emolab.api.checking import FORMAT, check
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of, notes_of, workers_of
+from emolab.large import blocks_of
 from emolab.report import terminal
 
 _STORAGE = "A score may measure how the files were stored."
@@ -28,8 +30,7 @@ def main(arguments: Arguments) -> int:
     config = single(arguments)
     corpus = corpus_of(config)
     terminal.remark(notes_of(corpus))
-    with terminal.progress("Reading audio") as progress:
-        found = check(corpus, jobs=workers_of(config), progress=progress)
+    found = check(corpus, jobs=workers_of(config))
 
     sizes = {
         "utterances": len(corpus.table),
@@ -49,7 +50,9 @@ def main(arguments: Arguments) -> int:
     if corpus.features is None:
         _show_audio(found.audio)
     else:
-        missing = corpus.features.isna().to_numpy().mean()
+        missing = (
+            sum(np.isnan(own).sum() for own in blocks_of(corpus.features)) / corpus.features.size
+        )
         terminal.say(f"{corpus.features.shape[1]} ready-made features, {missing:.1%} missing")
     _show_confounds(found.confounds)
     terminal.say(f"{found.suspects['row'].nunique() or 'No'} suspect file(s)")

@@ -35,15 +35,13 @@ def _label_files(config: Config) -> None:
     model = load_model(config["model"], trust=config["trust"])
     if model.provenance["synthetic"]:
         terminal.remark(["This model was trained on synthetic audio: it cannot judge real speech."])
-    with terminal.progress("Labelling") as progress:
-        predictions = model.predict(
-            config["input"],
-            pause=config["pause"],
-            adaptation=config["adaptation"],
-            skip_bad_files=config["skip_bad_files"],
-            jobs=config["jobs"],
-            progress=progress,
-        )
+    predictions = model.predict(
+        config["input"],
+        pause=config["pause"],
+        adaptation=config["adaptation"],
+        skip_bad_files=config["skip_bad_files"],
+        jobs=config["jobs"],
+    )
     terminal.remark(predictions.attrs["notes"])
     write_table(predictions, out)
     if model.targets:

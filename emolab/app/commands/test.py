@@ -34,18 +34,16 @@ def main(arguments: Arguments) -> None:
     name = str(config["name"] or f"test/{Path(config['model']).stem}/{name}")
     record.params |= {"model": config["model"], "protocol": "saved model"}
     with store.run(name, record) as run_id:
-        with terminal.progress("Extracting features") as progress:
-            evaluation = test(
-                model,
-                corpus,
-                conditions=conditions_of(config),
-                adaptation=config["adaptation"],
-                separate_speakers=bool(config["dataset"].get("separate_speakers")),
-                skip_bad_files=config["skip_bad_files"],
-                seed=config["seed"],
-                jobs=workers_of(config),
-                progress=progress,
-            )
+        evaluation = test(
+            model,
+            corpus,
+            conditions=conditions_of(config),
+            adaptation=config["adaptation"],
+            separate_speakers=bool(config["dataset"].get("separate_speakers")),
+            skip_bad_files=config["skip_bad_files"],
+            seed=config["seed"],
+            jobs=workers_of(config),
+        )
         tags = {
             "trained_on_test": evaluation.overlap.utterances > 0,
             "synthetic": corpus.synthetic or model.provenance["synthetic"],

@@ -5,7 +5,7 @@ import numpy as np
 from emolab.api.training import check_trainable, trained
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
-from emolab.app.config.setup import Setup, altered, features_of, workers_of
+from emolab.app.config.setup import Setup, features_of
 from emolab.app.mlflow_model import log_model
 from emolab.app.outputs import output_path
 from emolab.app.tracking.record import of_data, opening
@@ -26,8 +26,8 @@ def main(arguments: Arguments) -> None:
     del record.params["protocol"]
     store = Store()
     with store.run(str(config["name"] or f"train/{name}"), record) as run_id:
-        features = altered(setup, features_of(config, corpus), workers_of(config))
-        model = trained(features, setup.design)
+        features = setup.design.altered(features_of(config, corpus), setup.workers)
+        model = trained(features, setup.design, setup.workers)
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
         store.log(run_id, of_data(features, []))

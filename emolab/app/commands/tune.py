@@ -60,15 +60,13 @@ def main(arguments: Arguments) -> None:
     with store.run(
         str(config["name"] or shelf.name()), Record(tags={"study": shelf.name()})
     ) as run:
-        with terminal.progress("Extracting features") as progress:
-            tuning = design.run(
-                features,
-                workers_of(config),
-                shelf=shelf,
-                slots=config["workers"],
-                announce=announcer,
-                progress=progress,
-            )
+        tuning = design.run(
+            features,
+            workers_of(config),
+            shelf=shelf,
+            slots=config["workers"],
+            announce=announcer,
+        )
         winner = canonical_config(config | tuning.winner)
         with replacing(out) as stream:
             marks = marks_of(features, tuning.searched)

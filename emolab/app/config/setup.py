@@ -6,7 +6,7 @@ from typing import Any, Self
 from emolab import catalog
 from emolab.api.choices import default_protocol
 from emolab.api.evaluating import Design
-from emolab.api.extracting import extract, make_groups
+from emolab.api.extracting import extract, make_groups, ready_made_columns
 from emolab.api.features import Features
 from emolab.api.loading import load_corpus
 from emolab.app.config.composition import Config
@@ -30,22 +30,29 @@ class Setup:
     config: Config
     corpus: Corpus
     design: Design
+    workers: Workers
 
     @classmethod
     def of(cls, config: Config, corpus: Corpus | None = None, *, folds: bool = True) -> Self:
         config = canonical_config(config)
         catalog.allow_imports(config["import_from"])
-        workers_of(config)
-        make_groups(config["features"], config["group"])
+        workers = workers_of(config)
+        groups = make_groups(config["features"], config["group"])
         corpus = corpus or corpus_of(config)
         if "protocol" not in config:
-            name = default_protocol(corpus.table)
-            config["protocol"] = {"name": name, **catalog.read("protocol", name)}
+            usual = default_protocol(corpus.table)
+            config["protocol"] = usual | catalog.resolve("protocol", usual)
             config["protocol_is_default"] = True
         design = Design.of(corpus, **design_settings(config))
+        # Before the hours that extraction may take.
+        if corpus.features is None:
+            width = sum(len(group.columns()) for group in groups)
+        else:
+            width = ready_made_columns(corpus.features, config["features"]).sum()
+        workers = design.within_means(workers, (len(corpus.table), width))
         if folds:
             design.splitter.split(corpus.table)
-        return cls(config, corpus, design)
+        return cls(config, corpus, design, workers)
 
 
 def canonical_config(config: Config) -> Config:
@@ -93,25 +100,18 @@ def corpus_of(config: Config) -> Corpus:
 def features_of(
     config: Config, corpus: Corpus, groups: list[FeatureGroup] | None = None, *, quiet: bool = False
 ) -> Features:
-    """Extract the config's features, or `groups`, with a progress bar; say what was noticed."""
-    with terminal.progress("Extracting features") as progress:
-        features = extract(
-            corpus,
-            groups or config["features"],
-            settings=config["group"],
-            skip_bad_files=config["skip_bad_files"],
-            bandwidth=config["bandwidth"],
-            jobs=workers_of(config),
-            progress=progress,
-        )
+    """Extract the config's features, or `groups`, and say what was noticed."""
+    features = extract(
+        corpus,
+        groups or config["features"],
+        settings=config["group"],
+        skip_bad_files=config["skip_bad_files"],
+        bandwidth=config["bandwidth"],
+        jobs=workers_of(config),
+    )
     if not quiet:
         terminal.remark(notes_of(features.corpus))
     return features
-
-
-def altered(setup: Setup, features: Features, workers: Workers) -> Features:
-    with terminal.progress("Extracting altered copies") as progress:
-        return setup.design.altered(features, workers, progress)
 
 
 def notes_of(corpus: Corpus) -> list[str]:

@@ -16,6 +16,7 @@ from emolab.app.tracking.lookup import SHOWN, stored
 from emolab.app.tracking.store import PARENT, Store
 from emolab.evaluation.memo import Memo
 from emolab.parallel import Workers
+from emolab.progress import watched
 from emolab.report import terminal
 
 
@@ -47,9 +48,10 @@ def sweep(points: list[list[str]]) -> int:
         jobs = SweepJobs(configs, labels, store.uri, parent, finished, memo, workers, len(configs))
         outcomes = launcher.launch(jobs, len(configs)) if launcher else _locally(jobs, plan)
         shown = []
-        for position, run_id in _collect(outcomes, plan):
-            store.log(run_id, Record(tags={"sweep_position": position, **started}))
-            shown.append(store.client.get_run(run_id))
+        with watched(f"Sweeping {len(configs)} runs"):
+            for position, run_id in _collect(outcomes, plan):
+                store.log(run_id, Record(tags={"sweep_position": position, **started}))
+                shown.append(store.client.get_run(run_id))
         if runs := stored(store, shown):
             store.log(parent, report_ranking(runs))
         if configs[0]["report"] and not plan.failures:
@@ -64,7 +66,7 @@ def sweep(points: list[list[str]]) -> int:
 def _locally(jobs: SweepJobs, plan: Plan) -> Iterator[Outcome]:
     """Whole runs side by side, which parallelises their figures and logging too."""
     workers = jobs.workers
-    abreast = 1 if workers.cluster else min(workers.count, len(jobs.configs))
+    abreast = 1 if workers.cluster else min(workers.count, len(jobs.configs), plan.most_abreast)
     share = Workers(workers.count // abreast, workers.cluster)
     jobs = dataclasses.replace(jobs, workers=share, abreast=abreast, corpora=plan.corpora)
     return Workers(abreast).map(jobs, range(len(jobs.configs)))

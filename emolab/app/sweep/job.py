@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from emolab.app.config.composition import Config
 from emolab.app.config.corpora import Corpora
-from emolab.app.config.setup import Setup, altered
+from emolab.app.config.setup import Setup
 from emolab.app.failures import short_message
 from emolab.app.redaction import redact
 from emolab.app.tracking.record import of_evaluation, opening
@@ -63,7 +63,7 @@ class SweepJobs:
         with self.store.run(name, record) as run_id:
             # Runs that share a selection start at different folds, and so split its work.
             head_start = position % self.abreast / self.abreast
-            data = altered(setup, features, self.workers)
+            data = setup.design.altered(features, self.workers)
             evaluation = setup.design.run(data, self.workers, memo=self.memo, head_start=head_start)
             self.store.log(run_id, of_evaluation(name, setup.config, evaluation))
         return Outcome(run_id)

@@ -1,5 +1,6 @@
 """The points of a grid become checked configs, before any of them runs."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,7 +10,7 @@ from emolab.app.config.composition import Config, compose_config, hydra_context
 from emolab.app.config.corpora import Corpora, corpus_key
 from emolab.app.config.experiments import portable
 from emolab.app.config.overrides import key_of
-from emolab.app.config.setup import Setup, altered, canonical_config, features_of, workers_of
+from emolab.app.config.setup import Setup, canonical_config, features_of, workers_of
 from emolab.app.redaction import redact
 from emolab.digest import digest
 from emolab.errors import UserError
@@ -27,6 +28,8 @@ class Plan:
     configs: dict[str, Config] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     corpora: Corpora = field(default_factory=Corpora)
+    #: How many runs there is memory for at a time.
+    most_abreast: int = sys.maxsize
 
     @classmethod
     def of(cls, points: list[list[str]]) -> Self:
@@ -40,7 +43,8 @@ class Plan:
             label = redact(" ".join([word for word in point if word not in shared] or point))
             config = named | {"name": None}  # the name is the sweep's
             try:
-                Setup.of(config, plan.corpora.corpus(config))
+                room = Setup.of(config, plan.corpora.corpus(config)).workers.most_processes
+                plan.most_abreast = min(plan.most_abreast, room or sys.maxsize)
                 if config not in plan.configs.values():
                     plan.configs[label] = config
             except UserError as error:
@@ -64,7 +68,7 @@ class Plan:
                 for config in own:
                     if config["condition"] or "_target_" in config["augmentation"]:
                         setup = Setup.of(config, self.corpora.corpus(config))
-                        altered(setup, self.corpora.features(config), workers_of(config))
+                        setup.design.altered(self.corpora.features(config), workers_of(config))
 
 
 def _composed(overrides: list[str]) -> Config:

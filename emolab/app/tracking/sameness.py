@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import emolab
+from emolab import large
 from emolab.api.evaluating import Design
 from emolab.api.features import Features
 from emolab.app.config.composition import Config
@@ -69,7 +70,7 @@ def took_part(marks: object, features: Features, tested: pd.Index) -> bool:
 def _marks(features: Features) -> pd.DataFrame:
     """For each row, 48 bits for its content and 48 for its file's and its speaker's name."""
     table, ready_made = features.table, features.corpus.features
-    content = pd.Series(features.identities) if ready_made is None else ready_made
+    content = pd.Series(features.identities) if ready_made is None else large.telling(ready_made)
     names = table[["file", "speaker"]].replace(
         {"file": r"^.*[/\\]", "speaker": "^.*:"}, "", regex=True
     )

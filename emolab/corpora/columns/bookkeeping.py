@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from emolab import large
+from emolab.blocks import Blocks
 from emolab.corpora.classes import COMMON
 from emolab.corpora.columns.headers import key, names_a_role, words
 
@@ -87,7 +89,10 @@ def _score_classes(features: pd.DataFrame, labels: pd.Series) -> np.ndarray:
     found = np.zeros(features.shape[1], dtype=bool)
     for place, name in enumerate(features):
         if match := scoring.fullmatch(key(name)):
-            own, column = (labels == classes.get(match[1])).to_numpy(), features[name]
+            own, column = (
+                (labels == classes.get(match[1])).to_numpy(),
+                _column(features.to_numpy(), place),
+            )
             found[place] = column[own].mean() - column[~own].mean() > column.std()
     return found
 
@@ -111,7 +116,7 @@ def _on_rating_scale(values: np.ndarray, labels: pd.Series) -> np.ndarray:
     if len(edges) > values.shape[1]:  # all were rounded, so coarseness says nothing
         return found
     for place in edges:
-        column = pd.Series(values[:, place])
+        column = _column(values, place)
         within = column - column.groupby(labels.to_numpy()).transform("mean")
         slider = column.abs().max() <= 100 and not (column % 1).any()
         on_scale = slider or (column.min() >= -5 and column.max() <= 10)
@@ -121,11 +126,18 @@ def _on_rating_scale(values: np.ndarray, labels: pd.Series) -> np.ndarray:
 
 def _counts_rows(values: np.ndarray) -> np.ndarray:
     """Whole numbers that rise from row to row, or are a shuffled run such as 0 to n − 1."""
-    whole = np.flatnonzero((values == np.floor(values)).all(axis=0) & np.isfinite(values[0]))
-    candidates = np.nan_to_num(values[:, whole], posinf=0, neginf=0)
-    rising = (np.diff(candidates, axis=0) > 0).all(axis=0)
-    shuffled = (np.diff(np.sort(candidates, axis=0), axis=0) == 1).all(axis=0)
-    return np.isin(np.arange(values.shape[1]), whole[rising | shuffled])
+    first = np.sort(values[:200], axis=0)
+    found = (first == np.floor(first)).all(axis=0) & (first[1:] > first[:-1]).all(axis=0)
+    for place in np.flatnonzero(found & np.isfinite(values[0])).tolist():
+        column = np.nan_to_num(_column(values, place).to_numpy(), nan=0.5, posinf=0, neginf=0)
+        counts = (np.diff(column) > 0).all() or (np.diff(np.sort(column)) == 1).all()
+        found[place] = counts and not (column % 1).any()
+    return found & np.isfinite(values[0])
+
+
+def _column(values: np.ndarray, place: int) -> pd.Series:
+    parts = [values[rows, place].astype(float) for rows in large.by_rows(values.shape)]
+    return pd.Series(np.concatenate(parts))
 
 
 def _repeats(values: np.ndarray, groups: pd.Series) -> np.ndarray:
@@ -133,11 +145,12 @@ def _repeats(values: np.ndarray, groups: pd.Series) -> np.ndarray:
     _, firsts, members = np.unique(groups.to_numpy(str), return_index=True, return_inverse=True)
     if len(values) < 2 * len(firsts):
         return np.zeros(values.shape[1], dtype=bool)
-    expected = values[firsts]
+    expected = np.asarray(Blocks.of(values)[firsts], values.dtype)
     varies = np.fmax.reduce(expected, axis=0) > np.fmin.reduce(expected, axis=0)
     columns = np.flatnonzero(varies)
     # Row by row, all real features drop out at once.
-    for row, group in enumerate(members):
-        found, wanted = values[row, columns], expected[group, columns]
-        columns = columns[(found == wanted) | (np.isnan(found) & np.isnan(wanted))]
+    for rows in large.by_rows(values.shape):
+        for row, group in zip(values[rows], members[rows], strict=True) if len(columns) else ():
+            found, wanted = row[columns], expected[group, columns]
+            columns = columns[(found == wanted) | (np.isnan(found) & np.isnan(wanted))]
     return np.isin(np.arange(values.shape[1]), columns)

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
+from emolab import large
 from emolab.corpora.cells import as_text, cell_text, examples, first_place
 from emolab.corpora.columns.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
@@ -43,11 +44,11 @@ class Measurements:
     ) -> pd.DataFrame:
         """`rows` masks those that will be learned from."""
         gone: list[str] = []
-        for reason, mask in giveaways(features[rows], table[rows]).items():
+        for reason, mask in giveaways(large.take(features, rows), table[rows]).items():
             settled = self.kept.union(gone)
             self.left_out[reason] = [n for n in features.columns[mask] if n not in settled]
             gone += self.left_out[reason]
-        return features.drop(columns=gone)
+        return large.take(features, columns=~features.columns.isin(gone))
 
     def summary(self) -> str:
         reasons = [
@@ -83,11 +84,9 @@ def _matching(cells: pd.DataFrame, patterns: Patterns, option: str) -> set[str]:
 def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[str]]:
     """The columns that hold numbers, and the names of the rest."""
     numeric, parsed, text = {}, [], []
-    for name in names:
+    kinds = dict(cells.dtypes.items())
+    for name in (name for name in names if kinds[name].kind not in "biuf"):
         column = cells[name]
-        if column.dtype.kind in "biuf":
-            numeric[name] = column.to_numpy(np.float64, na_value=np.nan)
-            continue
         if isinstance(column.dtype, pd.CategoricalDtype):
             text.append(name)
             continue
@@ -107,5 +106,8 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
         else:
             text.append(name)
     refuse_thousands(cells, [name for name in parsed if name in numeric])
-    values = np.array(list(numeric.values())).reshape(len(numeric), len(cells)).T
-    return pd.DataFrame(values, columns=list(numeric), copy=False), text
+    read = pd.DataFrame(numeric, cells.index, copy=False)
+    both = pd.concat([cells, read], axis=1) if numeric else cells
+    places = {name: place for place, name in enumerate(both.columns)}  # the last, if it is twice
+    kept = np.array([places[name] for name in names if name not in text], dtype=int)
+    return large.take(both, columns=kept), text

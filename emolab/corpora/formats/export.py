@@ -1,7 +1,7 @@
 """Tables written as CSV, Parquet or ARFF, so that `dataset=table` reads the same values back."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,13 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emolab import large
 from emolab.atomic import replacing
 from emolab.corpora.cells import as_text
 from emolab.corpora.formats.guard import guard
 from emolab.errors import UserError
+from emolab.progress import tracked, watched
 
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE, _CELLS_IN_ROW_GROUP = 4_000_000, 100_000_000
 
 
 def check_format(path: Path) -> None:
@@ -30,13 +32,25 @@ def check_format(path: Path) -> None:
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write the columns, not the index. If that fails, an existing file stays as it was."""
     check_format(path)
-    with replacing(path) as stream:
+    with replacing(path) as stream, watched(f"Writing {path.name}", counts=False):
         _WRITERS[path.suffix.lower()](table, stream)
 
 
 def _write_parquet(table: pd.DataFrame, stream: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
+    schema = pa.Schema.from_pandas(table, preserve_index=False)
     # Dictionaries and statistics only slow down columns of measurements.
-    table.to_parquet(stream, index=False, use_dictionary=False, write_statistics=False)
+    with pq.ParquetWriter(stream, schema, use_dictionary=False, write_statistics=False) as writer:
+        for batch in _batches(table, _CELLS_IN_ROW_GROUP):
+            writer.write_table(pa.Table.from_pandas(batch, schema, preserve_index=False))
+
+
+def _batches(table: pd.DataFrame, cells: int) -> Iterator[pd.DataFrame]:
+    step = max(1, cells // table.shape[1])
+    for first in tracked(range(0, len(table), step)):
+        yield table.iloc[first : first + step]
+        large.release()
 
 
 def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
@@ -76,9 +90,7 @@ def _write_rows(
     """Arrow formats all the floats of a batch in one call, with the digits that restore them."""
     is_float = np.array([dtype.kind == "f" for dtype in table.dtypes], dtype=bool)
     width = len(is_float)
-    step = max(1, _CELLS_AT_ONCE // width)
-    for first in range(0, len(table), step):
-        batch = table.iloc[first : first + step]
+    for batch in _batches(table, _CELLS_AT_ONCE):
         floats = batch.iloc[:, is_float].to_numpy(np.float64, na_value=np.nan).ravel(order="F")
         numbers = pa.array(floats, from_pandas=True).cast(pa.string()).fill_null(missing)
         if np.isinf(floats).any():  # Java's spelling, which the others read too

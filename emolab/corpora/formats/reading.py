@@ -10,7 +10,7 @@ import pandas as pd
 
 from emolab.corpora.columns.headers import Columns, given
 from emolab.corpora.columns.lookup import is_audio_name
-from emolab.corpora.formats import annotations, arff, audformat, kaldi, records, sheets
+from emolab.corpora.formats import annotations, arff, audformat, kaldi, parquet, records, sheets
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError
 
@@ -56,7 +56,7 @@ def read(
     expected = [*given(columns).values(), *map(str, rated)]
     magic, suffix = _first_bytes(path), path.suffix.lower()
     if magic == b"PAR1" or suffix in (".parquet", ".pq"):
-        return records.read_parquet(path)
+        return parquet.read(path, expected)
     if suffix in _UNREAD:
         raise UserError(f"{path} is {_UNREAD[suffix]}.")
     if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):

@@ -1,26 +1,20 @@
-"""JSON, Parquet and DataFrames, whose cells may hold lists, further records, or the audio."""
+"""JSON and DataFrames, whose cells may hold lists or further records."""
 
-import hashlib
 import json
 import re
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from emolab.atomic import replacing
 from emolab.corpora.cells import as_text
 from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError
-from emolab.locations import cache_folder
 
 _SPACE = re.compile(r"\s*")
 _REGIONS = r'\[\s*\{.*"start"\s*:'
-_CLIPS_AT_ONCE = 64
 
 
 def read_json(text: TextFile) -> Sheet:
@@ -39,7 +33,7 @@ def read_json(text: TextFile) -> Sheet:
         raise UserError(f'{text.path} holds no records, such as {{"file": …, "label": …}}.')
     if {"annotations", "data"} <= found[0].keys():
         raise UserError(f"{text.path} is Label Studio's full export. Export as CSV or JSON-MIN.")
-    return Sheet(text.path, _flat(pd.DataFrame(found, dtype=object)))
+    return Sheet(text.path, flat(pd.DataFrame(found, dtype=object)))
 
 
 def _records(document: Any) -> list[Any]:
@@ -66,29 +60,6 @@ def _records(document: Any) -> list[Any]:
     return [document]
 
 
-def read_parquet(path: Path) -> Sheet:
-    """Audio that the file holds goes to the cache folder, under names made from its content."""
-    try:
-        # pandas.read_parquet takes many times the time and memory on thousands of columns.
-        with pq.ParquetFile(path) as parquet:
-            schema = parquet.schema_arrow
-            audio = [field.name for field in schema if _holds_bytes(field.type)]
-            others = [name for name in schema.names if name not in audio] if audio else None
-            table = _without_index(parquet.read(others).to_pandas())
-            for name in audio:
-                batches = parquet.iter_batches(_CLIPS_AT_ONCE, columns=[name])
-                table[name] = [_stored(clip) for batch in batches for clip in batch[0].to_pylist()]
-        described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    except UserError:
-        raise
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path} as Parquet: {error}") from error
-    for name, feature in described.get("info", {}).get("features", {}).items():
-        if name in table and isinstance(feature, dict) and "names" in feature:
-            table[name] = table[name].map(dict(enumerate(feature["names"])))
-    return Sheet(path, _flat(table), roles={"file": audio[0]} if len(audio) == 1 else {})
-
-
 def read_frame(frame: pd.DataFrame) -> Sheet:
     """As if it were a file in the current folder."""
     if frame.empty:
@@ -96,39 +67,17 @@ def read_frame(frame: pd.DataFrame) -> Sheet:
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise UserError(f"The DataFrame has two columns named {twice}. Rename or drop one.")
-    return Sheet(Path.cwd() / "DataFrame", _flat(_without_index(frame)))
+    return Sheet(Path.cwd() / "DataFrame", flat(without_index(frame)))
 
 
-def _without_index(table: pd.DataFrame) -> pd.DataFrame:
+def without_index(table: pd.DataFrame) -> pd.DataFrame:
     """An index that says something becomes columns, as do openSMILE's file, start and end."""
     says = any(table.index.names) or table.index.dtype.kind not in "iu"
     repeats = any(name in table for name in table.index.names if name is not None)
     return table.reset_index(drop=repeats or not says).rename(columns=str)
 
 
-def _holds_bytes(kind: pa.DataType) -> bool:
-    if pa.types.is_struct(kind):
-        return "bytes" in kind.names
-    return pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
-
-
-def _stored(clip: dict[str, Any] | bytes | None) -> str:
-    record: dict[str, Any] = clip if isinstance(clip, dict) else {"bytes": clip}
-    content, name = record["bytes"], record.get("path") or ""
-    if not content:
-        return name
-    own = PureWindowsPath(name if is_audio_name(name) else "clip.wav")
-    stem = re.sub(r"[^\w-]", "_", own.stem)[:50]
-    path = (
-        cache_folder() / "audio" / f"{stem}-{hashlib.sha256(content).hexdigest()[:24]}{own.suffix}"
-    )
-    if not path.is_file() or path.stat().st_size != len(content):
-        with replacing(path) as stream:
-            stream.write(content)
-    return str(path.absolute())
-
-
-def _flat(table: pd.DataFrame) -> pd.DataFrame:
+def flat(table: pd.DataFrame) -> pd.DataFrame:
     """A column for each field of a nested record, and for each number of a vector."""
     if not (table.dtypes == "object").any():
         return table
@@ -141,14 +90,14 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
             # A field keeps its plain name where that is free, so that its role is found.
             vague = {*table, "id", "name"}
             inner.columns = [f"{name}.{n}" if n in vague else n for n in inner]
-            parts.append(_flat(inner).reindex(table.index))
+            parts.append(flat(inner).reindex(table.index))
         elif len(filled) and all(map(pd.api.types.is_list_like, filled)):
             parts.append(_spread(str(name), filled).reindex(table.index))
         else:
             parts.append(as_text(column).str.strip() if len(filled) else column)
-    flat = pd.concat(parts, axis=1)
-    twice = flat.columns.duplicated()
-    return flat.set_axis([f"{n}.{i}" if twice[i] else n for i, n in enumerate(flat)], axis=1)
+    whole = pd.concat(parts, axis=1)
+    twice = whole.columns.duplicated()
+    return whole.set_axis([f"{n}.{i}" if twice[i] else n for i, n in enumerate(whole)], axis=1)
 
 
 def _spread(name: str, lists: pd.Series) -> pd.DataFrame:
@@ -170,7 +119,7 @@ def with_regions(sheet: Sheet) -> Sheet:
         try:
             regions = cells[name].fillna("").map(lambda cell: json.loads(cell or "[]") or [{}])
             rows = pd.DataFrame({"region": regions}).explode("region")["region"]
-            fields = _flat(pd.DataFrame(rows.tolist(), dtype=object)).set_axis(rows.index)
+            fields = flat(pd.DataFrame(rows.tolist(), dtype=object)).set_axis(rows.index)
         except (ValueError, TypeError) as error:
             raise UserError(
                 f"The column {name} of {sheet.source} holds segments as Label Studio writes them, "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from emolab import large
 from emolab.corpora.cells import first_place, merge_spellings, one_spelling, tidy
 from emolab.corpora.formats.numbers import segment_times
 from emolab.corpora.judgements.claims import OWN_COLUMNS, SHARE, Claims
@@ -139,9 +140,10 @@ def _the_one_value(table: pd.DataFrame, column: str, items: pd.Series) -> pd.Ser
 def _refuse_differing_features(features: pd.DataFrame, items: pd.Series) -> None:
     codes = items.factorize()[0]
     own_first = np.unique(codes, return_index=True)[1][codes]
-    for name in features:
-        values = features[name].to_numpy(float)
-        if not np.array_equal(values, values[own_first], equal_nan=True):
+    values = features.to_numpy()
+    for rows in large.by_rows(values.shape):
+        own, first = values[rows], values[own_first[rows]]
+        for name in features.columns[((own != first) & ~(np.isnan(own) & np.isnan(first))).any(0)]:
             raise UserError(
                 f"The column {name} differs between the raters' rows for one utterance, so it "
                 f"does not measure the audio. Leave it out with dataset.ignore=[{name}]."

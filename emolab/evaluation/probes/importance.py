@@ -42,12 +42,13 @@ class Importance:
     seed: int = 0
 
     def __call__(self, fitted: Fitted, train: Part, test: Part) -> Swapped:
-        X, rng = fitted.matrix(test), np.random.default_rng([self.seed, test.rows[0]])
+        X, rng = np.asarray(fitted.blocks(test)), np.random.default_rng([self.seed, test.rows[0]])
         wanted = min(SWAPS, SWAPPED_VALUES / (X.shape[1] * len(self.groups)))
         draws = int(np.clip(round(wanted / len(test.whole.table)), 1, MOST_DRAWS))
         # Held-out rows are the fairer donors, but those of a single class would change nothing.
         varied = test.table[list(fitted.task.columns)].nunique().max() > 1
-        pool = X if varied else fitted.matrix(train if len(train.rows) else test.whole.part())
+        others = train if len(train.rows) else test.whole.part()
+        pool = X if varied else np.asarray(fitted.blocks(others))
         donors = np.concatenate(
             [np.resize(rng.permutation(len(pool)), len(X)) for _ in range(draws)]
         )
@@ -140,6 +141,6 @@ def _as_repeats(run: Evaluation, outputs: list[pd.DataFrame]) -> Evaluation:
     for done, own in zip(run.results, outputs, strict=True):
         size = len(done.fold.test)
         for draw in range(draws := len(own) // size):
-            fold = done.fold._replace(repeat=done.fold.repeat * draws + draw)
+            fold = done.fold.replace(repeat=done.fold.repeat * draws + draw)
             results.append(FoldResult(fold, own[draw * size : (draw + 1) * size], [], []))
     return Evaluation.of(run.data, results)

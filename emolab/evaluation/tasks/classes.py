@@ -160,7 +160,7 @@ class Classes(Task):
         names = np.array([fold.name for fold in folds])
         trained, tested = (
             np.array([np.bincount(numbers[rows], minlength=len(classes)) for rows in side]).T
-            for side in zip(*((fold.train, fold.test) for fold in folds), strict=True)
+            for side in ((fold.train for fold in folds), (fold.test for fold in folds))
         )
         notes, fitted = [], trained.any(axis=0)
         for label, train, test in zip(classes, trained, tested, strict=True):

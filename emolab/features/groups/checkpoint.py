@@ -31,6 +31,7 @@ class Checkpoint:
     revision: str
     layers: int
     width: int
+    kind: str
 
     @property
     def folder(self) -> Path:
@@ -140,14 +141,14 @@ def _read(file: Path) -> dict[str, Any]:
         raise UserError(f"{file} is not valid JSON: {error}") from error
 
 
-def _shape(file: Path, model: str) -> tuple[int, int]:
-    """The encoder's number of layers, and their width."""
+def _shape(file: Path, model: str) -> tuple[int, int, str]:
+    """The encoder's number of layers, their width, and its type."""
     config = _read(file)
     kind = config.get("model_type")
     if kind == "whisper":
-        return config["encoder_layers"], config["d_model"]
+        return config["encoder_layers"], config["d_model"], kind
     if kind in TYPES:
-        return config["num_hidden_layers"], config["hidden_size"]
+        return config["num_hidden_layers"], config["hidden_size"], kind
     raise UserError(
         f"The model {model} is of the type {kind}. Choose one of the types {', '.join(TYPES)}."
     )

@@ -16,6 +16,7 @@ from emolab.dsp.audio import RATE
 from emolab.errors import UserError
 from emolab.features.groups.checkpoint import Checkpoint
 from emolab.features.groups.packing import can_pack, pack
+from emolab.features.groups.quantising import quantise
 
 LOCAL_AND_INERT = {"local_files_only": True, "trust_remote_code": False}
 #: w2v-BERT's frames are pairs of spectra.
@@ -100,7 +101,7 @@ def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tu
             }
         model, report = kind.from_pretrained(
             folder,
-            dtype=getattr(torch, precision),
+            dtype=torch.bfloat16 if precision == "bfloat16" else torch.float32,
             use_safetensors=True,
             output_loading_info=True,
             **options,
@@ -111,6 +112,8 @@ def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tu
     # transformers fills gaps with random numbers. The mask embedding serves only in pretraining.
     if missing := set(report["missing_keys"]) - {"masked_spec_embed"}:
         raise UserError(f"The model in {folder} lacks weights, such as {min(missing)}.")
+    if precision == "int8":
+        quantise(model, device)
     # The waveform models' code reads some of its layers' weights directly.
     if device == "cpu" and model.config.model_type in RUNNERS and can_pack(model.dtype):
         pack(model)

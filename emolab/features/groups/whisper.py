@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import importlib.util
 import math
+import platform
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ FEWEST_SAMPLES = 400
 LOUDEST_RMS = 0.2
 #: Kept before and after the speech, for the weak sounds at its edges.
 MARGIN_SAMPLES = RATE // 10
-PRECISIONS = ("auto", "float32", "bfloat16")
+PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "min": "minimum"}
 
 
@@ -98,7 +99,8 @@ class Whisper(FeatureGroup):
             )
             for window in windows
         )
-        return np.stack([pooled[statistic] for statistic in self._statistics], axis=1).ravel()
+        values = np.stack([pooled[statistic] for statistic in self._statistics], axis=1)
+        return values.ravel().astype(np.float32)  # so that a large table holds the very same
 
     def definition(self) -> dict[str, Any]:
         """Without the device, so that a model trained on a GPU can be applied on a CPU."""
@@ -147,7 +149,11 @@ class Whisper(FeatureGroup):
     def _precision(self) -> str:
         if self.precision != "auto":
             return self.precision
-        return "bfloat16" if self.device == "cpu" and _cpu_has_bfloat16() else "float32"
+        if self.device == "cpu" and _cpu_has_bfloat16():
+            return "bfloat16"
+        on_x86 = self.device == "cpu" and platform.machine() in ("x86_64", "AMD64")
+        # Only for w2v-BERT has it been measured that int8 costs no accuracy.
+        return "int8" if on_x86 and self.checkpoint.kind == "wav2vec2-bert" else "float32"
 
 
 def pool(windows: Iterable[np.ndarray]) -> dict[str, np.ndarray]:

@@ -12,7 +12,6 @@ identity plus a matrix whose rank is at most the class's row count.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 # Added to the pooled variances, as a share of each feature's total variance.
 VARIANCE_FLOOR = 1e-4
@@ -20,17 +19,11 @@ VARIANCE_FLOOR = 1e-4
 LEAST_AMOUNT = 1e-7
 
 
-def principal_axes(rows: np.ndarray, tolerance: float = 1e-11) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues (r,) and eigenvectors (d, r) of rowsᵀ·rows, by the smaller Gram matrix.
-
-    Eigenvalues under `tolerance` times the largest are left out.
-    """
+def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues (r,) and eigenvectors (d, r) of rowsᵀ·rows, by the smaller Gram matrix."""
     wide = rows.shape[1] > len(rows)
-    gram = rows @ rows.T if wide else rows.T @ rows
-    # NumPy would work in float64 whatever it is given.
-    single = gram.dtype == np.float32
-    variances, axes = scipy.linalg.eigh(gram, driver="evd") if single else np.linalg.eigh(gram)
-    kept = variances > tolerance * max(variances[-1], 1e-11)
+    variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = variances > 1e-11 * max(variances[-1], 1e-11)
     variances, axes = variances[kept], axes[:, kept]
     return variances, rows.T @ (axes / np.sqrt(variances)) if wide else axes
 

@@ -4,6 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
+from emolab.progress import advance
+
 # Scores closer than this are tied: the lowest column wins, and no backward step is taken.
 TIE = 1e-6
 
@@ -35,6 +37,7 @@ def floating_search(criterion: Criterion, size: int) -> dict[int, tuple[float, l
         return length not in best or score > best[length][0] + TIE
 
     while len(criterion.selected) < size:
+        advance(len(best) / size)
         scores = criterion.scores_of_additions()
         scores[criterion.selected] = -np.inf
         column = int(np.argmax(scores >= scores.max() - TIE))

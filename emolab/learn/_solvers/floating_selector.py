@@ -1,18 +1,24 @@
 """What `SFFS` and `RatingSFFS` share: all but the scores."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils._param_validation import HasMethods, Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from emolab.learn._solvers.floating_search import Criterion, floating_search
+from emolab.learn._solvers.inputs import as_blocks
 from emolab.learn._solvers.refit_criterion import RefitCriterion
 from emolab.learn.folds import inner_folds
+from emolab.learn.parameters import (
+    SHARE,
+    HasMethods,
+    check_parameters,
+    whole_from,
+)
 from emolab.learn.tags import Declared
 
 
@@ -21,14 +27,16 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
     estimator: Any
     max_folds: int
     max_candidates: int | None
+    max_rows: int | None
 
     __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
-        "n_features": [Interval(Integral, 1, None, closed="left")],
+        "n_features": [whole_from(1)],
         "estimator": [HasMethods(["fit", "predict"]), None],
-        "shrinkage": [Interval(Real, 0, 1, closed="both")],
-        "max_folds": [Interval(Integral, 2, None, closed="left")],
-        "max_candidates": [Interval(Integral, 1, None, closed="left"), None],
+        "shrinkage": [SHARE],
+        "max_folds": [whole_from(2)],
+        "max_candidates": [whole_from(1), None],
+        "max_rows": [whole_from(10), None],
     }
 
     @abstractmethod
@@ -44,9 +52,12 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
         """The one in closed form."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        self._validate_params()
-        rows, given = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_parameters(self)
+        blocks, given = as_blocks(self, X, y, ensure_min_samples=2)
         target = self._target(given)
+        sample = self._sample(target)
+        rows, target = np.asarray(blocks[sample]), target[sample]
+        groups = None if groups is None else np.asarray(groups)[sample]
         candidates = self._candidates(rows, target)
         size = min(self.n_features, len(candidates))
         folds = inner_folds(target, groups, self.max_folds)
@@ -59,6 +70,12 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
         self.scores_ = np.array([score for score, _ in best.values()])
         self.subsets_ = [candidates[subset] for _, subset in best.values()]
         return self
+
+    def _sample(self, y: np.ndarray) -> np.ndarray:
+        """At most `max_rows` row numbers. Rare classes keep all theirs, as each counts equally."""
+        order = pd.Series(np.random.default_rng(0).permutation(len(y)))
+        turns = order.groupby(y[order] * (y.dtype.kind != "f")).cumcount()
+        return np.sort(order[np.argsort(turns.to_numpy(), kind="stable")[: self.max_rows]])
 
     def _candidates(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         varying = np.flatnonzero(np.ptp(X, axis=0))

@@ -2,17 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.kernel_approximation import Nystroem
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from emolab.blocks import Blocks
+from emolab.learn._solvers.inputs import FLOATS
 from emolab.learn._solvers.penalised import PenalisedProblem
-from emolab.learn.tags import Declared
+from emolab.learn.parameters import (
+    POSITIVE,
+    StrOptions,
+    checked_weights,
+    whole_from,
+)
+from emolab.learn.tags import Abilities, Declared
+from emolab.progress import part, tracked
 
 #: Tried in this order, each starting from the solution of the one before.
 ALPHAS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
@@ -30,11 +37,12 @@ Calibration = Callable[[np.ndarray], tuple[float, float]]
 class LinearModel(Declared, ABC):
     """Scores that are linear in the features or in their kernel map. A subclass has the loss."""
 
+    abilities = Abilities(takes_blocks=True)
     __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), None],
+        "alpha": [POSITIVE, None],
         "kernel": [StrOptions({"linear", "rbf"})],
-        "folds": [Interval(Integral, 2, None, closed="left")],
+        "folds": [whole_from(2)],
     }
 
     def __init__(self, alpha: float | None = None, kernel: str = "linear", folds: int = 5) -> None:
@@ -48,10 +56,10 @@ class LinearModel(Declared, ABC):
         """The loss's derivative, as `PenalisedProblem` asks for it."""
 
     def _weighed(
-        self, rows: np.ndarray, y: np.ndarray, groups: Any, sample_weight: ArrayLike | None
-    ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray | None]:
+        self, rows: Blocks, y: np.ndarray, groups: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Blocks, np.ndarray, Any, np.ndarray | None]:
         """The same four, without the rows that weigh nothing."""
-        given = None if sample_weight is None else _check_sample_weight(sample_weight, rows)
+        given = None if sample_weight is None else checked_weights(sample_weight, y)
         if given is None or (kept := given > 0).all():
             return rows, y, groups, given
         groups = None if groups is None else np.asarray(groups)[kept]
@@ -59,7 +67,7 @@ class LinearModel(Declared, ABC):
 
     def _fit_scores(
         self,
-        rows: np.ndarray,
+        rows: Blocks,
         targets: np.ndarray,
         weights: np.ndarray,
         subsets: np.ndarray,
@@ -67,34 +75,50 @@ class LinearModel(Declared, ABC):
     ) -> float:
         """Choose the penalty by training on `subsets`, and refit. Returns the scores' factor."""
         self.kernel_map_ = _rbf_map(rows) if self.kernel == "rbf" else None
-        problem = PenalisedProblem(self._map(rows), targets, weights, self._slope)
+        mapped = rows if self.kernel_map_ is None else rows.then(self.kernel_map_.transform)
+        with part(0, 0.4):
+            problem = PenalisedProblem(mapped, targets, weights, self._slope)
         self.alpha_, factor, start = self.alpha or UNVALIDATED_ALPHA, 1.0, None
         if calibrate is not None:
-            least, solutions = np.inf, None
-            for alpha in ALPHAS if self.alpha is None else [self.alpha]:
-                solutions = problem.solve(alpha, subsets, solutions, SEARCH_TOLERANCE)
-                fitted, loss = calibrate(problem.scores(solutions))
-                if loss > least + CLEARLY_WORSE:
-                    break
-                if loss < least:
-                    least, self.alpha_, factor = loss, alpha, fitted
-                    start = solutions.mean(axis=0, keepdims=True)
+            with part(0.4, 0.9):
+                factor, start = self._choose_alpha(problem, subsets, calibrate)
         everything = np.ones((1, len(rows)), dtype=bool)
-        (solution,) = problem.solve(self.alpha_, everything, start, FINAL_TOLERANCE)
+        with part(0.9, 1):
+            (solution,) = problem.solve(self.alpha_, everything, start, FINAL_TOLERANCE)
         self.coef_, self.intercept_ = problem.coefficients(solution)
         return factor
 
+    def _choose_alpha(
+        self, problem: PenalisedProblem, subsets: np.ndarray, calibrate: Calibration
+    ) -> tuple[float, np.ndarray | None]:
+        """Sets `alpha_`. Returns the factor, and the mean of the subsets' solutions."""
+        least, factor, solutions, start = np.inf, 1.0, None, None
+        for alpha in tracked(ALPHAS if self.alpha is None else [self.alpha]):
+            solutions = problem.solve(alpha, subsets, solutions, SEARCH_TOLERANCE)
+            fitted, loss = calibrate(problem.scores(solutions))
+            if loss > least + CLEARLY_WORSE:
+                break
+            if loss < least:
+                least, self.alpha_, factor = loss, alpha, fitted
+                start = solutions.mean(axis=0, keepdims=True)
+        return factor, start
+
     def _scores(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        rows = self._map(validate_data(self, X, dtype=np.float64, reset=False))
-        return rows @ self.coef_.T + self.intercept_
 
-    def _map(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.kernel_map_ is None else self.kernel_map_.transform(rows)
+        def of_block(block: np.ndarray, _: slice) -> np.ndarray:
+            rows = block.astype(float, copy=False)
+            rows = rows if self.kernel_map_ is None else self.kernel_map_.transform(rows)
+            return rows @ self.coef_.T + self.intercept_
+
+        rows = Blocks.of(validate_data(self, X, dtype=FLOATS, reset=False))
+        return np.concatenate(list(rows.map(of_block)))
 
 
-def _rbf_map(rows: np.ndarray) -> Nystroem:
-    gamma = 1 / (rows.var(axis=0).sum() or 1.0)
+def _rbf_map(rows: Blocks) -> Nystroem:
+    gamma = 1 / (rows.moments()[1].sum() or 1.0)
     landmarks = min(len(rows), MOST_LANDMARKS)
+    if rows.is_large:
+        rows = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:landmarks])]
     kernel_map = Nystroem(gamma=gamma, n_components=landmarks, random_state=0)
-    return kernel_map.set_output(transform="default").fit(rows)
+    return kernel_map.set_output(transform="default").fit(np.asarray(rows))

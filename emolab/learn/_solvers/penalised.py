@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from emolab.learn._solvers.covariance import principal_axes
+from emolab import large, progress
+from emolab.blocks import Blocks
+from emolab.learn._solvers.gram import Gram
+from emolab.parallel import on_threads
 
 #: Bounds the time on badly scaled input; standardised features need far fewer.
 MOST_STEPS = 500
-#: With more rows and more features than this, the large matrices are float32, for speed.
-MOST_PRECISE_AXES = 1500
 
 LossSlope = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -18,69 +19,133 @@ class PenalisedProblem:
     """Σᵢ wᵢ loss(B xᵢ + b, yᵢ) + α/2 · v · ‖B‖², where v is the total variance of the features.
 
     The factor v makes α independent of the features' common unit and of their number. The work is
-    done on the principal axes of the weighted rows. There are at most min(rows, features) of them,
-    and on them the Hessian of the squared loss is diagonal.
+    done on Z, the centred rows times √(w/v), which is float32 and on disk if it is large.
 
     `slope(scores, targets)` is the loss's derivative by the scores, shape (subsets, classes, rows),
     and must not change faster than the scores do. `targets`, shape (classes, rows), tells whether
     a row is of a class; a rating counts as one class.
+
+    A solution has, for each subset and class, its coefficients, then Z·B, and then the intercept.
+    The coefficients are those of Z's columns or, if it has fewer of them, of its rows.
     """
 
     def __init__(
-        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, slope: LossSlope
+        self, X: Blocks, targets: np.ndarray, weights: np.ndarray, slope: LossSlope
     ) -> None:
-        self.targets, self.weights, self.slope = targets, weights, slope
-        root = np.sqrt(weights)
-        self.centre = weights @ X / weights.sum()
-        self.weighted = X - self.centre
-        self.weighted *= root[:, None]
-        self.spread = np.linalg.norm(self.weighted) / np.sqrt(weights.sum()) or 1.0
-        self.weighted /= self.spread
-        dtype = np.float32 if min(X.shape) > MOST_PRECISE_AXES else np.float64
-        if len(X) <= X.shape[1]:  # rounding grows with the rows, and the least penalty does not
-            self.weighted = self.weighted.astype(dtype, copy=False)
-        squares, self.left = principal_axes(self.weighted.T, tolerance=1e-12)
-        self.singular = np.sqrt(squares)
-        # The last axis is the intercept.
-        self.axes = np.vstack([(self.left * self.singular).T / root, np.ones(len(X))], dtype=dtype)
+        self.Z = large.empty(X.shape)
+        self.weights = weights.astype(self.Z.dtype)
+        self.root = np.sqrt(self.weights)
+        self.targets, self.slope = targets, slope
+        # The products grow with the shorter side, and the rest does not.
+        loading = 1000 / (1000 + min(X.shape))
+        with progress.part(0, loading):
+            self.centre, self.spread = self._load(X, weights)
+        with progress.part(loading, 1):
+            self.gram = Gram(self.Z)
+        size = min(X.shape)
+        self.own, self.fitted = np.s_[..., :size], np.s_[..., size:-1]
+        # The inner product of two B is that of one's coefficients with this part of the other.
+        self.paired = self.fitted if self.gram.wide else self.own
 
     def scores(self, solutions: np.ndarray) -> np.ndarray:
-        """(subsets, classes, axes) -> (subsets, classes, rows)."""
-        return _product(solutions, self.axes)
+        """Shape (subsets, classes, rows)."""
+        return solutions[self.fitted] / self.root + solutions[..., -1:]
 
     def solve(
         self, alpha: float, subsets: np.ndarray, start: np.ndarray | None, tolerance: float
     ) -> np.ndarray:
-        """A solution, shape (classes, axes), for each boolean mask in `subsets` (subsets, rows).
+        """A solution for each boolean mask in `subsets` (subsets, rows).
 
         Each step minimises a quadratic bound on the objective (Böhning and Lindsay, 1988), with
         Nesterov's momentum and the gradient restart of O'Donoghue and Candès (2015).
         """
-        weights = (subsets * self.weights)[:, None]
-        penalty = np.append(np.full(len(self.singular), alpha), 0)
-        curvature = np.append(self.singular**2, self.weights.sum()) + penalty
-        shape = (len(subsets), len(self.targets), len(self.axes))
-        ahead = solutions = np.zeros(shape) if start is None else start
+        self.gram.shifted_by(alpha)
+        weights, total = (subsets * self.root)[:, None], self.weights.sum()
+        shape = (len(subsets), len(self.targets), min(self.Z.shape) + len(self.Z) + 1)
+        ahead = solutions = np.zeros(shape, self.Z.dtype) if start is None else start
         run = 0
-        for _ in range(MOST_STEPS):
+        for number in range(MOST_STEPS):
             slopes = weights * self.slope(self.scores(ahead), self.targets)
-            gradient = _product(slopes, self.axes.T) + penalty * ahead
-            step = gradient / curvature
+            slopes = slopes.astype(self.Z.dtype, copy=False)
+            level = slopes @ self.root
+            gradient, step = self._descent(slopes, alpha * ahead[self.own], level / total)
             previous, solutions = solutions, ahead - step
-            if np.vdot(gradient, step) <= tolerance**2 * np.vdot(curvature * solutions, solutions):
+            size = (
+                _dot(solutions[self.fitted], solutions[self.fitted])
+                + alpha * _dot(solutions[self.own], solutions[self.paired])
+                + total * _dot(solutions[..., -1:], solutions[..., -1:])
+            )
+            if self._along(gradient, level, step) <= tolerance**2 * size:
                 break
-            moved = solutions - previous
-            run = 0 if np.vdot(gradient, moved) > 0 else run + 1
-            ahead = solutions + run / (run + 3) * moved
+            ahead = solutions - previous
+            run = 0 if self._along(gradient, level, ahead) > 0 else run + 1
+            ahead *= run / (run + 3)
+            ahead += solutions
+            progress.advance((number + 1) / (number + 4))
         return solutions
 
     def coefficients(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """B, shape (classes, features), and b, shape (classes,), in the units of X."""
-        coef = (solution[:, :-1] / self.singular) @ self.left.T @ self.weighted / self.spread
+        coef = self._of_rows(solution[self.own]) if self.gram.wide else solution[self.own]
+        coef = coef.astype(float) / self.spread
         return coef, solution[:, -1] - coef @ self.centre
 
+    def _descent(
+        self, slopes: np.ndarray, pull: np.ndarray, intercepts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient by the coefficients, and the step to the least of the bound."""
+        gradient = (slopes if self.gram.wide else self._of_rows(slopes)) + pull
+        own = self.gram.solve(gradient)
+        fitted = gradient - self.gram.shift * own if self.gram.wide else self._of_columns(own)
+        return gradient, np.concatenate([own, fitted, intercepts[..., None]], axis=-1)
 
-def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`stack @ matrix` as one BLAS call, where NumPy would make one per subset."""
-    rows = stack.reshape(-1, len(matrix)).astype(matrix.dtype, copy=False)
-    return (rows @ matrix).reshape(*stack.shape[:2], -1)
+    def _along(self, gradient: np.ndarray, level: np.ndarray, move: np.ndarray) -> float:
+        return _dot(gradient, move[self.paired]) + _dot(level[..., None], move[..., -1:])
+
+    def _of_rows(self, factors: np.ndarray) -> np.ndarray:
+        """`factors @ Z`, as one BLAS call a block, where NumPy would make one per subset."""
+        flat = factors.reshape(-1, len(self.Z))
+        parts = self._each_block(lambda block, rows: flat[:, rows] @ block)
+        return sum(parts[1:], parts[0]).reshape(*factors.shape[:-1], -1)
+
+    def _of_columns(self, factors: np.ndarray) -> np.ndarray:
+        """`factors @ Z.T`."""
+        flat = factors.reshape(-1, self.Z.shape[1])
+        return np.hstack(self._each_block(lambda block, _: flat @ block.T)).reshape(
+            *factors.shape[:-1], -1
+        )
+
+    def _each_block(self, function: Callable[[np.ndarray, slice], np.ndarray]) -> list[np.ndarray]:
+        def of_block(rows: slice) -> np.ndarray:
+            result = function(self.Z[rows], rows)
+            large.release()
+            return result
+
+        with progress.uncounted():
+            return list(on_threads(of_block, large.row_slices(self.Z.shape)))
+
+    def _load(self, X: Blocks, weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """Fill Z, computing X only once. Returns the centre and the spread."""
+        # Taken from a row, the values lose nothing to a large mean.
+        origin = X.read(np.arange(1))[0].astype(float)
+
+        def copied(block: np.ndarray, rows: slice) -> tuple[np.ndarray, float]:
+            self.Z[rows] = block = block - origin
+            return weights[rows] @ block, weights[rows] @ np.vecdot(block, block)
+
+        sums, squares = (sum(own) / weights.sum() for own in zip(*X.map(copied), strict=True))
+        spread = float(np.sqrt(max(squares - sums @ sums, 0))) or 1.0
+        if not np.isfinite(spread):
+            raise ValueError("Input X contains NaN or infinity.")
+
+        def centred(block: np.ndarray, rows: slice) -> np.ndarray:
+            block -= sums.astype(block.dtype)
+            block *= self.root[rows, None] / spread
+            return block
+
+        self._each_block(centred)
+        return origin + sums, spread
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.vecdot(one, other).sum(dtype=float))

@@ -1,0 +1,51 @@
+"""What this machine can hold. Work that needs more is refused before it starts."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from emolab.errors import UserError
+from emolab.locations import cache_folder
+
+# A container's limit, under either version of Linux's control groups.
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory() -> int:
+    """In bytes."""
+    limits = [psutil.virtual_memory().total]
+    for file in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # "max" is no limit
+            limits.append(int(Path(file).read_text()))
+    return min(limits)
+
+
+def require_memory(needed: float, work: str, remedy: str) -> None:
+    if needed > (present := memory()):
+        raise UserError(
+            f"{work} needs about {_gigabytes(needed)} of memory, and this machine has "
+            f"{_gigabytes(present)}. {remedy}"
+        )
+
+
+def scratch_folder(needed: float = 0) -> Path:
+    """For temporary files of so many bytes. The system's own folder often lies in memory."""
+    folder = cache_folder()
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        folder = Path(tempfile.gettempdir())
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"The features need {_gigabytes(needed)} of temporary files in {folder}, where "
+            f"{_gigabytes(free)} are free. Make room, or set EMOLAB_CACHE to a larger disk."
+        )
+    return folder
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB"

@@ -1,0 +1,54 @@
+"""The memory that fitting a recipe takes, and so how many folds can be fitted at a time."""
+
+import dataclasses
+
+from emolab import capacity, large
+from emolab.blocks import BYTES_IN_MEMORY
+from emolab.evaluation.recipe import Recipe
+from emolab.evaluation.steps import takes_blocks
+from emolab.learn.tags import abilities
+from emolab.parallel import Workers
+
+#: A linear model's scores, for five inner folds of about eight classes, in several versions.
+BYTES_PER_ROW = 2000
+#: Folds that work from blocks take no more than this together, or than the table itself.
+LEAST_ALLOWANCE = 2**28
+REMEDY = (
+    "ridge, svm and logistic work from the disk, with selector=none or sffs, normalization=global "
+    "and no discretization or balancing. Otherwise use fewer features, rows or altered copies."
+)
+
+
+def affordable(workers: Workers, recipe: Recipe, rows: int, width: int) -> Workers:
+    """`workers`, held to as many processes as there is room for. Refused if there is none.
+
+    `rows` counts the altered copies too.
+    """
+    if workers.cluster or not large.is_large((rows, width)):
+        return workers
+    needed, step = _peak(recipe, rows, width)
+    work = f"{step or 'Fitting'} on {rows:,} × {width:,} features"
+    capacity.require_memory(needed, work, REMEDY if step else "Use fewer features.")
+    # For the table while it is not yet made, and then for the copy that a linear model works on.
+    capacity.scratch_folder(4 * rows * width)
+    room = capacity.memory() * 0.8
+    room = room if step else min(room, max(4 * rows * width, LEAST_ALLOWANCE))
+    return dataclasses.replace(workers, most_processes=max(1, int(room // needed)))
+
+
+def _peak(recipe: Recipe, rows: int, width: int) -> tuple[int, str]:
+    """Bytes, and the step that needs them to hold its rows whole, if one does."""
+    if recipe.per_speaker:
+        return BYTES_IN_MEMORY * rows * width, "normalization=speaker"
+    peaks = []
+    for name, step in recipe.steps():
+        if not takes_blocks(name, step):
+            peaks.append((BYTES_IN_MEMORY * rows * width, type(step).__name__))
+            break
+        if abilities(step).ranks_subsets:
+            sampled = min(rows, step.max_rows or rows)
+            peaks.append((BYTES_IN_MEMORY * sampled * width, type(step).__name__))
+            width = min(width, step.n_features)
+    else:
+        peaks.append((4 * min(rows, width) ** 2 + BYTES_PER_ROW * rows, ""))
+    return max(peaks)
