@@ -3,7 +3,10 @@
 import importlib
 import sys
 
-NAMES = ("extraction", "selection", "weka", "command", "neural", "prediction", "scale", "copies")
+NAMES = (
+    *("extraction", "selection", "weka", "command", "neural"),
+    *("prediction", "scale", "copies", "tables", "largest"),
+)
 
 
 def main() -> None:

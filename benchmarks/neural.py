@@ -29,9 +29,9 @@ def measure() -> Iterator[Row]:
 
 def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
     def seconds(features: str, settings: dict) -> float:
-        settings["whisper"]["precision"] = "float32"
-        groups = make_groups(features, settings)
-        measure_all(groups, clips[0])
+        with mock.patch("emolab.features.groups.whisper._cpu_has_bfloat16", return_value=False):
+            groups = make_groups(features, settings)
+            measure_all(groups, clips[0])
         return cpu_seconds(lambda: [measure_all(groups, clip) for clip in clips])
 
     with mock.patch("emolab.features.groups.encoder.can_pack", return_value=False):
@@ -39,7 +39,7 @@ def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
         first = seconds("std+vq+int+mel+rocket+whisper", {"whisper": medium})
     best = catalog.read("experiment", "best")
     return Row(
-        f"`experiment=best`'s features on {len(clips)} EmoDB clips, both in float32",
+        f"`experiment=best`'s features on {len(clips)} EmoDB clips, both without bfloat16",
         "0.1.0's set-up and arithmetic",
         first,
         seconds(best["features"], best["group"]),

@@ -17,6 +17,7 @@ EMOLAB = [sys.executable, "-m", "emolab"]
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float
+    cpu_seconds: float
 
 
 def environment(folder: str) -> dict[str, str]:
@@ -32,6 +33,7 @@ def run(command: list[str], folder: str) -> None:
 def cost(command: list[str], folder: str) -> Cost:
     """Wall time, and the peak memory of all the command's processes, shared pages counted once."""
     started, peak = time.perf_counter(), 0
+    before = _cpu_of_children()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = psutil.Popen(command, cwd=folder, env=environment(folder), **quiet)
     while process.poll() is None:
@@ -41,4 +43,8 @@ def cost(command: list[str], folder: str) -> Cost:
         time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - started, peak / 1e9)
+    return Cost(time.perf_counter() - started, peak / 1e9, _cpu_of_children() - before)
+
+
+def _cpu_of_children() -> float:
+    return os.times().children_user + os.times().children_system

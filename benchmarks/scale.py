@@ -52,7 +52,7 @@ def measure() -> Iterator[Limit]:
         with tempfile.TemporaryDirectory() as folder:
             write_corpus(Path(folder, "aibo"), clips)
             run([*EMOLAB, "selector=none"], folder)  # creates the store
-            seconds[clips], gigabytes = cost([*EMOLAB, *SYSTEM], folder)
+            seconds[clips], gigabytes, _ = cost([*EMOLAB, *SYSTEM], folder)
     work = "18,000 clips, `vogt`, MDL, CFS, SMOTE, Naive Bayes, cold"
     yield Limit(f"{work}: memory", gigabytes, 2, "GB")
     growth = seconds[18_000] / seconds[1_800]

@@ -88,15 +88,18 @@ def _ignore(_: float) -> None:
 class _Display:
     def __init__(self, activity: str) -> None:
         self.activity, self.started = activity, time.monotonic()
+        # What it takes to begin, such as loading a model, does not count towards the pace.
+        self.preparation = 0.0
         self.due, self.on_terminal = QUIET_SECONDS, sys.stderr.isatty()
 
     def __call__(self, share: float) -> None:
         elapsed = time.monotonic() - self.started
-        if elapsed < self.due or not 0 < share < 1:
+        self.preparation = self.preparation if share else elapsed
+        if elapsed < max(self.due, self.preparation + QUIET_SECONDS / 3) or not 0 < share < 1:
             return
         pause = TERMINAL_SECONDS if self.on_terminal else min(2 * elapsed, MOST_LOG_SECONDS)
         self.due = elapsed + pause
-        left = _in_words(elapsed * (1 - share) / share)
+        left = _in_words((elapsed - self.preparation) * (1 - share) / share)
         end = f"{CLEAR_LINE}\r" if self.on_terminal else "\n"
         line = f"{self.activity}: {int(100 * share)}%, about {left} left"
         print(line, end=end, file=sys.stderr, flush=True)

@@ -1,8 +1,10 @@
 import dataclasses
 import importlib
 import sys
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from emolab import versions
@@ -68,3 +70,33 @@ def test_a_user_s_code_and_its_libraries_count_however_it_is_wrapped(tmp_path, m
     keys += map(key, groups)
     del sys.modules["wrapped_group"]
     assert len(set(keys)) == 9
+
+
+@pytest.fixture
+def filled(tmp_path):
+    cache = GroupCache(tmp_path, Intervals())
+    rows = np.random.default_rng(0).normal(size=(500, cache.width))
+    rows[:250] = rows[:250].astype(np.float32)
+    for first in range(0, 500, 10):
+        cache.store([f"clip {n}" for n in range(first, first + 10)], rows[first : first + 10])
+    return cache, rows
+
+
+def test_a_key_costs_one_batch_and_a_stranger_none(filled, monkeypatch):
+    (cache, rows), opened, real = filled, [], zipfile.ZipFile
+    monkeypatch.setattr(zipfile, "ZipFile", lambda file: opened.append(file) or real(file))
+    values = np.zeros((3, cache.width))
+    assert cache.fill(["clip 3", "stranger", "clip 499"], values).tolist() == [True, False, True]
+    assert len(opened) == 2
+    assert np.array_equal(values[[0, 2]], rows[[3, 499]])
+
+
+def test_a_torn_index_costs_its_last_rows_and_takes_new_ones(filled):
+    cache, rows = filled
+    for index in cache.folder.glob("*.index"):
+        index.write_bytes(index.read_bytes()[:-21] + b"\xff")
+    cache.store(["new"], rows[:1])
+    values = np.zeros((501, cache.width))
+    found = cache.fill([*(f"clip {n}" for n in range(500)), "new"], values)
+    assert found[-1] and found.sum() >= 501 - 64
+    assert np.array_equal(values[found], np.vstack([rows, rows[:1]])[found])

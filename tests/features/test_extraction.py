@@ -122,7 +122,8 @@ def test_a_full_disk_costs_only_the_caching(folder, monkeypatch):
         assert computed(folder) == 20
         assert "No space left" in emolab.extract(corpus_in(folder), [Peak()]).corpus.notes[0]
     assert 0 < computed(folder) < 20
-    assert {file.suffix for file in (folder.parent / "cache").glob("features/*/*")} == {".zip"}
+    left = {file.suffix for file in (folder.parent / "cache").glob("features/*/*")}
+    assert left == {".zip", ".index"}
 
 
 def test_one_error_names_every_bad_file_and_keeps_the_rest(folder):

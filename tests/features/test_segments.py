@@ -30,7 +30,7 @@ def firsts(cache, jobs=1, **columns):
     table = pd.DataFrame({"start": np.nan, "end": np.nan, **columns})
     extracted = extraction.extract(table, [First()], cache=cache, workers=Workers(jobs))
     assert not extracted.problems
-    return extracted.values["first.sample"].tolist()
+    return extracted.tables[0]["first.sample"].tolist()
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

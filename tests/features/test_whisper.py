@@ -192,6 +192,16 @@ def test_bfloat16_is_near_float32_and_has_another_cache_key(folder):
     assert fine.definition() != coarse.definition()
 
 
+def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypatch):
+    def values(model, precision):
+        return Whisper(str(model), precision=precision)(Utterance(noise(8000)))
+
+    fine, coarse = values(folder, "float32"), values(folder, "int8")
+    assert 0 < abs(coarse - fine).max() < 0.05
+    monkeypatch.setattr("emolab.features.groups.quantising.can_pack", lambda _: False)
+    assert abs(values(copy, "int8") - coarse).max() < abs(coarse - fine).max() / 4
+
+
 @pytest.mark.parametrize(
     ("native", "device", "precision"),
     [(True, "cpu", "bfloat16"), (False, "cpu", "float32"), (True, "cuda", "float32")],

@@ -9,9 +9,8 @@ from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from emolab import catalog
+from emolab import catalog, large
 from emolab.learn import SVM, Logistic, Ridge
-from emolab.learn._solvers import penalised
 
 every_classifier = pytest.mark.parametrize("kind", [SVM, Ridge, Logistic])
 
@@ -24,7 +23,7 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
     return X, np.array(list("abcdefg"))[codes]
 
 
-@pytest.mark.parametrize("precise_axes", [1, 1500], ids=["float32", "float64"])
+@pytest.mark.parametrize("most_small", [0, large.MOST_SMALL], ids=["on disk", "in memory"])
 @pytest.mark.parametrize("features", [8, 300])
 @pytest.mark.parametrize(
     ("kind", "peer"),
@@ -38,8 +37,9 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
         ),
     ],
 )
-def test_coefficients_are_those_of_scikit_learn(kind, peer, features, precise_axes, monkeypatch):
-    monkeypatch.setattr(penalised, "MOST_PRECISE_AXES", precise_axes)
+def test_coefficients_are_those_of_scikit_learn(kind, peer, features, most_small, monkeypatch):
+    monkeypatch.setattr(large, "MOST_SMALL", most_small)
+    monkeypatch.setattr(large, "BLOCK_SIZES", (200, 200))
     X, y = blobs([60, 25, 15], features)
     weights = compute_sample_weight("balanced", y)
     variance = np.trace(np.cov(X.T, aweights=weights, ddof=0))

@@ -1,0 +1,171 @@
+"""Small tables that count as large take those paths, and must give their usual results."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import emolab
+from emolab import capacity, large
+from emolab.blocks import Blocks
+from emolab.errors import UserError
+from emolab.evaluation.protocols import Fold, LeaveOneSpeakerOut
+from emolab.learn import SFFS, Ridge
+from emolab.learn._solvers import gram
+from emolab.parallel import on_cores
+
+
+def count_as_large(patch):
+    patch.setattr(large, "MOST_SMALL", 1000)
+    patch.setattr(large, "BLOCK_SIZES", (3000, 3000))
+    patch.setattr(gram, "TILE", 16)
+
+
+def table(rows=400, width=40, speakers=8):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=rows)
+    X = rng.normal(size=(rows, width)) + 0.4 * rng.normal(size=(3, width))[y]
+    X = (X * rng.uniform(0.1, 30, width) + 50).astype(np.float32)
+    X[rng.random(X.shape) < 0.01] = np.nan
+    return (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(
+            label=np.array(["anger", "fear", "sadness"])[y],
+            speaker=[f"s{n % speakers}" for n in range(rows)],
+            arousal=y + rng.normal(size=rows),
+        )
+    )
+
+
+def features_of(frame, folder, **options):
+    frame.to_parquet(folder / "table.parquet", row_group_size=150)
+    return emolab.extract(emolab.load_corpus("table", path=folder / "table.parquet", **options))
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "settings"),
+    [
+        ((400, 40), {}, {"classifier": "ridge"}),
+        ((90, 200), {}, {"classifier": "svm"}),
+        ((400, 40), {"targets": ["arousal"]}, {}),
+        ((400, 40), {}, {"classifier": "logistic", "adaptation": "unlabelled"}),
+        ((400, 40), {}, {"classifier": {"name": "ridge", "kernel": "rbf"}}),
+        ((400, 40), {}, {"selector": {"name": "sffs", "n_features": 4}}),
+        ((400, 40), {}, {"classifier": "naive_bayes", "normalization": "speaker"}),
+    ],
+)
+def test_a_table_on_disk_gives_what_it_does_in_memory(
+    tmp_path, monkeypatch, shape, options, settings
+):
+    settings = {"selector": "none", "protocol": {"name": "speaker_kfold", "folds": 2}} | settings
+
+    def run(jobs):
+        features = features_of(table(*shape), tmp_path, **options)
+        return features, emolab.evaluate(features, jobs=jobs, **settings)
+
+    small, expected = run(1)
+    count_as_large(monkeypatch)
+    (features, alone), (_, shared) = run(1), run(4)
+    assert features.values.to_numpy().dtype == np.float32
+    pd.testing.assert_frame_equal(features.values, small.values, check_dtype=False, rtol=0, atol=0)
+    pd.testing.assert_frame_equal(alone.predictions, expected.predictions, atol=2e-3)
+    pd.testing.assert_frame_equal(alone.predictions, shared.predictions, check_exact=True)
+    pd.testing.assert_series_equal(alone.curve, expected.curve)
+
+
+def test_a_large_table_is_read_with_the_same_care(tmp_path, monkeypatch):
+    count_as_large(monkeypatch)
+    frame = table().assign(
+        order=np.arange(400.0), hint=lambda t: t["label"].factorize()[0] + 0.5, beats=3
+    )
+    frame.loc[7, "x3"], frame.loc[9, "label"] = np.inf, None
+    frame.loc[20, frame.columns[:40]] = frame.loc[21, frame.columns[:40]]
+    features = features_of(frame, tmp_path)
+    assert set(features.values) == {*frame.columns[:40], "beats"}
+    expected = frame.drop(index=9)[features.values.columns].replace(np.inf, np.nan)
+    np.testing.assert_array_equal(features.values, expected)
+    assert features.identities[19] == features.identities[20] != features.identities[21]
+
+
+def test_audio_and_its_copies_go_to_disk_and_train_a_model(demo, tmp_path, monkeypatch):
+    def model():
+        features = emolab.extract(demo, "std.pitch")
+        settings = {"classifier": "ridge", "selector": "none", "augmentation": "noise"}
+        emolab.train(features, **settings).save(tmp_path / "model.emolab")
+        return features, emolab.load_model(tmp_path / "model.emolab")
+
+    small, expected = model()
+    count_as_large(monkeypatch)
+    features, found = model()
+    assert features.values.to_numpy().dtype == np.float32
+    assert np.array_equal(features.identities, small.identities)
+    outputs = [own.predict_features(small.values) for own in (found, expected)]
+    pd.testing.assert_frame_equal(*outputs, atol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(20_000, 500), (700, 14_000)])
+def test_ridge_allocates_less_than_its_table(shape):
+    X = np.random.default_rng(0).standard_normal(shape, np.float32)
+    tracemalloc.start()
+    with on_cores(2):
+        Ridge(alpha=1.0).fit(X, X[:, 0] > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+
+
+@given(st.lists(st.integers(0, 59), min_size=1, max_size=200))
+def test_blocks_give_the_rows_of_the_matrix_that_they_stand_for(rows):
+    layers = np.random.default_rng(0).normal(size=(3, 20, 90))
+    layers[:, ::3, 5] = layers[:, :, 6] = np.nan
+    expected = 2 * np.concatenate(layers)[rows]
+    with pytest.MonkeyPatch.context() as patch:
+        count_as_large(patch)
+        blocks = Blocks.stacked([*map(Blocks.of, layers)]).then(lambda X: 2 * X)[np.array(rows)]
+        np.testing.assert_array_equal(np.asarray(blocks), expected)
+        frame = pd.DataFrame(expected)
+        moments = [frame.mean().fillna(0), frame.var(ddof=0).fillna(0)]
+        np.testing.assert_allclose(blocks.moments(), moments, atol=1e-12)
+
+
+def test_sffs_samples_a_long_table_and_keeps_its_rare_class():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20_000, 12)), np.r_[np.arange(19_940) % 2, [2] * 60]
+    X[y == 1, 3] += 3
+    X[y == 2, 8] += 3
+    assert SFFS(2, max_rows=200).fit(X, y).get_support(indices=True).tolist() == [3, 8]
+
+
+def test_work_that_cannot_fit_is_refused_before_any_audio_is_read(project, monkeypatch):
+    count_as_large(monkeypatch)
+    monkeypatch.setattr(capacity, "memory", lambda: 2_000_000)
+    monkeypatch.setattr("emolab.features.extraction.extract", None)
+    with pytest.raises(UserError, match=r"GaussianBayes on 480 × 306 features needs about .* GB"):
+        project("selector=none augmentation=mixed")
+
+
+def test_a_full_disk_is_refused_with_the_room_needed(monkeypatch):
+    monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": 1e9}))
+    with pytest.raises(UserError, match=r"14\.4 GB of temporary files .* 1\.0 GB are free"):
+        large.empty((200_000, 18_000))
+
+
+@pytest.mark.parametrize(("speakers", "folds"), [(100, 100), (101, 10)])
+def test_many_speakers_get_ten_folds_and_are_told(tmp_path, speakers, folds):
+    features = features_of(table(404, 3, speakers), tmp_path)
+    evaluation = emolab.evaluate(features, selector="none", classifier="naive_bayes", jobs=1)
+    assert len(evaluation.results) == folds and evaluation.speaker_independent
+    assert any("ten speaker folds" in note for note in evaluation.notes) == (folds == 10)
+
+
+def test_folds_keep_their_rows_in_little_room():
+    folds = LeaveOneSpeakerOut().split(table(5000, 1, 200))
+    assert len(pickle.dumps(folds)) < 200 * 5000 / 4
+    assert np.array_equal(np.sort(np.r_[folds[7].train, folds[7].test]), np.arange(5000))
+    for rows in ([], [3, 3, 1], [0, 9]):
+        assert Fold("", rows, [2]).train.tolist() == rows
