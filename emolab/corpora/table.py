@@ -25,7 +25,6 @@ from emolab.progress import watched
 _NO_NAME = ("unknown", "noname")
 
 
-@watched("Reading the feature table")
 def load(
     path: Locations = None,
     *,
@@ -48,7 +47,8 @@ def load(
     listed = None if manifest is None else reading(existing(manifest, "dataset.manifest"))
     given, paths, tables, measured, notes = sources(path), [], [], [], []
     for number, one in enumerate(given, 1):
-        found = reading(one, sheet=sheet, short_rows=False)
+        with watched("Reading the feature table"):
+            found = reading(one, sheet=sheet, short_rows=False)
         paths.append(source := found.source)
         measurements = Measurements.of(found.cells, keep, ignore)
         own, lent = _shared_out(found, columns, rated) if listed else ((columns, rated), None)
