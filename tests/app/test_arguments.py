@@ -32,6 +32,11 @@ def test_a_path_works_as_typed(path):
     assert single(parse(["dataset=manifest", f"dataset.path={path}"]))["dataset"]["path"] == path
 
 
+def test_a_list_may_have_quotes_around_some_of_its_words():
+    words = ["compare", """names=[Ärger,"B, ours",C: theirs, it's ok]"""]
+    assert single(parse(words))["names"] == ["Ärger", "B, ours", "C: theirs", "it's ok"]
+
+
 def test_class_names_work_as_typed():
     words = ["dataset.labels=[Ärger, très calme]", "dataset.mapping={Ärger:Wut}"]
     dataset = single(parse(words))["dataset"]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from emolab.api.extracting import make_groups
+from emolab.api.model import Model
 from emolab.api.storage.saving import load_model
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
@@ -21,13 +23,22 @@ from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
 
+def _features_of(model: Model) -> str:
+    """As they would be typed: a family by its name, unless only some of its parts are there."""
+    own, names = {group.name for group in model.groups}, []
+    for name in dict.fromkeys(family(group.name) for group in model.groups):
+        parts = [part.name for part in make_groups(name)] if name not in own else [name]
+        names += [name] if own.issuperset(parts) else [part for part in parts if part in own]
+    return "+".join(names)
+
+
 def main(arguments: Arguments) -> None:
     config = with_listed_conditions(single(arguments))
     if not config["model"]:
         raise UserError("Name the model file, with model=FILE.")
     model = load_model(config["model"], trust=config["trust"])
     config["dataset"]["targets"] = config["dataset"]["targets"] or model.targets or None
-    features = "+".join(dict.fromkeys(family(group.name) for group in model.groups))
+    features = _features_of(model)
     config |= {"features": features, "group": {}, "tuned_on": None, "import_from": []}
     corpus, store = corpus_of(config), Store()
     name, record = opening(config, corpus, {"model_run": model.provenance.get("mlflow_run", "")})

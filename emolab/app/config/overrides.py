@@ -51,8 +51,10 @@ def as_typed(override: str, *, sweeping: bool) -> str:
         created = f"${{oc.create:{_quoted(value.replace(':', ': '))}}}"
         return f"{key}={QuotedString(created, Quote.double).with_quotes()}"
     if not _parses(override):
-        # Quote each word between the brackets, commas and colons of lists and dicts.
-        override = key + "=" + re.sub(r"[^\[\]{},:]+", lambda word: _word(word[0].strip()), value)
+        # Quote each word between the brackets and commas of lists, and the colons of dicts.
+        marks = r"\[\]{}," + ":" * ("{" in value)
+        words = rf"""\s*("[^"]*"|'[^']*')\s*(?=[{marks}]|$)|[^{marks}]+"""
+        override = key + "=" + re.sub(words, lambda word: _word(word[0].strip()), value)
     if not _parses(override):
         raise UserError(f"Cannot read '{key}={value}'. Lists are [a,b] and dicts {{a:b,c:d}}.")
     return override

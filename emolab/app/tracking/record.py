@@ -62,7 +62,8 @@ def opening(config: Config, corpus: Corpus, tags: Mapping[str, object] = {}) -> 
     return naming.run_name(config, columns), record
 
 
-def of_data(features: Features, notes: list[str]) -> Record:
+def of_data(config: Config, features: Features, notes: list[str]) -> Record:
+    _, opened = opening(config, features.corpus)
     record = Record(
         tags={
             "data_fingerprint": features.fingerprint,
@@ -71,7 +72,7 @@ def of_data(features: Features, notes: list[str]) -> Record:
             "skipped_files": len(features.skipped),
             **({"bandwidth_hz": features.bandwidth} if features.bandwidth else {}),
         },
-        dataset=(features.corpus.name, features.fingerprint),
+        dataset=(corpus_name(opened.params), features.fingerprint),
     )
     if notes := [*notes_of(features.corpus), *notes]:
         record.files["notes.txt"] = "\n".join([*notes, ""]).encode()
@@ -86,7 +87,7 @@ def of_evaluation(
     features, predictions = cast(Features, evaluation.data), evaluation.predictions
     tuned = [TUNED_ON_TEST] if took_part(config["tuned_on"], features, predictions.index) else []
     terminal.remark(tuned)
-    record = of_data(features, [*evaluation.notes, *tuned])
+    record = of_data(config, features, [*evaluation.notes, *tuned])
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
@@ -97,7 +98,6 @@ def of_evaluation(
         **tags,
     }
     _, opened = opening(config, features.corpus)
-    record.dataset = (corpus_name(opened.params), features.fingerprint)
     known = opened.tags | record.tags
     record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
     record.tags["mlflow.note.content"] = _description(evaluation, caveat)
