@@ -32,9 +32,9 @@ LOW = Analysis(2000, LOWEST_HZ, accurate=False)
 LOW_PITCH_HZ = 77
 #: With less low pitch than this, it is a trace of creak and the main analysis stands alone.
 LOW_VOICE_SHARE = 0.05
-#: Of the signal's peak. With Praat's default thresholds and costs, no path is voiced in a frame
-#: that peaks below 0.024, however periodic it is.
-SURELY_SILENT = 0.02
+#: Of the signal's peak. With Praat's default thresholds and costs, the best path is unvoiced
+#: through any three or more frames that peak below this, however periodic they are.
+SURELY_SILENT = 0.028
 #: One script is quicker than a call for each step. The limits are Praat's defaults: all the time,
 #: periods of 0.1 to 20 ms, neighbours within a factor of 1.3.
 PERTURBATION_SCRIPT = """
@@ -103,12 +103,17 @@ def _pitch_outside_pauses(signal: np.ndarray, count: int) -> np.ndarray:
     audible = peaks + np.abs(means) >= SURELY_SILENT * magnitudes.max()
     # Every audible frame keeps its whole window.
     around = math.ceil(edge / hop)
-    kept = np.convolve(audible, np.ones(2 * around + 1))[around:-around] > 0
+    kept = _widened(audible, around)
     f0 = np.full(count, np.nan)
     if kept.any():
         hops = signal[edge:-edge].reshape(count, hop)[kept]
         f0[kept] = _pitch(np.concatenate((signal[:edge], hops.ravel(), signal[-edge:])), MAIN)
-    return np.where(audible, f0, np.nan)
+    # The frames beside a cut were silent, and their windows now span it.
+    return np.where(_widened(~kept, around), np.nan, f0)
+
+
+def _widened(mask: np.ndarray, reach: int) -> np.ndarray:
+    return np.convolve(mask, np.ones(2 * reach + 1))[reach:-reach] > 0
 
 
 def _pitch(signal: np.ndarray, analysis: Analysis, every: int = 1) -> np.ndarray:
@@ -129,4 +134,4 @@ def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
 
 
 def _sound(signal: np.ndarray, rate: int) -> parselmouth.Sound:
-    return parselmouth.Sound(signal.astype(float), rate)
+    return parselmouth.Sound(signal, rate)

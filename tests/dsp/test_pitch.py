@@ -114,7 +114,7 @@ def test_resampling_and_fewer_candidates_keep_97_percent_within_1_percent(speech
     assert voicing >= 0.97
 
 
-@pytest.mark.parametrize("quiet", [0, 0.003, 0.012, 0.03])
+@pytest.mark.parametrize("quiet", [0, 0.003, 0.02, 0.026, 0.03, 0.034])
 def test_cutting_out_pauses_leaves_praat_s_contour_as_it_is(quiet):
     # Faint vowels are the hardest pauses: perfectly periodic, and around the threshold of silence.
     pause = np.float32(quiet) * voices.vowel(200, 0.5)
