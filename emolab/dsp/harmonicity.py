@@ -13,7 +13,7 @@ from emolab.dsp.audio import RATE
 from emolab.dsp.compiling import compiled
 from emolab.dsp.framing import frame_centres, frames
 from emolab.dsp.pitch import LOWEST_HZ
-from emolab.dsp.spectrum import periodograms
+from emolab.dsp.spectrum import transforms
 
 WINDOW = RATE * 160 // 1000
 #: Beyond its middle 128 ms the window is below 0.0005, so that part is left out.
@@ -37,11 +37,22 @@ def harmonicity(samples: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(fits & (needed < 1))
     window, of_window = _window()
     correlation = np.zeros(len(peaks))
-    blocks = periodograms(samples, centres[rows], window, SIZE, SIZE // 2 + 1)
-    lagged = (scipy.fft.irfft(power.astype(np.complex64)) for power in blocks)
+    lagged = map(_autocorrelations, transforms(samples, centres[rows], window, SIZE))
     correlation[rows] = np.concatenate([_strongest(block, of_window) for block in lagged])
     correlation = np.where(correlation > needed, np.minimum(correlation, BEST_CORRELATION), np.nan)
     return 10 * np.log10(correlation / (1 - correlation))
+
+
+def _autocorrelations(spectra: np.ndarray) -> np.ndarray:
+    _square_in_place(spectra.view(np.float32).ravel())
+    return scipy.fft.irfft(spectra)
+
+
+@compiled
+def _square_in_place(parts: np.ndarray) -> None:
+    for k in range(len(parts) // 2):
+        real, imaginary = parts[2 * k], parts[2 * k + 1]
+        parts[2 * k], parts[2 * k + 1] = real * real + imaginary * imaginary, 0
 
 
 @functools.cache

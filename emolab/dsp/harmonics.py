@@ -11,7 +11,7 @@ from emolab.dsp.compiling import compiled
 from emolab.dsp.conditioning import DB_PER_LOG, POWER_FLOOR
 from emolab.dsp.framing import frame_centres
 from emolab.dsp.lpc import Formants
-from emolab.dsp.spectrum import band_sums, periodograms, regression_of_levels
+from emolab.dsp.spectrum import band_sums, periodograms, regression_of_levels, transforms
 
 SIZE = 1024
 BIN_HZ = RATE / SIZE
@@ -40,7 +40,8 @@ def harmonic_spectra(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
     lengths = np.minimum(PERIODS * RATE / f0[voiced], SIZE)
     choices = np.rint(lengths / WINDOW_STEP).astype(int)
     centres = frame_centres(len(f0))[voiced]
-    power = np.vstack([*periodograms(samples, centres, _windows(), SIZE, BINS, choices)])
+    blocks = transforms(samples, centres, _windows(), SIZE, choices)
+    power = periodograms(blocks, len(centres), BINS)
     power += np.float32(POWER_FLOOR / 10)
     return power
 

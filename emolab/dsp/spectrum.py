@@ -1,6 +1,6 @@
 """Short-time power spectra, and measures of their shape."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import scipy
@@ -14,19 +14,18 @@ FFT_SIZE = 512
 BIN_HZ = RATE / FFT_SIZE
 FREQUENCIES = np.arange(round(TOP_HZ / BIN_HZ) + 1) * BIN_HZ
 _POWERS_OF_FREQUENCY = FREQUENCIES ** np.array([[0], [1]])
-#: The samples that are transformed at a time: few enough to stay in the processor's cache.
-BLOCK_SAMPLES = 2**16
+#: The samples that are transformed at a time: about what the processor's cache holds.
+BLOCK_SAMPLES = 2**17
 
 
-def periodograms(
+def transforms(
     samples: np.ndarray,
     centres: np.ndarray,
     tapers: np.ndarray,
     size: int,
-    bins: int,
     choices: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """The first `bins` squared magnitudes of a DFT around each of `centres`, in one block or more.
+    """The DFT around each of `centres`, as complex64, in one block of rows or more.
 
     Each frame is weighted by the row of `tapers` that `choices` names, or else by the first.
     """
@@ -40,9 +39,16 @@ def periodograms(
         rows = slice(first, first + step)
         weighted = buffer[: len(starts[rows])]
         _weigh(samples, starts[rows], tapers, choices[rows], weighted)
-        power = np.empty((len(weighted), bins), np.float32)
-        _square(scipy.fft.rfft(weighted).view(np.float32), power)
-        yield power
+        yield scipy.fft.rfft(weighted)
+
+
+def periodograms(blocks: Iterable[np.ndarray], count: int, bins: int) -> np.ndarray:
+    """The first `bins` squared magnitudes of `count` such `transforms`."""
+    power, done = np.empty((count, bins), np.float32), 0
+    for block in blocks:
+        _square(block.view(np.float32), power[done : done + len(block)])
+        done += len(block)
+    return power
 
 
 @compiled
@@ -78,7 +84,8 @@ def power_spectra(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
     """Shape (frames, FREQUENCIES), no lower than the floor. White noise of power p reads p."""
     window = hann(length) / np.sqrt((hann(length) ** 2).sum())
     centres = frame_centres(frame_count(samples))
-    power = np.vstack([*periodograms(samples, centres, window[None], FFT_SIZE, len(FREQUENCIES))])
+    blocks = transforms(samples, centres, window[None], FFT_SIZE)
+    power = periodograms(blocks, len(centres), len(FREQUENCIES))
     return np.maximum(power, POWER_FLOOR, out=power)
 
 

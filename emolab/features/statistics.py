@@ -38,8 +38,19 @@ def summarise(contours: Sequence[np.ndarray]) -> np.ndarray:
     Quantiles are interpolated linearly, and the moments are those of the population.
     """
     lengths = np.fromiter(map(len, contours), int, len(contours))
-    table = np.empty((len(contours), lengths.max()))
-    counts = _pack(np.concatenate(contours, dtype=float), lengths, table)
+    return _summarise_joined(np.concatenate(contours, dtype=float), lengths)
+
+
+def summarise_blocks(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """The same for arrays with equally many contours as rows: (blocks, contours, statistics)."""
+    lengths = np.repeat([block.shape[1] for block in blocks], len(blocks[0]))
+    summary = _summarise_joined(np.concatenate(blocks, axis=None, dtype=float), lengths)
+    return summary.reshape(len(blocks), -1, len(STATISTICS))
+
+
+def _summarise_joined(joined: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    table = np.empty((len(lengths), lengths.max()))
+    counts = _pack(joined, lengths, table)
     table.sort()
     summary = np.full((len(table), len(STATISTICS)), np.nan)
     _summarise_sorted(table, counts, _FRACTIONS, summary)

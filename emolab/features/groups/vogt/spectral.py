@@ -12,7 +12,7 @@ from emolab.dsp.framing import SHORT_FRAME
 from emolab.dsp.series import maxima, peak_position, share
 from emolab.errors import UserError
 from emolab.features import contours
-from emolab.features.group import Column, Utterance
+from emolab.features.group import Column, FeatureGroup, Utterance
 from emolab.features.groups.vogt.derived import (
     BETWEEN_EXTREMA,
     DERIVED,
@@ -20,10 +20,12 @@ from emolab.features.groups.vogt.derived import (
     declare,
     orders_and_extrema,
 )
-from emolab.features.statistics import ContourGroup, Series
+from emolab.features.statistics import NINE, STATISTICS, ContourGroup, Series, summarise_blocks
 
 CEPSTRA = {f"c{k:02}.": f"MFCC {k}" for k in range(1, COEFFICIENTS + 1)}
 CEPSTRA["average."] = "the average of the MFCCs"
+PER_CEPSTRUM = [name for name in DERIVED if name not in BETWEEN_EXTREMA]
+_NINE = [list(STATISTICS).index(name) for name in NINE.split()]
 
 
 #: Quieter frames are mostly floor or dither, and have no spectrum to speak of.
@@ -84,28 +86,26 @@ class Spectrum(ContourGroup):
 
 
 @dataclasses.dataclass(frozen=True)
-class Cepstrum(ContourGroup):
+class Cepstrum(FeatureGroup):
     name = "vogt.cepstrum"
     adapt_channel: bool = True
-    series = tuple(
-        series
-        for prefix, meaning in CEPSTRA.items()
-        for series in declare(
-            prefix, "dB", meaning, (n for n in DERIVED if n not in BETWEEN_EXTREMA)
-        )
-    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.adapt_channel, bool):
             raise UserError(f"adapt_channel must be true or false, not {self.adapt_channel!r}.")
 
-    def measure(self, utterance: Utterance) -> dict[str, Any]:
+    def columns(self) -> list[Column]:
+        return [
+            column
+            for prefix, meaning in CEPSTRA.items()
+            for series in declare(prefix, "dB", meaning, PER_CEPSTRUM)
+            for column in series.columns()
+        ]
+
+    def __call__(self, utterance: Utterance) -> np.ndarray:
         cepstra = _silence_as_gaps(mfcc(contours.spectra(utterance, SHORT_FRAME)), utterance)
         if self.adapt_channel:
             cepstra = _less_speech_mean(cepstra, utterance)
         derived = orders_and_extrema(np.vstack([cepstra, cepstra.mean(axis=0)]))
-        return {
-            prefix + name: row
-            for name, rows in derived.items()
-            for prefix, row in zip(CEPSTRA, rows, strict=True)
-        }
+        summary = summarise_blocks([derived[name] for name in PER_CEPSTRUM])
+        return summary[..., _NINE].swapaxes(0, 1).ravel()
