@@ -55,10 +55,6 @@ class StoredRun:
         return self.metrics[self.kind.primary]
 
     @property
-    def interval(self) -> tuple[float, float]:
-        return self.metrics[f"{self.kind.primary}_low"], self.metrics[f"{self.kind.primary}_high"]
-
-    @property
     def confusion(self) -> pd.DataFrame:
         return confusion(self.predictions)
 

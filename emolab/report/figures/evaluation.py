@@ -1,6 +1,6 @@
 """The figures of a run, one for each of its tables that has one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,17 @@ def figures_of(
     return figures
 
 
-def shade(axes: Axes, values: np.ndarray, highest: float) -> None:
-    """A matrix as cells that stay vectors in a PDF, which those of `imshow` do not."""
+def shade(
+    axes: Axes, values: np.ndarray, highest: float, text: Callable[[float], str], **font: Any
+) -> None:
+    """A matrix as labelled cells that stay vectors in a PDF, which those of `imshow` do not."""
     rows, columns = (np.arange(size + 1) - 0.5 for size in values.shape)
     axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=0, vmax=highest)
     axes.invert_yaxis()
+    for (row, column), value in np.ndenumerate(values):
+        if label := text(value):
+            colour = "white" if value > 0.55 * highest else "black"
+            axes.text(column, row, label, ha="center", va="center", color=colour, **font)
 
 
 def confusion_figure(confusion: pd.DataFrame, title: str = "") -> Figure:
@@ -71,11 +77,7 @@ def confusion_figure(confusion: pd.DataFrame, title: str = "") -> Figure:
             cell * rows / height,
         )
     )
-    shade(axes, shares.to_numpy(), 100)
-    for (row, column), share in np.ndenumerate(shares.to_numpy()):
-        if share:
-            colour = "white" if share > 55 else "black"
-            axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
+    shade(axes, shares.to_numpy(), 100, lambda share: f"{share:.0f}" if share else "")
     slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(columns), [label[:30] for label in shares.columns], **slanted)
     axes.set_yticks(range(rows), [label[:30] for label in shares.index])
@@ -129,10 +131,7 @@ def transfer_matrix(task: Task, matrix: pd.DataFrame) -> Figure:
     rows, columns = matrix.shape
     figure = Figure(figsize=(2.4 + 0.9 * columns, 1.5 + 0.6 * rows), layout="constrained")
     axes = figure.subplots()
-    shade(axes, matrix.to_numpy(float), 1)
-    for (row, column), score in np.ndenumerate(matrix.to_numpy(float)):
-        colour = "white" if score > 0.55 else "black"
-        axes.text(column, row, task.shown(score), ha="center", va="center", color=colour)
+    shade(axes, matrix.to_numpy(float), 1, task.shown)
     axes.set_xticks(range(columns), matrix.columns, rotation=30, ha="right")
     axes.set_yticks(range(rows), matrix.index)
     axes.set(xlabel="tested on", ylabel="trained on", title=task.title)

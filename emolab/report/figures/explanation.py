@@ -47,12 +47,12 @@ def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
     names = [name[-28:] for name in falls.index]
     width = 1.2 + 0.07 * max(map(len, names)) + 0.42 * columns
     figure = Figure(figsize=(width, 1.15 + 0.25 * rows), layout="constrained")
-    axes, highest = figure.subplots(), max(values.max(), 0.05)
-    shade(axes, values, highest)
-    for (row, column), fall in np.ndenumerate(values):
-        text = f"{round(task.scale * fall, task.decimals - 1) + 0:.{task.decimals - 1}f}"
-        colour = "white" if fall > 0.55 * highest else "black"
-        axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
+    axes, decimals = figure.subplots(), task.decimals - 1
+
+    def text(fall: float) -> str:
+        return f"{round(task.scale * fall, decimals) + 0:.{decimals}f}"  # + 0 turns -0 into 0
+
+    shade(axes, values, max(values.max(), 0.05), text, size=9)
     parts = [name[:20] for name in falls.columns]
     axes.set_xticks(range(columns), parts, rotation=35, ha="right", rotation_mode="anchor", size=9)
     axes.set_yticks(range(rows), names, size=9)
