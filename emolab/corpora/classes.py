@@ -50,7 +50,7 @@ def choose_classes(
     return chosen
 
 
-def synonyms(classes: Iterable[str]) -> list[str]:
+def of_one_emotion(classes: Iterable[str]) -> list[str]:
     """Those of the classes that name the same emotion as another of them."""
     emotions = {name: COMMON[name.casefold()] for name in classes if name.casefold() in COMMON}
     return sorted(name for name in emotions if [*emotions.values()].count(emotions[name]) > 1)

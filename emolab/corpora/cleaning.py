@@ -11,7 +11,7 @@ from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.speakers import UNKNOWN
 
-#: How the name starts that each recording of an unknown speaker gets. Protocols look for it.
+# What lists write for a speaker whom they do not know.
 _NOBODY = r"(?i:unknown([ _]?speaker)?|unk|unbekannt|inconnu|n/a|none|null)|nan|NaN|-1|-+|\?+"
 
 

@@ -41,7 +41,6 @@ def load(
                 "rater's class dataset.raters, and of votes per class dataset.votes."
             )
         tables.append(listing.without_repeats(listing.table(time_unit, first_channel)))
-        unused = f" Unused: {examples(listing.free, 10)}." if len(listing.free.columns) else ""
-        notes += [listing.summary() + unused, *listing.notes]
+        notes += [listing.summary() + listing.unused(), *listing.notes]
     table, joining = joined(tables, paths)
     return Corpus("manifest", table, notes=(*notes, *joining))

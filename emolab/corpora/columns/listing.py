@@ -84,6 +84,10 @@ class Listing:
         parts += [f"{examples(self.claimed.values(), 6)} as judgements"] if self.claimed else []
         return f"Columns of {self.sheet.source.name}: {', '.join(parts) or 'none has a role'}."
 
+    def unused(self) -> str:
+        """A sentence to append, if any column has no role."""
+        return f" Unused: {examples(self.free, 10)}." if len(self.free.columns) else ""
+
     def _open(self, role: str) -> bool:
         return role not in self.roles and role not in self.off
 
@@ -172,10 +176,9 @@ class Listing:
         if not repeats.any() or ("rater" in self.roles and repeats.mean() < 0.25):
             return table
         if (differing := repeats & ~table.duplicated()).any():
-            unused = f" Unused: {examples(self.free, 10)}." if len(self.free.columns) else ""
             raise UserError(
                 f"The audio at {first_place(table, differing)} is on an earlier row too, and "
-                f"nothing tells the rows apart.{unused} Name the columns that do, with "
+                f"nothing tells the rows apart.{self.unused()} Name the columns that do, with "
                 "dataset.columns.start=NAME and dataset.columns.end=NAME, "
                 "dataset.columns.channel=NAME or dataset.columns.rater=NAME, or keep one row."
             )

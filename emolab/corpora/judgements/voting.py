@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import examples
-from emolab.corpora.classes import choose_classes, find_class, synonyms
+from emolab.corpora.classes import choose_classes, find_class, of_one_emotion
 from emolab.corpora.judgements.claims import SHARE
 from emolab.errors import UserError
 
@@ -118,7 +118,7 @@ def _new_names(
 
 def _by_majority(corpus: "Corpus", tally: pd.DataFrame, names: dict[str, str]) -> "Corpus":
     standing = {name: name for name in names.values() if name}
-    if alike := synonyms(standing):
+    if alike := of_one_emotion(standing):
         corpus = corpus.noting(
             f"Votes for {', '.join(alike)} are counted apart; dataset.mapping=common unites such "
             "synonyms."
