@@ -39,13 +39,18 @@ def test_the_tutorial(project, recordings):
     assert all(Path(name).exists() for name in ("svm.emolab", "svm.html", "svm.tex"))
 
 
-def test_a_corpus_a_group_and_a_classifier_from_outside(project, recordings):
+def test_each_kind_of_extension_from_outside(project, recordings):
     for block in blocks("extending.md", "(?:python|yaml)"):
         file = Path(block.splitlines()[0].removeprefix("# "))
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(block)
     run_commands(project, "extending.md")
     assert project.scored()[0].info.run_name == "toy/std.pitch+crest/median"
+    swept = project.scored()[1]
+    assert swept.data.tags["adapted"] == "true"
+    assert len(project.table(swept)) == 40
+    assert "dropouts" in project.table(swept, "conditions.csv").iloc[:, 0].tolist()
+    assert "The last two speakers" in next(Path("results").rglob("tables.md")).read_text()
     assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
 
 
