@@ -1,8 +1,8 @@
 """Speech emotion recognition research.
 
 >>> import emolab
->>> features = emolab.extract(emolab.load_corpus("demo"), "std+vq+int")
->>> evaluation = emolab.evaluate(features, selector="none", classifier="svm")
+>>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch", jobs=1)
+>>> evaluation = emolab.evaluate(features, selector="none", classifier="svm", jobs=1)
 >>> sorted(evaluation.scores)
 ['macro_f1', 'ua_precision', 'ua_recall', 'wa_precision', 'wa_recall']
 """

@@ -7,7 +7,23 @@ from types import ModuleType
 
 
 class UserError(ValueError):
-    """Shown as a short message without a traceback: name the cause and the remedy."""
+    """A mistake that the user can mend. It is a `ValueError`.
+
+    Commands show it as a short message without a traceback.
+
+    Parameters
+    ----------
+    *args : str
+        The message: name the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     emolab.load_corpus("demo", labels=["angr"])
+    ... except emolab.UserError as error:
+    ...     print(error)
+    Unknown class 'angr'. Did you mean 'anger'? Choices: anger, happiness, neutral, sadness.
+    """
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> UserError:

@@ -25,24 +25,42 @@ FORMAT = ["sample rate", "channel count", "format"]
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """What `check` found. A table is empty where there is nothing to say."""
+    """What `check` found. A table is empty where there is nothing to say.
+
+    Attributes
+    ----------
+    corpus : Corpus
+        What was checked.
+    classes : DataFrame
+        The number of utterances of each speaker (rows) in each class (columns).
+    ratings : DataFrame
+        A row per rating: its `lowest`, `mean` and `highest` value, and how many are `blank`.
+    agreement : Series
+        Krippendorff's alpha of the label and each rating that several raters gave.
+    suspects : DataFrame
+        A row per finding: the utterance's `row` in the corpus, its `file`, and the `finding`.
+    confounds : DataFrame
+        A row per `property` that goes with a `target`, `within` one corpus or ("") all, with the
+        association's `strength` from 0 to 1 and its `p`.
+    audio : DataFrame
+        A row per utterance: `duration` in s, `level` in dB FS, `cutoff` in Hz if it has one, and
+        its file's `sample rate`, `channel count` and `format`.
+    usable : bool
+        Whether every file can be analysed.
+
+    Examples
+    --------
+    >>> emolab.check(emolab.load_corpus("demo"), jobs=1).classes.loc["f1"].to_dict()
+    {'anger': 5, 'happiness': 5, 'neutral': 5, 'sadness': 5}
+    """
 
     corpus: Corpus
-    #: The number of utterances of each speaker (rows) in each class (columns).
     classes: pd.DataFrame
-    #: A row per rating: its `lowest`, `mean` and `highest` value, and how many are `blank`.
     ratings: pd.DataFrame
-    #: Krippendorff's alpha of the label and each rating that several raters gave.
     agreement: pd.Series
-    #: A row per finding: the utterance's `row` in the corpus, its `file`, and the `finding`.
     suspects: pd.DataFrame
-    #: A row per `property` that goes with a `target`, `within` one corpus or ("") all, with the
-    #: association's `strength` from 0 to 1 and its `p`.
     confounds: pd.DataFrame
-    #: A row per utterance: `duration` in s, `level` in dB FS, `cutoff` in Hz if it has one, and its
-    #: file's `sample rate`, `channel count` and `format`.
     audio: pd.DataFrame = field(default_factory=pd.DataFrame)
-    #: Whether every file can be analysed.
     usable: bool = True
 
     def __repr__(self) -> str:
@@ -55,7 +73,26 @@ def check(
     *,
     jobs: int | Workers | None = None,
 ) -> Check:
-    """Look a corpus over before any training. Unusable files are findings, not errors."""
+    """Look a corpus over before any training. Unusable files are findings, not errors.
+
+    Parameters
+    ----------
+    corpus : Corpus
+        From `load_corpus`.
+    jobs : int, optional
+        Processes; all cores by default.
+
+    Returns
+    -------
+    Check
+        What it holds, its suspect files, and what goes with its labels.
+
+    Examples
+    --------
+    >>> found = emolab.check(emolab.load_corpus("demo"), jobs=1)
+    >>> found.usable, len(found.suspects)
+    (True, 0)
+    """
     table = corpus.table
     properties = table.filter(["speaker", "sex", "gender", "corpus"])
     if corpus.features is not None:

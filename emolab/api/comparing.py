@@ -28,20 +28,34 @@ class MainTable(Comparison):
         For each `target`, `system` and `corpus`, where "" is the mean of all: `score`, its `sd`
         over `repeats`, its interval `low` to `high`, and its `difference` from the first system's,
         with `p_holm`.
+    legend : str
+        How to read the table, for a caption.
+    rows : dict
+        By system, what each of its evaluations predicted for each corpus.
+    all_pairs : bool
+        Whether each system is tested against every earlier one.
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> table = emolab.main_table({"Pitch": emolab.evaluate(features, selector="none")})
-    >>> table.results[["system", "corpus"]].to_dict("records")
-    [{'system': 'Pitch', 'corpus': 'demo'}]
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> evaluation = emolab.evaluate(features, selector="none", jobs=1)
+    >>> emolab.main_table({"ZCR": evaluation}).results[["system", "corpus"]].to_dict("records")
+    [{'system': 'ZCR', 'corpus': 'demo'}]
     """
 
     def __repr__(self) -> str:
         return "\n".join(map(to_markdown, self.score_tables().values()))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a .md, .csv, .tex or .html file, or the figures as a .pdf."""
+        """Write a .md, .csv, .tex or .html file, or the figures as a .pdf.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its ending chooses the format.
+        overwrite : bool
+            Replace a file of that name.
+        """
         file, suffix = checked_path(path, FORMATS, overwrite)
         if suffix == ".csv":
             write_table(self.numbers(), file)
@@ -72,10 +86,10 @@ def main_table(
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
     >>> def repeats(classifier):
     ...     settings = {"selector": "none", "classifier": classifier, "protocol": "speaker_kfold"}
-    ...     return [emolab.evaluate(features, seed=seed, **settings) for seed in (0, 1)]
+    ...     return [emolab.evaluate(features, seed=seed, jobs=1, **settings) for seed in (0, 1)]
     >>> table = emolab.main_table({"Bayes": repeats("naive_bayes"), "Ridge": repeats("ridge")})
     >>> table.results["repeats"].tolist()
     [2, 2]

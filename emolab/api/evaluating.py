@@ -179,8 +179,8 @@ def evaluate(
     Examples
     --------
     >>> from sklearn.model_selection import GroupKFold
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> evaluation = emolab.evaluate(features, classifier="svm", protocol=GroupKFold(3))
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> evaluation = emolab.evaluate(features, selector="none", protocol=GroupKFold(3), jobs=1)
     >>> len(evaluation.by("fold"))
     3
     """

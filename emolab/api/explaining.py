@@ -57,12 +57,22 @@ class Explanation(Findings):
         each class's probability or each rating, the strongest first.
     gaps : DataFrame
         The score of each group of utterances, and its `gap` to the others with `p_holm`.
-    calibration, errors : DataFrame
+    calibration : DataFrame
+        Bins of like outputs, with what was `predicted` and `observed` in each.
+    errors : DataFrame
+        The worst, each with its `place` and its `mp3` or None.
+    notes : list of str
+        What a reader of the scores should know.
+    why_no_importance : str
+        Why `tables` lacks the importance; "" if it has it.
+    run, scored : StoredRun, Scored
+        The run's name and settings, and its predictions with their scores.
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> explanation = emolab.explain(emolab.evaluate(features, selector="none"), importance=False)
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> evaluation = emolab.evaluate(features, selector="none", jobs=1)
+    >>> explanation = emolab.explain(evaluation, importance=False, clips=0)
     >>> explanation.gaps.query("column == 'sex'")["group"].tolist()
     ['female', 'male']
     """
@@ -76,7 +86,25 @@ class Explanation(Findings):
         by: str | Sequence[str] | None,
         clips: int,
     ) -> Self:
-        """All that the predictions tell. `tables` are the run's further ones."""
+        """All that a run's predictions tell, which is all but the importance.
+
+        Parameters
+        ----------
+        run : StoredRun
+            The run.
+        tables : mapping of str to DataFrame
+            Its further tables.
+        notes : list of str
+            Its notes.
+        by : str, list of str or None
+            As for `explain`.
+        clips : int
+            As for `explain`.
+
+        Returns
+        -------
+        Explanation
+        """
         if not isinstance(clips, int) or not 0 <= clips <= MOST_CLIPS:
             raise UserError(f"clips must be from 0 to {MOST_CLIPS}.")
         items = pd.factorize(item_names(run.predictions))[0]
@@ -92,10 +120,31 @@ class Explanation(Findings):
         )
 
     def lacking_importance(self, reason: str) -> Self:
+        """A copy that says why it shows no importance.
+
+        Parameters
+        ----------
+        reason : str
+            It follows "Importance is not shown:".
+
+        Returns
+        -------
+        Explanation
+        """
         return dataclasses.replace(self, why_no_importance=reason)
 
     def with_importance(self, refit: Evaluation) -> Self:
-        """From the folds, fitted again with the probe `Importance`, if they predict as then."""
+        """A copy with the importance, if the folds predict as they did in the run.
+
+        Parameters
+        ----------
+        refit : Evaluation
+            The folds, fitted again with the probe `Importance`.
+
+        Returns
+        -------
+        Explanation
+        """
         then, now = self.scored.predictions, refit.predictions
         same_rows = item_names(then).equals(item_names(now))
         if not same_rows or self.scored.task.unchanged(then, now) < LEAST_UNCHANGED:
@@ -110,9 +159,21 @@ class Explanation(Findings):
     def save(
         self, path: str | Path, *, figure: str | None = None, overwrite: bool = False
     ) -> list[str]:
-        """Write the page as .html; or as .pdf its figures, one on a page, or the one named.
+        """Write the page as .html, or its figures as .pdf, one on a page.
 
-        Returns the names of the PDF's figures.
+        Parameters
+        ----------
+        path : str or Path
+            Its ending chooses the format.
+        figure : str, optional
+            The one figure that the PDF is to hold.
+        overwrite : bool
+            Replace a file of that name.
+
+        Returns
+        -------
+        list of str
+            The names of the PDF's figures.
         """
         file, suffix = checked_path(path, FORMATS, overwrite)
         figures = {}
@@ -174,9 +235,9 @@ def explain(
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch+std.zcr")
-    >>> explanation = emolab.explain(emolab.evaluate(features, selector="none"))
-    >>> sorted(explanation.tables["group_importance"].index)
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch+std.zcr", jobs=1)
+    >>> evaluation = emolab.evaluate(features, selector="none", jobs=1)
+    >>> sorted(emolab.explain(evaluation, clips=0, jobs=1).tables["group_importance"].index)
     ['std.pitch', 'std.zcr']
     """
     run = as_run(name or "", evaluation)

@@ -80,8 +80,9 @@ def extract(
 
     Examples
     --------
-    >>> emolab.extract(emolab.load_corpus("demo"), "std+vq+int").values.shape
-    (120, 306)
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch+std.zcr", jobs=1)
+    >>> len(features.values), [group.name for group in features.groups]
+    (120, ['std.pitch', 'std.zcr'])
     """
     if not isinstance(corpus, Corpus):
         raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")

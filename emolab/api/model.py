@@ -47,25 +47,34 @@ class Model:
         What it predicts: classes or ratings. The other list is empty.
     provenance : dict
         The training corpus, the steps, the seed and the libraries' versions.
+    groups, settings : list of FeatureGroup, dict
+        What measures the features, as in `Features`.
+    fitted : Fitted
+        Its `pipelines` hold the fitted steps for the label, or for each rating.
+    bandwidth : float, pair of floats or None
+        Hz, if its training audio was filtered, as all that it hears then is.
+    longest_seconds : float
+        The length of its longest training utterance.
+    spread : array
+        Each feature's standard deviation in training.
+    memory : dict of str to array
+        Summaries of its training rows.
 
     Examples
     --------
-    >>> corpus = emolab.load_corpus("demo")
-    >>> model = emolab.train(emolab.extract(corpus, "std.pitch"), selector="none")
-    >>> list(model.predict(corpus.table["file"][0]).columns[:5])
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> model = emolab.train(features, selector="none", jobs=1)
+    >>> list(model.predict(features.table["file"][0], jobs=1).columns[:5])
     ['file', 'start', 'end', 'label', 'p_anger']
     """
 
     groups: list[FeatureGroup]
     settings: GroupSettings
     fitted: Fitted
-    #: Each feature's standard deviation in training.
     spread: np.ndarray
     longest_seconds: float
     provenance: dict[str, Any]
-    #: Hz, if its training audio was low-passed, as all that it hears then is.
     bandwidth: Band | None = None
-    #: Summaries of its training rows.
     memory: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -86,7 +95,17 @@ class Model:
         return limited(self.groups, self.bandwidth)
 
     def adapted(self, adaptation: Named | None) -> Fitted:
-        """The fitted steps, set to adapt to the rows that they are given together."""
+        """The fitted steps, set to adapt to the rows that they are given together.
+
+        Parameters
+        ----------
+        adaptation : str, dict or None
+            As for `predict`.
+
+        Returns
+        -------
+        Fitted
+        """
         method = make_optional("adaptation", adaptation)
         return replace(self.fitted, adapt=Adapter(method)) if method else self.fitted
 
@@ -113,8 +132,12 @@ class Model:
             The seconds without speech that end an utterance.
         adaptation : str or dict, optional
             "unlabelled" takes all the audio as one new corpus to adapt to.
-        skip_bad_files, jobs
-            As on the command line.
+        skip_bad_files : bool
+            Leave out unusable files. Otherwise one `UserError` lists them all.
+        jobs : int, optional
+            Processes; all cores by default.
+        cache : Path, optional
+            Another folder for the cache of features than the usual one.
 
         Returns
         -------
@@ -155,9 +178,28 @@ class Model:
         return predictions
 
     def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
-        """Label one utterance, of shape (samples,) or (samples, channels).
+        """Label one utterance.
 
-        Samples are floats from -1 to 1, or integers such as int16.
+        Parameters
+        ----------
+        samples : array of shape (samples,) or (samples, channels)
+            Floats from -1 to 1, or integers such as int16.
+        rate : float
+            The sample rate in Hz.
+
+        Returns
+        -------
+        Series
+            A row as of `predict_features`, which is empty if nothing is spoken.
+
+        Examples
+        --------
+        >>> import soundfile
+        >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+        >>> model = emolab.train(features, selector="none", jobs=1)
+        >>> samples, rate = soundfile.read(features.table["file"][0])
+        >>> model.predict_samples(samples, rate)["label"] in model.classes
+        True
         """
         mono = from_array(samples, rate)
         values, spoken = measure_all(self._heard_groups, mono)[None], np.array([holds_speech(mono)])
@@ -166,7 +208,23 @@ class Model:
     def predict_stream(
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
     ) -> Iterator[dict[str, Any]]:
-        """Label blocks of samples as they arrive: a dict as soon as a pause ends an utterance."""
+        """Label blocks of samples as they arrive.
+
+        Parameters
+        ----------
+        blocks : iterable of arrays
+            Of any lengths, each like the samples of `predict_samples`.
+        rate : float
+            The sample rate in Hz.
+        pause : float
+            The seconds without speech that end an utterance.
+
+        Yields
+        ------
+        dict
+            As soon as a pause ends an utterance: its `start` and `end` in seconds, and `label` and
+            `probabilities`, or `ratings`.
+        """
         for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
             with threadpool_limits(1):  # not around the yield, where it would bind the caller too
                 values = measure_all(self._heard_groups, piece.samples)[None]
@@ -179,7 +237,18 @@ class Model:
             yield {"start": piece.start, "end": piece.end, **said}
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
-        """Label rows of this model's features: `label` and `p_<class>`, or each rating."""
+        """Label rows of this model's features.
+
+        Parameters
+        ----------
+        values : DataFrame or array
+            Columns are found by name, or in an array by their order.
+
+        Returns
+        -------
+        DataFrame
+            `label` and `p_<class>`, or each rating.
+        """
         names = [name for group in self.groups for name in group.column_names()]
         if isinstance(values, pd.DataFrame):
             if lacking := set(names) - set(values.columns):
@@ -195,7 +264,12 @@ class Model:
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one file that holds all but a pretrained encoder's weights.
 
-        It replaces an earlier model, but no other file without `overwrite`.
+        Parameters
+        ----------
+        path : str or Path
+            An earlier model there is replaced.
+        overwrite : bool
+            Replace any other file too.
         """
         from emolab.api.storage.saving import save_model  # it imports this module
 

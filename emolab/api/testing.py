@@ -80,10 +80,18 @@ def test(
     corpus : Corpus
         Synonyms of the model's classes are joined, and rows of other classes are not scored. For a
         model of ratings, load it with `targets`.
+    conditions : list of str or dict
+        Also score altered audio, as in ["noise", {"name": "gain", "db": -10}].
+    adaptation : str or dict, optional
+        "unlabelled" adapts the outputs to the corpus, by its audio alone.
     separate_speakers : bool
         Take a speaker who has a training speaker's name as another person.
-    conditions, adaptation, skip_bad_files, seed, jobs
-        As on the command line.
+    skip_bad_files : bool
+        Leave out unusable files. Otherwise one `UserError` lists them all.
+    seed : int
+        Of the conditions' random numbers.
+    jobs : int, optional
+        Processes; all cores by default.
 
     Returns
     -------
@@ -93,8 +101,8 @@ def test(
     Examples
     --------
     >>> women, men = (emolab.load_corpus("demo", where={"sex": sex}) for sex in ("female", "male"))
-    >>> model = emolab.train(emolab.extract(women, "std.pitch"), selector="none")
-    >>> emolab.test(model, men).speaker_independent
+    >>> model = emolab.train(emolab.extract(women, "std.zcr", jobs=1), selector="none", jobs=1)
+    >>> emolab.test(model, men, jobs=1).speaker_independent
     True
     """
     if not (isinstance(model, Model) and isinstance(corpus, Corpus)):

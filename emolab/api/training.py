@@ -38,8 +38,8 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> emolab.train(features, classifier="ridge", selector="none").classes
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> emolab.train(features, classifier="ridge", selector="none", jobs=1).classes
     ['anger', 'happiness', 'neutral', 'sadness']
     """
     if not isinstance(features, Features):

@@ -59,18 +59,21 @@ class Tuning:
         The paired `difference` from the baseline, with `low`, `high` and `p`.
     stability : Series
         For each of the winner's parameters, the share of the folds' searches that chose the same.
+    space, outcome, searched : Space, Outcome, array
+        The search space, the search that chose `winner`, and the rows that it saw.
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> len(emolab.tune(features, trials=2, selector="none").evaluation.predictions)
-    120
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> search = {"classifier": {"naive_bayes": {}, "gaussian": {}}}
+    >>> tuning = emolab.tune(features, search=search, trials=2, selector="none", jobs=1)
+    >>> len(tuning.trials), len(tuning.evaluation.predictions)
+    (2, 120)
     """
 
     evaluation: Evaluation
     baseline: Evaluation
     space: Space
-    #: Of the search whose winner is written, and the rows that it saw.
     outcome: Outcome
     searched: np.ndarray
 
@@ -211,9 +214,11 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
 
     Examples
     --------
-    >>> tuning = emolab.tune(emolab.load_corpus("demo"), features="std.zcr", trials=2)
-    >>> tuning.winner["features"]
-    'std.zcr'
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> search = {"classifier": {"gaussian": {"pooling": {"low": 0.5, "high": 1.0}}}}
+    >>> tuning = emolab.tune(features, search=search, trials=2, selector="none", jobs=1)
+    >>> tuning.winner["classifier"]["name"]
+    'gaussian'
     """
     corpus = data.corpus if isinstance(data, Features) else data
     defaults = {step: catalog.default(step) for step in ("features", *STEPS)}

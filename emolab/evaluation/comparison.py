@@ -47,10 +47,13 @@ def compare(
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> runs = {name: emolab.evaluate(features, classifier=name) for name in ("gaussian", "svm")}
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> runs = {
+    ...     name: emolab.evaluate(features, selector="none", classifier=name, jobs=1)
+    ...     for name in ("gaussian", "ridge")
+    ... }
     >>> emolab.compare(runs)[["run", "baseline"]].to_dict("records")
-    [{'run': 'svm', 'baseline': 'gaussian'}]
+    [{'run': 'ridge', 'baseline': 'gaussian'}]
     """
     tables = {
         name: by_item(run.predictions if isinstance(run, Evaluation) else run)

@@ -81,6 +81,17 @@ class Dataset:
         )
 
     def part(self, rows: np.ndarray | None = None) -> "Part":
+        """Some rows as a learner takes them, without a copy of their features.
+
+        Parameters
+        ----------
+        rows : array of int, optional
+            Row numbers; all by default.
+
+        Returns
+        -------
+        Part
+        """
         return Part(self, np.arange(len(self.table)) if rows is None else rows)
 
 

@@ -39,12 +39,14 @@ class FoldResult(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Scored):
-    """The outcome of `evaluate`.
+    """The outcome of `evaluate` or `test`.
 
     Attributes
     ----------
+    score : float
+        The headline: UA recall for classes, CCC for ratings.
     scores : dict of str to float
-        The headline, `ua_recall` or `ccc`, and the task's other scores.
+        The headline, as `ua_recall` or `ccc`, and the task's other scores.
     interval : tuple of float
         The headline's 95% interval, from resampling speakers.
     predictions : DataFrame
@@ -53,24 +55,48 @@ class Evaluation(Scored):
         All that a run logs as CSV, such as `by_class`, `errors`, `curve` and `conditions`.
     notes : list of str
         What a reader of the scores should know.
+    speaker_independent : bool
+        Whether no fold tests a speaker that it trains on.
+    task, data : Task, Features
+        What was predicted, and from what.
+    results, probes : list
+        Each fold's rows and outputs, and what was asked of each fitted fold.
+    learner : Learner or None
+        What each fold fitted, for questions that are asked later.
+    remarks : list of str
+        Those of the notes that are on how it was set up.
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> emolab.evaluate(features, selector="none").by("sex")["utterances"].to_dict()
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> evaluation = emolab.evaluate(features, selector="none", jobs=1)
+    >>> evaluation.by("sex")["utterances"].to_dict()
     {'female': 60, 'male': 60}
     """
 
     data: Dataset
     results: list[FoldResult]
     probes: Sequence[Probe] = ()
-    #: What each fold fitted, for questions that are asked later.
     learner: Learner | None = None
-    #: Notes on how it was set up.
     remarks: Sequence[str] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, data: Dataset, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:
+        """Pool the folds' outputs.
+
+        Parameters
+        ----------
+        data : Dataset
+            The rows that the folds number.
+        results : list of FoldResult
+            One for each fold.
+        probes : list of Probe
+            Those whose answers the results hold.
+
+        Returns
+        -------
+        Evaluation
+        """
         folds, outputs = [done.fold for done in results], [done.outputs for done in results]
         predictions = predictions_table(data.task, data.table, folds, outputs)
         return cls(data.task, predictions, data, results, probes)
@@ -80,12 +106,33 @@ class Evaluation(Scored):
         return f"<Evaluation: {self.task.title} {score} ({low} to {high})>"
 
     def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> "Evaluation":
-        """Other outputs for the same folds, as a probe gets them from other models or audio."""
+        """Other outputs for the same folds, as a probe gets them from other models or audio.
+
+        Parameters
+        ----------
+        outputs : list of DataFrame
+            One for each of `results`.
+
+        Returns
+        -------
+        Evaluation
+        """
         pairs = zip(self.results, outputs, strict=True)
         return self.of(self.data, [FoldResult(done.fold, own, [], []) for done, own in pairs])
 
     def by(self, column: str) -> pd.DataFrame:
-        """The scores for each value of `fold`, `speaker`, `sex` or any column of the corpus."""
+        """The scores for each value of a column.
+
+        Parameters
+        ----------
+        column : str
+            `fold`, `speaker`, `sex` or any column of the corpus.
+
+        Returns
+        -------
+        DataFrame
+            A row per value: its `utterances` and scores.
+        """
         if column not in self.predictions:
             raise unknown("column", column, self.predictions.columns)
         return self.breakdown(self.predictions[column])

@@ -62,7 +62,17 @@ class Scored:
         return pd.factorize(names, sort=True)[0]
 
     def sums(self, units: np.ndarray, strata: np.ndarray) -> np.ndarray:
-        """Shape (units, strata, parts, terms), with each utterance counted once in all."""
+        """The task's additive terms, with each utterance counted once in all.
+
+        Parameters
+        ----------
+        units, strata : array of int
+            Each prediction's unit of resampling and its stratum, numbered from 0.
+
+        Returns
+        -------
+        array of shape (units, strata, parts, terms)
+        """
         terms = self.task.sums(self.predictions) / (self._repeats.max() + 1)
         shape = (units.max() + 1, strata.max() + 1)
         places = (units * shape[1] + strata, np.arange(len(terms)))
@@ -78,7 +88,18 @@ class Scored:
         return self.task.interval(self.score, left_out[rated], counts[counts > 0])
 
     def breakdown(self, values: pd.Series) -> pd.DataFrame:
-        """Utterances and scores for each of `values`, which has a value per row."""
+        """The scores of any groups of predictions.
+
+        Parameters
+        ----------
+        values : Series
+            Each prediction's group.
+
+        Returns
+        -------
+        DataFrame
+            A row per group: its `utterances` and scores.
+        """
         groups, names = pd.factorize(values, sort=True, use_na_sentinel=False)
         sums = self.sums(groups, np.zeros_like(groups))[:, 0]
         utterances = pd.Series(self.predictions.index).groupby(groups).nunique().to_numpy()

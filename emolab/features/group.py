@@ -15,15 +15,35 @@ T = TypeVar("T")
 
 
 class Utterance:
-    """Finite mono float32 samples at 16 kHz, and the contours computed from them so far."""
+    """What a feature group measures: samples, and the contours computed from them so far.
+
+    Parameters
+    ----------
+    samples : array
+        Finite mono float32 samples at 16 kHz.
+    stored_rate : float
+        The rate of the file that the samples come from.
+    several_voices : bool
+        Whether that file has other sound on a channel that is not analysed, unasked.
+
+    Attributes
+    ----------
+    contours : dict
+        The results of analyses that several groups share.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> utterance = emolab.Utterance(np.zeros(8000, dtype=np.float32))
+    >>> len(utterance.samples) / 16_000
+    0.5
+    """
 
     def __init__(
         self, samples: np.ndarray, stored_rate: float = RATE, several_voices: bool = False
     ) -> None:
         self.samples = samples
-        #: The rate of the file that the samples come from.
         self.stored_rate = stored_rate
-        #: Whether that file has other sound on a channel that is not analysed, unasked.
         self.several_voices = several_voices
         self.contours: dict[Hashable, Any] = {}
 
@@ -44,7 +64,22 @@ def once(
 
 
 class Column(NamedTuple):
-    """One feature. Its full name is the group's name, a dot, and `name`."""
+    """One feature. Its full name is the group's name, a dot, and `name`.
+
+    Parameters
+    ----------
+    name : str
+        Unique within its group.
+    unit : str
+        Such as "Hz", or "1" for none.
+    meaning : str
+        A phrase, which reports show beside the name.
+
+    Examples
+    --------
+    >>> emolab.Column("peak", "1", "the largest magnitude").name
+    'peak'
+    """
 
     name: str
     unit: str
@@ -57,27 +92,75 @@ class FeatureGroup(ABC):
 
     Subclasses are frozen dataclasses whose fields are their parameters. A dotted name, such as
     `std.pitch`, makes the group a part that `features=std` includes.
+
+    Attributes
+    ----------
+    name : str
+        Of the class. Its columns' names start with it.
+    version : int
+        Of the class. Raise it whenever the values change: caches and model files are keyed by it.
+    needs_float64 : bool
+        Of the class. Whether it holds codes or times, which a large table must not round to
+        float32.
+
+    Examples
+    --------
+    >>> class Peak(emolab.FeatureGroup):
+    ...     name = "peak"
+    ...     def columns(self):
+    ...         return [emolab.Column("level", "1", "the largest magnitude")]
+    ...     def __call__(self, utterance):
+    ...         return abs(utterance.samples).max(keepdims=True)
+    >>> list(emolab.extract(emolab.load_corpus("demo"), [Peak()], jobs=1).values.columns)
+    ['peak.level']
     """
 
     name: ClassVar[str]
-    #: Raise it whenever the values change: caches and model files are keyed by it.
     version: ClassVar[int] = 1
-    #: Whether it holds codes or times, which must not be rounded to float32 in a large table.
     needs_float64: ClassVar[bool] = False
 
     @abstractmethod
     def columns(self) -> Sequence[Column]:
-        """The features, in the order of their values."""
+        """The features, in the order of their values.
+
+        Returns
+        -------
+        list of Column
+        """
 
     @abstractmethod
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        """One value per column; NaN where a feature is undefined."""
+        """Measure one utterance.
+
+        Parameters
+        ----------
+        utterance : Utterance
+            Its `samples` are mono float32 at 16 kHz.
+
+        Returns
+        -------
+        array
+            One value per column; NaN where a feature is undefined.
+        """
 
     def column_names(self) -> list[str]:
+        """The features' full names.
+
+        Returns
+        -------
+        list of str
+            Each is the group's name, a dot, and the column's.
+        """
         return [f"{self.name}.{column.name}" for column in self.columns()]
 
     def definition(self) -> dict[str, Any]:
-        """All that decides the values, as JSON data."""
+        """All that decides the values.
+
+        Returns
+        -------
+        dict
+            JSON data: `name`, `version` and the fields.
+        """
         return {"name": self.name, "version": self.version, **dataclasses.asdict(self)}
 
     @property

@@ -24,17 +24,7 @@ Seed = int | np.random.RandomState | None
 
 
 class _Balancer(Declared, ABC):
-    """Brings the classes to one size, or each to a multiple of its own.
-
-    Parameters
-    ----------
-    factors : class name -> new size over old size. Other classes stay as they are, and a name
-        without rows is passed over. None makes all classes equally large.
-
-    Attributes
-    ----------
-    sample_indices_ : for each output row, the input row that it is or stems from.
-    """
+    """Brings the classes to one size, or each to a multiple of its own."""
 
     abilities = Abilities(needs_classes=True)
     _grows = True
@@ -44,10 +34,37 @@ class _Balancer(Declared, ABC):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Resample, and keep only `sample_indices_`.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         self.fit_resample(X, y)
         return self
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Resample the rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+
+        Returns
+        -------
+        X, y : array
+            The new rows and their classes.
+        """
         values, names = validate_data(self, X, y, dtype=(np.float64, np.float32))
         check_classification_targets(names)
         classes, labels, counts = np.unique(names, return_inverse=True, return_counts=True)
@@ -100,13 +117,55 @@ class _RandomBalancer(_Balancer):
 
 
 class Oversampler(_RandomBalancer):
-    """Repeats random rows of the smaller classes, after the original rows."""
+    """Repeats random rows of the smaller classes, after the original rows.
+
+    Parameters
+    ----------
+    factors : dict, optional
+        For each class that it names, the new size over the old, from 1. A name without rows
+        is passed over. None makes all classes as large as the largest.
+    random_state : int, RandomState or None
+        Seeds the choice of rows.
+
+    Attributes
+    ----------
+    sample_indices_ : array of int
+        For each output row, the input row that it is or stems from.
+
+    Examples
+    --------
+    >>> from emolab.learn import Oversampler
+    >>> X, y = Oversampler().fit_resample([[0], [1], [2], [8], [9]], list("aaabb"))
+    >>> y.tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
+    """
 
     _sampler = over_sampling.RandomOverSampler
 
 
 class Undersampler(_RandomBalancer):
-    """Keeps a random part of the larger classes."""
+    """Keeps a random part of the larger classes.
+
+    Parameters
+    ----------
+    factors : dict, optional
+        For each class that it names, the new size over the old, in (0, 1]. A name without rows
+        is passed over. None makes all classes as large as the smallest.
+    random_state : int, RandomState or None
+        Seeds the choice of rows.
+
+    Attributes
+    ----------
+    sample_indices_ : array of int
+        For each output row, the input row that it is or stems from.
+
+    Examples
+    --------
+    >>> from emolab.learn import Undersampler
+    >>> X, y = Undersampler().fit_resample([[0], [1], [2], [8], [9]], list("aaabb"))
+    >>> y.tolist()
+    ['a', 'a', 'b', 'b']
+    """
 
     _sampler = under_sampling.RandomUnderSampler
     _grows = False
@@ -120,8 +179,27 @@ class SMOTE(_Balancer):
 
     Parameters
     ----------
-    k_neighbors : a class with too few rows uses all it has; a lone row is copied.
-    discrete : whether all columns are nominal codes.
+    factors : dict, optional
+        For each class that it names, the new size over the old, from 1. A name without rows
+        is passed over. None makes all classes as large as the largest.
+    k_neighbors : int
+        A class with too few rows uses all it has; a lone row is copied.
+    discrete : bool
+        Whether all columns are nominal codes.
+    random_state : int, RandomState or None
+        Seeds the choice of rows.
+
+    Attributes
+    ----------
+    sample_indices_ : array of int
+        For each output row, the input row that it is or stems from.
+
+    Examples
+    --------
+    >>> from emolab.learn import SMOTE
+    >>> X, y = SMOTE().fit_resample([[0], [1], [2], [8], [9]], list("aaabb"))
+    >>> print(y[-1], 8 < X[-1, 0] < 9)
+    b True
     """
 
     def __init__(

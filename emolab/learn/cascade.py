@@ -37,13 +37,30 @@ class Cascade(ClassifierMixin, Declared):
 
     Parameters
     ----------
-    dimensions : {dimension: {side: [class, ...]}}, in the order of the stages
-        Classes that a dimension does not place form a further side of it. Classes that no
-        dimension separates share a last stage.
-    selector : selector or None
+    dimensions : dict, optional
+        {dimension: {side: [class, ...]}}, in the order of the stages. Classes that a dimension does
+        not place form a further side of it. Classes that no dimension separates share a last stage.
+    selector : selector, optional
         Fitted anew for each stage.
-    estimator : classifier or None
+    estimator : classifier, optional
         For each stage; None is `GaussianBayes()`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    stages_ : list of Stage
+        Each one's `branches`, `columns` and fitted `classifier`.
+    support_ : array of bool
+        The columns that any stage uses.
+
+    Examples
+    --------
+    >>> from emolab.learn import Cascade
+    >>> X, y = [[0], [1], [5], [6], [10], [11]], ["sad", "sad", "glad", "glad", "mad", "mad"]
+    >>> cascade = Cascade({"activation": {"low": ["sad"], "high": ["glad", "mad"]}}).fit(X, y)
+    >>> len(cascade.stages_), cascade.predict([[5.5]]).tolist()
+    (2, ['glad'])
     """
 
     abilities = Abilities(needs_classes=True, takes_selector=True)
@@ -65,6 +82,21 @@ class Cascade(ClassifierMixin, Declared):
         self.estimator = estimator
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit each stage on the rows of the classes that reach it.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
@@ -88,6 +120,18 @@ class Cascade(ClassifierMixin, Declared):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         probabilities = np.ones((len(rows), len(self.classes_)))
@@ -99,6 +143,17 @@ class Cascade(ClassifierMixin, Declared):
         return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -25,16 +25,28 @@ class CFS(CorrelationSelector):
 
     Parameters
     ----------
-    patience : the search ends after this many expansions in a row without a better subset.
-    locally_predictive : then add each feature that tells more about the class than about any
-        selected feature.
-    discrete : whether the columns are nominal codes; one bool, or one per column.
+    patience : int
+        The search ends after this many expansions in a row without a better subset.
+    locally_predictive : bool
+        Then add each feature that tells more about the class than about any selected feature.
+    discrete : bool, or one per column
+        Whether the columns are nominal codes.
 
     Attributes
     ----------
-    support_ : (features,) bool.
-    merit_ : the merit of the subset that the search found, before any additions.
-    relevance_ : (features,) SU with the class.
+    support_ : array of bool
+        The selected columns.
+    merit_ : float
+        The merit of the subset that the search found, before any additions.
+    relevance_ : array of shape (features,)
+        SU with the class.
+
+    Examples
+    --------
+    >>> from emolab.learn import CFS
+    >>> X, y = [[n % 2, n] for n in range(20)], ["sad"] * 10 + ["glad"] * 10
+    >>> CFS().fit(X, y).get_support().tolist()
+    [False, True]
     """
 
     abilities = Abilities(needs_classes=True, for_ratings="RatingCFS")

@@ -26,6 +26,9 @@ Priors = str | Mapping[Any, float] | Sequence[float]
 class GaussianBayes(ClassifierMixin, Declared):
     """One regularised Gaussian per class; `emolab.learn._solvers.covariance` has the formula.
 
+    "auto" takes the amount that gives held-out training speakers (`groups`) the highest mean
+    posterior of their true class.
+
     Parameters
     ----------
     pooling : float in [0, 1] or "auto"
@@ -35,8 +38,19 @@ class GaussianBayes(ClassifierMixin, Declared):
     priors : "uniform", "empirical", or a weight per class
         Uniform priors maximise the unweighted average recall.
 
-    "auto" takes the amount that gives held-out training speakers (`groups`) the highest mean
-    posterior of their true class. The amounts used are `pooling_` and `shrinkage_`.
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    pooling_, shrinkage_ : float
+        The amounts used.
+
+    Examples
+    --------
+    >>> from emolab.learn import GaussianBayes
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["sad"] * 3 + ["glad"] * 3
+    >>> GaussianBayes().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['sad', 'glad']
     """
 
     abilities = Abilities(needs_classes=True)
@@ -58,6 +72,21 @@ class GaussianBayes(ClassifierMixin, Declared):
         self.priors = priors
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose the amounts that are "auto", and fit each class's density.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
@@ -72,6 +101,18 @@ class GaussianBayes(ClassifierMixin, Declared):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         white = self.whitening_(rows, self.shrinkage_)
@@ -79,6 +120,17 @@ class GaussianBayes(ClassifierMixin, Declared):
         return softmax(np.column_stack(scores) + np.log(self.priors_), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

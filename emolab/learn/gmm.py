@@ -42,12 +42,32 @@ class GMMBayes(GaussianBayes):
     Parameters
     ----------
     max_components : int
+        The highest order. A class also needs five rows for each component.
     criterion : "aic" or "bic"
+        The information criterion.
+    pooling, shrinkage : float in [0, 1] or "auto"
+        As in `GaussianBayes`.
+    priors : "uniform", "empirical", or a weight per class
+        Uniform priors maximise the unweighted average recall.
+    random_state : int or None
+        Seeds the components' starting points.
 
     Attributes
     ----------
-    n_components_ : array
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    n_components_ : array of shape (classes,)
         The order chosen for each class.
+    pooling_, shrinkage_ : float
+        The amounts used.
+
+    Examples
+    --------
+    >>> from emolab.learn import GMMBayes
+    >>> X = [[centre + step / 10] for centre in (0, 10, 5) for step in range(10)]
+    >>> model = GMMBayes(pooling=0, shrinkage=0).fit(X, ["either side"] * 20 + ["middle"] * 10)
+    >>> model.n_components_.tolist()
+    [2, 1]
     """
 
     abilities = Abilities(needs_classes=True, needs_continuous_input=True)

@@ -21,19 +21,7 @@ from emolab.learn.tags import Abilities
 class LinearClassifier(ClassifierMixin, LinearModel):
     """A class-balanced, L2-penalised linear classifier with calibrated probabilities.
 
-    Parameters
-    ----------
-    alpha : the penalty, relative to the total variance of the features. None chooses it by the
-        calibrated log loss on the inner folds, which is far less noisy than their recall.
-    kernel : "linear", or "rbf" for exp(−‖x − x'‖² / total variance). The latter is exact up to
-        1,500 rows, and beyond that Nyström's approximation on 1,500 of them.
-    folds : the most inner folds; they keep each of `groups` (speakers) whole.
-
-    Attributes
-    ----------
-    alpha_ : the penalty used.
-    coef_, intercept_ : shapes (classes, features or landmarks) and (classes,).
-    sharpness_ : the probabilities are softmax(sharpness_ · scores), under equal priors.
+    The penalty is chosen by the inner folds' log loss, which is far less noisy than their recall.
     """
 
     abilities = Abilities(needs_classes=True, takes_blocks=True)
@@ -45,7 +33,23 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """`sample_weight` weighs the rows within each class."""
+        """Choose the penalty and calibrate on inner folds, then fit on all rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+        sample_weight : array of shape (rows,), optional
+            Weighs the rows within each class.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         rows, labels = as_blocks(self, X, y)
         check_classification_targets(labels)
@@ -69,8 +73,31 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         return softmax(self._scores(X) * self.sharpness_, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]

@@ -20,18 +20,6 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     Least squares shrinks its predictions toward the mean, which the concordance correlation
     punishes. They are stretched back, and kept within the range of the training ratings.
-
-    Parameters
-    ----------
-    alpha : the penalty, relative to the total variance of the features. None chooses it by the
-        correlation of the held-out predictions with the ratings.
-    kernel, folds : as in `LinearClassifier`.
-
-    Attributes
-    ----------
-    alpha_ : the penalty used.
-    coef_, intercept_ : shapes (features or landmarks,) and (); the scores, in the ratings' unit.
-    mean_, stretch_, range_ : a prediction is mean_ + stretch_ · (score − mean_), cut to range_.
     """
 
     def fit(
@@ -41,6 +29,23 @@ class LinearRegressor(RegressorMixin, LinearModel):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
+        """Choose the penalty and the stretch on inner folds, then fit on all rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The ratings.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+        sample_weight : array of shape (rows,), optional
+            Weighs the rows.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         rows, ratings = as_blocks(self, X, y, y_numeric=True)
         rows, ratings, groups, given = self._weighed(rows, ratings, groups, sample_weight)
@@ -68,6 +73,17 @@ class LinearRegressor(RegressorMixin, LinearModel):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The rating of each row, within the range of the training ratings.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         scores = self._scores(X)
         return np.clip(self.mean_ + self.stretch_ * (scores - self.mean_), *self.range_)
 

@@ -26,11 +26,20 @@ class MDLDiscretizer(Discretizer):
 
     Parameters
     ----------
-    better_encoding : charge a cut for the choice among the distinct values, not among all rows.
+    better_encoding : bool
+        Charge a cut for the choice among the distinct values, not among all rows.
 
     Attributes
     ----------
-    cut_points_ : an ascending array per feature; empty where the feature stays one interval.
+    cut_points_ : list of arrays
+        Ascending, for each feature; empty where the feature stays one interval.
+
+    Examples
+    --------
+    >>> from emolab.learn import MDLDiscretizer
+    >>> X, y = [[n % 2, n] for n in range(20)], ["sad"] * 10 + ["glad"] * 10
+    >>> [cuts.tolist() for cuts in MDLDiscretizer().fit(X, y).cut_points_]
+    [[], [9.5]]
     """
 
     abilities = Abilities(needs_classes=True, cuts_features=True)
@@ -39,6 +48,19 @@ class MDLDiscretizer(Discretizer):
         self.better_encoding = better_encoding
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find each feature's cut points.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
         check_classification_targets(y)
         cutter = MDLCutter(np.unique(y, return_inverse=True)[1], bool(self.better_encoding))

@@ -28,20 +28,39 @@ class NaiveBayes(ClassifierMixin, Declared):
 
     Parameters
     ----------
-    priors : "empirical" (the class counts plus one, as in Weka) or "uniform".
-    discrete : whether the columns are nominal codes; one bool, or one per column.
-    min_levels : the least number of levels that a nominal column is smoothed over, as an ARFF
-        header would declare; one number, or one per column. Otherwise the training rows tell.
+    priors : "empirical" or "uniform"
+        "empirical" is the class counts plus one, as in Weka.
+    discrete : bool, or one per column
+        Whether the columns are nominal codes.
+    min_levels : int, or one per column
+        The least number of levels that a nominal column is smoothed over, as an ARFF header would
+        declare. Otherwise the training rows tell.
 
     Attributes
     ----------
-    class_log_prior_ : (classes,).
-    discrete_ : (features,) bool.
-    precision_ : (numeric features,).
-    mean_, std_ : (classes, numeric features).
-    n_levels_ : (nominal features,).
-    level_log_prob_ : (all levels, classes), feature after feature.
-    unseen_log_prob_ : (nominal features, classes), for a code beyond the feature's levels.
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    class_log_prior_ : array of shape (classes,)
+        The priors' logarithms.
+    discrete_ : array of bool
+        Which columns are nominal.
+    precision_ : array of shape (numeric features,)
+        Each one's p.
+    mean_, std_ : array of shape (classes, numeric features)
+        The normal distributions.
+    n_levels_ : array of shape (nominal features,)
+        The levels that each is smoothed over.
+    level_log_prob_ : array of shape (all levels, classes)
+        Feature after feature.
+    unseen_log_prob_ : array of shape (nominal features, classes)
+        For a code beyond the feature's levels.
+
+    Examples
+    --------
+    >>> from emolab.learn import NaiveBayes
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["sad"] * 3 + ["glad"] * 3
+    >>> NaiveBayes().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['sad', 'glad']
     """
 
     abilities = Abilities(needs_classes=True)
@@ -54,6 +73,19 @@ class NaiveBayes(ClassifierMixin, Declared):
         self.min_levels = min_levels
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Estimate each feature's distribution in each class.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
         check_classification_targets(y)
         self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -91,13 +123,48 @@ class NaiveBayes(ClassifierMixin, Declared):
         self.level_log_prob_ = np.log(smoothed) + self.unseen_log_prob_.repeat(table.sizes, axis=0)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         log_proba = self.predict_log_proba(X)
         return self.classes_[log_proba.argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """The natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         values = validate_data(self, X, reset=False, **FLOATS_WITH_NAN)
         joint = np.tile(self.class_log_prior_, (len(values), 1))

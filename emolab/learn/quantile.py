@@ -18,15 +18,40 @@ class QuantileDiscretizer(Discretizer):
     Equal values are never parted, so a feature with many ties gets fewer intervals, and none is
     empty. Missing values are left out.
 
+    Parameters
+    ----------
+    bins : int
+        The most intervals of a feature, 2 or more.
+
     Attributes
     ----------
-    cut_points_ : an ascending array per feature; empty where the feature is constant.
+    cut_points_ : list of arrays
+        Ascending, for each feature; empty where the feature is constant.
+
+    Examples
+    --------
+    >>> from emolab.learn import QuantileDiscretizer
+    >>> QuantileDiscretizer(bins=2).fit_transform([[1], [2], [3], [100]]).ravel().tolist()
+    [0.0, 0.0, 1.0, 1.0]
     """
 
     def __init__(self, bins: int = 5) -> None:
         self.bins = bins
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Find each feature's cut points.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array, optional
+            Not used.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(self.bins, Integral) or self.bins < 2:
             raise UserError(f"bins must be a whole number, 2 or more, not {self.bins!r}.")
         values = validate_data(self, X, **FLOATS_WITH_NAN)

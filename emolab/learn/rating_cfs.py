@@ -10,7 +10,29 @@ class RatingCFS(CorrelationSelector):
 
     The subset is Weka's for standardised features. On others Weka weighs each feature by its
     standard deviation, whereas here units never matter. A missing value counts as the mean.
-    The parameters and attributes are those of `CFS`.
+
+    Parameters
+    ----------
+    patience : int
+        The search ends after this many expansions in a row without a better subset.
+    locally_predictive : bool
+        Then add each feature that tells more about the target than about any selected feature.
+
+    Attributes
+    ----------
+    support_ : array of bool
+        The selected columns.
+    merit_ : float
+        The merit of the subset that the search found, before any additions.
+    relevance_ : array of shape (features,)
+        The absolute correlation with the target.
+
+    Examples
+    --------
+    >>> from emolab.learn import RatingCFS
+    >>> X, y = [[n % 2, n] for n in range(20)], [1 + n // 2 / 3 for n in range(20)]
+    >>> RatingCFS().fit(X, y).get_support().tolist()
+    [False, True]
     """
 
     def __init__(self, *, patience: int = 5, locally_predictive: bool = True) -> None:

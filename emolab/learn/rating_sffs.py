@@ -14,13 +14,32 @@ class RatingSFFS(FloatingSelector):
 
     Parameters
     ----------
-    estimator : regressor or None
-        Refitted for every candidate subset. None scores a ridge regression in closed form, whose
-        covariances move toward their diagonal by `shrinkage`.
+    n_features : int
+        The size of the subset, if that many columns vary.
+    estimator : regressor, optional
+        Refitted for every candidate subset. None scores a ridge regression in closed form.
+    shrinkage : float in [0, 1]
+        How far that regression's covariances move toward their diagonal.
+    max_folds : int
+        The most inner folds.
     max_candidates : int or None
         A wider table is first cut to this many columns, by their correlation with the target.
+    max_rows : int or None
+        A longer table is searched on a fixed sample of this many rows.
 
-    The other parameters and the attributes are those of `SFFS`.
+    Attributes
+    ----------
+    subsets_ : list of arrays
+        The best subset of each size, from 1.
+    scores_ : array
+        Their inner scores. They were maximised, so they overstate what new speakers will get.
+
+    Examples
+    --------
+    >>> from emolab.learn import RatingSFFS
+    >>> X, y = [[n % 2, n] for n in range(20)], [1 + n / 5 for n in range(20)]
+    >>> RatingSFFS(n_features=1).fit(X, y).get_support().tolist()
+    [False, True]
     """
 
     abilities = Abilities(ranks_subsets=True, takes_blocks=True)

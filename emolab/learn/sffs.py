@@ -20,9 +20,11 @@ class SFFS(FloatingSelector):
     ----------
     n_features : int
         The size of the subset, if that many columns vary.
-    estimator : classifier or None
-        Refitted for every candidate subset. None scores `GaussianBayes` in closed form, with the
-        amounts `pooling` and `shrinkage`, which is hundreds of times faster.
+    estimator : classifier, optional
+        Refitted for every candidate subset. None scores `GaussianBayes` in closed form, which is
+        hundreds of times faster.
+    pooling, shrinkage : float in [0, 1]
+        The amounts of that `GaussianBayes`.
     max_folds : int
         The most inner folds.
     max_candidates : int or None
@@ -36,6 +38,13 @@ class SFFS(FloatingSelector):
         The best subset of each size, from 1.
     scores_ : array
         Their inner scores. They were maximised, so they overstate what new speakers will get.
+
+    Examples
+    --------
+    >>> from emolab.learn import SFFS
+    >>> X, y = [[n % 2, n] for n in range(20)], ["sad"] * 10 + ["glad"] * 10
+    >>> SFFS(n_features=1).fit(X, y).get_support().tolist()
+    [False, True]
     """
 
     abilities = Abilities(

@@ -41,11 +41,23 @@ class Declared(BaseEstimator):
     abilities: ClassVar[Abilities] = Abilities()
 
     def findings(self) -> dict[str, float]:
-        """What it chose in fitting, beyond the values of its own parameters."""
+        """What it chose in fitting, beyond the values of its own parameters.
+
+        Returns
+        -------
+        dict of str to float
+            A run logs them.
+        """
         return {}
 
     def remarks(self) -> list[str]:
-        """What a reader of its scores should know about this fit."""
+        """What a reader of its scores should know about this fit.
+
+        Returns
+        -------
+        list of str
+            They join the evaluation's notes.
+        """
         return []
 
     def __sklearn_tags__(self) -> Tags:

@@ -51,7 +51,18 @@ class Comparison:
         return len(self.systems.corpora) > 1
 
     def caveat(self, system: str) -> str:
-        """Each with its corpora, unless it holds for all."""
+        """Why a system's scores are not plain speaker-independent ones on real speech.
+
+        Parameters
+        ----------
+        system : str
+            A row's name.
+
+        Returns
+        -------
+        str
+            Each caveat with its corpora, unless it holds for all; "" if there is none.
+        """
         own = self.rows[system]
         corpora: dict[str, dict[str, None]] = {}
         for entry in own:
@@ -71,7 +82,13 @@ class Comparison:
         return self.systems.scores.merge(first[[*keys, "difference", "p_holm"]], "left", keys)
 
     def score_tables(self) -> dict[str, pd.DataFrame]:
-        """By title. With several corpora, each target has its own."""
+        """The scores as they are printed.
+
+        Returns
+        -------
+        dict of str to DataFrame
+            By title. With several corpora, each target has its own.
+        """
         if not self.several_corpora:
             return {"Scores": self._on_one_corpus()}
         by_target, title = self.results.groupby("target", sort=False), with_unit(self.kind)
@@ -114,13 +131,26 @@ class Comparison:
         return table
 
     def differences(self) -> pd.DataFrame:
+        """The paired differences as they are printed.
+
+        Returns
+        -------
+        DataFrame
+            Text: each difference with its interval and p.
+        """
         table = self.systems.differences.rename(columns={"system": "run"})
         alike = [key for key in ("corpus", "target") if self.results[key].nunique() == 1]
         named = table.replace({"corpus": {MEAN: "mean"}, "target": {MEAN: "mean"}})
         return difference_table(named.drop(columns=alike), self.kind)
 
     def numbers(self) -> pd.DataFrame:
-        """For a spreadsheet: the score tables with one number in each cell, in their unit."""
+        """The score tables for a spreadsheet.
+
+        Returns
+        -------
+        DataFrame
+            One number in each cell, in the score's unit.
+        """
         results, columns = self.results.set_index(["target", "system"]), {}
         measures = {"score": "", "sd": " sd", "low": " low", "high": " high", "p_holm": " p (Holm)"}
         for measure, ending in measures.items():
@@ -137,7 +167,13 @@ class Comparison:
         return named if table["target"].any() else table.drop(columns="target")
 
     def corpora(self) -> pd.DataFrame:
-        """What was tested, and how."""
+        """What was tested, and how.
+
+        Returns
+        -------
+        DataFrame
+            Text: each corpus's utterances, speakers, classes or targets, and protocol.
+        """
         rows = []
         for corpus, table in self.systems.corpora.items():
             protocols = self._protocols(corpus)
@@ -176,4 +212,11 @@ class Comparison:
         return " ".join([*(text for text, holds in sentences.items() if holds), method])
 
     def verdicts(self) -> list[str]:
+        """Which differences hold, in words.
+
+        Returns
+        -------
+        list of str
+            A sentence or two for each pair of systems.
+        """
         return verdicts(self.systems, self.kind)

@@ -34,7 +34,13 @@ class Findings:
         return calibration(self.scored)
 
     def figures(self) -> dict[str, dict[str, Figure]]:
-        """By section and name."""
+        """Draw the page's figures.
+
+        Returns
+        -------
+        dict of str to dict of str to Figure
+            By section and name.
+        """
         task, bins = self.scored.task, self.calibration
         by_column = self.gaps.groupby("column", sort=False)
         return {
@@ -49,7 +55,17 @@ class Findings:
         }
 
     def gap_title(self, groups: pd.DataFrame) -> str:
-        """For one column's groups. It says so if their scores leave classes out."""
+        """A title that says so if the groups' scores leave classes out.
+
+        Parameters
+        ----------
+        groups : DataFrame
+            The rows of `gaps` for one column.
+
+        Returns
+        -------
+        str
+        """
         [parts, *others] = groups["compared_on"].unique()
         title = f"By {groups['column'].iloc[0]}"
         if others:

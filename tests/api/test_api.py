@@ -1,6 +1,9 @@
 import doctest
+import inspect
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,23 +21,55 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import emolab
+import emolab.learn
 from emolab.errors import UserError
 from tests.tables import blobs, features_of
 
-
-def test_the_package_s_example_runs():
-    assert doctest.testmod(emolab) == (0, 4)
+EXPORTS = {name: getattr(home, name) for home in (emolab, emolab.learn) for name in home.__all__}
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in emolab.__all__ if ">>>" in (getattr(emolab, n).__doc__ or "")]
-)
-def test_a_docstring_s_example_runs(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = getattr(emolab, name).__doc__
+def run_examples(text, name):
     example = doctest.DocTestParser().get_doctest(text, {"emolab": emolab}, name, None, 0)
     failed, tried = doctest.DocTestRunner().run(example)
-    assert tried > failed == 0
+    assert not failed
+    return tried
+
+
+def check_docstring(thing, text, name):
+    """numpydoc: a summary, each parameter with a description on the next line, and the result."""
+    summary, *parts = re.split(r"^(\w+)\n-{3,}\n", text or "", flags=re.MULTILINE)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    assert summary.strip(), f"{name} has no summary"
+    listed = sections.get("Parameters", "") + sections.get("Attributes", "")
+    entries = re.findall(r"^(\*\*\w+$|[*\w, ]+(?= : )).*\n    \S", listed, re.MULTILINE)
+    described = set(re.findall(r"\w+", " ".join(entries)))
+    # An exception's constructor is built in, and has no signature.
+    signature = inspect.signature((lambda *args: None) if thing is UserError else thing)
+    lacking = signature.parameters.keys() - described - {"self"}
+    assert not lacking, f"{name} does not describe {lacking}"
+    if not inspect.isclass(thing) and signature.return_annotation is not None:
+        assert sections.keys() & {"Returns", "Yields"}, f"{name} does not say what it returns"
+    return run_examples(sections.get("Examples", ""), name)
+
+
+def test_the_package_s_example_runs():
+    assert run_examples(emolab.__doc__, "emolab")
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_is_documented_and_its_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export = EXPORTS[name]
+    assert check_docstring(export, inspect.cleandoc(export.__doc__ or ""), name), "no example"
+    for own, method in inspect.getmembers(export, inspect.isroutine):
+        ours = (getattr(method, "__module__", None) or "").startswith("emolab.")
+        if ours and not own.startswith("_"):
+            check_docstring(method, inspect.getdoc(method), f"{name}.{own}")
+
+
+def test_the_api_page_lists_every_export():
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    assert sorted(re.findall(r"^\| `(\w+)[(`]", page, re.MULTILINE)) == sorted(EXPORTS)
 
 
 def test_the_api_needs_neither_hydra_nor_a_store_nor_torch(tmp_path):

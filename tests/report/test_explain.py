@@ -1,6 +1,5 @@
 """`explain` on made-up tables, where it is known what carries the label."""
 
-import doctest
 import io
 
 import numpy as np
@@ -12,7 +11,6 @@ from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 
 import emolab
-from emolab.api import comparing, explaining
 from emolab.api.column_groups import column_groups
 from emolab.api.listening import with_audio
 from emolab.corpora.corpus import Corpus, prepare
@@ -140,12 +138,6 @@ def test_a_clip_is_its_own_segment_and_channel(tmp_path):
         assert len(mp3) < 6000 * seconds
     assert errors["mp3"][2] is None
     assert errors["place"][0] == "call.wav, from 0.00 s to 1.00 s, channel 0, speaker a"
-
-
-@pytest.mark.parametrize("module", [comparing, explaining])
-def test_the_docstrings_examples_run(module):
-    failed, tried = doctest.testmod(module, extraglobs={"emolab": emolab})
-    assert tried and not failed
 
 
 def test_the_page_scores_each_class_and_says_what_groups_leave_out(tmp_path):

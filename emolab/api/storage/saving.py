@@ -71,8 +71,8 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
 
     Examples
     --------
-    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch")
-    >>> emolab.train(features, selector="none").save("model.emolab")
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> emolab.train(features, selector="none", jobs=1).save("model.emolab")
     >>> emolab.load_model("model.emolab").classes
     ['anger', 'happiness', 'neutral', 'sadness']
     """

@@ -33,6 +33,19 @@ class CorrelationSelector(SelectorMixin, Declared, ABC):
         """Each feature's correlation with the target, and those among the features."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search for the subset with the highest merit.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes, or the ratings.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(self.patience, Integral) or self.patience < 1:
             raise UserError(f"patience must be a whole number, 1 or more, not {self.patience!r}.")
         values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)

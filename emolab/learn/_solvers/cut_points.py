@@ -35,7 +35,18 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, Declared):
     cut_points_: Sequence[np.ndarray]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Codes from 0, in the shape of `X`; float32, which holds them exactly and NaN too."""
+        """Replace each value by the number of its interval.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows, features)
+            Codes from 0 in float32, which holds them exactly and NaN too.
+        """
         check_is_fitted(self)
         values = validate_data(self, X, reset=False, **FLOATS_WITH_NAN)
         codes = np.empty(values.shape, dtype=np.float32, order="F")

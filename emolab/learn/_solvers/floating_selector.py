@@ -52,6 +52,21 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
         """The one in closed form."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search for the best subset of each size.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The classes, or the ratings.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         blocks, given = as_blocks(self, X, y, ensure_min_samples=2)
         target = self._target(given)
