@@ -30,7 +30,7 @@ def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRu
         "synthetic": corpus.synthetic,
         "speaker_independent": evaluation.speaker_independent,
         "speaker_normalized": getattr(recipe, "per_speaker", False),
-        "trained_on_test": getattr(evaluation, "heard_audio", 0) > 0,
+        "trained_on_test": isinstance(evaluation, ModelTest) and evaluation.overlap.utterances > 0,
         "adapted": recipe is not learner
         or bool(getattr(getattr(learner, "fitted", None), "adapt", None)),
     }

@@ -96,11 +96,15 @@ def _training_rows(train: Part, layers: list[Blocks], examples: Examples) -> Row
     """The examples from each layer in turn: the features, then those of each altered copy."""
     rows, times = examples.rows, len(layers)
     X = Blocks.stacked([layer[rows] for layer in layers])
+    weights = None if examples.weights is None else np.tile(examples.weights, times)
+    if times > 2:  # a source weighs as much as its copies together, or clean speech would suffer
+        shares = np.repeat([times - 1] + [1] * (times - 1), len(rows)) * times / (2 * times - 2)
+        weights = shares if weights is None else shares * weights
     return Rows(
         X if X.is_large else np.asarray(X),
         np.tile(examples.y, times),
         np.tile(_kept_whole(train.whole.part(train.rows[rows])), times),
-        None if examples.weights is None else np.tile(examples.weights, times),
+        weights,
         train.whole.values.columns.to_numpy(dtype=str),
     )
 

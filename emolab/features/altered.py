@@ -33,6 +33,10 @@ class Altered(FeatureGroup):
     def name(self) -> str:  # type: ignore[override]
         return self.group.name
 
+    @property
+    def needs_float64(self) -> bool:  # type: ignore[override]
+        return self.group.needs_float64
+
     def columns(self) -> Sequence[Column]:
         return self.group.columns()
 

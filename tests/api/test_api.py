@@ -72,6 +72,12 @@ def test_the_api_page_lists_every_export():
     assert sorted(re.findall(r"^\| `(\w+)[(`]", page, re.MULTILINE)) == sorted(EXPORTS)
 
 
+def test_a_table_of_a_model_tested_on_its_training_audio_says_so(demo, tmp_path):
+    model = emolab.train(emolab.extract(demo, "std.zcr"), selector="none")
+    emolab.main_table({"Own": emolab.test(model, demo)}).save(tmp_path / "table.md")
+    assert "trained on some of these test items" in (tmp_path / "table.md").read_text()
+
+
 def test_the_api_needs_neither_hydra_nor_a_store_nor_torch(tmp_path):
     script = """
 import sys, emolab

@@ -63,11 +63,10 @@ def test_a_postgresql_study_gives_the_local_scores(project):
         pytest.skip("needs a PostgreSQL database, named by EMOLAB_TEST_POSTGRES")
     line = f"tune {QUICK} trials=4 seed={os.getpid()}"  # a study that the database does not have
     output = project(line, f"storage={uri}")
-    assert "Trial 3" in output
     assert not Path("optuna.db").exists()
     project(line)
     remote, local = (project.table(run, "trials.csv") for run in project.scored())
-    assert remote.equals(local)
+    assert len(remote) == 4 and remote.equals(local)
     assert len(set(scores(project))) == 1
     password = uri.partition("@")[0].rpartition(":")[2]
     assert password not in output

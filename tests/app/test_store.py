@@ -11,13 +11,13 @@ from mlflow.entities import ViewType
 
 from emolab.app import cli
 from emolab.app.arguments import parse
-from emolab.app.sweep import execution
 from emolab.app.sweep.launching import Launcher
 from emolab.app.tracking.database import database_file, database_url
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import config_text, lookup
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
+from emolab.evaluation.memo import Memo
 from tests.project import QUICK
 
 
@@ -109,7 +109,7 @@ def test_ui_refuses_a_busy_port(project):
 def test_a_sweep_needs_no_writable_cache(tmp_path, monkeypatch):
     (tmp_path / "file").touch()  # not even root can make a folder in it
     monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path / "file" / "cache"))
-    with execution._memo() as memo:
+    with Memo.temporary() as memo:
         assert [memo.get("key", lambda n=n: n) for n in (1, 2)] == [1, 1]
 
 

@@ -53,6 +53,7 @@ def test_a_copy_goes_wherever_its_source_goes(speakers):
     rows = seen(features, np.arange(100))
     assert rows["x"].astype(int).value_counts().to_dict() == dict.fromkeys(range(100), 3)
     assert (rows.groupby(rows["x"].astype(int))["group"].nunique() == 1).all()
+    assert rows.groupby(rows["x"] % 1 == 0)["weight"].sum().tolist() == pytest.approx([150, 150])
     assert rows["group"].nunique() > 1  # or inner folds would deal the rows out one by one
 
 

@@ -16,7 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from emolab import catalog
 from emolab.app.arguments import Arguments
 from emolab.app.config import mistakes
-from emolab.app.config.experiments import Experiment
+from emolab.app.config.experiments import REGISTERED, Experiment
 from emolab.app.config.mistakes import FOR_EVALUATIONS
 from emolab.app.config.overrides import as_typed, expand, key_of
 from emolab.app.redaction import redact
@@ -110,7 +110,7 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     if "protocol" in config and "name" not in config["protocol"]:
         raise UserError("Choose a protocol before you change its settings.")
     if chosen.get("experiment"):
-        config["experiment"] = chosen["experiment"]
+        config["experiment"] = chosen["experiment"].removeprefix(REGISTERED)
     if "model" in config.keys() - own.keys():
         raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
     config = {key: config[key] for key in config if key in own or key not in FOR_EVALUATIONS}

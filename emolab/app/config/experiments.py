@@ -17,6 +17,8 @@ from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 from emolab.migration import current_experiment
 
+#: Before its name in Hydra, which would otherwise merge it with a user's file of that name.
+REGISTERED = "as_read_"
 #: Beside the choices, what decides a result.
 SETTINGS = (
     *("features", "seed", "skip_bad_files", "bandwidth", "corpus_weights"),
@@ -69,8 +71,9 @@ class Experiment:
             own = "_target_" if "_target_" in (overlay.get(group) or {}) else name
             if self.picks.get(group, own) != name:
                 overlay.pop(group, None)
-        ConfigStore.instance().store(self.name, overlay, group="experiment", package="_global_")
-        return f"experiment='{self.name}'"
+        name = REGISTERED + self.name
+        ConfigStore.instance().store(name, overlay, group="experiment", package="_global_")
+        return f"experiment='{name}'"
 
 
 def _config_of_run(name: str) -> str:
