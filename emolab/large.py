@@ -106,7 +106,7 @@ def side_by_side(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def telling(table: pd.DataFrame) -> pd.DataFrame:
-    """The table, or of a large one as many columns as it takes to tell its rows apart."""
+    """The table, or of a large one as many columns as usually tell its rows apart."""
     step = -(-table.shape[1] // TELLING_COLUMNS)
     return take(table, columns=range(0, table.shape[1], step)) if is_large(table.shape) else table
 

@@ -169,3 +169,12 @@ def test_folds_keep_their_rows_in_little_room():
     assert np.array_equal(np.sort(np.r_[folds[7].train, folds[7].test]), np.arange(5000))
     for rows in ([], [3, 3, 1], [0, 9]):
         assert Fold("", rows, [2]).train.tolist() == rows
+
+
+@pytest.mark.parametrize("sampled", [0.25, 3.0])
+def test_duplicates_are_told_by_all_columns_of_a_large_table(tmp_path, monkeypatch, sampled):
+    count_as_large(monkeypatch)
+    frame = table(60, 2 * large.TELLING_COLUMNS).drop(columns="arousal")
+    frame.iloc[:, :-2:2] = sampled
+    identities = features_of(frame.iloc[[*range(60), 7]], tmp_path).identities
+    assert len(set(identities)) == 60 and identities[7] == identities[60]

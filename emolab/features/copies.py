@@ -132,9 +132,7 @@ def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
     """A number per row of ready-made features, shared by rows too equal to be different audio,
     and by those of one utterance, such as its frames or its altered versions."""
-    values = large.telling(values)
-    hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
-    fractional = np.count_nonzero(values.to_numpy() % 1 > 0, axis=1)
+    hashes, fractional = _row_hashes(values)
     rows = np.arange(len(values))
     identities = np.where(fractional >= TELLING_VALUES, hashes, rows.astype(np.uint64))
     place = table.filter(["corpus", "fold", "speaker", "file", "channel", "start", "end"])
@@ -143,3 +141,22 @@ def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
     is_one = table["label"].groupby(utterances).transform("nunique").to_numpy() == 1
     first = np.unique(utterances, return_index=True)[1][utterances]
     return shared_identities(identities, np.c_[rows, first][is_one])
+
+
+def _row_hashes(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """And how many fractional values each is made from."""
+    some = large.telling(values)
+    hashed = pd.util.hash_pandas_object(some, index=False)
+    hashes, fractional = hashed.to_numpy(copy=True), _fractions(some.to_numpy())
+    if some.shape != values.shape:
+        # Some columns can show that rows differ, but only all of them that they are equal.
+        alike = np.flatnonzero(hashed.duplicated(keep=False))
+        for block in large.by_rows((len(alike), values.shape[1])):
+            whole = values.iloc[rows := alike[block]].to_numpy()
+            hashes[rows] = pd.util.hash_array(np.array([row.tobytes() for row in whole], object))
+            fractional[rows] = _fractions(whole)
+    return hashes, fractional
+
+
+def _fractions(values: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(values % 1 > 0, axis=1)
