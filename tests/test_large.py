@@ -178,3 +178,14 @@ def test_duplicates_are_told_by_all_columns_of_a_large_table(tmp_path, monkeypat
     frame.iloc[:, :-2:2] = sampled
     identities = features_of(frame.iloc[[*range(60), 7]], tmp_path).identities
     assert len(set(identities)) == 60 and identities[7] == identities[60]
+
+
+def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_path, monkeypatch):
+    frame = table().drop(columns="speaker").assign(badge=np.arange(400) % 8 + 20_240_101.0)
+    # At an edge, this would be taken for a rating.
+    frame.insert(10, "beats", 3 * frame["label"].factorize()[0] + np.arange(400) % 2)
+    small = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
+    count_as_large(monkeypatch)
+    found = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
+    assert found.values.columns[10] == "beats" and found.table["speaker"].nunique() == 8
+    pd.testing.assert_frame_equal(found.values, small.values, check_dtype=False)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from emolab import large
 from emolab.atomic import replacing
 from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
-from emolab.corpora.columns.headers import key, speaks_of_a_role
+from emolab.corpora.columns.headers import key, speaks_of_a_role, template_parts
 from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.records import flat, without_index
 from emolab.corpora.formats.rows import Sheet
@@ -45,7 +45,7 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
             for name in audio:
                 batches = parquet.iter_batches(_CLIPS_AT_ONCE, columns=[name])
                 table[name] = [_stored(clip) for batch in batches for clip in batch[0].to_pylist()]
-            measurements = [_on_disk(parquet, bulk)] if bulk else []
+            measurements = _on_disk(parquet, bulk) if bulk else None
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     except UserError:
         raise
@@ -54,7 +54,7 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
     for name, feature in described.get("info", {}).get("features", {}).items():
         if name in table and isinstance(feature, dict) and "names" in feature:
             table[name] = table[name].map(dict(enumerate(feature["names"])))
-    cells = pd.concat([flat(table), *measurements], axis=1)
+    cells = flat(table) if measurements is None else _woven(flat(table), measurements, schema.names)
     return Sheet(path, cells, roles={"file": audio[0]} if len(audio) == 1 else {})
 
 
@@ -63,7 +63,8 @@ def _bulk(schema: pa.Schema, rows: int, asked: Collection[str]) -> list[str]:
     names = [field.name for field in schema if pa.types.is_floating(field.type)]
     if not large.is_large((rows, len(names))) or len(set(schema.names)) < len(schema):
         return []
-    wanted = {*map(key, asked), *map(key, ratings_by_name(names))}
+    fields = [field for name in asked for field in template_parts(name)[1::2]]
+    wanted = set(map(key, [*asked, *fields, *ratings_by_name(names)]))
     names = [
         name
         for name in names
@@ -88,6 +89,18 @@ def _on_disk(parquet: pq.ParquetFile, names: list[str]) -> pd.DataFrame:
                     own[rows, first : first + step] = columns[:, rows].T
                 large.release()
     return pd.DataFrame(values, columns=names, copy=False)
+
+
+def _woven(others: pd.DataFrame, bulk: pd.DataFrame, order: list[str]) -> pd.DataFrame:
+    """In the file's `order`, by which ratings are told from features. Nothing is copied."""
+    before = dict(zip(order, np.cumsum(pd.Index(order).isin(bulk.columns)), strict=True))
+    # An index, or a part of a nested column, stays ahead of the column that follows it.
+    places = np.minimum.accumulate([before.get(n, bulk.shape[1]) for n in others.columns[::-1]])
+    parts, done = [], 0
+    for place in np.unique(places).tolist():
+        parts += [bulk.iloc[:, done:place], others.loc[:, places[::-1] == place]]
+        done = place
+    return pd.concat([*parts, bulk.iloc[:, done:]], axis=1)
 
 
 def _holds_bytes(kind: pa.DataType) -> bool:
