@@ -1,10 +1,12 @@
 """What this machine can hold. Work that needs more is refused before it starts."""
 
 import contextlib
+import errno
 import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -13,6 +15,7 @@ from emolab.locations import cache_folder
 
 # A container's limit, under either version of Linux's control groups.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_MAKE_ROOM = "Make room, or set EMOLAB_CACHE to a larger disk."
 
 
 def memory() -> int:
@@ -42,9 +45,28 @@ def scratch_folder(needed: float = 0) -> Path:
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
             f"The features need {_gigabytes(needed)} of temporary files in {folder}, where "
-            f"{_gigabytes(free)} are free. Make room, or set EMOLAB_CACHE to a larger disk."
+            f"{_gigabytes(free)} are free. {_MAKE_ROOM}"
         )
     return folder
+
+
+def scratch_room() -> int:
+    """In bytes."""
+    return shutil.disk_usage(scratch_folder()).free
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Take the room now. A mapped file that finds none later ends the process with a bus error."""
+    file.truncate(size)
+    try:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+    except OSError as error:  # any other means that the file system cannot reserve
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(
+                f"The features need {_gigabytes(size)} more of temporary files in "
+                f"{scratch_folder()}: {error.strerror}. {_MAKE_ROOM}"
+            ) from error
 
 
 def _gigabytes(size: float) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 
-from emolab.capacity import scratch_folder
+from emolab.capacity import reserve, scratch_folder
 from emolab.progress import tracked
 
 #: With more values than this, a table is large.
@@ -37,7 +37,7 @@ def empty(shape: tuple[int, int], dtype: DTypeLike | None = None) -> np.ndarray:
     dtype = np.dtype(dtype or np.float32)
     size = shape[0] * shape[1] * dtype.itemsize
     with tempfile.TemporaryFile(dir=scratch_folder(size)) as file:
-        file.truncate(size)
+        reserve(file, size)
         mapping = mmap.mmap(file.fileno(), size)
     _mappings.add(mapping)
     return np.ndarray(shape, dtype, mapping)

@@ -1,5 +1,6 @@
 """Small tables that count as large take those paths, and must give their usual results."""
 
+import errno
 import pickle
 import tracemalloc
 
@@ -13,10 +14,12 @@ import emolab
 from emolab import capacity, large
 from emolab.blocks import Blocks
 from emolab.errors import UserError
+from emolab.evaluation.footprint import affordable
 from emolab.evaluation.protocols import Fold, LeaveOneSpeakerOut
+from emolab.evaluation.recipe import Recipe
 from emolab.learn import SFFS, Ridge
 from emolab.learn._solvers import gram
-from emolab.parallel import on_cores
+from emolab.parallel import Workers, on_cores
 
 
 def count_as_large(patch):
@@ -189,3 +192,19 @@ def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_p
     found = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
     assert found.values.columns[10] == "beats" and found.table["speaker"].nunique() == 8
     pd.testing.assert_frame_equal(found.values, small.values, check_dtype=False)
+
+
+def test_a_quota_is_met_when_the_table_is_made_and_not_when_it_is_filled(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    monkeypatch.setattr(capacity.os, "posix_fallocate", refuse, raising=False)
+    with pytest.raises(UserError, match="Disk quota exceeded"):
+        large.empty((30_000, 300))
+
+
+@pytest.mark.parametrize(("free", "processes"), [(1e12, 6), (40e9, 3), (15e9, 1)])
+def test_no_more_linear_models_are_fitted_at_once_than_the_disk_holds(monkeypatch, free, processes):
+    monkeypatch.setattr(capacity, "memory", lambda: 64e9)
+    monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": free}))
+    assert affordable(Workers(8), Recipe(Ridge()), 800_000, 3072).most_processes == processes

@@ -33,7 +33,10 @@ def affordable(workers: Workers, recipe: Recipe, rows: int, width: int) -> Worke
     capacity.scratch_folder(4 * rows * width)
     room = capacity.memory() * 0.8
     room = room if step else min(room, max(4 * rows * width, LEAST_ALLOWANCE))
-    return dataclasses.replace(workers, most_processes=max(1, int(room // needed)))
+    most = int(room // needed)
+    if not step:  # each linear model has its copy on the disk, where the table may be yet to come
+        most = min(most, capacity.scratch_room() // (4 * rows * width) - 1)
+    return dataclasses.replace(workers, most_processes=max(1, most))
 
 
 def _peak(recipe: Recipe, rows: int, width: int) -> tuple[int, str]:
