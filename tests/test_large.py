@@ -208,3 +208,8 @@ def test_no_more_linear_models_are_fitted_at_once_than_the_disk_holds(monkeypatc
     monkeypatch.setattr(capacity, "memory", lambda: 64e9)
     monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": free}))
     assert affordable(Workers(8), Recipe(Ridge()), 800_000, 3072).most_processes == processes
+
+
+def test_a_fold_takes_masks_too():
+    fold = Fold("", [True, False, True], [False, True, False])
+    assert (fold.train.tolist(), fold.test.tolist()) == ([0, 2], [1])

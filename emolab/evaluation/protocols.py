@@ -19,8 +19,8 @@ class Fold:
     """Row numbers to fit on and to predict. Within one `repeat`, from 0, no row is tested twice."""
 
     def __init__(self, name: str, train: ArrayLike, test: ArrayLike, repeat: int = 0) -> None:
-        self.name, self.test, self.repeat = name, np.asarray(test), repeat
-        rows = np.asarray(train, dtype=np.intp)
+        self.name, self.test, self.repeat = name, _row_numbers(test), repeat
+        rows = _row_numbers(train)
         # A thousand folds each train on nearly all rows, so those are kept as a bit each.
         self._packed = bool((np.diff(rows, prepend=-1) > 0).all())
         self._train: np.ndarray = np.packbits(np.bincount(rows)) if self._packed else rows
@@ -191,6 +191,12 @@ def grouped_rows(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarr
             "accuracy on new speakers."
         )
     return rows, groups
+
+
+def _row_numbers(given: ArrayLike) -> np.ndarray:
+    """Cast to numbers, a mask would name only the rows 0 and 1."""
+    rows = np.asarray(given)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
 
 
 def _as_names(given: object) -> set[str]:
