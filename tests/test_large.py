@@ -213,3 +213,10 @@ def test_no_more_linear_models_are_fitted_at_once_than_the_disk_holds(monkeypatc
 def test_a_fold_takes_masks_too():
     fold = Fold("", [True, False, True], [False, True, False])
     assert (fold.train.tolist(), fold.test.tolist()) == ([0, 2], [1])
+
+
+@pytest.mark.parametrize("alpha", [1e-300, 1e300])
+def test_any_penalty_gives_probabilities_in_float32(monkeypatch, alpha):
+    count_as_large(monkeypatch)
+    X = np.random.default_rng(0).normal(size=(100, 20))
+    assert np.isfinite(Ridge(alpha=alpha).fit(X, X[:, 0] > 0).predict_proba(X)).all()

@@ -11,6 +11,8 @@ from emolab.parallel import on_threads
 
 #: Bounds the time on badly scaled input; standardised features need far fewer.
 MOST_STEPS = 500
+#: No coefficient is left long before this, and float32 overflows soon after.
+MOST_ALPHA = 1e30
 
 LossSlope = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -59,6 +61,7 @@ class PenalisedProblem:
         Each step minimises a quadratic bound on the objective (Böhning and Lindsay, 1988), with
         Nesterov's momentum and the gradient restart of O'Donoghue and Candès (2015).
         """
+        alpha = min(alpha, MOST_ALPHA)
         self.gram.shifted_by(alpha)
         weights, total = (subsets * self.root)[:, None], self.weights.sum()
         shape = (len(subsets), len(self.targets), min(self.Z.shape) + len(self.Z) + 1)
