@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
 
 import emolab
 from emolab import capacity, large
@@ -220,3 +221,19 @@ def test_any_penalty_gives_probabilities_in_float32(monkeypatch, alpha):
     count_as_large(monkeypatch)
     X = np.random.default_rng(0).normal(size=(100, 20))
     assert np.isfinite(Ridge(alpha=alpha).fit(X, X[:, 0] > 0).predict_proba(X)).all()
+
+
+def test_a_scaler_that_was_told_to_give_dataframes_takes_a_large_table(tmp_path, monkeypatch):
+    count_as_large(monkeypatch)
+    scaler = StandardScaler().set_output(transform="pandas")
+    settings = {"normalization": scaler, "selector": "none", "classifier": "ridge", "jobs": 1}
+    assert emolab.evaluate(features_of(table(speakers=2), tmp_path), **settings).score > 0.6
+
+
+def test_explain_fits_no_more_folds_at_once_than_there_is_memory_for(tmp_path, monkeypatch):
+    count_as_large(monkeypatch)
+    monkeypatch.setattr(capacity, "memory", lambda: 500_000)
+    monkeypatch.setattr("emolab.parallel._on_forks", None)
+    features = features_of(table(speakers=2), tmp_path)
+    evaluation = emolab.evaluate(features, selector="none", classifier="naive_bayes", jobs=2)
+    assert "group_importance" in emolab.explain(evaluation, clips=0, jobs=2).tables

@@ -15,11 +15,14 @@ from emolab.api.listening import with_audio
 from emolab.api.reporting import as_run, checked_path, listed
 from emolab.atomic import replacing
 from emolab.errors import UserError, unknown
+from emolab.evaluation.adapted import Adapted
+from emolab.evaluation.footprint import affordable
 from emolab.evaluation.gaps import gaps
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.predictions import item_names, task_of
 from emolab.evaluation.probes.importance import Importance
 from emolab.evaluation.protocols import GivenFolds
+from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored
 from emolab.interrupts import interruptible
@@ -195,7 +198,11 @@ def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) ->
     assert evaluation.learner is not None
     features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
     probe = Importance(column_groups(features, groups))
-    return cross_validate(evaluation.learner, features, GivenFolds(folds), [probe], workers=workers)
+    learner = evaluation.learner
+    if isinstance(recipe := learner.learner if isinstance(learner, Adapted) else learner, Recipe):
+        rows, width = features.values.shape
+        workers = affordable(workers, recipe, rows * (1 + len(features.copies)), width)
+    return cross_validate(learner, features, GivenFolds(folds), [probe], workers=workers)
 
 
 @interruptible()

@@ -46,7 +46,7 @@ def refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None) 
         data = with_copies(features, design.augmentation, {}, workers)
     terminal.remark(["Fitting the run's folds again. importance=false does without."], "")
     return cross_validate(
-        design.learner(design.recipe), data, design.splitter, [probe], workers=workers
+        design.learner(design.recipe), data, design.splitter, [probe], workers=setup.workers
     )
 
 
