@@ -7,9 +7,9 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.preprocessing import StandardScaler
 
 import emolab
 from emolab import capacity, large
@@ -223,13 +223,6 @@ def test_any_penalty_gives_probabilities_in_float32(monkeypatch, alpha):
     assert np.isfinite(Ridge(alpha=alpha).fit(X, X[:, 0] > 0).predict_proba(X)).all()
 
 
-def test_a_scaler_that_was_told_to_give_dataframes_takes_a_large_table(tmp_path, monkeypatch):
-    count_as_large(monkeypatch)
-    scaler = StandardScaler().set_output(transform="pandas")
-    settings = {"normalization": scaler, "selector": "none", "classifier": "ridge", "jobs": 1}
-    assert emolab.evaluate(features_of(table(speakers=2), tmp_path), **settings).score > 0.6
-
-
 def test_explain_fits_no_more_folds_at_once_than_there_is_memory_for(tmp_path, monkeypatch):
     count_as_large(monkeypatch)
     monkeypatch.setattr(capacity, "memory", lambda: 500_000)
@@ -237,3 +230,15 @@ def test_explain_fits_no_more_folds_at_once_than_there_is_memory_for(tmp_path, m
     features = features_of(table(speakers=2), tmp_path)
     evaluation = emolab.evaluate(features, selector="none", classifier="naive_bayes", jobs=2)
     assert "group_importance" in emolab.explain(evaluation, clips=0, jobs=2).tables
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_steps_may_give_dataframes(tmp_path, monkeypatch, is_large):
+    if is_large:
+        count_as_large(monkeypatch)
+    features = features_of(table(speakers=2), tmp_path)
+    settings = {"selector": SFFS(2), "classifier": "ridge", "jobs": 1}
+    expected = emolab.evaluate(features, **settings)
+    with sklearn.config_context(transform_output="pandas"):
+        found = emolab.evaluate(features, **settings)
+    pd.testing.assert_frame_equal(found.predictions, expected.predictions)

@@ -12,6 +12,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import StandardScaler
@@ -50,7 +51,7 @@ class Rows:
         """The rows that the fitted transformer `step` hands on."""
         if isinstance(step, SelectorMixin):
             return self.columns(step.get_support())
-        rows = self._changed(step.transform, self.names)
+        rows = self._changed(functools.partial(_handed_on, step), self.names)
         width = rows.X.shape[1]
         if isinstance(step, ClassNamePrefixFeaturesOutMixin) or width != len(self.names):
             return dataclasses.replace(
@@ -114,8 +115,14 @@ def fit_steps(steps: Steps, rows: Rows, memo: Memo | None = None) -> tuple[Steps
 
 def transform(steps: Steps, X: np.ndarray) -> np.ndarray:
     for _, step in steps:
-        X = step.transform(X)
+        X = _handed_on(step, X)
     return X
+
+
+def _handed_on(step: Any, X: np.ndarray) -> np.ndarray:
+    """An array, also where `set_output` or scikit-learn's config asks for a DataFrame."""
+    result = step.transform(X)
+    return result.to_numpy() if isinstance(result, pd.DataFrame) else result
 
 
 def _settle(classifier: Any, real: Rows) -> None:
