@@ -21,6 +21,7 @@ from emolab.errors import UserError
 from emolab.evaluation.comparison import Difference, paired
 from emolab.evaluation.dataset import task_for
 from emolab.evaluation.fitted import Learner
+from emolab.evaluation.footprint import holding_whole
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.protocols import GivenFolds
@@ -147,6 +148,8 @@ class TuningDesign:
         """`data` has the base's features."""
         design, space, recipe = self.design, self.space, self.design.recipe
         workers = design.within_means(workers, data.values.shape)
+        # Any trial may draw a step that holds its rows in memory.
+        workers = holding_whole(workers, data.values.size * (1 + len(design.augmentation)))
         outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
         sets = None
         if {"features", "group"} <= set(space.fixed):

@@ -13,6 +13,8 @@ from emolab.parallel import Workers
 BYTES_PER_ROW = 2000
 #: Folds that work from blocks take no more than this together, or than the table itself.
 LEAST_ALLOWANCE = 2**28
+#: Of the memory; the rest is for the processes themselves and the system.
+USABLE = 0.8
 REMEDY = (
     "ridge, svm and logistic work from the disk, with selector=none or sffs, normalization=global "
     "and no discretization or balancing. Otherwise use fewer features, rows or altered copies."
@@ -31,12 +33,18 @@ def affordable(workers: Workers, recipe: Recipe, rows: int, width: int) -> Worke
     capacity.require_memory(needed, work, REMEDY if step else "Use fewer features.")
     # For the table while it is not yet made, and then for the copy that a linear model works on.
     capacity.scratch_folder(4 * rows * width)
-    room = capacity.memory() * 0.8
+    room = USABLE * capacity.memory()
     room = room if step else min(room, max(4 * rows * width, LEAST_ALLOWANCE))
     most = int(room // needed)
     if not step:  # each linear model has its copy on the disk, where the table may be yet to come
         most = min(most, capacity.scratch_room() // (4 * rows * width) - 1)
     return dataclasses.replace(workers, most_processes=max(1, most))
+
+
+def holding_whole(workers: Workers, values: int) -> Workers:
+    """`workers`, held to as many processes as can each work on so many values in memory."""
+    most = max(1, int(USABLE * capacity.memory() // (BYTES_IN_MEMORY * values)))
+    return dataclasses.replace(workers, most_processes=min(most, workers.most_processes or most))
 
 
 def _peak(recipe: Recipe, rows: int, width: int) -> tuple[int, str]:
