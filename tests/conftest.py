@@ -1,9 +1,11 @@
+import gc
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import emolab
 import emolab.app  # switches MLflow's telemetry off before any test imports it
@@ -14,6 +16,17 @@ REAL_DATA = Path(os.environ["EMOLAB_DATA"]).resolve() if os.environ.get("EMOLAB_
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """The test processes fill the cores, so a test that wants workers names its `jobs`."""
+    os.environ.update(LOKY_MAX_CPU_COUNT="1", OPENBLAS_NUM_THREADS="1")
+    threadpool_limits(1)
+    gc.set_threshold(200_000)  # as the commands do
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

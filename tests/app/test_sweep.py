@@ -40,15 +40,15 @@ def test_failures_do_not_stop_the_rest_and_show_in_the_status(project):
 
 
 def test_a_killed_sweep_does_only_what_is_missing(project):
-    line = "-m features=std.pitch selector.n_features=range(4,20)"
+    line = f"-m {QUICK} seed=range(10) jobs=2"
     process = project.start(line)
     wait_until(lambda: len(project.scored()) >= 2)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     before = {run.info.run_id for run in project.scored()}
-    assert len(before) < 16
+    assert len(before) < 10
     assert project(line).count("reused") == len(before)
-    assert len(project.scored()) == 16
+    assert len(project.scored()) == 10
     assert not project.runs("status = 'RUNNING'")
 
 

@@ -27,7 +27,7 @@ TABLE = "dataset=table dataset.path=t.csv"
 
 
 def test_a_search_is_logged_and_its_winner_can_be_run(project):
-    project("tune trials=9 features=int+std.zcr out=winner.yaml")
+    project("tune trials=9 features=int+std.zcr jobs=2 out=winner.yaml")
     [parent] = project.scored()
     children = project.runs(f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
     assert len(children) == len(finished_trials()) == 9

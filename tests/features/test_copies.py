@@ -19,10 +19,11 @@ def prints_of(clips):
     return fingerprints(pd.DataFrame(rows, columns=Inspection().column_names()))
 
 
-def lossy_copies(clips):
+def lossy_copies(clips, seconds=0.15):
+    """The demo's clips are half as long as EmoDB's, and lose half as much by default."""
     rng, codecs = np.random.default_rng(0), list(CONTAINERS)
     return [
-        reencoded(rng.uniform(0.1, 1) * recut(clip, rng), codecs[number % 3])
+        reencoded(rng.uniform(0.1, 1) * recut(clip, rng, seconds), codecs[number % 3])
         for number, clip in enumerate(clips)
     ]
 
@@ -41,7 +42,7 @@ def test_cut_and_encoded_copies_are_found_and_nothing_else(clips):
 def test_real_copies_are_found_and_other_takes_are_not(emodb_path, ravdess_path):
     emodb = [read_audio(file) for file in sorted(emodb_path.glob("wav/*.wav"))]
     takes = [read_audio(file) for file in sorted(ravdess_path.glob("Actor_0[5-8]/*"))]
-    shared = identities(prints_of([*lossy_copies(emodb[:400:4]), *emodb, *takes]))
+    shared = identities(prints_of([*lossy_copies(emodb[:400:4], 0.3), *emodb, *takes]))
     assert np.mean(shared[:100] == shared[100:500:4]) >= 0.95
     # Actor 7 has one recording under two names.
     assert pd.Series(shared[100:]).duplicated().sum() == 1

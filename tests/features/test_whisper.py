@@ -225,7 +225,8 @@ def test_a_long_clip_is_heard_to_its_end(folder):
     first, second = noise(20 * 16000), noise(20 * 16000) ** 3
     group = Whisper(str(folder), statistics=["mean"])
     halves = [group(Utterance(half)) for half in (first, second)]
-    np.testing.assert_allclose(group(Utterance(np.r_[first, second])), np.mean(halves, axis=0))
+    whole = group(Utterance(np.r_[first, second]))
+    np.testing.assert_allclose(whole, np.mean(halves, axis=0), atol=2e-7)  # float32's rounding
 
 
 @given(length=st.integers(1, 2000), gain=st.sampled_from([0, 1e-20, 1, 1e4]))
