@@ -61,7 +61,7 @@ def test_a_postgresql_study_gives_the_local_scores(project):
     uri = os.environ.get("EMOLAB_TEST_POSTGRES")
     if not uri:
         pytest.skip("needs a PostgreSQL database, named by EMOLAB_TEST_POSTGRES")
-    line = f"tune {QUICK} trials=4 jobs=2 seed={os.getpid()}"  # a study that the database does not have
+    line = f"tune {QUICK} trials=4 jobs=2 seed={os.getpid()}"  # a study new to the database
     output = project(line, f"storage={uri}")
     assert not Path("optuna.db").exists()
     project(line)
