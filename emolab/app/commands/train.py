@@ -30,7 +30,7 @@ def main(arguments: Arguments) -> None:
         model = trained(features, setup.design, setup.workers)
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
-        store.log(run_id, of_data(config, features, []))
+        store.log(run_id, of_data(features, record, []))
         uri = log_model(store, run_id, out)
     outputs = ", ".join(model.classes or model.targets)
     terminal.say(f"Wrote {out}: {outputs}, from {len(features.table)} utterances.")

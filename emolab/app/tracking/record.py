@@ -62,8 +62,8 @@ def opening(config: Config, corpus: Corpus, tags: Mapping[str, object] = {}) -> 
     return naming.run_name(config, columns), record
 
 
-def of_data(config: Config, features: Features, notes: list[str]) -> Record:
-    _, opened = opening(config, features.corpus)
+def of_data(features: Features, opened: Record, notes: list[str]) -> Record:
+    """`opened` is the run's `opening`."""
     record = Record(
         tags={
             "data_fingerprint": features.fingerprint,
@@ -87,7 +87,8 @@ def of_evaluation(
     features, predictions = cast(Features, evaluation.data), evaluation.predictions
     tuned = [TUNED_ON_TEST] if took_part(config["tuned_on"], features, predictions.index) else []
     terminal.remark(tuned)
-    record = of_data(config, features, [*evaluation.notes, *tuned])
+    _, opened = opening(config, features.corpus)
+    record = of_data(features, opened, [*evaluation.notes, *tuned])
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
@@ -97,7 +98,6 @@ def of_evaluation(
         **({"tuned_on_test": True} if tuned else {}),
         **tags,
     }
-    _, opened = opening(config, features.corpus)
     known = opened.tags | record.tags
     record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
     record.tags["mlflow.note.content"] = _description(evaluation, caveat)
