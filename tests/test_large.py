@@ -6,6 +6,8 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sklearn
 from hypothesis import given
@@ -193,6 +195,42 @@ def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_p
     found = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
     assert found.values.columns[10] == "beats" and found.table["speaker"].nunique() == 8
     pd.testing.assert_frame_equal(found.values, small.values, check_dtype=False)
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 40)], ids=str)
+def test_a_column_of_vectors_gives_the_same_features_from_the_disk(tmp_path, monkeypatch, kind):
+    frame, file = table(width=3).drop(columns="arousal"), tmp_path / "vectors.parquet"
+    vectors = np.random.default_rng(0).normal(size=(400, 40)).astype("f").tolist()
+    if not pa.types.is_fixed_size_list(kind):
+        vectors[0] = vectors[170] = None
+    stored = pa.table(frame).add_column(1, "embedding", pa.array(vectors, kind))
+    pq.write_table(stored, file, row_group_size=150)
+    small = emolab.load_corpus("table", path=file).features
+    count_as_large(monkeypatch)
+    monkeypatch.setattr("emolab.corpora.formats.records._spread", None)
+    found = emolab.load_corpus("table", path=file).features
+    assert found.shape == (400, 43) and found.columns[40] == "embedding_39"
+    pd.testing.assert_frame_equal(found, small, check_dtype=False)
+
+
+def test_large_vectors_of_several_lengths_are_refused(tmp_path, monkeypatch):
+    count_as_large(monkeypatch)
+    with pytest.raises(UserError, match="vectors of v differ in length: 40 and 39"):
+        features_of(table().assign(v=[[0.5] * 40] * 399 + [[0.5] * 39]), tmp_path)
+
+
+def test_work_on_too_many_test_rows_is_refused_before_any_fit(tmp_path, monkeypatch):
+    count_as_large(monkeypatch)
+    features = features_of(table(width=200, speakers=2), tmp_path)
+    settings = {"selector": "none", "classifier": "ridge", "jobs": 1}
+    evaluation = emolab.evaluate(features, **settings)
+    monkeypatch.setattr("emolab.evaluation.footprint.BYTES_PER_ROW", 0)
+    monkeypatch.setattr(capacity, "memory", lambda: 500_000)
+    monkeypatch.setattr("emolab.evaluation.loop.run_fold", None)
+    with pytest.raises(UserError, match=r"Adaptation on 2\d\d × 20\d test features needs"):
+        emolab.evaluate(features, adaptation="unlabelled", **settings)
+    with pytest.raises(UserError, match=r"Importance on 2\d\d × 20\d test features needs"):
+        emolab.explain(evaluation, clips=0)
 
 
 def test_a_quota_is_met_when_the_table_is_made_and_not_when_it_is_filled(monkeypatch):

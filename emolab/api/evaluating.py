@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from emolab import large
 from emolab.api.altering import with_copies
 from emolab.api.choices import (
     MOST_LEFT_OUT,
@@ -24,7 +27,7 @@ from emolab.errors import UserError
 from emolab.evaluation.adaptation import Unlabelled
 from emolab.evaluation.adapted import Adapted
 from emolab.evaluation.fitted import Learner
-from emolab.evaluation.footprint import affordable
+from emolab.evaluation.footprint import affordable, holding_test_rows
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memo import Memo
 from emolab.evaluation.probes.choices import BinCounts, ChosenSettings, SelectedFeatures
@@ -33,7 +36,7 @@ from emolab.evaluation.probes.optimistic import Optimistic
 from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
 from emolab.evaluation.probes.subset_sizes import SubsetSizes
 from emolab.evaluation.probes.yardsticks import ClassMeans, HumanCeiling
-from emolab.evaluation.protocols import LeaveCorpusOut, Splitter
+from emolab.evaluation.protocols import Fold, LeaveCorpusOut, Splitter
 from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation, Probe
 from emolab.features.altered import Alteration
@@ -97,12 +100,20 @@ class Design:
         )
 
     def altered(self, data: Features, workers: Workers) -> Features:
-        self.within_means(workers, data.values.shape)
+        self.within_means(workers, data.corpus, data.values.shape[1])
         return with_copies(data, self.augmentation, self.conditions, workers)
 
-    def within_means(self, workers: Workers, shape: tuple[int, int]) -> Workers:
-        """For features of this shape. Work that this machine cannot hold is refused."""
-        return affordable(workers, self.recipe, shape[0] * (1 + len(self.augmentation)), shape[1])
+    def within_means(self, workers: Workers, corpus: Corpus, width: int) -> Workers:
+        """For so many features of `corpus`. Work that this machine cannot hold is refused."""
+        rows = len(corpus.table) * (1 + len(self.augmentation))
+        workers = affordable(workers, self.recipe, rows, width)
+        if not (self.adaptation and large.is_large((rows, width))):
+            return workers
+        # Each corpus of a test fold is adapted by itself.
+        corpora = pd.factorize(corpus.table.reindex(columns=["corpus"], fill_value="")["corpus"])[0]
+        folds = [Fold(*fold) for fold in self.splitter.split(corpus.table)]
+        most = max(np.bincount(corpora[fold.test]).max() for fold in folds)
+        return holding_test_rows(workers, int(most), width, "Adaptation")
 
     def learner(self, recipe: Recipe) -> Learner:
         return Adapted(recipe, self.adaptation) if self.adaptation else recipe
@@ -118,7 +129,8 @@ class Design:
     ) -> Evaluation:
         """`data` comes from `altered`."""
         recipe = dataclasses.replace(self.recipe, memo=memo)
-        learner, workers = self.learner(recipe), self.within_means(workers, data.values.shape)
+        learner = self.learner(recipe)
+        workers = self.within_means(workers, data.corpus, data.values.shape[1])
         probes = [
             *([] if self.adaptation else [SubsetSizes()]),  # whose outputs are never adapted
             *(SelectedFeatures(), BinCounts(), ChosenSettings()),

@@ -16,7 +16,7 @@ from emolab.api.reporting import as_run, checked_path, listed
 from emolab.atomic import replacing
 from emolab.errors import UserError, unknown
 from emolab.evaluation.adapted import Adapted
-from emolab.evaluation.footprint import affordable
+from emolab.evaluation.footprint import affordable, holding_test_rows
 from emolab.evaluation.gaps import gaps
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.predictions import item_names, task_of
@@ -198,10 +198,10 @@ def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) ->
     assert evaluation.learner is not None
     features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
     probe = Importance(column_groups(features, groups))
-    learner = evaluation.learner
+    learner, (rows, width) = evaluation.learner, features.values.shape
     if isinstance(recipe := learner.learner if isinstance(learner, Adapted) else learner, Recipe):
-        rows, width = features.values.shape
         workers = affordable(workers, recipe, rows * (1 + len(features.copies)), width)
+    workers = holding_test_rows(workers, max(len(f.test) for f in folds), width, "Importance")
     return cross_validate(learner, features, GivenFolds(folds), [probe], workers=workers)
 
 

@@ -147,7 +147,7 @@ class TuningDesign:
     ) -> Tuning:
         """`data` has the base's features."""
         design, space, recipe = self.design, self.space, self.design.recipe
-        workers = design.within_means(workers, data.values.shape)
+        workers = design.within_means(workers, data.corpus, data.values.shape[1])
         # Any trial may draw a step that holds its rows in memory.
         workers = holding_whole(workers, data.values.size * (1 + len(design.augmentation)))
         outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
@@ -164,7 +164,8 @@ class TuningDesign:
                 own = make_recipe(data.corpus, seed=recipe.seed, **steps)
                 own = dataclasses.replace(own, memo=memo, equal_corpora=recipe.equal_corpora)
                 features = sets.get(set_up["features"], set_up["group"]) if sets else data
-                dataclasses.replace(design, recipe=own).within_means(workers, features.values.shape)
+                tried = dataclasses.replace(design, recipe=own)
+                tried.within_means(workers, features.corpus, features.values.shape[1])
                 return features, design.learner(own)
 
             searcher = Searcher(

@@ -47,6 +47,18 @@ def holding_whole(workers: Workers, values: int) -> Workers:
     return dataclasses.replace(workers, most_processes=min(most, workers.most_processes or most))
 
 
+def holding_test_rows(workers: Workers, rows: int, width: int, work: str) -> Workers:
+    """The same for `work` on so many test rows at once. Refused if no process has the room."""
+    if workers.cluster or not large.is_large((rows, width)):
+        return workers
+    capacity.require_memory(
+        BYTES_IN_MEMORY * rows * width,
+        f"{work} on {rows:,} × {width:,} test features",
+        "Use fewer features, or a protocol with smaller test folds.",
+    )
+    return holding_whole(workers, rows * width)
+
+
 def _peak(recipe: Recipe, rows: int, width: int) -> tuple[int, str]:
     """Bytes, and the step that needs them to hold its rows whole, if one does."""
     if recipe.per_speaker:

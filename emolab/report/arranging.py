@@ -16,7 +16,8 @@ from emolab.report.stored_run import StoredRun
 #: The parameters that may differ along a row, because each corpus needs its own. Where runs of one
 #: corpus differ in them, they tell rows apart after all, and are tried in this order.
 OF_THE_CORPUS = ("protocol", "dataset")
-DEFAULT_PROTOCOLS = ("loso", "split")
+#: What a corpus may get unasked, each with its number of folds.
+DEFAULT_PROTOCOLS = (("loso", None), ("split", None), ("speaker_kfold", "10"))
 
 
 class Entry(NamedTuple):
@@ -97,7 +98,8 @@ def rows_of(runs: Sequence[StoredRun], names: Sequence[str] = ()) -> Rows:
         keys |= {run: (keys[run], run.name) for run in runs if run.is_tuning}
     facts = {run: {**run.params, **run.tags} for run in runs}
     for told in facts.values():
-        told["chosen protocol"] = "" if told["protocol"] in DEFAULT_PROTOCOLS else told["protocol"]
+        is_default = (told["protocol"], told.get("protocol.folds")) in DEFAULT_PROTOCOLS
+        told["chosen protocol"] = "" if is_default else told["protocol"]
     # `dataset` itself comes last, as it differs along every row.
     known = sorted({key for run in runs for key in run.params}, key=lambda k: (k == "dataset", k))
     telling = [key for start in OF_THE_CORPUS for key in known if key.startswith(start)]

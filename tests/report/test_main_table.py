@@ -103,17 +103,19 @@ def test_a_run_of_several_corpora_with_repeats_gives_the_table_of_separate_runs(
     pd.testing.assert_frame_equal(together.results, apart.results)
 
 
-def test_only_other_seeds_are_repeats_and_each_corpus_may_have_its_own_protocol():
+@pytest.mark.parametrize(
+    "own", [{"protocol": "split"}, {"protocol": "speaker_kfold", "protocol.folds": "10"}]
+)
+def test_only_other_seeds_are_repeats_and_each_corpus_may_have_its_own_protocol(own):
     a, b = predictions("a", 0.7), predictions("b", 0.7)
-    within = [run("a", "svm", a), run("b", "svm", b, protocol="split")]
+    within = [run("a", "svm", a), run("b", "svm", b, **own)]
     across = [
         run("b-to-a", "svm", a, protocol="cross_corpus"),
         run("a-to-b", "svm", b, protocol="cross_corpus"),
     ]
-    assert [len(own) for own in rows_of(within).values()] == [2]
-    assert [[e.corpus for e in own] for own in rows_of(within + across).values()] == [
-        ["a", "b"]
-    ] * 2
+    assert [len(row) for row in rows_of(within).values()] == [2]
+    rows = rows_of(within + across).values()
+    assert [[entry.corpus for entry in row] for row in rows] == [["a", "b"]] * 2
     assert len(rows_of([run("a", "svm", a), run("a", "svm", a)])) == 2
     assert len(rows_of([run("a", "svm", a), run("a", "svm", a, 1, {"tuned_on_test": "true"})])) == 2
 

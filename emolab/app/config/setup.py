@@ -49,7 +49,7 @@ class Setup:
             width = sum(len(group.columns()) for group in groups)
         else:
             width = ready_made_columns(corpus.features, config["features"]).sum()
-        workers = design.within_means(workers, (len(corpus.table), width))
+        workers = design.within_means(workers, corpus, width)
         if folds:
             design.splitter.split(corpus.table)
         return cls(config, corpus, design, workers)

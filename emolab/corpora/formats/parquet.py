@@ -1,8 +1,10 @@
 """Parquet files, which may hold the audio itself, or more features than fit in memory."""
 
 import hashlib
+import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -21,11 +23,14 @@ from emolab.corpora.formats.records import flat, without_index
 from emolab.corpora.formats.rows import Sheet
 from emolab.errors import UserError
 from emolab.locations import cache_folder
-from emolab.progress import tracked
+from emolab.progress import advance, tracked
 
 _CLIPS_AT_ONCE = 64
+#: Without a buffer, a column of vectors is read whole before its first row is given.
+_BUFFER_BYTES = 2**20
 #: Fewer would write less than a page of each row at a time.
 _FEWEST_COLUMNS = 64
+_VECTORS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 def read(path: Path, asked: Collection[str] = ()) -> Sheet:
@@ -35,10 +40,10 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
     """
     try:
         # pandas.read_parquet takes many times the time and memory on thousands of columns.
-        with pq.ParquetFile(path, pre_buffer=False) as parquet:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as parquet:
             schema = parquet.schema_arrow
             audio = [field.name for field in schema if _holds_bytes(field.type)]
-            bulk = _bulk(schema, parquet.metadata.num_rows, asked)
+            bulk = _bulk(parquet, asked)
             apart = {*audio, *bulk}
             others = [name for name in schema.names if name not in apart] if apart else None
             table = without_index(parquet.read(others).to_pandas())
@@ -54,28 +59,62 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
     for name, feature in described.get("info", {}).get("features", {}).items():
         if name in table and isinstance(feature, dict) and "names" in feature:
             table[name] = table[name].map(dict(enumerate(feature["names"])))
-    cells = flat(table) if measurements is None else _woven(flat(table), measurements, schema.names)
+    cells = flat(table)
+    if measurements is not None:
+        order = [own for name in schema.names for own in bulk.get(name, [name])]
+        cells = _woven(cells, measurements, order)
     return Sheet(path, cells, roles={"file": audio[0]} if len(audio) == 1 else {})
 
 
-def _bulk(schema: pa.Schema, rows: int, asked: Collection[str]) -> list[str]:
-    """The columns that can only be features, if they make a large table."""
-    names = [field.name for field in schema if pa.types.is_floating(field.type)]
-    if not large.is_large((rows, len(names))) or len(set(schema.names)) < len(schema):
-        return []
+def _bulk(parquet: pq.ParquetFile, asked: Collection[str]) -> dict[str, list[str]]:
+    """The columns that can only be features, with those features, if they make a large table."""
+    schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
+    found = {field.name: own for field in schema if (own := _floats_in(field, parquet))}
+    names = list(itertools.chain(*found.values()))
+    if not large.is_large((rows, len(names))):
+        return {}
     fields = [field for name in asked for field in template_parts(name)[1::2]]
     wanted = set(map(key, [*asked, *fields, *ratings_by_name(names)]))
-    names = [
-        name
-        for name in names
-        if not (key(name) in wanted or named_as_bookkeeping(name) or speaks_of_a_role(name))
-    ]
-    return names if large.is_large((rows, len(names))) else []
+    uses = Counter([*schema.names, *(n for name, own in found.items() for n in own if n != name)])
+
+    def is_feature(name: str) -> bool:
+        return not (key(name) in wanted or named_as_bookkeeping(name) or speaks_of_a_role(name))
+
+    found = {name: own for name, own in found.items() if all(map(is_feature, own))}
+    is_large = large.is_large((rows, sum(map(len, found.values()))))
+    return found if is_large and max(uses.values()) == 1 else {}
 
 
-def _on_disk(parquet: pq.ParquetFile, names: list[str]) -> pd.DataFrame:
+def _floats_in(field: pa.Field, parquet: pq.ParquetFile) -> list[str]:
+    """Its name if it holds floats, and a name for each place if it holds vectors of them."""
+    if pa.types.is_floating(field.type):
+        return [field.name]
+    if not (isinstance(field.type, _VECTORS) and pa.types.is_floating(field.type.value_type)):
+        return []
+    batches = parquet.iter_batches(_CLIPS_AT_ONCE, columns=[field.name])
+    first = next((cell for batch in batches for cell in batch[0].drop_null()), [])
+    names = [f"{field.name}_{place}" for place in range(len(first))]
+    return names if large.is_large((parquet.metadata.num_rows, len(names))) else []
+
+
+def _on_disk(parquet: pq.ParquetFile, bulk: dict[str, list[str]]) -> pd.DataFrame:
+    features = list(itertools.chain(*bulk.values()))
+    values, first = large.empty((parquet.metadata.num_rows, len(features))), 0
+    # Neighbouring columns of floats are read together, and each column of vectors by itself.
+    runs = [list(run) for _, run in itertools.groupby(bulk, lambda n: bulk[n] == [n] or n)]
+    widths = [sum(len(bulk[name]) for name in run) for run in runs]
+    for run, width in tracked(list(zip(runs, widths, strict=True)), widths):
+        own = values[:, first : (first := first + width)]
+        with np.errstate(over="ignore"):
+            if width == len(run):
+                _read_columns(parquet, run, own)
+            else:
+                _read_vectors(parquet, run[0], own)
+    return pd.DataFrame(values, columns=features, copy=False)
+
+
+def _read_columns(parquet: pq.ParquetFile, names: list[str], values: np.ndarray) -> None:
     """A row group can be the whole file, so it is read some columns at a time."""
-    values = large.empty((parquet.metadata.num_rows, len(names)))
     sizes = [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
     at_once = min(values.size // 16, 8 * large.BLOCK_SIZES[1])
     for group in tracked(range(len(sizes)), sizes):
@@ -85,10 +124,21 @@ def _on_disk(parquet: pq.ParquetFile, names: list[str]) -> pd.DataFrame:
             found = parquet.read_row_group(group, names[first : first + step], use_threads=False)
             columns = np.array([column.to_numpy() for column in found.columns])
             for rows in large.row_slices(values.shape, len(own)):
-                with np.errstate(over="ignore"):
-                    own[rows, first : first + step] = columns[:, rows].T
+                own[rows, first : first + step] = columns[:, rows].T
                 large.release()
-    return pd.DataFrame(values, columns=names, copy=False)
+
+
+def _read_vectors(parquet: pq.ParquetFile, name: str, values: np.ndarray) -> None:
+    width, done = values.shape[1], 0
+    for batch in parquet.iter_batches(large.row_slices(values.shape)[0].stop, columns=[name]):
+        vectors, own = batch[0], values[done : (done := done + len(batch))]
+        if others := set(vectors.drop_null().value_lengths().to_pylist()) - {width}:
+            raise ValueError(f"the vectors of {name} differ in length: {width} and {min(others)}.")
+        given = vectors.is_valid().to_numpy(zero_copy_only=False)
+        own[given] = vectors.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
+        own[~given] = np.nan
+        large.release()
+        advance(done / len(values))
 
 
 def _woven(others: pd.DataFrame, bulk: pd.DataFrame, order: list[str]) -> pd.DataFrame:
