@@ -127,16 +127,27 @@ def _standard(scores: np.ndarray) -> np.ndarray:
 
 def _taught(Z: np.ndarray, labels: np.ndarray, teachers: np.ndarray, classes: int) -> np.ndarray:
     """Each row's scores from a class-balanced ridge on the teachers other than itself."""
-    rows, targets = Z[teachers], np.eye(classes)[labels[teachers]]
+    targets = np.eye(classes)[labels[teachers]]
     weights = 1 / (targets @ targets.sum(axis=0))
+    root = np.sqrt(weights / weights.mean())[:, None]
     targets -= 1 / classes
-    # The 1 stands for an intercept.
-    inverse = np.linalg.inv(rows @ rows.T + 1 + np.diag(weights.mean() / weights))
-    duals = inverse @ targets
-    scores = Z @ (rows.T @ duals.astype(Z.dtype)) + duals.sum(axis=0)
+    rows = np.c_[Z[teachers], np.ones(len(teachers), Z.dtype)] * root.astype(Z.dtype)
+    residuals, unexplained = _ridge_residuals(rows, root * targets)
+    coefficients = rows.T @ residuals.astype(Z.dtype)
+    scores = (Z @ coefficients[:-1] + coefficients[-1]).astype(float)
     # A row that taught itself would only confirm its own label.
-    scores[teachers] = targets - duals / np.diag(inverse)[:, None]
+    scores[teachers] = targets - residuals / (root * unexplained[:, None])
     return scores
+
+
+def _ridge_residuals(rows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With a penalty of 1, and 1 less each row's leverage. The shorter side is inverted."""
+    if rows.shape[1] >= len(rows):
+        inverse = scipy.linalg.inv(rows @ rows.T + np.eye(len(rows)), assume_a="pos")
+        return inverse @ targets, inverse.diagonal()
+    rows = rows.astype(float)
+    solved = rows @ scipy.linalg.inv(rows.T @ rows + np.eye(rows.shape[1]), assume_a="pos")
+    return targets - solved @ (rows.T @ targets), 1 - np.vecdot(solved, rows)
 
 
 def _hedged(wanted: np.ndarray, shares: Shares, votes: np.ndarray) -> np.ndarray:

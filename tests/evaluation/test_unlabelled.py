@@ -70,8 +70,9 @@ def test_classes_that_the_corpus_lacks_are_dealt_no_rows(shares):
     assert after > before - 0.02
 
 
-def test_a_row_is_taught_by_the_others_alone():
-    Z, labels = np.random.default_rng(0).normal(size=(13, 5)), np.arange(13) % 3
+@pytest.mark.parametrize("width", [5, 20])
+def test_a_row_is_taught_by_the_others_alone(width):
+    Z, labels = np.random.default_rng(0).normal(size=(13, width)), np.arange(13) % 3
     taught = adaptation._taught(Z, labels, np.arange(12), 3)
     rows, targets = np.c_[Z, np.ones(13)], np.eye(3)[labels] - 1 / 3
     for row in range(13):

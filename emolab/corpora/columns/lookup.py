@@ -1,6 +1,7 @@
 """The recordings that a list's names stand for, and what their headers say."""
 
 import functools
+import math
 import os
 import re
 from collections import defaultdict
@@ -23,10 +24,13 @@ def is_audio_name(name: str) -> bool:
     return name.lower().endswith(AUDIO_SUFFIXES)
 
 
-def header(file: str) -> Header | None:
-    """None for a file that cannot be read, which extraction reports."""
+def header(file: str, *, with_length: bool = False) -> Header | None:
+    """None for a file that cannot be read, which extraction reports.
+
+    The length of a compressed file has to be counted, which takes a pass over all of it.
+    """
     try:
-        return read_header(file)
+        return read_header(file, math.inf if with_length else 0)
     except AudioError:
         return None
 

@@ -72,7 +72,8 @@ def first_outside(table: pd.DataFrame) -> str | None:
 def file_lengths(files: pd.Series) -> dict[int, float]:
     """Seconds by row number, for readable files from all over the table."""
     rows = range(0, len(files), len(files) // _HEADERS_READ + 1)
-    return {row: found.seconds for row in rows if (found := header(files.iloc[row]))}
+    headers = {file: header(file, with_length=True) for file in files.iloc[rows].unique()}
+    return {row: found.seconds for row in rows if (found := headers[files.iloc[row]])}
 
 
 def unit_of(name: str, cells: pd.Series) -> str:
