@@ -23,7 +23,6 @@ def measure() -> Iterator[Limit]:
     measure_all([inspection, *groups], clips[0])  # Loads the compiled kernels.
     extraction = cpu_seconds(lambda: [measure_all(groups, read_audio(file)) for file in files])
     inspecting = cpu_seconds(lambda: [measure_all([inspection], clip) for clip in clips])
-    yield Limit("Inspecting EmoDB over extracting `std+vq+int`", inspecting / extraction, 0.1, "×")
 
     # At another speed, or backwards, a clip is a recording of its own that is still like speech.
     rows = [
@@ -35,10 +34,10 @@ def measure() -> Iterator[Limit]:
     prints = fingerprints(pd.DataFrame(rows[:CLIPS], columns=inspection.column_names()))
     search = cpu_seconds(lambda: identities(prints), repeats=3)
     yield Limit(
-        f"The search for copies among {CLIPS:,} clips over their extraction, at EmoDB's pace",
-        search / (extraction * CLIPS / len(clips)),
+        f"Fingerprinting {CLIPS:,} clips and finding their copies, over extracting `std+vq+int`",
+        (inspecting + search * len(clips) / CLIPS) / extraction,
         0.25,
         "×",
     )
     quarter = cpu_seconds(lambda: identities(prints[: CLIPS // 4]), repeats=3)
-    yield Limit("That search over one among a quarter of the clips", search / quarter, 8, "×")
+    yield Limit("The search alone, over one among a quarter of the clips", search / quarter, 8, "×")

@@ -23,6 +23,8 @@ from emolab.progress import advance, part, tracked, uncounted
 
 PIECES_AT_ONCE = 32
 FILES_AT_ONCE = 2000
+#: The share of the cores that long files must keep busy, if each is to get just one.
+BUSY_ENOUGH = 0.75
 
 #: `file`, `start`, `end` and `silent` (without speech), with the features of the same rows.
 Batch = tuple[pd.DataFrame, np.ndarray]
@@ -74,12 +76,27 @@ class Recordings:
             yield from self._long({file: seconds[file] for file in long}, pause)
 
     def _long(self, seconds: dict[str, float], pause: float) -> Iterator[Batch]:
-        for file in tracked(list(seconds), list(seconds.values())):
-            try:
-                # Held back until the end: a file that fails half way is left out whole.
-                yield from list(self._in_pieces(file, seconds[file], pause))
+        """A file's pauses are found on one core, so many files are worked on side by side."""
+        workers, lengths = workers_for(self.groups, self.workers), list(seconds.values())
+        busy = sum(lengths) / max(lengths, default=1) / workers.count
+        side_by_side = len(lengths) > 1 and busy >= BUSY_ENOUGH and not workers.cluster
+
+        def measured(file: str) -> list[Batch] | AudioError:
+            try:  # a file that fails half way is left out whole
+                own = Workers(1) if side_by_side else workers
+                return list(self._in_pieces(file, seconds[file], pause, own))
             except AudioError as error:
-                self.problems[file] = str(error)
+                return error
+
+        files = list(seconds)
+        found = (
+            workers.map(measured, files) if side_by_side else map(measured, tracked(files, lengths))
+        )
+        for file, batches in zip(files, found, strict=True):
+            if isinstance(batches, AudioError):
+                self.problems[file] = str(batches)
+            else:
+                yield from batches
 
     def utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
         """Each row of `file`, `start` and `end` is one, however long."""
@@ -107,10 +124,12 @@ class Recordings:
             known = rows.filter(["speaker", "corpus"])
             yield pd.DataFrame(places).join(known).reset_index(drop=True), values
 
-    def _in_pieces(self, file: str, seconds: float, pause: float) -> Iterator[Batch]:
+    def _in_pieces(
+        self, file: str, seconds: float, pause: float, workers: Workers
+    ) -> Iterator[Batch]:
         pieces = cut_at_pauses(read_blocks(file), pause=pause)
         measure = functools.partial(measure_all, self.groups)
-        workers, found = workers_for(self.groups, self.workers), False
+        found = False
         while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
             found = True
             with uncounted():

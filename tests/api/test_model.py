@@ -29,6 +29,18 @@ def test_a_long_recording_and_a_stream_are_labelled_utterance_by_utterance(saved
     assert streamed == list(zip(timeline["start"], timeline["label"], strict=True))
 
 
+def test_long_recordings_side_by_side_give_what_they_give_in_turn(saved, demo, tmp_path):
+    for name, clips in zip("abc", np.split(demo.table["file"][:45].to_numpy(), 3), strict=True):
+        parts = [part for file in clips for part in (read_audio(file), np.zeros(16000, "f"))]
+        samples = np.concatenate(parts)
+        samples[-1] = np.nan if name == "b" else 0
+        soundfile.write(tmp_path / f"{name}.wav", samples, 16000, "FLOAT")
+    model = emolab.load_model(saved)
+    in_turn, together = (model.predict(tmp_path, jobs=n, skip_bad_files=True) for n in (1, 2))
+    assert together.equals(in_turn)
+    assert {file[-5:] for file in together["file"]} == {"a.wav", "c.wav"}
+
+
 def test_samples_give_what_their_file_gives(saved, demo):
     model, file = emolab.load_model(saved), demo.table["file"][0]
     from_file = model.predict(file).iloc[0]
