@@ -10,8 +10,12 @@ emolab() { python -m emolab "$@"; }
 features=features=std.pitch+int
 emolab name=single $features selector.n_features=5
 emolab -m name=grid $features selector=none classifier=ridge,naive_bayes
-emolab tune name=tuning $features selector=none trials=4 out=tuned.yaml
+emolab tune name=tuning $features selector=none trials=4 holdout=0.3 out=tuned.yaml
+emolab tune name=nested $features selector=none trials=2 storage=sqlite:///nested.db out=nested.yaml
 emolab name=tuned experiment=tuned.yaml
+emolab name=rated $features selector=none classifier=ridge 'dataset.targets=[arousal,valence]'
+emolab name=altered features=std.zcr selector=none classifier=ridge augmentation=mixed \
+    'conditions=[telephone]' adaptation=unlabelled protocol=speaker_kfold protocol.folds=2
 
 train() {
     emolab train "name=train/$1" "out=models/$1.emolab" $features "${@:2}"
@@ -23,12 +27,15 @@ done
 train rbf classifier=svm classifier.kernel=rbf selector=none normalization=none
 train mdl classifier=naive_bayes discretization=mdl selector=cfs balancing=smote
 train quantile classifier=ridge discretization=quantile selector=none
+train ratings classifier=svm selector.n_features=5 'dataset.targets=[arousal,valence]'
+features=features=std.energy
+train narrow classifier=ridge selector=none bandwidth=4000 group.std.absolute_level=false
 
-# One MLflow model is enough, and its requirement names the folder that emolab was installed from.
+# One MLflow model is enough. Without its copy of the source, the installed emolab has to open it.
 for model in mlruns/models/*; do
     [ -e "$model/artifacts/data/ridge.emolab" ] || rm -r "$model"
 done
-sed -i 's|emolab @ .*|emolab @ file:///project/emolab|' mlruns/models/*/artifacts/{requirements.txt,conda.yaml}
+rm -r mlruns/models/*/artifacts/code
 sqlite3 mlflow.db "DELETE FROM logged_model_tags WHERE tag_key LIKE 'mlflow.source.%' OR tag_key = 'mlflow.user'; VACUUM"
 rm -r cache ./*.lock
 tar --owner=0 --group=0 --numeric-owner -cJf "$archive" .

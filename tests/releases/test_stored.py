@@ -4,7 +4,6 @@ import tarfile
 from pathlib import Path
 
 import mlflow.pyfunc
-import numpy as np
 import optuna
 import pandas as pd
 import pytest
@@ -12,9 +11,12 @@ import pytest
 import emolab
 
 MODELS = ["gaussian", "gmm", "naive_bayes", "svm", "ridge", "logistic", "cascade"]
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+#: For what 0.1.0 could not store.
+since_0_2 = pytest.mark.parametrize("release", ARCHIVES[1:], ids=lambda f: f.name, indirect=True)
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda file: file.name)
+@pytest.fixture(params=ARCHIVES, ids=lambda file: file.name)
 def release(request, bare_project):
     with tarfile.open(request.param) as archive:
         archive.extractall(filter="data")
@@ -22,9 +24,8 @@ def release(request, bare_project):
 
 
 def assert_labels_as_then(predicted, name):
-    then = pd.read_csv(f"models/{name}.csv")
-    assert predicted["label"].tolist() == then["label"].tolist()
-    np.testing.assert_allclose(predicted.filter(like="p_"), then.filter(like="p_"), atol=0.02)
+    then = pd.read_csv(f"models/{name}.csv").drop(columns=["file", "start", "end"])
+    pd.testing.assert_frame_equal(predicted[then.columns], then, check_dtype=False, atol=0.02)
 
 
 def named(project, name):
@@ -37,6 +38,13 @@ def test_a_model_file_gives_its_labels(release, demo, name):
     assert_labels_as_then(model.predict(demo.table["file"]), name)
     model.save("again.emolab")
     assert_labels_as_then(emolab.load_model("again.emolab").predict(demo.table["file"]), name)
+
+
+@since_0_2
+@pytest.mark.parametrize("name", ["ratings", "narrow"])
+def test_a_newer_kind_of_model_gives_its_outputs(release, demo, name):
+    model = emolab.load_model(f"models/{name}.emolab")
+    assert_labels_as_then(model.predict(demo.table["file"]), name)
 
 
 def test_the_mlflow_model_gives_its_labels(release, demo):
@@ -76,3 +84,22 @@ def test_a_study_goes_on_from_its_trials(release):
     trials = release.table(named(release, "tuning"), "trials.csv")
     assert trials["search_score"][:4].tolist() == pytest.approx([trial.value for trial in then])
     assert optuna.load_study(study_name=name, storage="sqlite:///optuna.db").trials[:4] == then
+
+
+@since_0_2
+@pytest.mark.parametrize(("name", "score"), [("rated", "ccc"), ("altered", "ua_recall")])
+def test_a_newer_kind_of_run_is_repeated(release, name, score):
+    release(f"experiment={name} name=again")
+    then, now = (named(release, run).data.metrics[score] for run in (name, "again"))
+    assert now == pytest.approx(then, abs=0.02)
+
+
+@since_0_2
+def test_a_nested_search_finds_all_its_trials_done(release):
+    def trials():
+        studies = optuna.get_all_study_summaries("sqlite:///nested.db")
+        return {study.study_name: study.n_trials for study in studies}
+
+    then = trials()
+    release("tune features=std.pitch+int selector=none trials=2 storage=sqlite:///nested.db")
+    assert trials() == then and set(then.values()) == {2}
