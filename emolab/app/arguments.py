@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,4 +77,5 @@ def _add_config_folders(folders: list[str]) -> None:
         known = [*map(str, catalog.user_folders()), *folders]
         os.environ["EMOLAB_CONF"] = os.pathsep.join(known)
     # As under `python -m`, a `_target_` may name a module in the current folder.
-    sys.path.append(str(Path.cwd()))
+    catalog.allow_imports([Path.cwd()])
+    catalog.allow_imports(catalog.user_folders())  # a model file may name a step from there

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,12 @@ def blocks(page, language):
 
 
 def run_commands(project, page):
+    path = sys.path.copy()
     for line in "".join(blocks(page, "sh")).splitlines():
+        # As in a new process, no command has the modules that an earlier one found.
+        sys.path[:] = path
+        for name in [name for name in sys.modules if name.startswith("toy_")]:
+            del sys.modules[name]
         project("", *shlex.split(line.removeprefix("python -m emolab")))
 
 
@@ -52,6 +58,13 @@ def test_each_kind_of_extension_from_outside(project, recordings):
     assert "dropouts" in project.table(swept, "conditions.csv").iloc[:, 0].tolist()
     assert "The last two speakers" in next(Path("results").rglob("tables.md")).read_text()
     assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
+
+
+@pytest.mark.parametrize("page", ["api.md", "ratings.md", "robustness.md"])
+def test_a_page_s_examples_run(project, page):
+    run_commands(project, page)
+    [example] = blocks(page, "python")
+    exec(example, {})
 
 
 @pytest.mark.parametrize(
