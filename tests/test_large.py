@@ -197,26 +197,53 @@ def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_p
     pd.testing.assert_frame_equal(found.values, small.values, check_dtype=False)
 
 
-@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 40)], ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    [pa.list_(pa.float32()), pa.list_(pa.float64(), 70), pa.list_(pa.list_(pa.float32()))],
+    ids=str,
+)
 def test_a_column_of_vectors_gives_the_same_features_from_the_disk(tmp_path, monkeypatch, kind):
     frame, file = table(width=3).drop(columns="arousal"), tmp_path / "vectors.parquet"
-    vectors = np.random.default_rng(0).normal(size=(400, 40)).astype("f").tolist()
+    vectors = np.random.default_rng(0).normal(size=(400, 70)).astype("f").tolist()
+    if pa.types.is_list(kind.value_type):
+        vectors = [[vector] for vector in vectors]
     if not pa.types.is_fixed_size_list(kind):
-        vectors[0] = vectors[170] = None
+        vectors[0], vectors[170] = [], None
     stored = pa.table(frame).add_column(1, "embedding", pa.array(vectors, kind))
     pq.write_table(stored, file, row_group_size=150)
     small = emolab.load_corpus("table", path=file).features
     count_as_large(monkeypatch)
     monkeypatch.setattr("emolab.corpora.formats.records._spread", None)
     found = emolab.load_corpus("table", path=file).features
-    assert found.shape == (400, 43) and found.columns[40] == "embedding_39"
+    assert found.shape == (400, 73) and found.columns[70] == "embedding_69"
     pd.testing.assert_frame_equal(found, small, check_dtype=False)
 
 
-def test_large_vectors_of_several_lengths_are_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(
+    ("vectors", "message"),
+    [
+        ([[0.5] * 70] * 399 + [[0.5]], "v is usually a vector of length 70, but not at row 400"),
+        ([[0.5] * 69] + [[0.5] * 70] * 399, "but not at row 1"),
+        ([[[0.5] * 70] * 2] * 400, "v holds matrices"),
+    ],
+    ids=["last", "first", "matrices"],
+)
+def test_vectors_that_make_no_columns_are_named(tmp_path, monkeypatch, is_large, vectors, message):
+    if is_large:
+        count_as_large(monkeypatch)
+    frame = table().assign(v=vectors)
+    with pytest.raises(UserError, match=message):
+        features_of(frame, tmp_path)
+    assert features_of(frame, tmp_path, ignore=["v"]).values.shape == (400, 40)
+
+
+def test_a_list_of_files_has_no_use_for_a_large_table_s_features(tmp_path, monkeypatch, demo):
     count_as_large(monkeypatch)
-    with pytest.raises(UserError, match="vectors of v differ in length: 40 and 39"):
-        features_of(table().assign(v=[[0.5] * 40] * 399 + [[0.5] * 39]), tmp_path)
+    listed = demo.table[["file", "label", "speaker"]].assign(age=30)
+    listed.join(table(120, 210).filter(like="x")).to_parquet(tmp_path / "both.parquet")
+    columns = emolab.load_corpus(tmp_path / "both.parquet").table.columns
+    assert "age" in columns and "x0" not in columns
 
 
 def test_work_on_too_many_test_rows_is_refused_before_any_fit(tmp_path, monkeypatch):

@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
+from emolab import large
 from emolab.corpora.cells import as_text, examples
-from emolab.corpora.columns.headers import Columns
+from emolab.corpora.columns.headers import Columns, asked_for, given, speaks_of_a_role
 from emolab.corpora.columns.listing import Listing
 from emolab.corpora.columns.lookup import Recordings
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, existing_folder
 from emolab.corpora.formats.reading import read
+from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
+from emolab.progress import watched
+
+#: More columns of floats than this, in a large table, are features and describe no recording.
+MOST_FLOATS = 200
 
 
 def load(
@@ -27,13 +35,14 @@ def load(
     """`rated` names columns of ratings, which come back as they are and stand in for a label."""
     paths, tables, notes = [], [], []
     for one in sources(path):
-        found = read(one, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
+        with watched("Reading the list"):
+            found = read(one, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
         paths.append(source := found.source)
         folder = source if source.is_dir() else source.parent
         recordings = Recordings(
             folder if audio is None else existing_folder(audio, "dataset.audio")
         )
-        listing = Listing(found, found.cells.apply(as_text), columns, rated, recordings)
+        listing = Listing(found, _as_text(found, columns, rated), columns, rated, recordings)
         if "label" not in listing.roles and not rated:
             raise UserError(
                 f"{source} has no label column; it has {examples(found.cells, 12)}. Name it with "
@@ -44,3 +53,13 @@ def load(
         notes += [listing.summary() + listing.unused(), *listing.notes]
     table, joining = joined(tables, paths)
     return Corpus("manifest", table, notes=(*notes, *joining))
+
+
+def _as_text(found: Sheet, columns: Columns, rated: Sequence[str]) -> pd.DataFrame:
+    cells = found.cells
+    floats = [name for name, kind in cells.dtypes.items() if kind.kind == "f"]
+    if len(floats) > MOST_FLOATS and large.is_large(cells.shape):
+        asked = asked_for(cells, [*given(columns).values(), *found.roles.values(), *rated])
+        features = {name for name in floats if name not in asked and not speaks_of_a_role(name)}
+        return pd.DataFrame({name: as_text(cells[name]) for name in cells if name not in features})
+    return cells.apply(as_text)

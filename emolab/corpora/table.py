@@ -110,11 +110,9 @@ def _shared_out(
 def _listing(found: Sheet, columns: Columns, rated: Sequence[str], unwanted: set[str]) -> Listing:
     """Among thousands of columns, only text and names that speak of a role can have one."""
     cells = found.cells
-    asked = {
-        headers.column_called(field, cells)
-        for name in [*headers.given(columns).values(), *found.roles.values(), *map(str, rated)]
-        for field in (name not in cells and headers.template_parts(name)[1::2]) or [name]
-    }
+    asked = headers.asked_for(
+        cells, [*headers.given(columns).values(), *found.roles.values(), *rated]
+    )
     likely = (
         text_columns(cells) | {found.last_resort} | set(filter(headers.speaks_of_a_role, cells))
     )

@@ -158,3 +158,12 @@ def with_roles(table: pd.DataFrame, roles: Mapping[str, str]) -> pd.DataFrame:
     displaced = {name: f"{name}_original" for name in ROLES if name != "duration" or name in roles}
     renamed = table.rename(columns=displaced | {name: role for role, name in roles.items()})
     return renamed.assign(**{role: table[name] for role, name in roles.items()})
+
+
+def asked_for(cells: pd.DataFrame, names: Iterable[object]) -> set[str]:
+    """The columns that these names, or the templates among them, stand for."""
+    return {
+        column_called(field, cells)
+        for name in map(str, names)
+        for field in (name not in cells and template_parts(name)[1::2]) or [name]
+    }

@@ -11,6 +11,7 @@ from emolab import large
 from emolab.corpora.cells import as_text, cell_text, examples, first_place
 from emolab.corpora.columns.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
+from emolab.corpora.formats.records import VECTOR
 from emolab.errors import UserError
 
 Patterns = Sequence[str] | str
@@ -97,6 +98,8 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
         values, other = parse_numbers(column)
         if not other.any():
             numeric[name] = values
+        elif column[other].iloc[0].startswith(VECTOR):
+            raise _no_columns(name, column)
         elif column[other].str.contains(r"^\W*\d[\d\W]*$").all() or other.mean() < 0.5:
             place = first_place(cells[[]], pd.Series(other))
             raise UserError(
@@ -111,3 +114,13 @@ def _numeric(cells: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[
     places = {name: place for place, name in enumerate(both.columns)}  # the last, if it is twice
     kept = np.array([places[name] for name in names if name not in text], dtype=int)
     return large.take(both, columns=kept), text
+
+
+def _no_columns(name: str, vectors: pd.Series) -> UserError:
+    usual = vectors[vectors != ""].mode()[0]
+    odd = (vectors != usual) & (vectors != "")
+    fault = f"is usually {usual}, but not at {first_place(vectors.to_frame()[[]], odd)}"
+    return UserError(
+        f"The column {name} {fault if odd.any() else 'holds matrices'}. Give each row one vector "
+        f"of one length, or leave the column out with dataset.ignore=[{name}]."
+    )

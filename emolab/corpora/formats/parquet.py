@@ -19,7 +19,7 @@ from emolab.atomic import replacing
 from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
 from emolab.corpora.columns.headers import key, speaks_of_a_role, template_parts
 from emolab.corpora.columns.lookup import is_audio_name
-from emolab.corpora.formats.records import flat, without_index
+from emolab.corpora.formats.records import LONG_VECTOR, flat, without_index
 from emolab.corpora.formats.rows import Sheet
 from emolab.errors import UserError
 from emolab.locations import cache_folder
@@ -30,7 +30,11 @@ _CLIPS_AT_ONCE = 64
 _BUFFER_BYTES = 2**20
 #: Fewer would write less than a page of each row at a time.
 _FEWEST_COLUMNS = 64
-_VECTORS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+class _UnevenError(Exception):
+    """The vectors of a column differ in length, and so make no columns."""
 
 
 def read(path: Path, asked: Collection[str] = ()) -> Sheet:
@@ -52,6 +56,8 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
                 table[name] = [_stored(clip) for batch in batches for clip in batch[0].to_pylist()]
             measurements = _on_disk(parquet, bulk) if bulk else None
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    except _UnevenError as error:
+        return read(path, [*asked, *error.args])
     except UserError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -80,21 +86,36 @@ def _bulk(parquet: pq.ParquetFile, asked: Collection[str]) -> dict[str, list[str
     def is_feature(name: str) -> bool:
         return not (key(name) in wanted or named_as_bookkeeping(name) or speaks_of_a_role(name))
 
-    found = {name: own for name, own in found.items() if all(map(is_feature, own))}
+    found = {name: own for name, own in found.items() if all(map(is_feature, {name, *own}))}
     is_large = large.is_large((rows, sum(map(len, found.values()))))
     return found if is_large and max(uses.values()) == 1 else {}
 
 
 def _floats_in(field: pa.Field, parquet: pq.ParquetFile) -> list[str]:
-    """Its name if it holds floats, and a name for each place if it holds vectors of them."""
+    """Its name if it holds floats, and a name for each place if it holds long vectors of them."""
     if pa.types.is_floating(field.type):
         return [field.name]
-    if not (isinstance(field.type, _VECTORS) and pa.types.is_floating(field.type.value_type)):
+    kind = field.type
+    while isinstance(kind, _LISTS):
+        kind = kind.value_type
+    if not pa.types.is_floating(kind):
         return []
     batches = parquet.iter_batches(_CLIPS_AT_ONCE, columns=[field.name])
-    first = next((cell for batch in batches for cell in batch[0].drop_null()), [])
-    names = [f"{field.name}_{place}" for place in range(len(first))]
-    return names if large.is_large((parquet.metadata.num_rows, len(names))) else []
+    width = next(filter(None, (_lengths(_vectors(batch[0])).max() for batch in batches)), 0)
+    return [f"{field.name}_{place}" for place in range(width)] if width >= LONG_VECTOR else []
+
+
+def _vectors(column: pa.Array) -> pa.Array:
+    """A batch of one vector is that vector."""
+    while isinstance(column.type.value_type, _LISTS):
+        if ((lengths := _lengths(column)) > 1).any():
+            return pa.nulls(len(column), pa.list_(pa.float32()))
+        column = column.flatten().take(pa.array(lengths.cumsum() - 1, mask=lengths == 0))
+    return column
+
+
+def _lengths(lists: pa.Array) -> np.ndarray:
+    return lists.value_lengths().fill_null(0).to_numpy()
 
 
 def _on_disk(parquet: pq.ParquetFile, bulk: dict[str, list[str]]) -> pd.DataFrame:
@@ -131,10 +152,10 @@ def _read_columns(parquet: pq.ParquetFile, names: list[str], values: np.ndarray)
 def _read_vectors(parquet: pq.ParquetFile, name: str, values: np.ndarray) -> None:
     width, done = values.shape[1], 0
     for batch in parquet.iter_batches(large.row_slices(values.shape)[0].stop, columns=[name]):
-        vectors, own = batch[0], values[done : (done := done + len(batch))]
-        if others := set(vectors.drop_null().value_lengths().to_pylist()) - {width}:
-            raise ValueError(f"the vectors of {name} differ in length: {width} and {min(others)}.")
-        given = vectors.is_valid().to_numpy(zero_copy_only=False)
+        vectors, own = _vectors(batch[0]), values[done : (done := done + len(batch))]
+        given = _lengths(batch[0]) > 0
+        if (_lengths(vectors)[given] != width).any():
+            raise _UnevenError(name)
         own[given] = vectors.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
         own[~given] = np.nan
         large.release()

@@ -6,13 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like, is_number
 
 from emolab.corpora.cells import as_text
 from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError
 
+#: So many numbers in one cell are measurements. Where they make no columns, the cell says VECTOR.
+LONG_VECTOR, VECTOR = 64, "a vector of length"
 _SPACE = re.compile(r"\s*")
 _REGIONS = r'\[\s*\{.*"start"\s*:'
 
@@ -91,7 +95,7 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
             vague = {*table, "id", "name"}
             inner.columns = [f"{name}.{n}" if n in vague else n for n in inner]
             parts.append(flat(inner).reindex(table.index))
-        elif len(filled) and all(map(pd.api.types.is_list_like, filled)):
+        elif len(filled) and all(map(is_list_like, filled)):
             parts.append(_spread(str(name), filled).reindex(table.index))
         else:
             parts.append(as_text(column).str.strip() if len(filled) else column)
@@ -102,11 +106,28 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
 
 def _spread(name: str, lists: pd.Series) -> pd.DataFrame:
     first = next((cell[0] for cell in lists if len(cell)), None)
-    if pd.api.types.is_number(first) and len(set(map(len, lists))) == 1 and len(lists.iloc[0]) > 1:
-        return pd.DataFrame(lists.tolist(), lists.index).add_prefix(f"{name}_")
     if isinstance(first, dict):
         return lists.map(lambda cell: json.dumps(list(cell), default=str)).to_frame(name)
-    return lists.map(lambda cell: "+".join(map(str, cell))).to_frame(name)
+    if first is not None and all(not len(cell) or _is_batch_of_one(cell) for cell in lists):
+        return _spread(name, lists.map(lambda cell: cell[0] if len(cell) else []))
+    if is_number(first) or first is None:
+        lengths = lists.map(len)
+        if lengths[lengths > 0].nunique() == 1 and lengths.max() > 1:
+            vectors = lists[lengths > 0]
+            return pd.DataFrame(vectors.tolist(), vectors.index).add_prefix(f"{name}_")
+    return lists.map(_in_one_cell).to_frame(name)
+
+
+def _is_batch_of_one(values: Any) -> bool:
+    return len(values) == 1 and isinstance(values[0], list | np.ndarray)
+
+
+def _in_one_cell(values: Any) -> str:
+    first = next(iter(values), "")
+    size = len(first) if is_list_like(first) else is_number(first)
+    if size * len(values) >= LONG_VECTOR:
+        return f"{VECTOR} {len(values)}"
+    return "+".join(map(str, values))
 
 
 def with_regions(sheet: Sheet) -> Sheet:
