@@ -16,6 +16,8 @@ T = TypeVar("T")
 Listener = Callable[[float], None]
 
 QUIET_SECONDS = 3.0
+#: What it takes to begin, such as loading a model, lies within so many seconds and such a share.
+WARMING_SECONDS, WARMING_SHARE = 5.0, 0.01
 #: A terminal's line is rewritten. A log gets a new one each time, and so ever more rarely.
 TERMINAL_SECONDS, MOST_LOG_SECONDS = 0.25, 300.0
 CLEAR_LINE = "\x1b[K"
@@ -88,18 +90,20 @@ def _ignore(_: float) -> None:
 class _Display:
     def __init__(self, activity: str) -> None:
         self.activity, self.started = activity, time.monotonic()
-        # What it takes to begin, such as loading a model, does not count towards the pace.
-        self.preparation = 0.0
+        #: The seconds and the share from which the pace is measured.
+        self.warm = 0.0, 0.0
         self.due, self.on_terminal = QUIET_SECONDS, sys.stderr.isatty()
 
     def __call__(self, share: float) -> None:
         elapsed = time.monotonic() - self.started
-        self.preparation = self.preparation if share else elapsed
-        if elapsed < max(self.due, self.preparation + QUIET_SECONDS / 3) or not 0 < share < 1:
+        if not share or (elapsed < WARMING_SECONDS and share < WARMING_SHARE):
+            self.warm = elapsed, share
+        spent, done = elapsed - self.warm[0], share - self.warm[1]
+        if elapsed < self.due or spent < QUIET_SECONDS / 3 or done <= 0 or share >= 1:
             return
         pause = TERMINAL_SECONDS if self.on_terminal else min(2 * elapsed, MOST_LOG_SECONDS)
         self.due = elapsed + pause
-        left = _in_words((elapsed - self.preparation) * (1 - share) / share)
+        left = _in_words(spent * (1 - share) / done)
         end = f"{CLEAR_LINE}\r" if self.on_terminal else "\n"
         line = f"{self.activity}: {int(100 * share)}%, about {left} left"
         print(line, end=end, file=sys.stderr, flush=True)

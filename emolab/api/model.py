@@ -1,5 +1,7 @@
 """A trained model: audio in, labels out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -144,6 +146,13 @@ class Model:
         DataFrame
             `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
             a file without speech. `attrs["notes"]` names such files, and those that were skipped.
+
+        Examples
+        --------
+        >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+        >>> model = emolab.train(features, selector="none", jobs=1)
+        >>> list(model.predict(features.table["file"][0], jobs=1).columns[:5])
+        ['file', 'start', 'end', 'label', 'p_anger']
         """
         fitted = self.adapted(adaptation)
         recordings = Recordings(self._heard_groups, Workers.of(jobs), cache)
@@ -224,6 +233,15 @@ class Model:
         dict
             As soon as a pause ends an utterance: its `start` and `end` in seconds, and `label` and
             `probabilities`, or `ratings`.
+
+        Examples
+        --------
+        >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+        >>> model = emolab.train(features, selector="none", jobs=1)
+        >>> import soundfile
+        >>> blocks = soundfile.blocks(features.table["file"][0], 1600)
+        >>> list(next(model.predict_stream(blocks, 16_000)))
+        ['start', 'end', 'label', 'probabilities']
         """
         for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
             with threadpool_limits(1):  # not around the yield, where it would bind the caller too
@@ -248,6 +266,13 @@ class Model:
         -------
         DataFrame
             `label` and `p_<class>`, or each rating.
+
+        Examples
+        --------
+        >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+        >>> model = emolab.train(features, selector="none", jobs=1)
+        >>> len(model.predict_features(features.values[:3]))
+        3
         """
         names = [name for group in self.groups for name in group.column_names()]
         if isinstance(values, pd.DataFrame):

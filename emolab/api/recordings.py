@@ -12,7 +12,7 @@ import pandas as pd
 
 from emolab.corpora.files import audio_files, existing
 from emolab.dsp.audio import AudioError, read_blocks, read_header
-from emolab.dsp.segmentation import cut_at_pauses
+from emolab.dsp.segmentation import Piece, cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
@@ -127,7 +127,7 @@ class Recordings:
     def _in_pieces(
         self, file: str, seconds: float, pause: float, workers: Workers
     ) -> Iterator[Batch]:
-        pieces = cut_at_pauses(read_blocks(file), pause=pause)
+        pieces = _reporting(cut_at_pauses(read_blocks(file), pause=pause), seconds)
         measure = functools.partial(measure_all, self.groups)
         found = False
         while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
@@ -136,8 +136,13 @@ class Recordings:
                 values = np.array(list(workers.map(measure, [piece.samples for piece in batch])))
             places = [(file, piece.start, piece.end, False) for piece in batch]
             yield pd.DataFrame(places, columns=["file", "start", "end", "silent"]), values
-            advance(batch[-1].end / seconds)
         if not found:
             width = sum(len(group.columns()) for group in self.groups)
             silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}
             yield pd.DataFrame(silence), np.full((1, width), np.nan)
+
+
+def _reporting(pieces: Iterator[Piece], seconds: float) -> Iterator[Piece]:
+    for piece in pieces:
+        advance(piece.end / seconds)
+        yield piece

@@ -32,7 +32,9 @@ def main(words: Sequence[str] | None = None) -> None:
         print(f"Error: {message}", file=sys.stderr)
         status = 1
     except KeyboardInterrupt:
-        print("Interrupted. The same command goes on from what is finished.", file=sys.stderr)
+        print(
+            "Interrupted. Extracted features, finished runs and trials are kept.", file=sys.stderr
+        )
         status = 130
     gc.freeze()  # nor need it look through them at exit
     sys.exit(status)

@@ -1,5 +1,7 @@
 """Resampling of the training rows, through imbalanced-learn."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from numbers import Integral, Real

@@ -1,5 +1,7 @@
 """A tree of classifiers along the emotion dimensions, Yang & Lugger's way forward."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -17,6 +19,7 @@ from emolab.learn.parameters import (
 )
 from emolab.learn.routing import fit_with
 from emolab.learn.tags import Abilities, Declared
+from emolab.progress import part, tracked
 
 
 @dataclass
@@ -102,18 +105,14 @@ class Cascade(ClassifierMixin, Declared):
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         speakers = np.zeros(len(rows)) if groups is None else np.asarray(groups)
-        self.stages_: list[Stage] = []
-        nodes = [np.arange(len(self.classes_))]
+        nodes, forks = [np.arange(len(self.classes_))], []
         for sides in [*map(self._sides, (self.dimensions or {}).values()), nodes[0]]:
             splits = [
                 [node[sides[node] == side] for side in np.unique(sides[node])] for node in nodes
             ]
-            self.stages_ += [
-                self._fit_stage(branches, rows, classes, speakers)
-                for branches in splits
-                if len(branches) > 1
-            ]
+            forks += [branches for branches in splits if len(branches) > 1]
             nodes = [branch for branches in splits for branch in branches]
+        self.stages_ = [self._fit_stage(fork, rows, classes, speakers) for fork in tracked(forks)]
         self.support_ = np.zeros(rows.shape[1], dtype=bool)
         for stage in self.stages_:
             self.support_[stage.columns] = True
@@ -185,8 +184,9 @@ class Cascade(ClassifierMixin, Declared):
         X, y, groups = X[reached], classes[reached], groups[reached]
         columns = np.arange(X.shape[1])
         if self.selector is not None:
-            columns = fit_with(clone(self.selector), X, branch_of[y], groups=groups).get_support(
-                indices=True
-            )
+            with part(0, 0.8):
+                selector = fit_with(clone(self.selector), X, branch_of[y], groups=groups)
+            columns = selector.get_support(indices=True)
         classifier = GaussianBayes() if self.estimator is None else clone(self.estimator)
-        return Stage(branches, columns, fit_with(classifier, X[:, columns], y, groups=groups))
+        with part(0 if self.selector is None else 0.8, 1):
+            return Stage(branches, columns, fit_with(classifier, X[:, columns], y, groups=groups))

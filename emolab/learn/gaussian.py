@@ -1,5 +1,7 @@
 """Bayes' rule with a full-covariance Gaussian per class: Yang & Lugger's classifier."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -19,6 +21,7 @@ from emolab.learn.parameters import (
     check_parameters,
 )
 from emolab.learn.tags import Abilities, Declared
+from emolab.progress import part, tracked
 
 Priors = str | Mapping[Any, float] | Sequence[float]
 
@@ -93,11 +96,14 @@ class GaussianBayes(ClassifierMixin, Declared):
         self.classes_, classes = np.unique(labels, return_inverse=True)
         self.priors_ = self._priors(np.bincount(classes))
         self.whitening_ = Whitening.fit(rows, classes)
-        self.pooling_, self.shrinkage_ = choose_amounts(
-            self.whitening_.scaled(rows), classes, groups, self.pooling, self.shrinkage
-        )
+        with part(0.1, 0.5):
+            self.pooling_, self.shrinkage_ = choose_amounts(
+                self.whitening_.scaled(rows), classes, groups, self.pooling, self.shrinkage
+            )
         white = self.whitening_(rows, self.shrinkage_)
-        self.densities_ = [self._fit_density(white[classes == c]) for c in np.unique(classes)]
+        with part(0.5, 1):
+            numbers = tracked(range(len(self.classes_)))
+            self.densities_ = [self._fit_density(white[classes == c]) for c in numbers]
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -13,6 +13,7 @@ from emolab.learn.parameters import (
     whole_from,
 )
 from emolab.learn.tags import Abilities
+from emolab.progress import advance, tracked
 
 ROWS_PER_COMPONENT = 5
 MAX_ITERATIONS = 100
@@ -106,7 +107,7 @@ class GMMBayes(GaussianBayes):
         penalty = parameters * (2 if self.criterion == "aic" else np.log(n))
         best = Mixture(np.ones(1), [Gaussian.fit(rows)])
         lowest = penalty - 2 * best.log_density(rows, self.pooling_).sum()
-        for order in range(2, min(self.max_components, n // ROWS_PER_COMPONENT) + 1):
+        for order in tracked(range(2, min(self.max_components, n // ROWS_PER_COMPONENT) + 1)):
             mixture = self._expectation_maximisation(rows, order)
             cost = order * penalty - 2 * mixture.log_density(rows, self.pooling_).sum()
             if cost >= lowest:
@@ -119,7 +120,8 @@ class GMMBayes(GaussianBayes):
         nearest = ((seeds**2).sum(axis=1, keepdims=True) - 2 * seeds @ rows.T).argmin(axis=0)
         responsibilities = (nearest == np.arange(order)[:, None]).astype(float)
         previous = -np.inf
-        for _ in range(MAX_ITERATIONS):
+        for number in range(MAX_ITERATIONS):
+            advance(number / (number + 10))
             # A component that holds less than two rows would be a spike on one of them.
             alive = responsibilities[responsibilities.sum(axis=1) >= 2]
             components = [Gaussian.fit(rows, weights) for weights in alive]

@@ -47,7 +47,7 @@ def check_docstring(thing, text, name):
     signature = inspect.signature((lambda *args: None) if thing is UserError else thing)
     lacking = signature.parameters.keys() - described - {"self"}
     assert not lacking, f"{name} does not describe {lacking}"
-    if not inspect.isclass(thing) and signature.return_annotation is not None:
+    if not inspect.isclass(thing) and signature.return_annotation not in (None, "None"):
         assert sections.keys() & {"Returns", "Yields"}, f"{name} does not say what it returns"
     return run_examples(sections.get("Examples", ""), name)
 

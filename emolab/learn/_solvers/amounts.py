@@ -6,6 +6,7 @@ from scipy.special import softmax
 
 from emolab.learn._solvers.covariance import Gaussian, Whitening, principal_axes
 from emolab.learn.folds import balanced_weights, inner_folds
+from emolab.progress import part, tracked
 
 # Strongest first, which wins a tie.
 SHRINKAGES = (0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)
@@ -36,10 +37,14 @@ def choose_amounts(
         scaled = scaled @ principal_axes(scaled)[1]
     folds = inner_folds(classes, groups, INNER_FOLDS)
     used = np.unique(folds)[: 1 + np.searchsorted(np.bincount(folds).cumsum(), ENOUGH_ROWS)]
-    splits = [_Split(scaled, classes, folds == fold) for fold in used if folds.any()]
+    with part(0, 0.4):
+        splits = [_Split(scaled, classes, folds == n) for n in tracked(list(used)) if folds.any()]
     scores = sum((split.shrinkage_scores(shrinkages) for split in splits), 0 * shrinkages)
     chosen = float(shrinkages[scores.argmax()])
-    scores = sum((split.pooling_scores(poolings, chosen) for split in splits), 0 * poolings)
+    with part(0.5, 1):
+        scores = sum(
+            (own.pooling_scores(poolings, chosen) for own in tracked(splits)), 0 * poolings
+        )
     return float(poolings[scores.argmax()]), chosen
 
 
