@@ -95,11 +95,11 @@ def test_a_newer_kind_of_run_is_repeated(release, name, score):
 
 
 @since_0_2
-def test_a_nested_search_finds_all_its_trials_done(release):
-    def trials():
-        studies = optuna.get_all_study_summaries("sqlite:///nested.db")
-        return {study.study_name: study.n_trials for study in studies}
-
-    then = trials()
-    release("tune features=std.pitch+int selector=none trials=2 storage=sqlite:///nested.db")
-    assert trials() == then and set(then.values()) == {2}
+def test_a_nested_search_goes_on_from_its_trials(release):
+    storage = "sqlite:///nested.db"
+    names = optuna.get_all_study_names(storage)
+    then = [optuna.load_study(study_name=name, storage=storage).trials for name in names]
+    line = f"tune features=std.pitch+int selector=none trials=3 storage={storage}"
+    assert "2 of 3 trials are done" in release(line)
+    now = [optuna.load_study(study_name=name, storage=storage).trials[:2] for name in names]
+    assert len(names) == 6 and now == then
