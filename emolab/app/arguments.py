@@ -78,4 +78,3 @@ def _add_config_folders(folders: list[str]) -> None:
         os.environ["EMOLAB_CONF"] = os.pathsep.join(known)
     # As under `python -m`, a `_target_` may name a module in the current folder.
     catalog.allow_imports([Path.cwd()])
-    catalog.allow_imports(catalog.user_folders())  # a model file may name a step from there

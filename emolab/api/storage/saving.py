@@ -77,6 +77,7 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     ['anger', 'happiness', 'neutral', 'sadness']
     """
     path = Path(path).expanduser()
+    catalog.allow_imports(catalog.user_folders())  # a trusted step may lie there
     description, pipelines, arrays = model_file.read(path, trust)
     try:
         groups = [_rebuilt(stored, description["settings"]) for stored in description["groups"]]
