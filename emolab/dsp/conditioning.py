@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from emolab.dsp.audio import RATE
+from emolab.dsp.compiling import compiled
 from emolab.dsp.framing import frame_count, frames
 
 #: Resamplers differ above this frequency, so no feature looks there.
@@ -31,11 +32,9 @@ def condition(samples: np.ndarray) -> Signal:
     if not frame_count(samples) or (low := samples.min()) == (high := samples.max()):
         return Signal(np.zeros(0, np.float32), np.nan)
     mean = samples.mean(dtype=np.float64)
-    centred = samples - mean
     # Scaled first, so that float32 neither overflows nor underflows.
     amplitude = max(high - mean, mean - low)
-    centred /= amplitude
-    passed = _band_pass(centred.astype(np.float32))
+    passed = _band_pass(_scaled(samples, mean, amplitude))
     loudest = max(float(frame_power(frames(passed)).max()), POWER_FLOOR)
     return Signal(passed / loudest**0.5, float(10 * np.log10(loudest * amplitude**2)))
 
@@ -48,6 +47,14 @@ def frame_power(framed: np.ndarray) -> np.ndarray:
 def decibels(power: np.ndarray) -> np.ndarray:
     """Power of a conditioned signal in dB, no lower than the floor."""
     return 10 * np.log10(np.maximum(power, POWER_FLOOR))
+
+
+@compiled
+def _scaled(samples: np.ndarray, mean: float, amplitude: float) -> np.ndarray:
+    scaled = np.empty(len(samples), np.float32)
+    for j in range(len(samples)):
+        scaled[j] = (samples[j] - mean) / amplitude
+    return scaled
 
 
 def _band_pass(samples: np.ndarray) -> np.ndarray:

@@ -53,14 +53,14 @@ def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) ->
     """
     edges = (numbers[..., None] + (-0.5, 0.5)) * f0[:, None, None] / BIN_HZ
     power = _power_between(spectra, np.minimum(edges.astype(int), BINS - 1))
-    return 10 * np.log10(np.maximum(power, POWER_FLOOR / 10))
+    return DB_PER_LOG * np.log(np.maximum(power, POWER_FLOOR / 10))
 
 
 def formant_gain(frequency: np.ndarray, centre: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
     """The gain in dB of one formant, 0 dB at 0 Hz (Fant's resonator)."""
     damping = (bandwidth / 2) ** 2
     distances = ((frequency - centre) ** 2 + damping) * ((frequency + centre) ** 2 + damping)
-    return 10 * np.log10((centre**2 + damping) ** 2 / distances)
+    return DB_PER_LOG * np.log((centre**2 + damping) ** 2 / distances)
 
 
 def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> Source:
@@ -85,9 +85,11 @@ def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> S
 
 def band_periodicity(spectra: np.ndarray, f0: np.ndarray, edges_hz: tuple[int, ...]) -> np.ndarray:
     """Each band's autocorrelation at the pitch period, shape (frames, bands); 0 for noise."""
-    phases = np.arange(BINS, dtype=np.float32) * (2 * np.pi * BIN_HZ / f0[:, None]).astype("f")
     edges = np.array([round(edge / BIN_HZ) for edge in edges_hz])
-    lagged = band_sums(spectra * np.cos(phases), edges)
+    waves = np.arange(edges[-1], dtype=np.float32) * (2 * np.pi * BIN_HZ / f0[:, None]).astype("f")
+    np.cos(waves, out=waves)
+    waves *= spectra[:, : edges[-1]]
+    lagged = band_sums(waves, edges)
     return (lagged / band_sums(spectra, edges)).T / WINDOW_CORRELATION
 
 
@@ -99,7 +101,9 @@ def cepstral_prominence(spectra: np.ndarray, f0: np.ndarray) -> np.ndarray:
     logs = np.log(spectra[:, : SIZE // 4 + 1]).astype(np.complex64)
     # The line starts at 1 ms, past the spectral envelope.
     first = 8
-    level = np.log(scipy.fft.irfft(logs)[:, first : SIZE // 4] ** 2 + np.float32(1e-8))
+    level = np.square(scipy.fft.irfft(logs)[:, first : SIZE // 4])
+    level += np.float32(1e-8)
+    np.log(level, out=level)
     slope, intercept = regression_of_levels(np.arange(float(level.shape[1])), level)
     period = np.rint(RATE / 2 / f0).astype(int) - first
     peak = level[np.arange(len(f0)), period + np.arange(-2, 3)[:, None]].max(axis=0)

@@ -60,7 +60,7 @@ def refine_peaks(
     """
     cosine = np.clip((before + after) / (2 * peak.astype(float)), -0.95, 1 - 1e-9)
     step = np.arccos(cosine)
-    phase = np.arctan((after - before) / (2 * peak * np.sin(step)))
+    phase = np.arctan((after - before) / (2 * peak * np.sqrt((1 - cosine) * (1 + cosine))))
     offset = np.clip(phase / step, -0.5, 0.5)
     return offset, peak / np.cos(offset * step)
 
