@@ -52,7 +52,7 @@ def main(arguments: Arguments) -> None:
     searched = [
         catalog.read(step, name) for step in STEPS for name in config["search"].get(step, ())
     ]
-    exact = exact_key(work, config, searched)[:8]
+    exact = exact_key(work, features, config, searched)[:8]
     shelf, store = open_shelf(config["storage"], f"tune-{corpus.name}", work, exact), Store()
     out = out or output_path(f"results/{shelf.name()}.yaml", config, "experiment")
     announcer = _Announcer(design)

@@ -54,7 +54,7 @@ class SweepJobs:
         setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
         features = self.corpora.features(setup.config)
         work = work_key(setup.config, setup.design, features, setup.config["tuned_on"])
-        key = exact_key(work, setup.config)
+        key = exact_key(work, features, setup.config)
         if key in self.finished:
             return Outcome(self.finished[key], reused=True)
         tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}

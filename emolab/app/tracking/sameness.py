@@ -32,14 +32,18 @@ def work_key(config: Config, design: Design, features: Features, *further: objec
         *design.conditions.values(),
     ]
     table = features.table.drop(columns="file").to_numpy().tolist()
-    data = (features.fingerprint, features.values.to_numpy(), table, features.corpus.name)
+    data = (features.fingerprint, list(features.values.columns), table, features.corpus.name)
     return digest(settings, [part.definition() for part in made], *data, *further)
 
 
-def exact_key(work: str, *specs: object) -> str:
-    """`work`, done by this emolab, these libraries and the user's code that `specs` name."""
+def exact_key(work: str, features: Features, *specs: object) -> str:
+    """`work`, done by this emolab, these libraries and the user's code that `specs` name.
+
+    Extracted values count here, since other code or another processor rounds them differently.
+    """
     own = sorted(name for name in {*_targets(specs)} if name.partition(".")[0] not in LIBRARIES)
-    return digest(work, [code_digest(pkgutil.resolve_name(name)) for name in own], _own_code())
+    code = [code_digest(pkgutil.resolve_name(name)) for name in own]
+    return digest(work, features.values.to_numpy(), code, _own_code())
 
 
 def marks_of(features: Features, rows: np.ndarray) -> str:
