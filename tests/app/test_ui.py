@@ -42,6 +42,8 @@ def test_the_scores_survive_a_visit_to_a_run(project, page):  # noqa: F811
         page.goto(re.search(r"http\S+", Path("ui.log").read_text())[0])
         assert_scores_are_shown(page)
         page.get_by_role("link", name="honest").click()
+        # The list names the data too, once for each run, until the run's page replaces it.
+        page.get_by_role("link", name="flattered").wait_for(state="detached")
         page.get_by_text("voices (0123abcd)").wait_for()
         page.go_back()
         assert_scores_are_shown(page)
