@@ -151,8 +151,9 @@ class Model:
         --------
         >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
         >>> model = emolab.train(features, selector="none", jobs=1)
-        >>> list(model.predict(features.table["file"][0], jobs=1).columns[:5])
-        ['file', 'start', 'end', 'label', 'p_anger']
+        >>> files = features.table["file"][:3].tolist()
+        >>> model.predict(files, jobs=1)["file"].tolist() == files
+        True
         """
         fitted = self.adapted(adaptation)
         recordings = Recordings(self._heard_groups, Workers.of(jobs), cache)
