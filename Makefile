@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+VERSION := $(shell cat .python-version)
+# uv finds or downloads that Python, whichever one `python3` is. Without uv, pip installs it in .uv.
+UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: run test lint benchmark
 
@@ -27,17 +30,25 @@ NKULULEKO_PYTHON ?= $(VENV)/nkululeko/bin/python
 benchmark: $(VENV)/.dev $(NKULULEKO_PYTHON)
 	NKULULEKO_PYTHON=$(NKULULEKO_PYTHON) $(BIN)/python -m benchmarks $(ARGS)
 
-$(VENV)/nkululeko/bin/python:
-	$(PYTHON) -m venv $(VENV)/nkululeko
-	$@ -m pip install --quiet 'nkululeko==1.14.*'
+$(VENV)/nkululeko/bin/python: | $(VENV)/.python-$(VERSION)
+	$(UV) venv --quiet --python $(VERSION) $(VENV)/nkululeko
+	$(UV) pip install --quiet --python $@ 'nkululeko==1.14.*'
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# Outside this folder, pyenv does not ask for the version in .python-version.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet uv
 
-$(VENV)/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+# An environment of another Python version is replaced.
+$(VENV)/.python-$(VERSION): | $(filter .uv/%,$(UV))
+	$(BIN)/python --version 2>/dev/null | grep -qF 'Python $(VERSION).' || \
+		$(UV) venv --quiet --clear --seed --python $(VERSION) $(VENV)
 	touch $@
 
-$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+$(VENV)/.base: pyproject.toml $(VENV)/.python-$(VERSION)
+	$(UV) pip install --quiet --python $(BIN)/python --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml $(VENV)/.python-$(VERSION)
+	$(UV) pip install --quiet --python $(BIN)/python --editable '.[$*]'
 	touch $@

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,8 +11,6 @@ from numpy.typing import DTypeLike
 from emolab import large
 from emolab.capacity import require_memory
 from emolab.parallel import on_threads
-
-T = TypeVar("T")
 
 #: What it costs to work on a value in memory: about three copies in float64.
 BYTES_IN_MEMORY = 24
@@ -27,11 +25,11 @@ class Blocks:
     read: Callable[[np.ndarray], np.ndarray]
 
     @classmethod
-    def of(cls, X: "np.ndarray | Blocks") -> "Blocks":
+    def of(cls, X: np.ndarray | Blocks) -> Blocks:
         return X if isinstance(X, Blocks) else cls((len(X), X.shape[1]), X.__getitem__)
 
     @classmethod
-    def stacked(cls, layers: Sequence["Blocks"]) -> "Blocks":
+    def stacked(cls, layers: Sequence[Blocks]) -> Blocks:
         """Layers of one shape, each below the one before."""
         height, width = layers[0].shape
 
@@ -78,7 +76,7 @@ class Blocks:
 
         return type(self)(shape, read)
 
-    def map(self, function: Callable[[np.ndarray, slice], T]) -> Iterator[T]:
+    def map[T](self, function: Callable[[np.ndarray, slice], T]) -> Iterator[T]:
         """Its result for each block and that block's place, in order."""
 
         def of_block(rows: slice) -> T:

@@ -31,5 +31,5 @@ def code_digest(definition: Any) -> str:
     """Changes when the module that defines a class or function is edited."""
     try:
         return digest(inspect.getsource(sys.modules[definition.__module__]))
-    except (KeyError, OSError, TypeError):
+    except KeyError, OSError, TypeError:
         return uuid.uuid4().hex  # a notebook's code cannot be recognised again

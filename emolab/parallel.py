@@ -8,7 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -17,9 +17,6 @@ from threadpoolctl import threadpool_limits
 from emolab import progress
 from emolab.errors import UserError, import_extra
 from emolab.forking import CAN_FORK, forked_pool
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 POLL_SECONDS = 0.25
 
@@ -40,16 +37,16 @@ class Workers:
             raise UserError(f"jobs must be a positive whole number, not {self.jobs}.")
 
     @classmethod
-    def of(cls, jobs: "int | Workers | None") -> "Workers":
+    def of(cls, jobs: int | Workers | None) -> Workers:
         return jobs if isinstance(jobs, Workers) else cls(jobs)
 
     @property
     def count(self) -> int:
         return self.jobs if self.jobs and self.jobs > 0 else joblib.cpu_count()
 
-    def map(
+    def map[Task, Result](
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
-    ) -> Generator[Result, None, None]:
+    ) -> Generator[Result]:
         """Results in the tasks' order. Closing the iterator abandons the remaining tasks.
 
         Every task runs with one BLAS thread, so that no result depends on `jobs`.
@@ -81,7 +78,9 @@ def on_cores(count: int) -> Iterator[None]:
         _cores.set(before)
 
 
-def on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def on_threads[Task, Result](
+    function: Callable[[Task], Result], tasks: Sequence[Task]
+) -> Iterator[Result]:
     """Results in the tasks' order, from the cores that this process has been given."""
     if min(_cores.get(), len(tasks)) < 2:
         yield from map(function, progress.tracked(tasks))
@@ -90,13 +89,13 @@ def on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Ite
         yield from _counted(pool.map(function, tasks), len(tasks))
 
 
-def _counted(results: Iterator[Result], count: int) -> Iterator[Result]:
+def _counted[Result](results: Iterator[Result], count: int) -> Iterator[Result]:
     for done, result in enumerate(results, 1):
         progress.advance(done / count)
         yield result
 
 
-def _on_one_thread(task: Task, function: Callable[[Task], Result]) -> Result:
+def _on_one_thread[Task, Result](task: Task, function: Callable[[Task], Result]) -> Result:
     with threadpool_limits(1):
         return function(task)
 

@@ -9,9 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
 #: Takes the share of a piece of work that is done.
 Listener = Callable[[float], None]
 
@@ -55,7 +53,7 @@ def part(start: float, end: float) -> Iterator[None]:
     advance(end)
 
 
-def tracked(items: Sequence[T], weights: Sequence[float] = ()) -> Iterator[T]:
+def tracked[T](items: Sequence[T], weights: Sequence[float] = ()) -> Iterator[T]:
     """Each item is a part of the current work; an equal one, unless there are `weights`."""
     weights, done = weights or [1.0] * len(items), 0.0
     total = sum(weights) or 1.0

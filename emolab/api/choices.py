@@ -1,7 +1,7 @@
 """Names and settings become pipeline steps, protocols and alterations."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -19,8 +19,8 @@ from emolab.features.altered import Alteration
 from emolab.speakers import identified
 
 #: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
-Named: TypeAlias = str | Mapping[str, Any]
-Choice: TypeAlias = Named | BaseEstimator | None
+type Named = str | Mapping[str, Any]
+type Choice = Named | BaseEstimator | None
 CORPUS_WEIGHTS = ("equal", "size")
 #: With more speakers, leaving each one out would take a hundred fits or more to no gain.
 MOST_LEFT_OUT, SPEAKER_FOLDS = 100, {"name": "speaker_kfold", "folds": 10}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,9 @@ SEVERAL = "several"
 CLASS_OPTIONS = ("labels", "mapping")
 VOTE_OPTIONS = ("ties", "min_agreement", "soft_labels")
 #: A dataset's `name`, and its settings.
-Spec: TypeAlias = Mapping[str, Any]
+type Spec = Mapping[str, Any]
 #: A dataset's name, a manifest, {"name": ..., settings}, or rows that are at hand.
-Member: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame | Corpus
+type Member = str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame | Corpus
 
 
 def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Corpus:

@@ -1,7 +1,5 @@
 """A trained model: audio in, labels out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property

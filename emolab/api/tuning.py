@@ -123,7 +123,7 @@ class TuningDesign:
         holdout: float | None = None,
         search_folds: int = 5,
         **settings: Any,
-    ) -> "TuningDesign":
+    ) -> TuningDesign:
         """`base` has the choices that hold where nothing is searched, and `fixed` those keys."""
         if not isinstance(trials, int) or trials < 1:
             raise UserError("trials must be 1 or more.")

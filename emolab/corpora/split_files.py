@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.files import Location, existing
 from emolab.errors import UserError
 
-Locations: TypeAlias = Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
+type Locations = Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
 
 
 def each(path: Locations) -> Sequence[Any]:

@@ -6,13 +6,9 @@ watches just the file of the loop, so constants of other modules must come in as
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
-def compiled(loop: Callable[P, T], liberties: tuple[str, ...] = ()) -> Callable[P, T]:
+def compiled[**P, T](loop: Callable[P, T], liberties: tuple[str, ...] = ()) -> Callable[P, T]:
     """`loop`, compiled at its first call. It cannot call another such loop."""
 
     @functools.cache
@@ -29,6 +25,6 @@ def compiled(loop: Callable[P, T], liberties: tuple[str, ...] = ()) -> Callable[
     return call
 
 
-def compiled_sums(loop: Callable[P, T]) -> Callable[P, T]:
+def compiled_sums[**P, T](loop: Callable[P, T]) -> Callable[P, T]:
     """As `compiled`, but free to add in any order, so that sums use vector instructions."""
     return compiled(loop, ("reassoc", "contract"))

@@ -113,7 +113,7 @@ def _plain(path: str | Path, stack: ExitStack) -> PlainDecoder | None:
         if sound.format == "FLAC":
             sound.seek(sound.frames - 1)  # fails if the file is cut off, or states no length
             sound.seek(0)
-    except (soundfile.LibsndfileError, TypeError):  # the latter for any name that ends in .raw
+    except soundfile.LibsndfileError, TypeError:  # the latter for any name that ends in .raw
         return None
     unstated = not sound.frames and Path(path).stat().st_size > PADDING_BYTES
     return None if unstated or "MPEG" in sound.subtype else PlainDecoder(sound)

@@ -27,7 +27,7 @@ FORMATS = ",".join(av.formats_available - {"hls", "dash", "concat", "imf", "sdp"
 
 
 @contextmanager
-def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator["FFmpegDecoder"]:
+def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator[FFmpegDecoder]:
     options = {
         "protocol_whitelist": "none",  # so no file can lead to another, or to the network
         "format_whitelist": FORMATS,

@@ -80,7 +80,7 @@ class Unlabelled:
         return adapted, None
 
     def _refined(
-        self, own: np.ndarray, Z: np.ndarray, voices: "_Voices", shares: np.ndarray
+        self, own: np.ndarray, Z: np.ndarray, voices: _Voices, shares: np.ndarray
     ) -> np.ndarray:
         # Chosen by their scores, so that the order of the rows does not matter.
         teachers = np.argsort(own[:, 0])[:: -(-len(Z) // MOST_TEACHERS)]

@@ -80,7 +80,7 @@ class Dataset:
             identities=self.identities[mask],
         )
 
-    def part(self, rows: np.ndarray | None = None) -> "Part":
+    def part(self, rows: np.ndarray | None = None) -> Part:
         """Some rows as a learner takes them, without a copy of their features.
 
         Parameters

@@ -6,14 +6,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from filelock import FileLock
 
 from emolab.atomic import drafting
 from emolab.capacity import scratch_folder
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Memo:
         with folder:
             yield cls(Path(folder.name).resolve())
 
-    def get(self, key: str, compute: Callable[[], T]) -> T:
+    def get[T](self, key: str, compute: Callable[[], T]) -> T:
         """The stored value, or `compute()`. A second caller waits rather than repeat the work."""
         if not self.folder.is_dir():  # on a machine that does not see the folder
             return compute()

@@ -34,7 +34,7 @@ class Fold:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.name, self.train, self.test, self.repeat))
 
-    def replace(self, **changes: Any) -> "Fold":
+    def replace(self, **changes: Any) -> Fold:
         return Fold(**dict(zip(("name", "train", "test", "repeat"), self, strict=True)) | changes)
 
 

@@ -76,7 +76,7 @@ class Recipe:
                 settings["discrete"] = True
         return steps
 
-    def fit(self, train: Part) -> "RecipeFit":
+    def fit(self, train: Part) -> RecipeFit:
         data = train.whole
         layers = [train.blocks(values) for values in (data.values, *data.copies)]
         if self.per_speaker:

@@ -26,7 +26,7 @@ class Probe(Protocol):
 
     def __call__(self, fitted: Any, train: Part, test: Part) -> Any: ...
 
-    def tables(self, found: list[Any], evaluation: "Evaluation") -> dict[str, pd.DataFrame]: ...
+    def tables(self, found: list[Any], evaluation: Evaluation) -> dict[str, pd.DataFrame]: ...
 
 
 class FoldResult(NamedTuple):
@@ -105,7 +105,7 @@ class Evaluation(Scored):
         score, low, high = map(self.task.shown, (self.score, *self.interval))
         return f"<Evaluation: {self.task.title} {score} ({low} to {high})>"
 
-    def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> "Evaluation":
+    def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> Evaluation:
         """Other outputs for the same folds, as a probe gets them from other models or audio.
 
         Parameters

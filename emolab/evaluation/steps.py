@@ -44,10 +44,10 @@ class Rows:
     weights: np.ndarray | None
     names: np.ndarray
 
-    def columns(self, chosen: np.ndarray) -> "Rows":
+    def columns(self, chosen: np.ndarray) -> Rows:
         return self._changed(lambda X: X[:, chosen], self.names[chosen])
 
-    def after(self, step: Any) -> "Rows":
+    def after(self, step: Any) -> Rows:
         """The rows that the fitted transformer `step` hands on."""
         if isinstance(step, SelectorMixin):
             return self.columns(step.get_support())
@@ -59,7 +59,7 @@ class Rows:
             )
         return rows
 
-    def in_memory(self) -> "Rows":
+    def in_memory(self) -> Rows:
         return dataclasses.replace(self, X=np.asarray(self.X)) if self._is_lazy else self
 
     def fit(self, step: Any) -> Any:
@@ -84,7 +84,7 @@ class Rows:
     def _is_lazy(self) -> bool:
         return isinstance(self.X, Blocks)
 
-    def _changed(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> "Rows":
+    def _changed(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> Rows:
         X = self.X.then(change) if self._is_lazy else change(self.X)
         return dataclasses.replace(self, X=X, names=names)
 

@@ -77,7 +77,7 @@ def extract(
     nothing is computed.
     """
     groups, matrices = [*itertools.chain(*sets)], [_matrix(len(segments), own) for own in sets]
-    blocks = [*itertools.chain(*map(split_by_group, matrices, sets))]
+    blocks = [*itertools.chain(*map(split_by_group, matrices, sets, strict=True))]
     caches = [GroupCache(cache, group) for group in groups]
 
     places = list(zip(segments["file"], spans_of(segments), strict=True))

@@ -4,14 +4,11 @@ import dataclasses
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ClassVar, Concatenate, NamedTuple
 
 import numpy as np
 
 from emolab.dsp.samples import RATE
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Utterance:
@@ -48,7 +45,7 @@ class Utterance:
         self.contours: dict[Hashable, Any] = {}
 
 
-def once(
+def once[**P, T](
     analysis: Callable[Concatenate[Utterance, P], T],
 ) -> Callable[Concatenate[Utterance, P], T]:
     """Run `analysis` once per utterance and arguments, however many groups ask for it."""

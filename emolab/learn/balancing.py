@@ -1,7 +1,5 @@
 """Resampling of the training rows, through imbalanced-learn."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from numbers import Integral, Real

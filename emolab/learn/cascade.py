@@ -1,7 +1,5 @@
 """A tree of classifiers along the emotion dimensions, Yang & Lugger's way forward."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Correlation-based feature selection (Hall 1998), with Weka's best-first search."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Bayes' rule with a full-covariance Gaussian per class: Yang & Lugger's classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 

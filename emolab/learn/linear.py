@@ -1,7 +1,5 @@
 """What `SVM`, `Ridge` and `Logistic` share: all but the loss."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

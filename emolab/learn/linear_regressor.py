@@ -1,7 +1,5 @@
 """What `RidgeRegression` and `SVR` share: all but the loss."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Supervised discretisation by minimum description length (Fayyad and Irani, IJCAI 1993)."""
 
-from __future__ import annotations
-
 import math
 from typing import Self
 

@@ -1,7 +1,5 @@
 """Naive Bayes for numeric and nominal features, with Weka's estimates."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

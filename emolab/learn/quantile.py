@@ -1,7 +1,5 @@
 """Unsupervised discretisation into equally full intervals: the control for MDL."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Self
 

@@ -23,7 +23,7 @@ class Tuned:
     @classmethod
     def searched(
         cls, searcher: Searcher, searches: Sequence[Search], workers: Workers, slots: int = 1
-    ) -> "Tuned":
+    ) -> Tuned:
         """Run all searches side by side, each with `slots` trials at a time."""
         tasks = [(search, slot) for search in searches for slot in range(slots)]
         # Locally, as the searches share their fits through a folder.
@@ -34,7 +34,7 @@ class Tuned:
             outcomes = {search.name: searcher.run(search, slots) for search in searches}
         return cls(searcher, searches, outcomes)
 
-    def fit(self, train: Part) -> "TunedFit":
+    def fit(self, train: Part) -> TunedFit:
         unseen = (own for own in self.searches if np.isin(own.rows, train.rows).all())
         search = max(unseen, key=lambda own: len(own.rows))
         winner = self.outcomes[search.name].winner

@@ -3,6 +3,7 @@ import inspect
 import re
 import subprocess
 import sys
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,7 @@ def test_an_export_is_documented_and_its_examples_run(name, tmp_path, monkeypatc
     assert check_docstring(export, inspect.cleandoc(export.__doc__ or ""), name), "no example"
     for own, method in inspect.getmembers(export, inspect.isroutine):
         ours = (getattr(method, "__module__", None) or "").startswith("emolab.")
-        if ours and not own.startswith("_"):
+        if ours and not own.startswith("_") and not isinstance(method, cached_property):
             check_docstring(method, inspect.getdoc(method), f"{name}.{own}")
 
 

@@ -11,7 +11,7 @@ def is_model_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return b'"emolab-model"' in archive.read("model.json")
-    except (OSError, KeyError, zipfile.BadZipFile):
+    except OSError, KeyError, zipfile.BadZipFile:
         return False
 
 

@@ -192,7 +192,7 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
     picks = [word for word in overrides if key_of(word) in (*CHOICES, "experiment", "search")]
     try:
         composed = _compose(command, picks)
-    except (HydraException, OmegaConfBaseException):
+    except HydraException, OmegaConfBaseException:
         composed = _compose(command, [])
     tree: Any = OmegaConf.to_container(composed)
     groups = [group for group in tree.pop("hydra")["runtime"]["choices"] if "/" not in group]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.config_store import ConfigStore
@@ -19,7 +19,6 @@ from emolab.app.config.experiments import Experiment
 from emolab.app.config.overrides import key_of
 from emolab.errors import UserError
 
-Result = TypeVar("Result")
 EXTRAS = "The launchers are extras: in emolab's folder, run pip install '.[joblib]' or '.[slurm]'"
 
 
@@ -64,7 +63,7 @@ class Launcher:
             reason = str(error).partition("\nConfig search path")[0].strip()
             raise UserError(f"{reason}\n{EXTRAS}") from error
 
-    def launch(self, job: Callable[[int], Result], count: int) -> list[Result]:
+    def launch[Result](self, job: Callable[[int], Result], count: int) -> list[Result]:
         """`job(position)` for each position. Only the position goes through Hydra."""
         with hydra_context():
             config, loader = self._config(), GlobalHydra.instance().config_loader()

@@ -26,7 +26,7 @@ class Record:
     params: dict[str, object] = field(default_factory=dict)
     tags: dict[str, object] = field(default_factory=dict)
     metrics: dict[str, float | dict[int, float]] = field(default_factory=dict)
-    files: "dict[str, bytes | pd.DataFrame]" = field(default_factory=dict)
+    files: dict[str, bytes | pd.DataFrame] = field(default_factory=dict)
     #: The name of the data, and a digest of it.
     dataset: tuple[str, str] | None = None
 

@@ -52,7 +52,7 @@ class Store(Logbook):
                     keep_artifacts_beside(database, self.experiment_id)
 
     @classmethod
-    def existing(cls) -> "Store":
+    def existing(cls) -> Store:
         """For reading: no database or experiment is created, and none is restored."""
         return cls(reading=True)
 

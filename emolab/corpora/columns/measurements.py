@@ -26,7 +26,7 @@ class Measurements:
     left_out: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: pd.DataFrame, keep: Patterns, ignore: Patterns) -> "Measurements":
+    def of(cls, cells: pd.DataFrame, keep: Patterns, ignore: Patterns) -> Measurements:
         return cls(_matching(cells, keep, "keep"), _matching(cells, ignore, "ignore"))
 
     def among(self, cells: pd.DataFrame, taken: set[str]) -> pd.DataFrame:

@@ -60,7 +60,7 @@ class Claims:
         return table.drop(columns=list(found.values())), cells
 
 
-def rated_for(corpus: "Corpus", claims: Claims) -> "Corpus":
+def rated_for(corpus: Corpus, claims: Claims) -> Corpus:
     """Of the scales and judgements that a recipe brings, those of the targets, by their names."""
     targets = {key(own[0]): name for name, own in claims.targets.items() if len(own) == 1}
     scales = {targets[key(n)]: scale for n, scale in corpus.scales.items() if key(n) in targets}

@@ -24,12 +24,12 @@ _NO_VOTE = ("na", "n/a", "nan", "#n/a", "null", "-", "?", ".")
 
 
 def judged(
-    corpus: "Corpus",
+    corpus: Corpus,
     claims: Claims,
     cells: pd.DataFrame,
     ratings: dict[str, pd.DataFrame],
     missing: Sequence[str],
-) -> tuple["Corpus", bool]:
+) -> tuple[Corpus, bool]:
     """The corpus with mean ratings and judgements; and whether votes are to decide its labels.
 
     `cells` are the claimed columns, and `ratings` each target's numbers, row for row.
@@ -88,7 +88,7 @@ def _with_items(table: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
     return table.rename(columns={"item": "item_original"}).assign(item=items)
 
 
-def _from_rows(corpus: "Corpus", missing: Sequence[str]) -> tuple["Corpus", bool]:
+def _from_rows(corpus: Corpus, missing: Sequence[str]) -> tuple[Corpus, bool]:
     """A row per rating."""
     table, targets = corpus.table, list(corpus.targets)
     labels, notes = _as_votes(table, ["label"], missing)

@@ -113,7 +113,7 @@ def refuse_constant(table: pd.DataFrame, targets: Sequence[str]) -> None:
             )
 
 
-def without_ratings_as_labels(corpus: "Corpus", columns: Sequence[str]) -> "Corpus":
+def without_ratings_as_labels(corpus: Corpus, columns: Sequence[str]) -> Corpus:
     judgements = corpus.judgements if corpus.vote.decides else None
     labels = (corpus.table if judgements is None else judgements)["label"]
     if not _are_ratings(labels, columns):

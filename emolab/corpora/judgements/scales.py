@@ -29,7 +29,7 @@ _FORMS = "[1,5], {arousal:[1,5],valence:[-2,2]} or, by corpus, {a:[1,5],b:[1,7]}
 
 
 def checked_scales(
-    corpus: "Corpus", cells: pd.DataFrame, ratings: dict[str, pd.DataFrame], option: object
+    corpus: Corpus, cells: pd.DataFrame, ratings: dict[str, pd.DataFrame], option: object
 ) -> Stated:
     """`dataset.scale` for the corpora of one table, once each one's ratings fit theirs."""
     parts = _rows_by_corpus(corpus.table)
@@ -75,7 +75,7 @@ def _scale(entry: object) -> Scale:
     return float(ends[0]), float(ends[1])
 
 
-def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Corpus"]:
+def on_one_scale(corpora: Sequence[Corpus], scale: object = None) -> list[Corpus]:
     """The corpora, with each target mapped linearly onto the first one's stated scale.
 
     `scale` is `dataset.scale`, by the corpora's names. Where a scale is not stated, ratings
@@ -98,7 +98,7 @@ def on_one_scale(corpora: Sequence["Corpus"], scale: object = None) -> list["Cor
     return result
 
 
-def _refuse_off_scale(corpus: "Corpus", target: str, scale: Scale) -> None:
+def _refuse_off_scale(corpus: Corpus, target: str, scale: Scale) -> None:
     tables = (corpus.judgements, corpus.table)
     ratings = next(own[target] for own in tables if own is not None and target in own).dropna()
     if len(stray := ratings[~ratings.between(*scale)]):
@@ -109,7 +109,7 @@ def _refuse_off_scale(corpus: "Corpus", target: str, scale: Scale) -> None:
         )
 
 
-def parts_on_one_scale(corpus: "Corpus", stated: Stated) -> "Corpus":
+def parts_on_one_scale(corpus: Corpus, stated: Stated) -> Corpus:
     """The same for the corpora that one table's column `corpus` names."""
     rows = _rows_by_corpus(corpus.table)
     for target in corpus.targets:
@@ -157,8 +157,8 @@ def _clearly_differ(ranges: list[Scale]) -> bool:
 
 
 def _mapped(
-    corpus: "Corpus", name: str, rows: np.ndarray, target: str, old: Scale, new: Scale
-) -> "Corpus":
+    corpus: Corpus, name: str, rows: np.ndarray, target: str, old: Scale, new: Scale
+) -> Corpus:
     corpus = replace(corpus, scales={**corpus.scales, target: new})
     if old == new:
         return corpus

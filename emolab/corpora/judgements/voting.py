@@ -42,11 +42,11 @@ class Vote:
 
 
 def with_classes(
-    corpus: "Corpus",
+    corpus: Corpus,
     labels: Sequence | None = None,
     mapping: str | Mapping | None = None,
     spellings: Mapping[str, str] | None = None,
-) -> "Corpus":
+) -> Corpus:
     """Keep, rename and merge the classes of the table, its judgements and its shares.
 
     Votes are merged before they are counted. A class that is left out still competes, so an
@@ -83,11 +83,11 @@ def with_classes(
     return replace(corpus, table=table, judgements=judgements).take(stays)
 
 
-def voted_rows(corpus: "Corpus") -> np.ndarray:
+def voted_rows(corpus: Corpus) -> np.ndarray:
     return np.isin(np.arange(len(corpus.table)), _ballots(corpus)["row"])
 
 
-def possible_labels(corpus: "Corpus") -> pd.Series:
+def possible_labels(corpus: Corpus) -> pd.Series:
     """By row, its label or, while it has none, each class that got a vote."""
     labels = corpus.table["label"]
     votes = _ballots(corpus).set_index("row")["label"]
@@ -95,7 +95,7 @@ def possible_labels(corpus: "Corpus") -> pd.Series:
 
 
 def _new_names(
-    corpus: "Corpus",
+    corpus: Corpus,
     ballots: pd.DataFrame,
     labels: Sequence | None,
     mapping: str | Mapping | None,
@@ -116,7 +116,7 @@ def _new_names(
     return {old: names[new] for old, new in spellings.items()} | names, kept
 
 
-def _by_majority(corpus: "Corpus", tally: pd.DataFrame, names: dict[str, str]) -> "Corpus":
+def _by_majority(corpus: Corpus, tally: pd.DataFrame, names: dict[str, str]) -> Corpus:
     standing = {name: name for name in names.values() if name}
     if alike := of_one_emotion(standing):
         corpus = corpus.noting(
@@ -132,7 +132,7 @@ def _by_majority(corpus: "Corpus", tally: pd.DataFrame, names: dict[str, str]) -
     return replace(corpus, table=table, vote=replace(corpus.vote, ties=tuple(ties)))
 
 
-def _with_enough_agreement(corpus: "Corpus", tally: pd.DataFrame, kept: set[str]) -> "Corpus":
+def _with_enough_agreement(corpus: Corpus, tally: pd.DataFrame, kept: set[str]) -> Corpus:
     label, least = corpus.table["label"], corpus.vote.min_agreement
     for_label = tally["share"] * (tally["label"] == tally["row"].map(label))
     agreement = for_label.groupby(tally["row"]).sum().reindex(label.index)
@@ -141,7 +141,7 @@ def _with_enough_agreement(corpus: "Corpus", tally: pd.DataFrame, kept: set[str]
     return replace(corpus, table=corpus.table.assign(label=label.mask(weak, "")))
 
 
-def _saying(corpus: "Corpus", rows: pd.Series, cause: str, advice: str = "") -> "Corpus":
+def _saying(corpus: Corpus, rows: pd.Series, cause: str, advice: str = "") -> Corpus:
     if not rows.any():
         return corpus
     fate = "Gave no class to" if corpus.targets else "Left out"
@@ -154,7 +154,7 @@ def _share_columns(table: pd.DataFrame) -> list[str]:
     return [name for name in table.select_dtypes(float) if name.startswith(SHARE)]
 
 
-def _ballots(corpus: "Corpus") -> pd.DataFrame:
+def _ballots(corpus: Corpus) -> pd.DataFrame:
     """The table's `row`, a `label` and its `weight`: from single votes, or else from shares."""
     table, judgements = corpus.table, corpus.judgements
     shares = table[_share_columns(table)]

@@ -45,7 +45,7 @@ class Task(ABC):
     def columns(self) -> dict[str, str]:
         """In a predictions table, the column of each truth and that of its prediction."""
 
-    def parts(self) -> dict[str, "Task"]:
+    def parts(self) -> dict[str, Task]:
         """The targets that are also scored by themselves."""
         return {}
 

@@ -111,7 +111,7 @@ class _Subset:
         merits[list(self.members)] = -np.inf
         return merits
 
-    def plus(self, feature: int) -> "_Subset":
+    def plus(self, feature: int) -> _Subset:
         return _Subset(
             self.correlations,
             self.relevance,

@@ -38,7 +38,7 @@ class Whitening:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, classes: np.ndarray, *, rescale: bool = True) -> "Whitening":
+    def fit(cls, X: np.ndarray, classes: np.ndarray, *, rescale: bool = True) -> Whitening:
         """Without `rescale`, the identity stands in for diag(S)."""
         within = X.copy()
         for label in np.unique(classes):
@@ -70,7 +70,7 @@ class Gaussian:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, weights: np.ndarray | None = None) -> "Gaussian":
+    def fit(cls, rows: np.ndarray, weights: np.ndarray | None = None) -> Gaussian:
         shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
         mean = shares @ rows
         return cls(mean, *principal_axes((rows - mean) * np.sqrt(shares)[:, None]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,8 +10,6 @@ from emolab.evaluation.comparison import compare
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
 from emolab.report.tables.scores import difference_table
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Reproduction:
         return "\n".join([*sections, self.caption, ""])
 
 
-def grouped(
+def grouped[Key: Hashable](
     runs: Iterable[StoredRun], key: Callable[[StoredRun], Key]
 ) -> dict[Key, list[StoredRun]]:
     groups: dict[Key, list[StoredRun]] = {}

@@ -87,7 +87,7 @@ def to_latex(table: pd.DataFrame) -> str:
     numeric = numeric_columns(table)
     alignment = "".join("r" if own else "l" for own in numeric)
     header = " & ".join(map(latex_text, table.columns)) + r" \\"
-    rows = (" & ".join(map(shown, row, numeric)) + r" \\" for row in cells_of(table))
+    rows = (" & ".join(map(shown, row, numeric, strict=True)) + r" \\" for row in cells_of(table))
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
     return "\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}", ""])
 
