@@ -24,13 +24,15 @@ def stated_band(bandwidth: Any) -> Band | None:
     return (float(bottom), float(top)) if bottom else float(top)
 
 
-def band_notes(used: Band | None, common: Band | None) -> list[str]:
+def band_notes(used: Band | None, common: Band | None, *, trains: bool) -> list[str]:
+    """A saved model keeps its own band, so `bandwidth=auto` is offered only if `trains`."""
     if common is None:
         return [f"All audio was analysed {_in_words(used)}."] if used else []
-    cause = "Bandwidth goes with the label, as when one class came by telephone or at a lower rate"
+    cause = "Bandwidth is confounded with the label, as when one class has a lower sample rate"
     if used and edges(common)[0] <= edges(used)[0] and edges(used)[1] <= edges(common)[1]:
         return [f"{cause}. So all audio was analysed at the common bandwidth, {_in_words(used)}."]
-    return [f"{cause}, and can fake a score. bandwidth=auto analyses all {_in_words(common)}."]
+    advice = f" bandwidth=auto analyses all {_in_words(common)}." if trains else ""
+    return [f"{cause}, and can fake a score.{advice}"]
 
 
 def _in_words(band: Band) -> str:

@@ -1,16 +1,15 @@
 """What a corpus holds, which of its files are suspect, and what goes with its labels."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from emolab.api.confounds import Confound, bandwidth_confounds, confounds
+from emolab.api.confounds import Confound, bandwidth_confounds, confounds, speaker_confounds
 from emolab.api.extracting import places
+from emolab.api.file_formats import FORMAT, read_formats
 from emolab.corpora.corpus import Corpus
-from emolab.dsp.audio import AudioError, read_header
 from emolab.evaluation.agreement import alphas
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
@@ -18,9 +17,6 @@ from emolab.features.copies import row_identities
 from emolab.features.inspection import Inspection, fingerprints, identities, suspects
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
-from emolab.progress import tracked, watched
-
-FORMAT = ["sample rate", "channel count", "format"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +90,9 @@ def check(
     (True, 0)
     """
     table = corpus.table
-    properties = table.filter(["speaker", "sex", "gender", "corpus"])
     if corpus.features is not None:
         findings = _shared_audio(table, pd.Series(row_identities(corpus.features, corpus.table)))
-        return _summary(corpus, findings, confounds(corpus, properties))
+        return _summary(corpus, findings, speaker_confounds(corpus))
     extracted = extraction.extract(
         table,
         [Inspection()],
@@ -105,7 +100,7 @@ def check(
         workers=Workers.of(jobs),
         stop_at_limit=False,
     )
-    [inspected], headers = extracted.tables, _headers(table["file"])
+    [inspected], headers = extracted.tables, read_formats(table["file"])
     level = inspected["audio.level"]
     audio = headers[FORMAT].assign(
         duration=inspected["audio.seconds"],
@@ -122,7 +117,8 @@ def check(
         *((row, str(kind)) for kind, rows in flags.items() for row in flags.index[rows]),
     ]
     found = [
-        *confounds(corpus, properties.join(audio.drop(columns="cutoff"))),
+        *speaker_confounds(corpus),
+        *confounds(corpus, audio.drop(columns="cutoff").join(headers["encoding"])),
         *bandwidth_confounds(corpus, inspected),
     ]
     return _summary(corpus, findings, found, audio=audio, usable=not extracted.problems)
@@ -157,15 +153,3 @@ def _shared_audio(table: pd.DataFrame, shared: pd.Series) -> list[tuple[int, str
         *((row, f"duplicate of {names[rows[0]]}") for rows in families for row in rows[1:]),
         *((row, f"overlaps {names[other]}") for other, row in overlapping(table)),
     ]
-
-
-@watched("Reading the recordings' headers")
-def _headers(files: pd.Series) -> pd.DataFrame:
-    """A row for each of `files`, blank if it cannot be read."""
-    rows = {}
-    for file in tracked(files.unique().tolist()):
-        with suppress(AudioError):
-            header = read_header(file)
-            rows[file] = (header.rate, header.channels, header.format, header.truncated)
-    headers = pd.DataFrame(rows.values(), index=list(rows), columns=[*FORMAT, "truncated"])
-    return headers.convert_dtypes().reindex(files).reset_index(drop=True)

@@ -26,7 +26,21 @@ THIN_DB, FULL_DB = -12, -5
 THIN_SHARE = 0.06
 #: A telephone's band starts here.
 BASS_HZ = 300.0
-PILOT_ROWS = 16
+
+_STORAGE = "A score may measure how the files were stored."
+MEANINGS = {
+    "speaker": "Telling voices apart can pass for telling emotions apart.",
+    "sex": "Pitch alone can pass for emotion.",
+    "gender": "Pitch alone can pass for emotion.",
+    "corpus": "Telling corpora apart can pass for telling emotions apart.",
+    "sample rate": _STORAGE,
+    "channel count": _STORAGE,
+    "format": _STORAGE,
+    "encoding": "Classifiers recognise the traces of a codec, and no filter removes them.",
+    "bandwidth": "A score may measure which frequencies were recorded.",
+    "level": "That is usual in emotional speech, but the recording gain can cause it too.",
+    "duration": "That is usual in emotional speech, but the way of cutting can cause it too.",
+}
 
 
 class Confound(NamedTuple):
@@ -38,15 +52,27 @@ class Confound(NamedTuple):
     strength: float
     p: float
 
+    def __str__(self) -> str:
+        target = "the label" if self.target == "label" else self.target
+        place = f" in {self.within}" if self.within else ""
+        return (
+            f"{self.property.capitalize()} is confounded with {target}{place} "
+            f"(strength {self.strength:.2f} of 1). {MEANINGS[self.property]}"
+        )
+
 
 def confounds(corpus: Corpus, properties: pd.DataFrame) -> list[Confound]:
-    """Those of `properties`, which has the corpus's rows, that go with the label or a rating."""
+    """Those of `properties`, given for some of the corpus's rows, that go with a target."""
     return [
         Confound(str(name), str(target.name), within, *found)
         for within, target in _targets(corpus)
-        for name, values in properties.loc[target.index].items()
+        for name, values in properties.reindex(target.index).items()
         if (found := association(values, target)).p <= SIGNIFICANCE
     ]
+
+
+def speaker_confounds(corpus: Corpus) -> list[Confound]:
+    return confounds(corpus, corpus.table.filter(["speaker", "sex", "gender", "corpus"]))
 
 
 def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[Confound]:
@@ -55,9 +81,13 @@ def bandwidth_confounds(corpus: Corpus, audio: pd.DataFrame) -> list[Confound]:
     return list({found[:3]: found for found in [*_without_bass(corpus, audio), *cut]}.values())
 
 
-def common_bandwidth(corpus: Corpus, audio: pd.DataFrame) -> Band | None:
-    """The band in which bandwidth tells nothing of the label; None if it tells nothing anyway."""
-    cutoffs = [cutoff for _, cutoff in _cutoffs(corpus, audio)]
+def common_bandwidth(corpus: Corpus, audio: pd.DataFrame, *, resampled: bool) -> Band | None:
+    """The band in which bandwidth tells nothing of the label; None if it tells nothing anyway.
+
+    `resampled` says that the stored sample rate goes with the label. Then the top of the band
+    shows which files were resampled, even if all rates are high.
+    """
+    cutoffs = [cutoff for _, cutoff in _cutoffs(corpus, audio)] + [RATE / 2] * resampled
     top = UNTOUCHED * min(cutoffs) // 100 * 100 if cutoffs else None
     return (BASS_HZ, top or RATE / 2) if _without_bass(corpus, audio) else top
 
@@ -98,13 +128,13 @@ def _cutoffs(corpus: Corpus, audio: pd.DataFrame) -> list[tuple[Confound, float]
     return found
 
 
-def pilot_rows(corpus: Corpus) -> np.ndarray:
-    """The mask of a few rows of each class of each corpus, or of each part of a rating's range."""
+def pilot_rows(corpus: Corpus, count: int) -> np.ndarray:
+    """The mask of `count` rows of each class of each corpus, or of each quarter of a rating."""
     chosen = np.zeros(len(corpus.table), dtype=bool)
     for _, target in _targets(corpus):
         shuffled = target.sample(frac=1, random_state=0)
         strata = shuffled.rank(pct=True) // 0.25 if target.dtype.kind == "f" else shuffled
-        chosen[shuffled.groupby(strata).head(PILOT_ROWS).index] = True
+        chosen[shuffled.groupby(strata).head(count).index] = True
     return chosen
 
 

@@ -10,8 +10,15 @@ import pandas as pd
 
 from emolab import catalog, large
 from emolab.api.bands import band_notes, stated_band
-from emolab.api.confounds import common_bandwidth, looks_narrow, pilot_rows
+from emolab.api.confounds import (
+    common_bandwidth,
+    confounds,
+    looks_narrow,
+    pilot_rows,
+    speaker_confounds,
+)
 from emolab.api.features import Features, GroupSettings
+from emolab.api.file_formats import read_formats
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.bandwidth import Band
@@ -26,6 +33,11 @@ from emolab.features.selection import canonical, family, select_groups
 from emolab.interrupts import interruptible
 from emolab.locations import feature_cache
 from emolab.parallel import Workers
+
+#: So many rows of each class are inspected first, to see whether some audio is narrow.
+PILOT_ROWS = 16
+#: Headers of this many rows of each class show any confound that is strong enough to matter.
+HEADER_ROWS = 100
 
 
 def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
@@ -54,6 +66,7 @@ def extract(
     settings: GroupSettings | None = None,
     skip_bad_files: bool = False,
     bandwidth: Band | str | None = "auto",
+    allow_confounds: bool = False,
     jobs: int | Workers | None = None,
 ) -> Features:
     """The features of every utterance, from the cache where it has them.
@@ -71,6 +84,8 @@ def extract(
     bandwidth : "auto", float, pair of floats or None
         The band that is analysed, in Hz. With "auto" it is what all the audio has if bandwidth
         goes with the label, and otherwise, as with None, everything.
+    allow_confounds : bool
+        Go on although the files' lossy encoding is confounded with the label, which fakes scores.
     jobs : int, optional
         Processes; all cores by default.
 
@@ -88,33 +103,62 @@ def extract(
         raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
         raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
-    hz = stated_band(bandwidth)
     if corpus.features is not None:
-        if hz:
+        if stated_band(bandwidth):
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
         values = large.take(corpus.features, columns=ready_made_columns(corpus.features, features))
+        corpus = corpus.noting(*map(str, speaker_confounds(corpus)))
         return _noting_copies(
             Features(corpus, values, row_identities(corpus.features, corpus.table))
         )
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
-    table, inspection = corpus.table, Inspection()
+    measured = measure_corpus(
+        corpus, groups, bandwidth, Workers.of(jobs), skip_bad_files, allow_confounds=allow_confounds
+    )
+    families = (family(group.name) for group in groups)
+    return dataclasses.replace(
+        measured, settings={name: (settings or {}).get(name, {}) for name in families}
+    )
+
+
+def measure_corpus(
+    corpus: Corpus,
+    groups: list[FeatureGroup],
+    bandwidth: Band | str | None,
+    workers: Workers,
+    skip_bad_files: bool,
+    *,
+    allow_confounds: bool = False,
+    trains: bool = True,
+) -> Features:
+    """Without `trains`, the features are for a saved model, which cannot learn a confound."""
+    hz, table, inspection = stated_band(bandwidth), corpus.table, Inspection()
+    formats = read_formats(table["file"][pilot_rows(corpus, HEADER_ROWS)], enough=60)
+    stored = confounds(corpus, formats[["sample rate", "channel count", "encoding"]])
+    for confound in stored:
+        if confound.property == "encoding" and trains and not allow_confounds:
+            encodings = formats["encoding"].dropna().unique()
+            raise UserError(
+                f"{confound} The files are stored as {examples(encodings)}. "
+                "Convert all classes from their originals in one way. allow_confounds=true goes "
+                "on anyway, with a score that cannot be trusted."
+            )
+    resampled = any(confound.property == "sample rate" for confound in stored)
+    common_band = functools.partial(common_bandwidth, corpus, resampled=resampled)
     measure = functools.partial(
-        extraction.extract,
-        cache=feature_cache(),
-        workers=Workers.of(jobs),
-        stop_at_limit=not skip_bad_files,
+        extraction.extract, cache=feature_cache(), workers=workers, stop_at_limit=not skip_bad_files
     )
     if bandwidth == "auto":
         # One pass decodes each file once. Only a corpus that shows cut-offs is inspected first.
-        pilot = measure(corpus.take(pilot_rows(corpus)).table, [inspection])
-        if looks_narrow(pilot.tables[0]):
-            hz = common_bandwidth(corpus, measure(table, [inspection]).tables[0])
+        pilot = measure(corpus.take(pilot_rows(corpus, PILOT_ROWS)).table, [inspection])
+        if resampled or looks_narrow(pilot.tables[0]):
+            hz = common_band(measure(table, [inspection]).tables[0])
     extracted = measure(table, [inspection], limited(groups, hz))
     skipped = table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
     if len(skipped) and (not skip_bad_files or len(skipped) == len(table)):
         raise unusable(skipped)
     audio = extracted.tables[0]
-    common = common_bandwidth(corpus, audio)
+    common = common_band(audio)
     if bandwidth == "auto" and common != hz:  # the pilot missed every narrow recording
         hz = common
         extracted = measure(table, [inspection], limited(groups, hz))
@@ -127,14 +171,14 @@ def extract(
         "each fold": mostly_undefined(values.to_numpy(), groups) & usable,
     }
     notes = [naming(table[rows], what) for what, rows in findings.items() if rows.any()]
+    notes += band_notes(hz, common, trains=trains)
+    notes += [str(confound) for confound in stored if confound.property != "sample rate"]
+    notes += map(str, speaker_confounds(corpus))
     result = Features(
-        corpus.noting(*extracted.notes, *notes, *band_notes(hz, common)),
+        corpus.noting(*extracted.notes, *notes),
         values,
         identities(fingerprints(audio), overlapping(table)),
         groups=groups,
-        settings={
-            family(group.name): (settings or {}).get(family(group.name), {}) for group in groups
-        },
         longest_seconds=float(audio["audio.seconds"].max()),
         bandwidth=hz,
         prints=fingerprints(audio),

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from emolab import catalog
 from emolab.api.features import Features
 from emolab.api.loading import public_name
 from emolab.api.model import Model
@@ -27,8 +27,8 @@ class Overlap:
 
     note: str
     utterances: int = 0
-    #: Whether some speaker is known to be in both.
-    speakers: bool = False
+    #: Whether some speaker is in both; None where that is unknown.
+    speakers: bool | None = None
 
 
 NOT_RECORDED = Overlap(
@@ -40,7 +40,9 @@ def remembered(features: Features) -> dict[str, np.ndarray]:
     """Digests of the speakers' names and of the audio."""
     prints = features.prints
     return {
-        "speakers": np.array(sorted(set(_speaker_digests(features.corpus))), dtype=str),
+        "speakers": np.array(
+            sorted({_digest(*key) for key in _speaker_keys(features.corpus).values()}), dtype=str
+        ),
         "identities": prints[:, 0],
         _PRINTS: prints[:: 1 + len(prints) // MOST_FINGERPRINTS],
     }
@@ -59,18 +61,25 @@ def overlap(model: Model, features: Features, *, separate_speakers: bool = False
         return Overlap(f"The model was trained on {heard} of these {rows} utterances.", heard, True)
 
     unheard = "The model was trained on none of this audio"
-    ours, theirs = _speaker_digests(features.corpus), model.memory["speakers"]
+    keys, trained = _speaker_keys(features.corpus), set(model.memory["speakers"])
     if separate_speakers:
-        return Overlap(f"{unheard}, and its speakers are taken as other people.")
-    if not (len(ours) and len(theirs)):
-        return Overlap(f"{unheard}. Without speakers' names, shared speakers go unseen.")
-    if len(shared := features.table["speaker"][ours.index[ours.isin(theirs)]].unique()):
+        return Overlap(f"{unheard}, and its speakers are taken as other people.", speakers=False)
+    public = {public_name({"name": name}) for name in catalog.choices("dataset")}
+    shared = [
+        speaker
+        for speaker, (corpus, name) in keys.items()
+        # A manifest may list a public corpus's files, but 03 of EmoDB is not 03 of RAVDESS.
+        if any(_digest(own, name) in trained for own in ({corpus, None} if corpus else public))
+    ]
+    if shared:
         return Overlap(
             f"{unheard}, but on speakers named {examples(shared)}. If those were other people, "
             "set dataset.separate_speakers=true.",
             speakers=True,
         )
-    return Overlap(f"{unheard}, and on no speaker of these names.")
+    if not trained or not features.table["speaker"].isin(keys).all():
+        return Overlap(f"{unheard}. Some speakers have no name, so it may have heard their voices.")
+    return Overlap(f"{unheard}, and on no speaker of these names.", speakers=False)
 
 
 def _heard_audio(memory: dict[str, np.ndarray], prints: np.ndarray) -> np.ndarray:
@@ -78,19 +87,18 @@ def _heard_audio(memory: dict[str, np.ndarray], prints: np.ndarray) -> np.ndarra
     return exact | copies_of(memory[_PRINTS], prints) if _PRINTS in memory else exact
 
 
-def _speaker_digests(corpus: Corpus) -> pd.Series:
-    """For the rows that name their speaker; the same whether or not the corpus was pooled."""
+def _speaker_keys(corpus: Corpus) -> dict[str, tuple[str | None, str]]:
+    """Each named speaker's public corpus, if any, and their name within their corpus."""
     table = corpus.table
     named = table[(table["speaker"] != "") & identified(table["speaker"])]
-    pairs = list(zip(named.get("corpus", [""] * len(named)), named["speaker"], strict=True))
-    public = {name: public_name({"name": name}) for name in {corpus.name, *dict(pairs)}}
+    parts = dict(zip(named["speaker"], named.get("corpus", [""] * len(named)), strict=True))
+    public = {name: public_name({"name": name}) for name in {corpus.name, *parts.values()}}
+    return {
+        speaker: (public[corpus.name] or public[part], speaker.removeprefix(f"{part}:"))
+        for speaker, part in parts.items()
+    }
 
-    def key(part: str, speaker: str) -> str:
-        if public[corpus.name]:  # speaker 03 of EmoDB is no other corpus's 03
-            speaker = f"{public[corpus.name]}:{speaker}"
-        elif not public[part]:
-            speaker = speaker.removeprefix(f"{part}:")
-        return _LEADING_ZEROS.sub("", speaker.casefold())
 
-    digests = {pair: digest(key(*pair)) for pair in set(pairs)}
-    return pd.Series([digests[pair] for pair in pairs], index=named.index, dtype=str)
+def _digest(public_corpus: str | None, speaker: str) -> str:
+    key = f"{public_corpus}:{speaker}" if public_corpus else speaker
+    return digest(_LEADING_ZEROS.sub("", key.casefold()))

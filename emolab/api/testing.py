@@ -9,7 +9,7 @@ import pandas as pd
 from emolab.api.altering import with_copies
 from emolab.api.choices import Named, make_conditions
 from emolab.api.evaluating import probes_for
-from emolab.api.extracting import extract
+from emolab.api.extracting import measure_corpus
 from emolab.api.features import Features
 from emolab.api.heard import NOT_RECORDED, Overlap, overlap
 from emolab.api.matching import on_scales_of, with_class_names_of
@@ -51,8 +51,8 @@ class ModelTest(Evaluation):
     overlap: Overlap = NOT_RECORDED
 
     @property
-    def speaker_independent(self) -> bool:
-        return not self.overlap.speakers
+    def speaker_independent(self) -> bool | None:
+        return None if self.overlap.speakers is None else not self.overlap.speakers
 
     @property
     def notes(self) -> list[str]:
@@ -115,12 +115,8 @@ def test(
     # Adaptation must hear the rows of unknown classes too: only their labels tell them apart.
     if not fitted.adapt:
         corpus = corpus.take(_can_be_scored(model, corpus))
-    features = extract(
-        corpus,
-        model.groups,
-        skip_bad_files=skip_bad_files,
-        bandwidth=model.bandwidth,
-        jobs=workers,
+    features = measure_corpus(
+        corpus, model.groups, model.bandwidth, workers, skip_bad_files, trains=False
     )
     features = with_copies(features, (), changes, workers)
     known = _can_be_scored(model, features.corpus)

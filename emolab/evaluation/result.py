@@ -55,8 +55,8 @@ class Evaluation(Scored):
         All that a run logs as CSV, such as `by_class`, `errors`, `curve` and `conditions`.
     notes : list of str
         What a reader of the scores should know.
-    speaker_independent : bool
-        Whether no fold tests a speaker that it trains on.
+    speaker_independent : bool or None
+        Whether no fold tests a speaker that it trains on; None if `test` cannot tell.
     task, data : Task, Features
         What was predicted, and from what.
     results, probes : list
@@ -173,7 +173,7 @@ class Evaluation(Scored):
         return self._column("curve", self.task.primary)
 
     @cached_property
-    def speaker_independent(self) -> bool:
+    def speaker_independent(self) -> bool | None:
         return speaker_independent([done.fold for done in self.results], self.data.voices)
 
     @property
@@ -196,7 +196,7 @@ class Evaluation(Scored):
         return [
             *self.remarks,
             *([linked] if len(twins) else []),
-            *([] if self.speaker_independent else [SPEAKER_DEPENDENT]),
+            *([SPEAKER_DEPENDENT] if self.speaker_independent is False else []),
             *dict.fromkeys(note for done in self.results for note in done.notes),
             *self.task.notes(self.data.table, [done.fold for done in self.results]),
         ]

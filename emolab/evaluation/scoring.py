@@ -47,13 +47,18 @@ class Scored:
         counts = once.iloc[:, :1]
         return counts.join(scores.drop(columns=counts.columns))
 
+    @property
+    def by_held_out_corpus(self) -> bool:
+        """Whether each fold tests one whole corpus."""
+        corpora = self.predictions.get("corpus")
+        return corpora is not None and bool((corpora == self.predictions.get("fold")).all())
+
     @cached_property
     def strata(self) -> np.ndarray:
         """Each row's corpus, as a number, if each fold tests one corpus; otherwise 0."""
-        corpora = self.predictions.get("corpus")
-        if corpora is None or not (corpora == self.predictions.get("fold")).all():
+        if not self.by_held_out_corpus:
             return np.zeros(len(self.predictions), dtype=int)
-        return pd.factorize(corpora, sort=True)[0]
+        return pd.factorize(self.predictions["corpus"], sort=True)[0]
 
     @cached_property
     def units(self) -> np.ndarray:

@@ -37,8 +37,8 @@ def test_check_names_what_goes_with_the_label(bare_project, demo):
     table[["file", "speaker", "label", "sex"]].to_csv("labels.csv", index=False)
     output = bare_project("check dataset=manifest dataset.path=labels.csv")
     for name in ("speaker", "sex", "sample rate", "format", "level", "duration", "bandwidth"):
-        assert f"The {name} goes with the label" in output
-    assert "channel count goes" not in output
+        assert f"{name.capitalize()} is confounded with the label" in output
+    assert "Channel count is" not in output
 
 
 def test_an_ordinary_corpus_raises_no_alarm(demo):
@@ -83,8 +83,8 @@ def test_check_shows_ratings_without_classes(bare_project, demo):
     output = bare_project(
         "check dataset=manifest dataset.path=ratings.csv dataset.targets=[arousal,valence]"
     )
-    assert "The speaker goes with arousal" in output
-    assert "goes with valence" not in output
+    assert "Speaker is confounded with arousal" in output
+    assert "confounded with valence" not in output
     assert "4.25" in output
 
 

@@ -69,9 +69,10 @@ def test_a_scale_stated_for_the_corpus_alone_is_not_taken_for_the_model_s():
 def test_labels_do_not_choose_the_rows_that_are_adapted_to(demo):
     model = emolab.train(emolab.extract(demo, "std.pitch"), selector="none", classifier="ridge")
     table, settings = demo.table[["file", "speaker", "label"]], {"conditions": ["tilt"], "jobs": 1}
+    adaptation = {"name": "unlabelled", "shares": {"anger": 0.7}}
     partly = emolab.load_corpus(table.replace({"sadness": "tired"}))
-    whole = emolab.test(model, demo, adaptation="unlabelled", **settings)
-    adapted = emolab.test(model, partly, adaptation="unlabelled", **settings)
+    whole = emolab.test(model, demo, adaptation=adaptation, **settings)
+    adapted = emolab.test(model, partly, adaptation=adaptation, **settings)
     plain = emolab.test(model, partly, **settings)
     kept = (table["label"] != "sadness").to_numpy()
     for column in ("file", "label", "predicted", "p_anger"):
@@ -82,17 +83,17 @@ def test_labels_do_not_choose_the_rows_that_are_adapted_to(demo):
 
 
 @pytest.mark.parametrize(
-    ("trained", "tested", "said"),
+    ("trained", "tested", "said", "independent"),
     [
-        ({"speaker": "Ann 07"}, {"speaker": "ann 7"}, "speakers named ann 7"),
-        ({"speaker": "07", "corpus": ["a", "b"] * 10}, {"speaker": "07"}, "speakers named 07"),
-        ({"speaker": "07"}, {"speaker": "70"}, "no speaker of these names"),
-        ({"speaker": "07"}, {}, "go unseen"),
-        ({}, {"speaker": "07"}, "go unseen"),
-        ({"speaker": ["a", "Unknown"] * 10}, {"speaker": ["b", "Unknown"] * 10}, "no speaker of"),
+        ({"speaker": "Ann 07"}, {"speaker": "ann 7"}, "speakers named ann 7", False),
+        ({"speaker": "07", "corpus": ["a", "b"] * 10}, {"speaker": "07"}, "named 07", False),
+        ({"speaker": "07"}, {"speaker": "70"}, "no speaker of these names", True),
+        ({"speaker": "07"}, {}, "have no name", None),
+        ({}, {"speaker": "07"}, "have no name", None),
+        ({"speaker": ["a", "Unknown"] * 10}, {"speaker": ["b", "Unknown"] * 10}, "no name", None),
     ],
 )
-def test_speakers_are_known_by_their_names(demo, trained, tested, said):
+def test_speakers_are_known_by_their_names(demo, trained, tested, said, independent):
     old, new = (
         emolab.load_corpus(rows[["file", "label"]].assign(**columns))
         for rows, columns in [(demo.table[::6], trained), (demo.table[1::6], tested)]
@@ -100,7 +101,7 @@ def test_speakers_are_known_by_their_names(demo, trained, tested, said):
     model = emolab.train(emolab.extract(old, "std.pitch"), selector="none")
     evaluation = emolab.test(model, new)
     assert said in evaluation.notes[0]
-    assert evaluation.speaker_independent == ("named" not in said)
+    assert evaluation.speaker_independent is independent
     assert emolab.test(model, new, separate_speakers=True).speaker_independent
 
 
@@ -110,3 +111,11 @@ def test_a_model_keeps_its_bandwidth(demo, tmp_path):
     model = emolab.load_model(tmp_path / "m.emolab")
     heard = model.predict(features.corpus).iloc[:, 3:]
     assert heard.equals(model.predict_features(features.values))
+
+
+def test_a_public_corpus_and_a_manifest_of_its_other_files_share_their_speakers(demo):
+    first, second = demo.take(demo.table.index % 2 == 0), demo.take(demo.table.index % 2 == 1)
+    listed = emolab.load_corpus(second.table[["file", "label", "speaker"]])
+    for trained, tested in [(first, listed), (listed, first)]:
+        model = emolab.train(emolab.extract(trained, "std.pitch"), selector="none")
+        assert emolab.test(model, tested).speaker_independent is False

@@ -135,3 +135,25 @@ def test_the_ceiling_scores_raters_and_model_against_the_same_consensus():
     assert run.tables["ceiling"].loc["arousal", ["raters", "model"]].tolist() == pytest.approx(
         expected
     )
+
+
+def test_the_ceiling_is_averaged_over_held_out_corpora_as_the_score_is(demo):
+    rng = np.random.default_rng(0)
+    table = demo.table[["file", "speaker"]].assign(corpus=demo.table["sex"])
+    is_male = (table["corpus"] == "male").to_numpy()
+    truth = rng.normal(size=120) + 3 * is_male
+    table["r1"], table["r2"] = truth + rng.normal(size=(2, 120))
+    corpus = emolab.load_corpus(table, targets={"arousal": ["r1", "r2"]}, scale=[-9, 9])
+    features = emolab.extract(corpus, "std.pitch")
+    each = {
+        name: lin(np.r_[rows["r1"], rows["r2"]], np.r_[rows["r2"], rows["r1"]])
+        for name, rows in table.groupby("corpus")
+    }
+    for protocol, expected in [
+        ("leave_corpus_out", np.mean(list(each.values()))),
+        ({"name": "cross_corpus", "test": "male"}, each["male"]),
+    ]:
+        run = emolab.evaluate(features, protocol=protocol, selector="none")
+        ceiling = run.tables["ceiling"].loc["arousal"]
+        assert ceiling[["raters", "raters_on_all"]].tolist() == pytest.approx([expected] * 2)
+        assert ceiling["alpha"] == pytest.approx(expected, abs=0.02)

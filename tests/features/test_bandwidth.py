@@ -8,7 +8,7 @@ import soundfile
 import soxr
 
 import emolab
-from emolab.api import confounds
+from emolab.api import extracting
 from emolab.corpora.corpus import prepare
 from emolab.dsp.audio import read_audio
 from emolab.dsp.bandwidth import band_pass, bandwidth
@@ -140,7 +140,7 @@ def test_a_narrow_class_has_all_analysed_once_at_its_bandwidth(corpus_with):
 
 
 def test_what_the_pilot_misses_is_still_filtered(corpus_with, monkeypatch):
-    monkeypatch.setattr(confounds, "PILOT_ROWS", 0)
+    monkeypatch.setattr(extracting, "PILOT_ROWS", 0)
     features = emolab.extract(corpus_with(ODD, label=LABELS), [Treble()], jobs=1)
     assert features.bandwidth
     assert np.ptp(features.values) < 2

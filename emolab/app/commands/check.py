@@ -3,26 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from emolab.api.checking import FORMAT, check
+from emolab.api.checking import check
+from emolab.api.confounds import Confound
+from emolab.api.file_formats import FORMAT
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of, notes_of, workers_of
 from emolab.large import blocks_of
 from emolab.report import terminal
-
-_STORAGE = "A score may measure how the files were stored."
-MEANINGS = {
-    "speaker": "Telling voices apart can pass for telling emotions apart.",
-    "sex": "Pitch alone can pass for emotion.",
-    "corpus": "Telling corpora apart can pass for telling emotions apart.",
-    "sample rate": _STORAGE,
-    "channel count": _STORAGE,
-    "format": _STORAGE,
-    "bandwidth": "Runs analyse all audio at the common bandwidth, unless `bandwidth` is set.",
-    "level": "Usual in emotional speech, but recording gain can cause it too.",
-    "duration": "Usual in emotional speech, but the way of cutting can cause it too.",
-}
-MEANINGS["gender"] = MEANINGS["sex"]
 
 
 def main(arguments: Arguments) -> int:
@@ -77,11 +65,7 @@ def _show_audio(audio: pd.DataFrame) -> None:
 
 
 def _show_confounds(confounds: pd.DataFrame) -> None:
-    for name, target, within, strength, _ in confounds.to_numpy():
-        tie = "the label" if target == "label" else target
-        place = f" in {within}" if within else ""
-        terminal.say(
-            f"The {name} goes with {tie}{place} (strength {strength:.2f} of 1). {MEANINGS[name]}"
-        )
+    for row in confounds.itertuples(index=False):
+        terminal.say(str(Confound(*row)))
     if len(confounds):
         terminal.say("")

@@ -34,30 +34,44 @@ class HumanCeiling:
         return None
 
     def tables(self, found: list[None], run: Evaluation) -> dict[str, pd.DataFrame]:
-        judged = (target for target in run.task.columns if target in self.judgements)
-        rows = {target: row for target in judged if (row := self._ceiling(target, run))}
+        rows = {}
+        for target in (name for name in run.task.columns if name in self.judgements):
+            ceilings = [_ceiling(own, target, run) for own in self._by_stratum(run)]
+            if ceilings := [ceiling for ceiling in ceilings if ceiling]:
+                table = pd.DataFrame(ceilings)
+                rows[target] = table.mean().to_dict() | {"judgements": table["judgements"].sum()}
         table = pd.DataFrame.from_dict(rows, "index").rename_axis("target")
         return {"ceiling": table} if rows else {}
 
-    def _ceiling(self, target: str, run: Evaluation) -> dict[str, float]:
-        """Tied and disputed utterances are not tested, which flatters the raters. So they are
-        also scored on all that they judged."""
-        task, predicted = run.task.parts().get(target, run.task), run.task.columns[target]
-        pairs = against_others(self.judgements, target)
-        if target == "label":  # a class that was left out cannot be predicted
-            pairs = pairs[pairs["reference"].isin(run.data.table["label"])]
-        tested = pairs.merge(run.predictions[["item", predicted]], on="item")
-        if tested.empty:
-            return {}
+    def _by_stratum(self, run: Evaluation) -> list[pd.DataFrame]:
+        """The judgements of each held-out corpus, where the primary score averages over those."""
+        if not run.by_held_out_corpus:
+            return [self.judgements]
+        items, table = self.judgements["item"], run.data.table.drop_duplicates("item")
+        # An utterance that was left out is not in the table, but its item starts with its corpus.
+        corpora = items.map(table.set_index("item")["corpus"]).fillna(items.str.partition(":")[0])
+        return [self.judgements[corpora == name] for name in run.predictions["corpus"].unique()]
 
-        def score(rows: pd.DataFrame, answers: str) -> float:
-            table = pd.DataFrame({target: rows["reference"], predicted: rows[answers]})
-            return task.scores(table)[task.primary]
 
-        return {
-            "judgements": len(tested.drop_duplicates(["item", "rater"])),
-            "alpha": alpha(self.judgements, target),
-            "raters": score(tested, "given"),
-            "model": score(tested, predicted),
-            "raters_on_all": score(pairs, "given"),
-        }
+def _ceiling(judgements: pd.DataFrame, target: str, run: Evaluation) -> dict[str, float]:
+    """Tied and disputed utterances are not tested, which flatters the raters. So they are also
+    scored on all that they judged."""
+    task, predicted = run.task.parts().get(target, run.task), run.task.columns[target]
+    pairs = against_others(judgements, target)
+    if target == "label":  # a class that was left out cannot be predicted
+        pairs = pairs[pairs["reference"].isin(run.data.table["label"])]
+    tested = pairs.merge(run.predictions[["item", predicted]], on="item")
+    if tested.empty:
+        return {}
+
+    def score(rows: pd.DataFrame, answers: str) -> float:
+        table = pd.DataFrame({target: rows["reference"], predicted: rows[answers]})
+        return task.scores(table)[task.primary]
+
+    return {
+        "judgements": len(tested.drop_duplicates(["item", "rater"])),
+        "alpha": alpha(judgements, target),
+        "raters": score(tested, "given"),
+        "model": score(tested, predicted),
+        "raters_on_all": score(pairs, "given"),
+    }
