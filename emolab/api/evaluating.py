@@ -81,6 +81,8 @@ class Design:
         if optimistic and not abilities(dict(recipe.steps()).get("selector")).ranks_subsets:
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
         method = make_optional("adaptation", adaptation)
+        if isinstance(method, Unlabelled) and not corpus.targets:
+            method.shares_of(sorted(corpus.table["label"].unique()))  # refuses unknown classes
         if optimistic and (len(corpus.targets) > 1 or method):
             raise UserError("optimistic=true takes classes or a single target, and no adaptation.")
         if learning_curve and corpus.table["speaker"].nunique() < 3:

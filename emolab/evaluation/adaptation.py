@@ -1,113 +1,140 @@
-"""Adapting a classifier's outputs to a new corpus, by that corpus's unlabelled rows."""
+"""Unsupervised domain adaptation of a classifier's outputs, given the classes' shares.
 
+Without labels, a corpus in which one class is common looks like a corpus whose scores are shifted
+towards that class. So the shares come from the user, and are never estimated.
+"""
+
+import numbers
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 from scipy.special import softmax
 
-from emolab.errors import UserError
-from emolab.evaluation.class_shares import Shares, estimate_shares
+from emolab.errors import UserError, unknown
 
-NOT_FOR_RATINGS = (
-    "Ratings are not adapted: without labels, a corpus's shift cannot be told from a real "
-    "difference in its ratings."
+NO_SHARES = (
+    "Not adapted: without labels, a shift cannot be told from uneven classes. State the classes' "
+    "shares, as in adaptation.shares=even or 'adaptation.shares={neutral:0.7}'."
 )
-#: Of the scores while the rows teach each other; it decides how soft their labels are.
-SPREAD = 2.0
-#: The weight of what the rows teach each other, against the model's own scores.
-TAUGHT = 0.6
-#: A speaker's offset is shrunk as if they had this many more rows without one.
-SPEAKER_PRIOR_ROWS = 5
-#: More rows than this teach no better, and cost their number cubed.
-MOST_TEACHERS = 3000
-#: Between even predictions (0), best for UA recall, and the classes' shares (1), best for WA.
-SHARE_EXPONENT = 0.7
-#: From this probability that a class dominates, it loses none of its unadapted predictions.
-PLAUSIBLE = 0.5
-#: Between these certainties, the estimated shares come to replace the model's own votes.
-TRUSTED = (0.6, 0.95)
-#: Unless the classes are even, none gets more than this many times the model's votes for it.
-MOST_GROWTH = 4
-FAINTEST = 1e-12
+#: The standard deviation to which log probabilities are scaled, whatever the classifier.
+SPREAD = 1.5
+#: An offset this small is ignored, because stated shares are approximate.
+TOLERANCE = 0.35
+#: The weight of the self-trained scores against the model's own.
+SELF_TRAINING_WEIGHT = 0.4
+#: Self-training fits on at most this many rows, because its cost is cubic.
+MAX_FITTED_ROWS = 3000
+_TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Removes the corpus's and each speaker's offset, and lets the rows teach each other.
+    """Removes the offset of each class's scores, and refines them by `rounds` of self-training.
 
-    `rounds` of self-training refine the scores. With fewer than `rows_per_class` rows for each
-    of the model's classes, nothing is done.
+    `shares` is "even", or maps classes to their shares of the rows; the classes that it does not
+    name divide the rest. With fewer than `rows_per_class` rows for each class, nothing is done.
     """
 
-    rounds: int = 4
+    shares: str | Mapping[str, float] | None = None
+    rounds: int = 2
     rows_per_class: int = 12
 
     def __post_init__(self) -> None:
         for name, least in (("rounds", 0), ("rows_per_class", 2)):
             if not (isinstance(getattr(self, name), int) and getattr(self, name) >= least):
                 raise UserError(f"adaptation.{name} must be a whole number, {least} or more.")
+        if self.shares not in (None, "even") and not _are_fractions(self.shares):
+            raise UserError(
+                "adaptation.shares is even, or gives fractions that add up to 1 at most, as in "
+                f"'adaptation.shares={{neutral:0.7,anger:0.2}}'; not {self.shares}."
+            )
+
+    def shares_of(self, classes: Sequence[str]) -> np.ndarray:
+        stated = self.shares if isinstance(self.shares, Mapping) else {}
+        stated = {str(name): share for name, share in stated.items()}
+        for name in stated.keys() - set(classes):
+            raise unknown("class in adaptation.shares", name, classes)
+        rest = round(max(0, 1 - sum(stated.values())), 6) / max(1, len(classes) - len(stated))
+        shares = np.array([stated.get(name, rest) for name in classes], dtype=float)
+        if shares.sum() < 0.95:
+            raise UserError("adaptation.shares names all classes, so it must add up to 1.")
+        return shares / shares.sum()
 
     def adapt(
-        self, X: np.ndarray, probabilities: np.ndarray, speakers: np.ndarray
+        self, X: np.ndarray, probabilities: np.ndarray, speakers: np.ndarray, classes: Sequence[str]
     ) -> tuple[np.ndarray, str | None]:
-        """The adapted probabilities, or the given ones and the reason why.
-
-        `X` holds the raw features, NaN allowed. Speakers that are unknown are "".
-        """
-        needed = self.rows_per_class * probabilities.shape[1]
+        """The adapted probabilities, or the given ones and the reason. `X` may hold NaN."""
+        if self.shares is None:
+            return probabilities, NO_SHARES
+        shares, needed = self.shares_of(classes), self.rows_per_class * len(classes)
         if len(X) < needed:
             return probabilities, f"Not adapted where there are fewer than {needed} utterances."
-        if np.mean(probabilities.max(axis=1) > 1 - FAINTEST) > 0.5:
+        if np.isin(probabilities, (0, 1)).all():
             return probabilities, "Not adapted: that needs graded probabilities, as ridge gives."
-        known = probabilities.any(axis=0)
-        own = np.log(probabilities[:, known].astype(float) + FAINTEST)
-        own -= own.mean(axis=1, keepdims=True)
-        if (spread := own.std(axis=0).mean()) < 1e-6:
-            return probabilities, "Not adapted: the model scores all these utterances alike."
-        own = _standard(own)
-        voices = _Voices(speakers)
-        votes = np.bincount(probabilities[:, known].argmax(axis=1), minlength=known.sum()) / len(X)
-        shares = estimate_shares(voices.removed(own), votes)
-        scores = self._refined(
-            own, _standardised(X), voices, _hedged(shares.expected, shares, votes)
-        )
-        quota = _quota(shares, votes)
-        # Sharpened, the mean probabilities come close to the shares of the predictions.
-        scores += _biases(3 * scores, quota) / 3
+        possible = probabilities.any(axis=0)
+        present = possible & (shares > 0)
         adapted = np.zeros(probabilities.shape)
-        adapted[:, known] = softmax(scores * spread / SPREAD, axis=1)
+        if present.sum() == 1:
+            return adapted + present, None
+        scores = np.log(probabilities[:, present].astype(float) + _TINY)
+        if not present.any() or (spread := _spread(scores)) < 1e-6:
+            return probabilities, "Not adapted: the model scores all these utterances alike."
+        scores = _scaled(scores) + SPREAD / spread * scores.mean(axis=0)
+        offsets, certainty = _offsets(scores, shares[present] / shares[present].sum())
+        if not certainty and (present == possible).all():
+            return probabilities, "Not adapted: the predictions agree with the stated shares."
+        scores += certainty * offsets
+        if certainty and self.rounds:
+            scores = _self_trained(scores, X, certainty * SELF_TRAINING_WEIGHT, self.rounds)
+        adapted[:, present] = softmax(scores * spread / SPREAD, axis=1)
         return adapted, None
 
-    def _refined(
-        self, own: np.ndarray, Z: np.ndarray, voices: _Voices, shares: np.ndarray
-    ) -> np.ndarray:
-        # Chosen by their scores, so that the order of the rows does not matter.
-        teachers = np.argsort(own[:, 0])[:: -(-len(Z) // MOST_TEACHERS)]
-        scores = own
-        for _ in range(self.rounds):
-            members = softmax(scores + _biases(scores, shares), axis=1)
-            taught = _taught(voices.removed(Z, members), members.argmax(1), teachers, len(shares))
-            scores = _standard(
-                (1 - TAUGHT) * _standard(voices.removed(own, members)) + TAUGHT * _standard(taught)
-            )
-        return scores
+
+def _are_fractions(shares: object) -> bool:
+    if not isinstance(shares, Mapping):
+        return False
+    values = list(shares.values())
+    return all(isinstance(v, numbers.Real) and v >= 0 for v in values) and sum(values) <= 1.05
 
 
-class _Voices:
-    def __init__(self, speakers: np.ndarray) -> None:
-        _, self.codes, counts = np.unique(speakers, return_inverse=True, return_counts=True)
-        weights = (1 / (counts + SPEAKER_PRIOR_ROWS))[self.codes] * (np.asarray(speakers) != "")
-        rows = np.arange(len(self.codes))
-        self.means = scipy.sparse.csr_array((weights.astype(np.float32), (self.codes, rows)))
+def _spread(scores: np.ndarray) -> float:
+    """What all classes of a row have in common does not count."""
+    return float((scores - scores.mean(axis=1, keepdims=True)).std(axis=0).mean())
 
-    def removed(self, values: np.ndarray, members: np.ndarray | None = None) -> np.ndarray:
-        """Centred `values`, less what of each speaker's mean their rows' classes do not explain."""
-        offsets = self.means @ values
-        if members is not None:
-            classes = (members - members.mean(axis=0)).astype(values.dtype)
-            offsets -= self.means @ classes @ (np.linalg.pinv(classes, rtol=1e-4) @ values)
-        return values - offsets[self.codes]
+
+def _scaled(scores: np.ndarray) -> np.ndarray:
+    """With a mean of 0 in each row and each column, and a spread of `SPREAD`."""
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return (centred - centred.mean(axis=0)) * SPREAD / (_spread(scores) or 1)
+
+
+def _offsets(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, float]:
+    """What to add to each class's scores, and the part of it, from 0 to 1, that is not noise.
+
+    With the offsets and the shares as priors, each class's mean probability is its share
+    (Sinkhorn's iteration). The priors are then left out, which is best for UA recall.
+    """
+    offsets = np.zeros(len(shares))
+    for _ in range(50):
+        mean = softmax(scores + offsets + np.log(shares), axis=1).mean(axis=0)
+        offsets += np.log(shares / (mean + _TINY))
+    # James-Stein shrinkage. The variance of a log count of n rows is about 1 / n.
+    noise = TOLERANCE**2 + 3 * np.mean(1 / (len(scores) * shares))
+    return offsets, max(0.0, 1 - noise / (offsets.var() + _TINY))
+
+
+def _self_trained(scores: np.ndarray, X: np.ndarray, weight: float, rounds: int) -> np.ndarray:
+    """Blend the scores with those of a ridge on the other rows' pseudo-labels."""
+    Z, means, refined = _standardised(X), scores.mean(axis=0), scores
+    # Chosen by their scores, so that the order of the rows does not matter.
+    fitted_rows = np.argsort(scores[:, 0])[:: -(-len(Z) // MAX_FITTED_ROWS)]
+    for _ in range(rounds):
+        labels = softmax(3 * refined, axis=1)  # sharpened, but still soft near a boundary
+        learned = _leave_one_out_ridge(Z, labels - labels.mean(axis=0), fitted_rows)
+        refined = means + _scaled((1 - weight) * _scaled(scores) + weight * _scaled(learned))
+    return refined
 
 
 def _standardised(X: np.ndarray) -> np.ndarray:
@@ -121,57 +148,17 @@ def _standardised(X: np.ndarray) -> np.ndarray:
     return Z
 
 
-def _standard(scores: np.ndarray) -> np.ndarray:
-    return SPREAD * (scores - scores.mean(axis=0)) / (scores.std(axis=0).mean() or 1.0)
-
-
-def _taught(Z: np.ndarray, labels: np.ndarray, teachers: np.ndarray, classes: int) -> np.ndarray:
-    """Each row's scores from a class-balanced ridge on the teachers other than itself."""
-    targets = np.eye(classes)[labels[teachers]]
-    weights = 1 / (targets @ targets.sum(axis=0))
-    root = np.sqrt(weights / weights.mean())[:, None]
-    targets -= 1 / classes
-    rows = np.c_[Z[teachers], np.ones(len(teachers), Z.dtype)] * root.astype(Z.dtype)
-    residuals, unexplained = _ridge_residuals(rows, root * targets)
-    coefficients = rows.T @ residuals.astype(Z.dtype)
-    scores = (Z @ coefficients[:-1] + coefficients[-1]).astype(float)
-    # A row that taught itself would only confirm its own label.
-    scores[teachers] = targets - residuals / (root * unexplained[:, None])
-    return scores
-
-
-def _ridge_residuals(rows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With a penalty of 1, and 1 less each row's leverage. The shorter side is inverted."""
-    if rows.shape[1] >= len(rows):
+def _leave_one_out_ridge(Z: np.ndarray, targets: np.ndarray, fitted_rows: np.ndarray) -> np.ndarray:
+    """Each row's prediction by a ridge with a penalty of 1 on the other `fitted_rows`."""
+    rows, targets = Z[fitted_rows], targets[fitted_rows]
+    if rows.shape[1] >= len(rows):  # the shorter side is inverted
         inverse = scipy.linalg.inv(rows @ rows.T + np.eye(len(rows)), assume_a="pos")
-        return inverse @ targets, inverse.diagonal()
-    rows = rows.astype(float)
-    solved = rows @ scipy.linalg.inv(rows.T @ rows + np.eye(rows.shape[1]), assume_a="pos")
-    return targets - solved @ (rows.T @ targets), 1 - np.vecdot(solved, rows)
-
-
-def _hedged(wanted: np.ndarray, shares: Shares, votes: np.ndarray) -> np.ndarray:
-    """Back towards the model's votes where no hypothesis stands out."""
-    trust, even = np.interp([shares.certainty, shares.evenness], TRUSTED, (0, 1))
-    hedged = trust * wanted / wanted.sum() + (1 - trust) * votes
-    hedged = np.minimum(hedged, MOST_GROWTH * votes + even) + 1e-4
-    return hedged / hedged.sum()
-
-
-def _quota(shares: Shares, unadapted: np.ndarray) -> np.ndarray:
-    """The share of the predictions that each class is to get."""
-    # A class with most of the model's own votes may be the dominant one, whichever the shape names.
-    dominance = np.where(unadapted > 0.5, shares.dominance.sum(), shares.dominance)
-    floor = unadapted * np.minimum(dominance / PLAUSIBLE, 1)
-    quota = _hedged(shares.expected**SHARE_EXPONENT, shares, unadapted)
-    for _ in range(100):
-        quota = np.maximum(quota / quota.sum(), floor)
-    return quota / quota.sum()
-
-
-def _biases(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """What to add to each class's scores for its mean probability to be its share (Sinkhorn)."""
-    biases = np.zeros(len(shares))
-    for _ in range(60):
-        biases += np.log(shares / (softmax(scores + biases, axis=1).mean(axis=0) + FAINTEST))
-    return biases
+        residuals, leverages = inverse @ targets, 1 - inverse.diagonal()
+    else:
+        rows = rows.astype(float)
+        solved = rows @ scipy.linalg.inv(rows.T @ rows + np.eye(rows.shape[1]), assume_a="pos")
+        residuals, leverages = targets - solved @ (rows.T @ targets), np.vecdot(solved, rows)
+    predictions = (Z @ (rows.T @ residuals.astype(rows.dtype)).astype(Z.dtype)).astype(float)
+    # A row that was fitted on itself would only confirm its own pseudo-label.
+    predictions[fitted_rows] = targets - residuals / (1 - leverages[:, None])
+    return predictions

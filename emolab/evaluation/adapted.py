@@ -1,18 +1,24 @@
 """The learner whose outputs are adapted to the unlabelled rows that it is given together."""
 
 import dataclasses
+import inspect
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from emolab.blocks import Blocks
-from emolab.evaluation.adaptation import NOT_FOR_RATINGS, Unlabelled
+from emolab.evaluation.adaptation import Unlabelled
 from emolab.evaluation.dataset import Part
 from emolab.evaluation.fitted import Fitted, Learner
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.task import Task
 from emolab.speakers import identified
+
+NOT_FOR_RATINGS = (
+    "Ratings are not adapted: without labels, a corpus's shift cannot be told from a real "
+    "difference in its ratings."
+)
 
 
 @dataclass(frozen=True)
@@ -38,14 +44,18 @@ class Adapter:
         rows = rows.reindex(columns=["speaker", "corpus"], fill_value="")
         speakers = rows["speaker"].where(identified(rows["speaker"]), "").to_numpy(dtype=str)
         adapted, notes = outputs.copy(), []
+        wants_names = "classes" in inspect.signature(self.method.adapt).parameters
+        names = {"classes": task.classes} if wants_names else {}
         for own in rows.groupby("corpus").indices.values():
             given = outputs.iloc[own, 1:].to_numpy(dtype=float)
             probabilities, note = self.method.adapt(
-                np.asarray(X[own], np.float32), given, speakers[own]
+                np.asarray(X[own], np.float32), given, speakers[own], **names
             )
             if note:
                 notes.append(note)
             else:
                 adapted.iloc[own] = task.labelled(probabilities).to_numpy()
-        adapted.attrs["notes"] = notes
+                if shares := getattr(self.method, "shares", None):
+                    notes.append(f"Adapted with the stated shares of the classes: {shares}.")
+        adapted.attrs["notes"] = list(dict.fromkeys(notes))
         return adapted

@@ -7,6 +7,8 @@ import emolab
 from tests.project import QUICK
 from tests.tables import blobs, features_of
 
+EVEN = {"name": "unlabelled", "shares": "even"}
+
 
 def test_the_target_s_labels_change_no_adapted_prediction():
     X, y, speakers = blobs(480, 20, speakers=8, separation=0.8)
@@ -21,7 +23,7 @@ def test_the_target_s_labels_change_no_adapted_prediction():
 
     permuted = y.copy()
     permuted[new] = np.random.default_rng(0).permutation(y[new])
-    plain, adapted, blind = run(y, "none"), run(y, "unlabelled"), run(permuted, "unlabelled")
+    plain, adapted, blind = run(y, "none"), run(y, EVEN), run(permuted, EVEN)
     assert adapted.score > plain.score + 0.15
     assert adapted.predictions.drop(columns="label").equals(blind.predictions.drop(columns="label"))
 
@@ -30,7 +32,8 @@ def test_evaluating_testing_and_predicting_adapt_alike(project, demo):
     for name, sex in [("old", "female"), ("new", "male")]:
         rows = demo.table[demo.table["sex"] == sex][["file", "speaker", "label"]]
         rows.to_csv(f"{name}.csv", index=False)
-    common, adapting = f"{QUICK} classifier=ridge dataset=old.csv", "adaptation=unlabelled"
+    common = f"{QUICK} classifier=ridge dataset=old.csv"
+    adapting = "adaptation=unlabelled adaptation.shares={neutral:0.25}"
     project(f"{common} {adapting} protocol=cross_corpus protocol.test=new.csv")
     emolab.train(
         emolab.extract(emolab.load_corpus("old.csv"), "std.pitch"),
@@ -40,8 +43,9 @@ def test_evaluating_testing_and_predicting_adapt_alike(project, demo):
     project(f"test dataset=new.csv {adapting}")
     crossed, tested = project.scored()
     assert "adapted" in crossed.data.tags["caveat"] and "adapted" in tested.data.tags["caveat"]
+    assert "0.25" in tested.data.params["adaptation.shares.neutral"]
     model, new = emolab.load_model("model.emolab"), emolab.load_corpus("new.csv")
-    predicted = model.predict(new, adaptation="unlabelled").filter(like="p_")
+    predicted = model.predict(new, adaptation=EVEN).filter(like="p_")
     for run in (crossed, tested):
         np.testing.assert_allclose(project.table(run).filter(like="p_"), predicted, atol=1e-6)
     assert not np.allclose(predicted, model.predict(new).filter(like="p_"), atol=0.01)
