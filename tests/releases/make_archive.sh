@@ -17,6 +17,13 @@ emolab name=rated $features selector=none classifier=ridge 'dataset.targets=[aro
 emolab name=altered features=std.zcr selector=none classifier=ridge augmentation=mixed \
     'conditions=[telephone]' adaptation=unlabelled protocol=speaker_kfold protocol.folds=2
 
+ridge=(selector=none classifier=ridge)
+emolab extract features=std.zcr 'dataset.where={sex:female}' out=women.csv
+emolab extract features=std.zcr 'dataset.where={sex:male}' out=men.csv
+emolab name=table dataset=table dataset.path=women.csv "${ridge[@]}"
+emolab name=crossed 'dataset=[{name:table,path:women.csv},{name:table,path:men.csv}]' \
+    protocol=leave_corpus_out "${ridge[@]}"
+
 train() {
     emolab train "name=train/$1" "out=models/$1.emolab" $features "${@:2}"
     emolab predict "model=models/$1.emolab" input=cache/demo-1 "out=models/$1.csv"
@@ -30,6 +37,10 @@ train quantile classifier=ridge discretization=quantile selector=none
 train ratings classifier=svm selector.n_features=5 'dataset.targets=[arousal,valence]'
 features=features=std.energy
 train narrow classifier=ridge selector=none bandwidth=4000 group.std.absolute_level=false
+features=features=whisper
+train encoder "${ridge[@]}" group.whisper.model=openai/whisper-tiny group.whisper.last_layer=2 \
+    group.whisper.precision=float32
+emolab test name=tested model=models/ridge.emolab
 
 # One MLflow model is enough. Without its copy of the source, the installed emolab has to open it.
 for model in mlruns/models/*; do
