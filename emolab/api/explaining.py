@@ -41,8 +41,8 @@ STORED_TABLES = (
 MOST_CLIPS = 200
 NOT_ASKED = "it was not asked for."
 OF_A_TUNING = (
-    "each fold of a tuning has the set-up that its own search chose. Run the winner, and explain "
-    "that run."
+    "each fold of a nested search has the configuration that its own search chose. Run the "
+    "winner, and explain that run."
 )
 #: A refit on another machine may round a few near ties the other way.
 LEAST_UNCHANGED = 0.99
@@ -59,7 +59,8 @@ class Explanation(Findings):
         `importance_by_part`, that fall by class or target; and `effects`, how each feature moves
         each class's probability or each rating, the strongest first.
     gaps : DataFrame
-        The score of each group of utterances, and its `gap` to the others with `p_holm`.
+        The score of each group of utterances, and its `gap` to the others with `p_holm`, which
+        is NaN for a group that cannot be tested.
     calibration : DataFrame
         Bins of like outputs, with what was `predicted` and `observed` in each.
     errors : DataFrame

@@ -11,7 +11,7 @@ from emolab.api.testing import ModelTest
 from emolab.errors import UserError, unknown
 from emolab.evaluation.adapted import Adapted
 from emolab.evaluation.result import Evaluation
-from emolab.report.stored_run import StoredRun
+from emolab.report.stored_run import StoredRun, flag
 
 
 def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRun:
@@ -43,7 +43,9 @@ def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRu
             else evaluation.tables[Path(file).stem].reset_index()
         )
 
-    texts = {key: str(bool(value)).lower() for key, value in tags.items()}
+    texts = {key: flag(value) for key, value in tags.items()}
+    if "winners" in evaluation.tables:
+        texts["study"] = name
     return StoredRun(
         name,
         {"dataset": str(corpus_name or corpus.name), "protocol": protocol},

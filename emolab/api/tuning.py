@@ -62,6 +62,8 @@ class Tuning:
         For each of the winner's parameters, the share of the folds' searches that chose the same.
     space, outcome, searched : Space, Outcome, array
         The search space, the search that chose `winner`, and the rows that it saw.
+    fold_winners : list of dict
+        The configurations that `evaluation` used, one for each of the folds' searches.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Tuning:
     space: Space
     outcome: Outcome
     searched: np.ndarray
+    fold_winners: list[SetUp]
 
     def __repr__(self) -> str:
         return f"<Tuning: {self.evaluation!r}, untuned {self.baseline!r}>"
@@ -178,7 +181,9 @@ class TuningDesign:
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
             features, untuned = realise(space.set_up(space.starts[0]))
             baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
-        return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows)
+        used = evaluation.tables["winners"]["search"].unique()
+        winners = [space.set_up(tuned.outcomes[name].winner) for name in used]
+        return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows, winners)
 
     def _likely_groups(self) -> list[FeatureGroup]:
         ranges, likely = self.space.ranges, list(self.space.starts)

@@ -12,6 +12,7 @@ from emolab.errors import UserError
 from emolab.evaluation.predictions import item_names, task_of, with_numbers
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored, headline, without_each
+from emolab.evaluation.tasks.ratings import PREDICTED
 from emolab.evaluation.tasks.task import Task
 from emolab.evaluation.uncertainty import jackknife_error
 
@@ -55,10 +56,9 @@ def compare(
     >>> emolab.compare(runs)[["run", "baseline"]].to_dict("records")
     [{'run': 'ridge', 'baseline': 'gaussian'}]
     """
-    tables = {
-        name: by_item(run.predictions if isinstance(run, Evaluation) else run)
-        for name, run in runs.items()
-    }
+    if not isinstance(runs, Mapping) or not runs:
+        raise UserError("compare takes the runs by name, as in {'baseline': a, 'ours': b}.")
+    tables = {name: by_item(_predictions_of(name, run)) for name, run in runs.items()}
     first, *others = tables
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
@@ -73,6 +73,37 @@ def compare(
     table = pd.DataFrame(rows, columns=["run", "baseline", "target", *Difference._fields])
     table["p_holm"] = table.groupby("target")["p"].transform(lambda p: holm(p.to_numpy()))
     return table.drop(columns=["error"] if len(parts) > 1 else ["error", "target"])
+
+
+def _predictions_of(name: str, run: object) -> pd.DataFrame:
+    """A user's own table is checked for all that pairing and scoring need."""
+    if isinstance(run, Evaluation):
+        return run.predictions
+    if not isinstance(run, pd.DataFrame) or run.empty:
+        raise UserError(f"'{name}' must be an evaluation, or a table with a row per prediction.")
+    table = run.rename(columns=str)
+    targets = [column.removeprefix(PREDICTED) for column in table if column.startswith(PREDICTED)]
+    if "predicted" in table or not targets:
+        truths, outputs, targets = ["label"], ["predicted"], []
+    else:
+        truths, outputs = targets, [PREDICTED + target for target in targets]
+    needed = ["file", "speaker", *truths, *outputs]
+    if missing := [column for column in needed if column not in table]:
+        raise UserError(
+            f"'{name}' has no column {', '.join(missing)}. A table of predictions needs file and "
+            "speaker, with label and predicted, or with a rating X and predicted_X."
+        )
+    for column in outputs if targets else [*truths, *outputs]:
+        if (table[column].isna() | (table[column] == "")).any():
+            raise UserError(f"'{name}' has blank cells in the column {column}.")
+    text = {column: table[column].astype(str).fillna("") for column in ("file", "speaker")}
+    try:
+        return with_numbers(table.assign(**text))
+    except (TypeError, ValueError) as error:
+        raise UserError(
+            f"In '{name}', the times, ratings and p_<class> columns must be numbers, and label "
+            f"and predicted must be of one type: {error}"
+        ) from error
 
 
 def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -121,6 +152,11 @@ def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
         rng=0,
     )
     return float(result.pvalue)
+
+
+def smallest_p(speakers: int) -> float:
+    """The paired test's p if every speaker favours the same run."""
+    return max(2.0 ** (1 - speakers), 2 / (PERMUTATIONS + 1))
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ MOST_CODES = 12
 NAMING = ("speaker", "corpus", "fold")
 COLUMNS = [
     *("column", "group", "speakers", "utterances", "compared_on"),
-    *("score", "low", "high", "gap", "p", "p_holm"),
+    *("score", "low", "high", "gap", "p", "least_p"),
 ]
 
 
@@ -27,7 +27,8 @@ def gaps(run: Scored, columns: Sequence[str]) -> pd.DataFrame:
 
     Scores are on the classes or targets that all of the column's groups have. Where they share
     fewer than two, each group takes those that it shares with the other rows. `p` needs two
-    speakers on each side, and `p_holm` corrects it for all the tests of the table.
+    speakers on each side, and `p_holm` corrects it for all the tests of the table. `least_p_holm`
+    is the smallest value that so few speakers allow.
     """
     terms, rows = run.task.sums(run.predictions), []
     terms = terms * run.predictions.index.nunique() / len(terms)  # repeats add no utterances
@@ -37,13 +38,18 @@ def gaps(run: Scored, columns: Sequence[str]) -> pd.DataFrame:
         rows += [
             {"column": column, **row} for row in _rows(run, terms, grouped(run.predictions[column]))
         ]
-    table = pd.DataFrame(rows, columns=COLUMNS).astype({"p": float})
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"p": float, "least_p": float})
     # Two groups make one comparison, which stands on both rows.
     two = table.groupby("column")["group"].transform("size") == 2
     second = two & table["column"].duplicated()
-    tests = table["p"][~second].dropna()
-    corrected = pd.Series(holm(tests.to_numpy()), tests.index).reindex(table.index)
-    return table.assign(p_holm=corrected.mask(second, corrected.shift()))
+
+    def corrected(p: pd.Series) -> pd.Series:
+        tests = p[~second].dropna()
+        adjusted = pd.Series(holm(tests.to_numpy()), tests.index).reindex(table.index)
+        return adjusted.mask(second, adjusted.shift())
+
+    least = table.pop("least_p")
+    return table.assign(p_holm=corrected(table["p"]), least_p_holm=corrected(least))
 
 
 def grouped(values: pd.Series) -> pd.Categorical:
@@ -98,8 +104,8 @@ def _rows(run: Scored, terms: np.ndarray, groups: pd.Categorical) -> list[dict]:
             )
             t = abs(row["gap"]) / max(error, 1e-9)
             # Perfect against hopeless has no error, and is no rarer than the speakers' order.
-            rarest = 2 ** (1.0 - len(set(speakers[counts])))
-            row["p"] = max(2 * special.stdtr(min(voices) - 1, -t), rarest)
+            row["least_p"] = 2 ** (1.0 - len(set(speakers[counts])))
+            row["p"] = max(2 * special.stdtr(min(voices) - 1, -t), row["least_p"])
         rows.append(row)
     return rows
 

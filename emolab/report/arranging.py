@@ -11,7 +11,7 @@ import pandas as pd
 from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.evaluation.comparison import by_item, compare
-from emolab.report.stored_run import StoredRun
+from emolab.report.stored_run import SEARCHED, StoredRun
 
 #: The parameters that may differ along a row, because each corpus needs its own. Where runs of one
 #: corpus differ in them, they tell rows apart after all, and are tried in this order.
@@ -122,7 +122,7 @@ def rows_of(runs: Sequence[StoredRun], names: Sequence[str] = ()) -> Rows:
 
 
 def _set_up(run: StoredRun) -> Hashable:
-    if run.is_tuning:  # its parameters are those of the winner, which each corpus has its own of
+    if run.is_tuning:  # its parameters include the winner's, which differs by corpus
         return "tuned"
     free = ("seed", *OF_THE_CORPUS)
     return frozenset(item for item in run.params.items() if not item[0].startswith(free))
@@ -153,7 +153,7 @@ def _name(system: list[Entry], several_corpora: bool) -> str:
     if several_corpora and len(parts) > 1:
         parts = [part for part in parts if part != first.params["dataset"]]
     choices = [first.params.get(key, "") for key in ("features", "classifier")]
-    return "/".join(parts) or ("tuned" if first.is_tuning else "/".join(choices))
+    return "/".join(parts) or (SEARCHED if first.is_tuning else "/".join(choices))
 
 
 def check_comparable(rows: Mapping[str, Sequence[Entry]]) -> None:

@@ -17,7 +17,7 @@ from emolab.report.tables.scores import (
     with_spread,
     without_blank_caveats,
 )
-from emolab.report.verdicts import LEVEL, verdicts
+from emolab.report.verdicts import LEVEL, SIGNIFICANCE, verdicts
 
 METHOD = (
     "Intervals are 95% and resample speakers. p is a two-sided paired permutation test over "
@@ -206,17 +206,17 @@ class Comparison:
             "± is the standard deviation over repeats and seeds.": self.results["sd"].count(),
             "The mean weighs each corpus the same.": self.several_corpora,
             "Bold is the best of a column.": rivals,
-            f"* differs from {self.systems.names[0]}, with p (Holm) < {LEVEL}.": rivals,
+            f"* differs significantly from {self.systems.names[0]} ({SIGNIFICANCE}).": rivals,
         }
         method = METHOD.format(" for the same target" * (self.results["target"].nunique() > 1))
         return " ".join([*(text for text, holds in sentences.items() if holds), method])
 
     def verdicts(self) -> list[str]:
-        """Which differences hold, in words.
+        """Which differences are significant, in words.
 
         Returns
         -------
         list of str
-            A sentence or two for each pair of systems.
+            A summary of all tests, then a sentence or two for each pair of systems.
         """
         return verdicts(self.systems, self.kind)

@@ -16,11 +16,14 @@ from emolab.evaluation.tasks.task import Task
 CAVEATS = {
     ("synthetic", "true"): "synthetic audio",
     ("speaker_independent", "false"): "speaker-dependent",
+    ("speaker_independent", "unknown"): "speaker independence unknown",
     ("tuned_on_test", "true"): "tuned on these test items",
     ("trained_on_test", "true"): "trained on some of these test items",
     ("speaker_normalized", "true"): "speaker-normalised",
     ("adapted", "true"): "adapted to the test audio",
 }
+#: A tuning run's value for a choice that was searched. The winner's is under `winner.<choice>`.
+SEARCHED = "nested search"
 OWN_DATA = ("manifest", "table", "folder")
 PROTOCOLS = {
     "loso": "leave one speaker out",
@@ -82,7 +85,7 @@ class StoredRun:
     def protocol(self) -> str:
         """In words."""
         name = self.params["protocol"]
-        return PROTOCOLS.get(name, name) + ", around nested tuning" * self.is_tuning
+        return PROTOCOLS.get(name, name) + ", with a nested search" * self.is_tuning
 
     @property
     def caveats(self) -> str:
@@ -94,6 +97,11 @@ def corpus_name(params: Mapping[str, object]) -> str:
     path = str(params.get("dataset.path", "")) if params["dataset"] in OWN_DATA else ""
     paths = re.findall(r"'([^']+)'", path) if path.startswith("[") else [path]
     return "+".join(PureWindowsPath(own).stem for own in paths) or str(params["dataset"])
+
+
+def flag(value: object) -> str:
+    """A yes-or-no fact as the value of a tag. None means that it is not known."""
+    return "unknown" if value is None else str(bool(value)).lower()
 
 
 def caveats(tags: Mapping[str, str]) -> str:

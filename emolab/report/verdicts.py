@@ -1,59 +1,93 @@
-"""Which differences hold, in words."""
+"""Which differences are significant, in words."""
+
+import math
 
 import pandas as pd
 
+from emolab.evaluation.comparison import holm, smallest_p
 from emolab.evaluation.systems import MEAN, Systems
 from emolab.evaluation.tasks.task import Task
-from emolab.report.tables import p_value, span
+from emolab.report.tables import counted, p_value, span
 
 LEVEL = 0.05
+SIGNIFICANCE = f"Holm, {LEVEL:.0%}"
 
 
 def verdicts(systems: Systems, kind: type[Task]) -> list[str]:
-    """A sentence or two for each pair of systems."""
-    differences = systems.differences
+    """A summary of all tests, then a sentence or two for each pair of systems."""
+    if systems.differences.empty:
+        return []
+    differences = _with_limits(systems)
     pairs = differences.groupby(["system", "baseline", "target"], sort=False)
     sentences = [
-        _verdict(
-            kind, len(systems.corpora) > 1, system, base, f"For {target}, " if target else "", own
-        )
-        for (system, base, target), own in pairs
-        if not target or (own["p_holm"] < LEVEL).any()
+        _verdict(kind, len(systems.corpora) > 1, system, base, target, tests)
+        for (system, base, target), tests in pairs
+        if not target or (tests["p_holm"] < LEVEL).any()
     ]
     if (differences["p_holm"] >= LEVEL).any():
-        sentences.append("A difference that is not shown may still exist: see its interval.")
-    for corpus, table in systems.corpora.items():
-        tests, speakers = (differences["target"] == MEAN).sum(), table["speaker"].nunique()
-        if 1 < speakers < 30 and tests * 2.0 ** (1 - speakers) >= LEVEL:
-            sentences.append(
-                f"With the {speakers} speakers of {corpus}, no p can be under "
-                f"{2.0 ** (1 - speakers):.2g} even before correction, so large differences may "
-                "go unshown."
-            )
-    return sentences
+        sentences.append("A difference that is not significant may still exist: see its interval.")
+    return [_summary(differences), *sentences]
+
+
+def _with_limits(systems: Systems) -> pd.DataFrame:
+    """A test is not `reachable` if it would fail even with the smallest possible p in all tests."""
+    table = systems.differences
+    places = table[["target", "baseline", "corpus"]].itertuples(index=False, name=None)
+    speakers = pd.Series([systems.scored[place].units.max() + 1 for place in places])
+    best = speakers.map(smallest_p).groupby(table["target"]).transform(lambda p: holm(p.to_numpy()))
+    return table.assign(speakers=speakers, reachable=best < LEVEL)
+
+
+def _summary(differences: pd.DataFrame) -> str:
+    tests = differences[differences["target"] == MEAN]
+    found, limited = (tests["p_holm"] < LEVEL).sum(), tests[~tests["reachable"]]
+    if len(tests) == 1:
+        outcome = f"The difference is {'significant' if found else 'not significant'}"
+    else:
+        outcome = f"{found or 'None'} of the {len(tests)} differences "
+        outcome += f"{'are' if found > 1 else 'is'} significant"
+    outcome += (
+        " in the mean of the targets" * (len(tests) < len(differences))
+        + f" at the {LEVEL:.0%} level (paired permutation test, with Holm's correction)."
+    )
+    if limited.empty:
+        return outcome
+    speakers = limited["speakers"].max()
+    floor = smallest_p(speakers)
+    corpora = ", ".join(limited["corpus"].replace(MEAN, "their mean").unique())
+    where = f" on {corpora}" * (len(limited) < len(tests))
+    allowed = math.ceil(LEVEL / floor) - 1
+    remedy = f"Test at most {counted(allowed, 'difference')} at a time, or" if allowed else "It"
+    return (
+        f"With {speakers} speakers{' or fewer' * (limited['speakers'].nunique() > 1)} and "
+        f"{counted(len(tests), 'test')}, no difference{where} can be significant at the "
+        f"{LEVEL:.0%} level, however large: p cannot be under {floor:.2g} before Holm's "
+        f"correction. {remedy} {'add' if allowed else 'needs'} more speakers."
+    ) + f" {outcome}" * bool(where)
 
 
 def _verdict(
-    kind: type[Task],
-    several_corpora: bool,
-    system: str,
-    base: str,
-    opening: str,
-    pair: pd.DataFrame,
+    kind: type[Task], several_corpora: bool, system: str, base: str, target: str, pair: pd.DataFrame
 ) -> str:
-    findings: dict[str, list[str]] = {"better": [], "worse": [], "": []}
+    difference = f"{'the' if target else 'The'} difference between {system} and {base}"
+    claims = {
+        "better": f"{system} is significantly better than {base}",
+        "worse": f"{system} is significantly worse than {base}",
+        "not significant": f"{difference} is not significant",
+        "too few speakers": f"{difference} cannot reach significance",
+    }
+    findings: dict[str, list[str]] = {outcome: [] for outcome in claims}
     for row in pair.itertuples():
-        side = "" if row.p_holm >= LEVEL else "better" if row.difference > 0 else "worse"
         size = kind.shown(row.difference, signed=True)
-        if side or not several_corpora:
+        if row.p_holm < LEVEL:
+            outcome = "better" if row.difference > 0 else "worse"
+        else:
+            outcome = "not significant" if row.reachable else "too few speakers"
+        if row.p_holm < LEVEL or not several_corpora:
             interval = span(kind, row.low, row.high, signed=True)
             size += f"; 95% interval {interval}; corrected p {p_value(row.p_holm)}"
-        findings[side].append(f"{f'on {row.corpus}' if row.corpus else 'in the mean'} ({size})")
-    claims = {
-        "better": f"{system} is better than {base}",
-        "worse": f"{system} is worse than {base}",
-        "": f"{'no' if opening else 'No'} difference between {system} and {base} is shown",
-    }
+        findings[outcome].append(f"{f'on {row.corpus}' if row.corpus else 'in the mean'} ({size})")
+    opening = f"For {target}, " if target else ""
     return " ".join(
-        f"{opening}{claims[side]} {', '.join(at)}." for side, at in findings.items() if at
+        f"{opening}{claims[outcome]} {', '.join(at)}." for outcome, at in findings.items() if at
     )

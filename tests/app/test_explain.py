@@ -10,7 +10,9 @@ from tests.browser import page  # noqa: F401
 from tests.project import QUICK
 
 RELEASE = Path(__file__).parents[1] / "releases" / "0.1.0.tar.xz"
-RELIES = "folds with a fall"
+RELIES = "folds with a drop"
+CELLS_OUT_OF_VIEW = """[...document.querySelectorAll("td")]
+    .filter(cell => cell.getBoundingClientRect().right > innerWidth).map(cell => cell.innerText)"""
 
 
 def test_an_error_plays_and_both_pages_fit_a_phone(project, demo, page):  # noqa: F811
@@ -19,6 +21,10 @@ def test_an_error_plays_and_both_pages_fit_a_phone(project, demo, page):  # noqa
     project(f"-m {QUICK} dataset=m.csv classifier=ridge,naive_bayes jobs=1 name=both")
     before = [run.to_dictionary() for run in project.runs()], sorted(Path("mlruns").rglob("*"))
     run = project.scored()[0]
+    [sweep] = project.runs("tags.sweep != ''")
+    best = max(own.data.metrics["ua_recall"] for own in project.scored())
+    _, first, _, advice = sweep.data.tags["mlflow.note.content"].split("\n\n")
+    assert first.startswith("Rank 1") and f"{100 * best:.1f}" in first and "optimistic" in advice
     assert RELIES in project(f"explain {run.info.run_id} by=room clips=3 jobs=1 out=run.html")
     project("compare both out=both.html")
     assert before == (
@@ -30,6 +36,8 @@ def test_an_error_plays_and_both_pages_fit_a_phone(project, demo, page):  # noqa
     for name in ("both.html", "run.html"):
         page.goto(Path(name).absolute().as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator("td").count() > 20
+        assert not page.evaluate(CELLS_OUT_OF_VIEW)
         assert page.locator("b, img[src=x]").count() == 0
         text = page.inner_text("body")
         assert all(fact in text for fact in ("leave one speaker out", "120", "<img src=x>"))
@@ -110,3 +118,6 @@ def test_a_run_s_metrics_start_with_the_headline_and_count_selections_by_group(p
 def test_a_tuning_s_search_is_drawn_for_print(project):
     project(f"tune {QUICK} classifier=ridge protocol=speaker_kfold trials=2 jobs=1 name=tuned")
     assert "history, settings" in project("explain tuned out=search.pdf")
+    project("explain tuned")
+    text = Path("report.html").read_text()
+    assert "This is a nested search" in text and "features std.pitch, selector none" in text

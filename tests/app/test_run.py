@@ -39,7 +39,8 @@ def test_a_run_logs_all_that_it_takes_to_read_and_repeat_it(project):
         "selected/std.pitch",
         "ua_recall_by_sex/male",
     } <= metrics.keys()
-    assert len(project.client.get_metric_history(run.info.run_id, "ua_recall_by_fold")) == 6
+    assert len(project.table(run, "by_fold.csv")) == 6
+    assert "ua_recall_by_fold" not in run.data.metrics  # the UI would show the last fold's score
     assert project.table(run, "curve.csv")["features"].tolist() == [1, 2, 3, 4, 5, 6]
     assert project.table(run, "selected_features.csv")["folds"].sum() == 6 * 6
     assert project.table(run, "folds.csv")["fold"].equals(predictions["speaker"])

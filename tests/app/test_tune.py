@@ -27,8 +27,11 @@ TABLE = "dataset=table dataset.path=t.csv"
 
 
 def test_a_search_is_logged_and_its_winner_can_be_run(project):
-    project("tune trials=9 features=int+std.zcr jobs=2 out=winner.yaml")
+    output = project("tune trials=9 features=int+std.zcr jobs=2 out=winner.yaml")
     [parent] = project.scored()
+    assert parent.info.run_name.startswith("demo/nested_search/")
+    for words in ("a nested search", "Tuning gains", "untuned configuration", "is optimistic"):
+        assert words in output and words in parent.data.tags["mlflow.note.content"]
     children = project.runs(f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
     assert len(children) == len(finished_trials()) == 9
     assert parent.data.metrics["search_best_score"] == max(
@@ -53,7 +56,10 @@ def test_a_search_is_logged_and_its_winner_can_be_run(project):
         project.artifact(parent, name).exists() for name in ("history.png", "importance.png")
     )
     project("experiment=winner.yaml")
-    assert project.scored()[-1].data.params == parent.data.params
+    params = parent.data.params
+    assert (params["features"], params["classifier"]) == ("std.zcr+int", "nested search")
+    winner = {k: params.get(f"winner.{k}", v) for k, v in params.items() if "winner." not in k}
+    assert project.scored()[-1].data.params == winner
     assert project.scored()[-1].data.tags["tuned_on_test"] == "true"
 
 

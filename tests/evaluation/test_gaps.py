@@ -7,6 +7,7 @@ from emolab.evaluation.calibration import calibration, calibration_error
 from emolab.evaluation.gaps import gaps, grouped
 from emolab.evaluation.predictions import task_of
 from emolab.evaluation.scoring import Scored
+from emolab.report.subgroups import gap_verdicts
 
 
 def scored(labels, right, **columns):
@@ -70,3 +71,38 @@ def test_the_calibration_error_of_known_probabilities():
     )
     assert calibration_error(calibration(Scored(task_of(table), table))) == pytest.approx(0.1)
     assert calibration(Scored(task_of(table), table.assign(p_a=1.0, p_b=0.0))).empty
+
+
+def verdict(run, column):
+    [text] = gap_verdicts(run, gaps(run, [column]))
+    return text
+
+
+def test_groups_of_one_speaker_are_named_as_untested():
+    speaker, rows = np.repeat(range(10), 20), np.arange(200)
+    age = np.array([31, 31, 32, 32, 21, 25, 26, 30, 34, 35])[speaker]
+    right = np.where(age == 25, rows % 20 < 10, rows % 20 < 18)
+    text = verdict(scored(np.tile(["a", "b"], 100), right, speaker=speaker, age=age), "age")
+    assert "the weakest group is 25, with UA recall 50.0, which is 40.0 below" in text
+    assert "6 of 8 groups are untested (21, 25, 26, 30, 34, 35)" in text
+    assert "Among those tested (31, 32), no gap is significant" in text
+
+
+def test_too_few_speakers_for_any_significant_gap_are_said():
+    rows = np.arange(80)
+    run = scored(np.tile(["a", "b"], 40), rows < 40, speaker=rows // 20, sex=rows // 40)
+    assert "No gap can be significant" in verdict(run, "sex")
+
+
+def test_a_class_that_is_left_out_is_named_with_the_weakest_speaker_on_all_classes():
+    labels, speaker = np.array([*"aabbcc", *"aabb"]), [*"xxxxxx", *"yyyy"]
+    text = verdict(scored(labels, [1, 1, 1, 1, 0, 0, 1, 1, 1, 0], speaker=speaker), "speaker")
+    assert "the weakest group is y, with UA recall 75.0" in text
+    assert "leave out c" in text
+    assert "(as in by_speaker.csv), the weakest is x, with 66.7" in text
+
+
+def test_the_weakest_speaker_is_named_even_if_too_small_to_be_shown():
+    speaker = np.r_[np.repeat(range(60), 4), 60, 60]
+    text = verdict(scored(np.tile(["a", "b"], 121), speaker < 60, speaker=speaker), "speaker")
+    assert "of the 60 largest" in text and "the weakest is 60, with 0.0" in text

@@ -1,5 +1,6 @@
 """`explain` on made-up tables, where it is known what carries the label."""
 
+import dataclasses
 import io
 
 import numpy as np
@@ -14,6 +15,10 @@ import emolab
 from emolab.api.column_groups import column_groups
 from emolab.api.listening import with_audio
 from emolab.corpora.corpus import Corpus, prepare
+from emolab.evaluation.predictions import task_of
+from emolab.evaluation.scoring import Scored
+from emolab.report.figures.evaluation import scatter
+from emolab.report.pages.explanation import calibration_verdicts
 from emolab.report.tables.evaluation import readable_tables
 
 
@@ -157,5 +162,43 @@ def test_the_page_scores_each_class_and_says_what_groups_leave_out(tmp_path):
     assert explanation.figures()["groups"]["by_room"].axes[0].get_title() == "By room, on a, b"
     explanation.save(tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text()
-    assert "By class, in percent" in text and "By age, no gap can be tested" in text
+    assert "By class, in percent" in text and "No gap can be tested" in text
     assert readable_tables(run.task, run.tables).popitem()[1].columns[0] == "true \\ predicted"
+
+
+def test_a_direction_that_contradicts_the_medians_is_marked(tmp_path):
+    """The model subtracts `noise` from `mixed`, although `noise` is higher where the rating is."""
+    signal, noise = np.random.default_rng(0).normal(size=(2, 300))
+    values = pd.DataFrame({"mixed": 2 * signal + noise, "noise": noise + 0.5 * signal})
+    features = features_with(values, targets=["y"], y=signal, speaker=np.arange(300) % 3)
+    run = emolab.evaluate(features, selector="none", jobs=1)
+    emolab.explain(run, jobs=1).save(tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text()
+    assert "lower, contrary to the medians" in text and "higher, contrary" not in text
+    assert "to correct for others" in text
+
+
+def test_the_scatter_has_the_table_s_score_when_corpora_are_held_out():
+    rng, corpus = np.random.default_rng(0), np.repeat(["a", "b"], 50)
+    truth = rng.normal(size=100) + 3 * (corpus == "b")
+    table = pd.DataFrame({"y": truth, "predicted_y": truth + rng.normal(size=100)})
+    run = Scored(task_of(table), table.assign(corpus=corpus, fold=corpus))
+    assert run.score < run.task.scores(table)["ccc"] - 0.1
+    assert scatter(run).axes[0].get_title() == f"y: CCC {run.score:.3f}"
+
+
+def test_confidence_is_judged_against_accuracy():
+    run = emolab.evaluate(planted(MIXED), selector="none", classifier="ridge", jobs=1)
+    explanation = emolab.explain(run, importance=False, clips=0)
+
+    def verdict(confidence):
+        labels = np.where(np.arange(200) < 150, "a", "b")
+        table = pd.DataFrame(
+            {"label": labels, "predicted": "a", "p_a": confidence, "p_b": 1 - confidence}
+        )
+        changed = dataclasses.replace(explanation, scored=Scored(task_of(table), table))
+        return calibration_verdicts(changed)[0]
+
+    assert "is overconfident" in verdict(0.95)
+    assert "is underconfident" in verdict(0.55)
+    assert "neither" in verdict(0.77)

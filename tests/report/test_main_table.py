@@ -12,9 +12,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from emolab import UserError
 from emolab.api.comparing import MainTable
-from emolab.evaluation.comparison import holm
+from emolab.evaluation.comparison import compare, holm
 from emolab.report.arranging import rows_of
-from emolab.report.stored_run import StoredRun
+from emolab.report.stored_run import StoredRun, flag
 
 AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~ λΩπχ² ≥≈ F₀"]
 
@@ -79,8 +79,65 @@ def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
     differences = table.systems.differences
     assert differences["p"][0] == 2 / 2**10  # all ten speakers gain
     assert differences["p_holm"].tolist() == holm(differences["p"].to_numpy()).tolist()
-    assert table.verdicts()[0].startswith("good is better than poor on a (")
-    assert "No difference between good and poor is shown on b" in table.verdicts()[0]
+    summary, pair, _ = table.verdicts()
+    assert summary.startswith("2 of the 3 differences are significant at the 5% level")
+    assert pair.startswith("good is significantly better than poor on a (")
+    assert "The difference between good and poor is not significant on b" in pair
+
+
+@pytest.mark.parametrize(("systems", "limited"), [(7, False), (8, True)])
+def test_too_many_tests_for_the_speakers_are_said_first(tmp_path, systems, limited):
+    """With ten speakers, the smallest p is 2/1024: 21 tests can reach 0.05, and 28 cannot."""
+    runs = [run("a", f"c{n}", predictions("a", 0.5 if n else 1.0, n)) for n in range(systems)]
+    table = MainTable(rows_of(runs), all_pairs=True)
+    table.save(tmp_path / "t.md")
+    opening, first_pair, *_ = table.verdicts()
+    assert (tmp_path / "t.md").read_text().startswith(opening)
+    assert opening.startswith("With 10 speakers and 28 tests, no difference can be") == limited
+    assert ("at most 25 differences" in opening) == limited
+    assert ("cannot reach significance" if limited else "significantly worse") in first_pair
+
+
+def test_only_the_corpus_with_few_speakers_is_said_to_be_limited():
+    def few(table):
+        return table.assign(speaker=(np.arange(len(table)) % 3).astype(str))
+
+    runs = [
+        run(corpus, name, shaped(predictions(corpus, accuracy)))
+        for name, accuracy in (("poor", 0.5), ("good", 1.0))
+        for corpus, shaped in (("a", few), ("b", pd.DataFrame))
+    ]
+    opening = MainTable(rows_of(runs)).verdicts()[0]
+    assert opening.startswith("With 3 speakers and 3 tests, no difference on a can be significant")
+    assert "2 of the 3 differences are significant" in opening
+
+
+@pytest.mark.parametrize(
+    ("rated", "change", "message"),
+    [
+        *[
+            (False, lambda t, name=name: t.drop(columns=name), f"no column {name}")
+            for name in ("label", "predicted", "speaker", "file")
+        ],
+        (True, lambda t: t.drop(columns="valence"), "no column valence"),
+        (True, lambda t: t.assign(arousal="high"), "must be numbers"),
+        (False, lambda t: t.assign(predicted=t["predicted"][1:]), "blank cells"),
+        (False, lambda t: t.assign(predicted=1), "of one type"),
+        (False, lambda t: t[:0], "a row per prediction"),
+        (False, lambda t: "predictions.csv", "a row per prediction"),
+    ],
+)
+def test_a_faulty_table_of_predictions_is_named(rated, change, message):
+    table = predictions("a", 0.7, rated=rated)
+    with pytest.raises(UserError, match=f"'mine'.*{message}"):
+        compare({"base": table, "mine": change(table)})
+
+
+def test_unknown_speaker_independence_is_a_caveat(tmp_path):
+    a = predictions("a", 0.7)
+    runs = [run("a", "svm", a), run("a", "ridge", a, tags={"speaker_independent": flag(None)})]
+    MainTable(rows_of(runs, ["A", "B"])).save(tmp_path / "t.html")
+    assert "Caveat for B: speaker independence unknown." in (tmp_path / "t.html").read_text()
 
 
 def test_a_run_of_several_corpora_with_repeats_gives_the_table_of_separate_runs():
@@ -194,7 +251,7 @@ def test_rival_tunings_share_a_row_only_by_name():
         own = run(corpus, "svm", predictions(corpus, 0.7), tags={"study": corpus + name})
         return dataclasses.replace(own, name=name)
 
-    assert list(rows_of([tuning("a", "x"), tuning("b", "y")])) == ["tuned"]
+    assert list(rows_of([tuning("a", "x"), tuning("b", "y")])) == ["nested search"]
     rows = rows_of([tuning("a", "x"), tuning("a", "y"), tuning("b", "y"), tuning("b", "x")])
     assert {name: [entry.run.name for entry in own] for name, own in rows.items()} == {
         "x": ["x", "x"],

@@ -20,12 +20,15 @@ def main(arguments: Arguments) -> None:
     if sum(map(len, rows.values())) < 2:
         raise UserError("compare needs two different runs or more, or a sweep: by name or id.")
     table = MainTable(rows, config["all_pairs"])
+    verdicts = table.verdicts()
+    for summary in verdicts[:1]:
+        terminal.say(summary, "bold")
     for title, scores in table.score_tables().items():
         terminal.show(scores, title * table.several_corpora)
     for further in (table.differences(), table.corpora()):
         if len(further):
             terminal.show(further)
-    for line in (*table.verdicts(), table.legend):
+    for line in (*verdicts[1:], table.legend):
         terminal.say(line)
     if out:
         table.save(out, overwrite=True)

@@ -16,9 +16,10 @@ from emolab.app.tracking.lookup import artifact, named, stored
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.report import terminal
-from emolab.report.pages.explanation import gap_verdicts
+from emolab.report.pages.explanation import calibration_verdicts
 from emolab.report.pages.importance import group_table, verdict
 from emolab.report.stored_run import StoredRun
+from emolab.report.subgroups import gap_verdicts
 from emolab.report.summary import headline
 
 
@@ -91,5 +92,6 @@ def _show(explanation: Explanation) -> None:
     else:
         terminal.show(group_table(task, explanation.tables["group_importance"]))
         terminal.say(verdict(task, explanation.tables["group_importance"]))
-    for line in gap_verdicts(task, explanation.gaps):
+    gaps = gap_verdicts(explanation.scored, explanation.gaps)
+    for line in (*gaps, *calibration_verdicts(explanation)):
         terminal.say(line)

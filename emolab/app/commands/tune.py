@@ -26,9 +26,12 @@ from emolab.atomic import replacing
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
+from emolab.evaluation.comparison import smallest_p
 from emolab.report import figures, terminal
+from emolab.report.stored_run import SEARCHED
 from emolab.report.summary import show_evaluation
-from emolab.report.tables import span
+from emolab.report.tables import counted, p_value, span
+from emolab.report.verdicts import LEVEL
 from emolab.tuning.history import importances
 from emolab.tuning.plan import Search
 
@@ -57,9 +60,8 @@ def main(arguments: Arguments) -> None:
     out = out or output_path(f"results/{shelf.name()}.yaml", config, "experiment")
     announcer = _Announcer(design)
     # One parent per start, since a run's parameters cannot change and the winner may.
-    with store.run(
-        str(config["name"] or shelf.name()), Record(tags={"study": shelf.name()})
-    ) as run:
+    name = str(config["name"] or f"{corpus.name}/nested_search/{exact}")
+    with store.run(name, Record(tags={"study": shelf.name()})) as run:
         tuning = design.run(
             features,
             workers_of(config),
@@ -71,17 +73,18 @@ def main(arguments: Arguments) -> None:
         with replacing(out) as stream:
             marks = marks_of(features, tuning.searched)
             stream.write(as_experiment(winner | {"tuned_on": marks}).encode())
-        name, record = opening(winner | {"tuned_on": marks}, corpus)
-        if config["holdout"] and tuning.evaluation.results[0].fold.name == "holdout":
-            record.params["protocol"] = f"holdout of {record.params['protocol']}"
+        record = _opening(config | {"tuned_on": marks}, corpus, tuning)
+        spelled, _ = opening(winner | {"name": None}, corpus)
+        summary = _summary(tuning, spelled, config["trials"])
+        title = f"{name} ({SEARCHED})" if config["name"] else name
         store.log(run, record)
-        store.log(run, of_evaluation(name, winner, tuning.evaluation))
+        store.log(run, of_evaluation(title, winner, tuning.evaluation, record.tags, summary))
         store.log(run, _of_tuning(tuning))
         _log_trials(store, run, shelf.name(), config, corpus, tuning)
-    show_evaluation("Tuned without each test speaker", tuning.evaluation)
-    _show(tuning, config["trials"])
-    spelled, _ = opening(winner | {"name": None}, corpus)
-    terminal.say(f"The winner is {spelled}. Run or train it with experiment={out}")
+    show_evaluation(title, tuning.evaluation)
+    for sentence in summary:
+        terminal.say(sentence)
+    terminal.say(f"Run or train the winner with experiment={out}")
     terminal.say(f"Logged as run {run}. {store.how_to_open}")
 
 
@@ -107,25 +110,68 @@ def _brief(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def _show(tuning: Tuning, wanted: int) -> None:
-    task, gain, trials = tuning.evaluation.task, tuning.gain, tuning.trials
+def _opening(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
+    """The score is that of the search, so its parameters must not be taken for the winner's."""
+    record, *used = (
+        opening(canonical_config(config | choices), corpus)[1]
+        for choices in (tuning.winner, *tuning.fold_winners)
+    )
+    trials = (tuning.space.set_up(trial.params) for trial in tuning.outcome.trials)
+    tried = [opening(canonical_config(config | choices), corpus)[1] for choices in trials]
+    for key, value in list(record.params.items()):
+        if any(other.params.get(key) != value for other in (*used, *tried)):
+            record.params |= {key: SEARCHED, f"winner.{key}": value}
+    record.tags["speaker_normalized"] = any(fold.tags["speaker_normalized"] for fold in used)
+    if config["holdout"] and tuning.evaluation.results[0].fold.name == "holdout":
+        record.params["protocol"] = f"holdout of {record.params['protocol']}"
+    return record
+
+
+def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
+    """For the terminal, and for the run's description."""
+    task, gain, trials = tuning.evaluation.task, tuning.gain, len(tuning.trials)
     baseline = ", ".join(f"{key}={value}" for key, value in tuning.space.starts[0].items())
-    terminal.say(
+    verdict = "is significant" if gain.p < LEVEL else "is not significant"
+    if smallest_p(tuning.evaluation.units.max() + 1) >= LEVEL:
+        verdict = "cannot be significant, with so few speakers,"
+    sentences = [
+        "This is the score of a nested search, not of one configuration: each fold used the "
+        "winner of a search that never saw its test rows.",
         f"Untuned ({baseline or 'as given'}): {task.shown(tuning.baseline.score)}. Tuning gains "
         f"{task.shown(gain.difference, signed=True)} "
-        f"({span(task, gain.low, gain.high, signed=True)}, p = {gain.p:.3f})."
-    )
-    if len(trials) < wanted:
-        terminal.remark([f"The space has no untried setting left after {len(trials)} trials."])
-    terminal.say(
-        f"The best search score, {task.shown(_best(tuning))}, is the highest of many, and so too "
-        "high. A trial wins only if it leads the untuned set-up by more than its standard error."
-    )
-    searches = tuning.evaluation.tables["winners"]["search"].nunique()
+        f"(95% interval {span(task, gain.low, gain.high, signed=True)}; p {p_value(gain.p)}), "
+        f"which {verdict} at the {LEVEL:.0%} level.",
+        f"The winner of the final search is {winner}. {_why_it_won(tuning)}",
+        f"The best search score, {task.shown(_best(tuning))}, is the highest of "
+        f"{counted(trials, 'trial')}, and so is optimistic. Report the nested score.",
+    ]
+    if trials < wanted:
+        sentences.append(f"The space has no untried setting left after {trials} trials.")
+    searches = len(tuning.fold_winners)
     if searches > 1 and len(tuning.stability):
         shares = tuning.stability.items()
-        agreed = ", ".join(f"{key} {round(share * searches)}" for key, share in shares)
-        terminal.say(f"Of the {searches} searches, so many chose as the winner does: {agreed}.")
+        agreed = ", ".join(f"{key} in {round(share * searches)}" for key, share in shares)
+        sentences.append(f"The folds' {searches} searches agree with the winner on {agreed}.")
+    return sentences
+
+
+def _why_it_won(tuning: Tuning) -> str:
+    scores = tuning.trials.query("not pruned")["search_score"]
+    best, untuned = tuning.outcome.trials[scores.idxmax()].params, tuning.space.starts[0]
+    trial = f"trial {scores.idxmax()}"
+    if best == untuned:
+        return "It is the untuned configuration: no trial scored higher."
+    if best != tuning.outcome.winner:
+        return (
+            f"It is the untuned configuration: the best, {trial}, does not lead it by more than "
+            "the standard error of their difference."
+        )
+    if all(other.params != untuned for other in tuning.outcome.trials):
+        return f"It is the best, {trial}."
+    return (
+        f"It is the best, {trial}, which leads the untuned configuration by more than the "
+        "standard error of their difference."
+    )
 
 
 def _best(tuning: Tuning) -> float:

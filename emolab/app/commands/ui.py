@@ -3,13 +3,13 @@
 import errno
 import os
 import socket
+import subprocess
 import sys
 
 from mlflow.server import constants
 
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
-from emolab.app.tracking.logbook import HEADLINES
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.report import terminal
@@ -17,18 +17,18 @@ from emolab.report import terminal
 HOST, APP = "127.0.0.1", "emolab.app.tracking.ui_app:app"
 
 
-def main(arguments: Arguments) -> None:
+def main(arguments: Arguments) -> int:
     port, store = single(arguments)["port"], Store.existing()
     store.offer_views()
     if store.uri.startswith("http"):
         terminal.say(store.how_to_open)
-        return
+        return 0
     try:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError) as error:
         reason = "is in use" if getattr(error, "errno", 0) == errno.EADDRINUSE else "is not allowed"
         raise UserError(f"Port {port} {reason}. Choose another, with port=NUMBER.") from error
-    terminal.say(f"Open http://{HOST}:{port}/scores/{store.experiment_id}/{_headline(store)}")
+    terminal.say(f"Open http://{HOST}:{port}/scores/{store.experiment_id}")
     # What `mlflow ui` hands to its server.
     environment = os.environ | {
         constants.BACKEND_STORE_URI_ENV_VAR: store.uri,
@@ -40,10 +40,5 @@ def main(arguments: Arguments) -> None:
     }
     options = ["--host", HOST, "--port", str(port), "--log-level", "warning"]
     command = [sys.executable, "-Wignore", "-m", "uvicorn", *options, APP]
-    os.execve(sys.executable, command, environment)
-
-
-def _headline(store: Store) -> str:
-    """That of the latest scored run."""
-    runs = store.client.search_runs([store.experiment_id], max_results=50)
-    return next((key for run in runs for key in HEADLINES if key in run.data.metrics), HEADLINES[0])
+    # Ctrl-C and SIGTERM raise KeyboardInterrupt here, and `run` then ends the server.
+    return subprocess.run(command, env=environment, check=False).returncode

@@ -5,20 +5,39 @@ from pathlib import Path
 from emolab import catalog
 from emolab.app.config.composition import Config
 from emolab.app.outputs import objection, output_path
-from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.logbook import DESCRIPTION, Record
 from emolab.app.tracking.naming import safe_key
 from emolab.atomic import replacing
 from emolab.digest import digest
 from emolab.report import terminal
 from emolab.report.figures import pdf, png
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables.scores import ranking
+from emolab.report.tables import markdown_text
+from emolab.report.tables.scores import ranking, short
+
+#: MLflow limits the length of a description.
+DESCRIBED_RUNS = 10
 
 
 def report_ranking(runs: list[StoredRun]) -> Record:
     table = ranking(runs)
-    terminal.show(table, f"Ranked by {runs[0].kind.title}, within each set of test items")
-    return Record(files={"ranking.csv": table})
+    title = f"Ranked by {runs[0].kind.title}, within each set of test items"
+    advice = (
+        "The best run was picked on the test data, so its score is optimistic. Use `compare` to "
+        "test the differences, and `tune` for a score to report."
+    )
+    terminal.show(table, title)
+    terminal.say(advice)
+    best = table.sort_values("rank", kind="stable")[:DESCRIBED_RUNS].sort_index()
+    # The UI draws a Markdown table without any space between its columns.
+    lines = [
+        f"Rank {row['rank']}: {markdown_text(row['run'])}, **{row[short(runs[0].kind)]}** "
+        f"(95% interval {row['95% interval']})" + f"; {row.get('caveat')}" * bool(row.get("caveat"))
+        for row in best.to_dict("records")
+    ]
+    lines += [f"ranking.csv has all {len(table)} runs."] * (len(best) < len(table))
+    description = "\n\n".join([f"**{title}.**", *lines, advice])
+    return Record(tags={DESCRIPTION: description}, files={"ranking.csv": table})
 
 
 def report_study(config: Config, runs: list[StoredRun]) -> Record:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: A run is scored if it has one of these metrics: that of classes, or that of ratings.
 HEADLINES = ("ua_recall", "ccc")
+#: The tag that the UI shows as the description of a run or an experiment, in Markdown.
+DESCRIPTION = "mlflow.note.content"
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """What a run logs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import cast
 
@@ -11,7 +11,7 @@ from emolab.app.config.composition import Config
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import notes_of
 from emolab.app.tracking import naming
-from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.logbook import DESCRIPTION, Record
 from emolab.app.tracking.sameness import took_part
 from emolab.corpora.corpus import Corpus
 from emolab.digest import digest
@@ -20,8 +20,9 @@ from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
 from emolab.report.figures import png
 from emolab.report.figures.evaluation import figures_of
-from emolab.report.stored_run import caveats, corpus_name
+from emolab.report.stored_run import caveats, corpus_name, flag
 from emolab.report.summary import headline, what_was_tested
+from emolab.report.tables import markdown_text
 from emolab.versions import versions
 
 TUNED_ON_TEST = (
@@ -82,8 +83,13 @@ def of_data(features: Features, opened: Record, notes: list[str]) -> Record:
 
 
 def of_evaluation(
-    name: str, config: Config, evaluation: Evaluation, tags: Mapping[str, object] = {}
+    name: str,
+    config: Config,
+    evaluation: Evaluation,
+    tags: Mapping[str, object] = {},
+    remarks: Sequence[str] = (),
 ) -> Record:
+    """`remarks` are further sentences for the run's description."""
     features, predictions = cast(Features, evaluation.data), evaluation.predictions
     tuned = [TUNED_ON_TEST] if took_part(config["tuned_on"], features, predictions.index) else []
     terminal.remark(tuned)
@@ -92,7 +98,7 @@ def of_evaluation(
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
-        "speaker_independent": evaluation.speaker_independent,
+        "speaker_independent": flag(evaluation.speaker_independent),
         "interval_resamples": resampling_unit(predictions),
         "test_items": digest(features.fingerprint, predictions.index.unique().to_numpy()),
         **({"tuned_on_test": True} if tuned else {}),
@@ -100,7 +106,7 @@ def of_evaluation(
     }
     known = opened.tags | record.tags
     record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
-    record.tags["mlflow.note.content"] = _description(evaluation, caveat)
+    record.tags[DESCRIPTION] = _description(evaluation, caveat, remarks)
     record.metrics = _metrics(evaluation)
     tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
     record.files |= {
@@ -126,7 +132,6 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
     for (table, column), metric in BY_ROW.items():
         if column.format(primary) in tables.get(table, ()):
             metrics |= _keyed(metric.format(primary), tables[table][column.format(primary)])
-    metrics[f"{primary}_by_fold"] = dict(enumerate(tables["by_fold"][primary], 1))
     for table in BY_STEP.keys() & tables.keys():
         metrics[BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
     if f"optimistic_{primary}" in tables.get("curve", ()):
@@ -164,7 +169,7 @@ def _errors(evaluation: Evaluation) -> pd.DataFrame:
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
-def _description(evaluation: Evaluation, caveat: str) -> str:
-    """Markdown, and so without the user's own words."""
+def _description(evaluation: Evaluation, caveat: str, remarks: Sequence[str]) -> str:
     lines = [f"**{headline(evaluation)}**", f"{what_was_tested(evaluation)}."]
-    return "\n\n".join([*lines, *([f"**Caveat: {caveat}.**"] if caveat else [])])
+    lines += [f"**Caveat: {caveat}.**"] if caveat else []
+    return "\n\n".join([*lines, *map(markdown_text, remarks)])

@@ -4,31 +4,59 @@ By default the UI shows none of them. It keeps saved views as tags of the experi
 """
 
 import json
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from emolab.app.tracking.logbook import HEADLINES
+from mlflow.entities import Run
+
+from emolab.app.tracking.logbook import DESCRIPTION, HEADLINES
 from emolab.catalog import CHOICES
+from emolab.report.stored_run import SEARCHED
 
-KIND, DESCRIPTION = "mlflow.experimentKind", "mlflow.note.content"
-_VIEW_NAMES = ("scores", "ratings")  # ranked by each of the headlines
+KIND = "mlflow.experimentKind"
+_VIEW_NAMES = ("scores", "ratings")  # sorted by each of the primary metrics
+_DATASET = "attributes.`Dataset`"
+_CHOICES = (_DATASET, *(f"params.`{name}`" for name in ("features", *CHOICES[1:])))
+_MOST_SETTINGS = 6
+_ADVICE = "With plain `mlflow ui`, press **Override saved view** to keep the view."
 
 
-def view_state(headline: str) -> dict[str, Any]:
-    """The UI leaves out the columns that no run has."""
-    # A score means little without these two, so they come before the edge of a small screen.
-    widths = {f"metrics.`{headline}`": 110, "tags.`caveat`": 190, "attributes.`Dataset`": 180}
-    for name in sorted(HEADLINES, key=lambda name: name != headline):
-        widths[f"metrics.`{name}`"] = 110
-        widths |= {f"metrics.`{name}_{end}`": 125 for end in ("low", "high")}
-    widths |= {f"params.`{name}`": 115 for name in ("features", *CHOICES)}
+def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
+    """Sorted by the metric that most runs have, with what differs between the runs next to it."""
+    scored = [run for run in runs if run.data.metrics.keys() & HEADLINES]
+    metric = max(HEADLINES, key=lambda key: sum(key in run.data.metrics for run in scored))
+    values: dict[str, Counter[str]] = defaultdict(Counter)
+    for run in scored:
+        values[_DATASET].update(used.dataset.name for used in run.inputs.dataset_inputs)
+        for key, value in run.data.params.items():
+            if value != SEARCHED and key != "dataset" and not key.startswith("winner."):
+                values[f"params.`{key}`"][value] += 1
+    # Room is short, so the choices in which the most runs differ come first.
+    differing = sorted(
+        (column for column, counts in values.items() if len(counts) > 1),
+        key=lambda column: max(values[column].values()) - values[column].total(),
+    )
+    choices = [column for column in differing if column in _CHOICES]
+    settings = [column for column in differing if column not in _CHOICES]
+    return view_state(metric, [*choices, *settings[:_MOST_SETTINGS]])
+
+
+def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
+    """The scores, their caveat and the columns `first`. The UI leaves out those that no run has."""
+    metrics = sorted(HEADLINES, key=lambda name: name != metric)
+    widths = {f"metrics.`{name}`": 105 if name == HEADLINES[0] else 80 for name in metrics}
+    widths |= {"tags.`caveat`": 130} | dict.fromkeys(first, 115)
+    widths |= {f"metrics.`{name}_{end}`": 125 for name in metrics for end in ("low", "high")}
+    widths |= dict.fromkeys(_CHOICES, 115)
     name_column = "attributes.`Run Name`"
+    # The UI cannot hide `Created`, so it is only as wide as the icon of the run's status.
     return {
-        "orderByKey": f"metrics.`{headline}`",
+        "orderByKey": f"metrics.`{metric}`",
         "orderByAsc": False,
         "selectedColumns": list(widths),
         "columnOrder": [name_column, *widths],
-        "columnWidths": {name_column: 280, **widths},
+        "columnWidths": {name_column: 240, "runDateAndNestInfo": 45, **widths},
     }
 
 
@@ -45,10 +73,16 @@ def lacking_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
         wanted[f"mlflow.sharedViewState.{name}"] = json.dumps(view)
         address = f"{table_address(experiment_id)}&viewStateShareKey={name}"
         links.append(f"[{name.title()}, best first]({address})")
-    wanted[DESCRIPTION] = " · ".join(links)
-    return {key: value for key, value in wanted.items() if _is_unset(tags.get(key, ""))}
+    only_links = " · ".join(links)  # the description of earlier releases
+    wanted[DESCRIPTION] = f"{only_links} · {_ADVICE}"
+    return {
+        key: value
+        for key, value in wanted.items()
+        if (found := tags.get(key, "")) != value and (found == only_links or _is_unset(found))
+    }
 
 
 def _is_unset(value: str) -> bool:
-    """Or only guessed by the UI, or a view as 0.1.0 wrote it, which the UI does not list."""
-    return not value or "inferred" in value.split("_") or value.startswith('{"orderByKey"')
+    """Or only guessed by the UI, or a view that emolab wrote: the UI's JSON has no spaces."""
+    ours = ('{"orderByKey"', *(f'{{"name": "{n.title()}", "createdAt": 0,' for n in _VIEW_NAMES))
+    return not value or "inferred" in value.split("_") or value.startswith(ours)

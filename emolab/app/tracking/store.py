@@ -132,12 +132,7 @@ class Store(Logbook):
         """The experiment's runs, newest first. `tags` hold ids and digests, never user text."""
         query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in (tags or {}).items())
         with self._connected() as client:
-            page = client.search_runs([self.experiment_id], query)
-            runs = list(page)
-            while page.token:
-                page = client.search_runs([self.experiment_id], query, page_token=page.token)
-                runs += page
-        return runs
+            return all_runs(client, self.experiment_id, query)
 
     @contextmanager
     def closing_children(self, parent: str) -> Iterator[None]:
@@ -160,6 +155,15 @@ class Store(Logbook):
             self.client.set_tag(run.info.run_id, PARENT, parent)
         if earlier.info.status == "RUNNING":
             self.end(earlier.info.run_id, "KILLED")
+
+
+def all_runs(client: MlflowClient, experiment_id: str, query: str = "") -> list[Run]:
+    page = client.search_runs([experiment_id], query)
+    runs = list(page)
+    while page.token:
+        page = client.search_runs([experiment_id], query, page_token=page.token)
+        runs += page
+    return runs
 
 
 def _is_active(experiment: Experiment | None) -> bool:

@@ -7,14 +7,16 @@ storage, which a page of the same address has to write.
 import importlib
 import json
 import logging
+import os
 import sys
 
-from fastapi import HTTPException
 from fastapi.responses import HTMLResponse
+from mlflow import MlflowClient
+from mlflow.server.constants import BACKEND_STORE_URI_ENV_VAR
 from mlflow.server.fastapi_app import app
 
-from emolab.app.tracking.logbook import HEADLINES
-from emolab.app.tracking.saved_view import table_address, view_state
+from emolab.app.tracking.saved_view import table_address, view_of_runs
+from emolab.app.tracking.store import all_runs
 
 # MLflow's request threads import its log-in module, which fails without an extra. While one of them
 # tries, another finds half a module and its request fails. So this is settled before the first.
@@ -43,13 +45,13 @@ location.replace(table);
 </script>"""
 
 
-@app.get("/scores/{experiment}/{headline}", response_class=HTMLResponse)
-def scores(experiment: int, headline: str) -> str:
-    """The columns that the user has added are kept."""
-    if headline not in HEADLINES:
-        raise HTTPException(404)
+@app.get("/scores/{experiment}", response_class=HTMLResponse)
+def scores(experiment: int) -> str:
+    """The view suits the runs of this moment. The columns that the user has added are kept."""
+    runs = all_runs(MlflowClient(os.environ[BACKEND_STORE_URI_ENV_VAR]), str(experiment))
     key = f'MLflowLocalStorage-1.1-ExperimentPage-["{experiment}"]-ReactComponentState'
-    return _PAGE % json.dumps([key, view_state(headline), f"/{table_address(str(experiment))}"])
+    values = json.dumps([key, view_of_runs(runs), f"/{table_address(str(experiment))}"])
+    return _PAGE % values.replace("<", r"\u003c")  # a parameter's name must not end the script
 
 
 app.routes.insert(0, app.routes.pop())  # MLflow's last route takes every path

@@ -74,7 +74,8 @@ class Importance:
         parts, rows, by_part = part_names(base), {}, {}
 
         def part_scores(scored: Evaluation) -> np.ndarray:
-            return task.part_scores(task.sums(scored.predictions).sum(axis=0))
+            """Averaged over repeats and held-out corpora, as the primary metric is."""
+            return scored.by_part.iloc[:, 1].reindex(parts, fill_value=0).to_numpy()
 
         by_fold, by_class = base.by("fold")[task.primary], part_scores(base)
         for name, columns in self.groups.items():

@@ -1,4 +1,4 @@
-"""Figures of results. No window opens, and no global state changes."""
+"""Figures of results. No window opens, and Matplotlib's settings stay as they are."""
 
 from emolab.report.figures.files import pdf, png
 from emolab.report.figures.recordings import timeline_picture, utterance_figure

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.tasks.classes import Classes
@@ -27,7 +28,7 @@ def figures_of(
     if "confusion" in tables:
         figures["confusion"] = confusion_figure(tables["confusion"], title)
     if "by_target" in tables:
-        figures["scatter"] = scatter(task, run.predictions)
+        figures["scatter"] = scatter(run)
     if (table := tables.get("curve")) is not None:
         curves = {CURVES[name.removesuffix(task.primary)]: table[name] for name in table}
         figures["curve"] = Figure(figsize=(6.5, 4.2))
@@ -64,9 +65,9 @@ def confusion_figure(confusion: pd.DataFrame, title: str = "") -> Figure:
     shares = row_percentages(confusion)
     rows, columns = shares.shape
     # Every run draws this, and margins by estimate take half the time of a layout engine.
-    margin = 0.55 + 0.085 * min(max(map(len, shares.columns)), 30)
+    margin = 0.55 + 0.085 * max(cell_len(label[:30]) for label in shares.columns)
     cell = min(max(0.55, 2.8 / columns), 16 / columns)
-    width = max(margin + cell * columns + 0.3, 0.08 * len(title) + 0.3)
+    width = max(margin + cell * columns + 0.3, 0.08 * cell_len(title) + 0.3)
     height = 0.75 * margin + cell * rows + 0.7
     figure = Figure(figsize=(width, height))
     axes = figure.add_axes(
@@ -97,7 +98,9 @@ def draw_curves(
     axes.grid(alpha=0.3)
 
 
-def scatter(task: Task, predictions: pd.DataFrame) -> Figure:
+def scatter(run: Scored) -> Figure:
+    """Each title has the score of the tables, which is a mean over repeats and held-out corpora."""
+    task, predictions, scores = run.task, run.predictions, run.by_part[run.task.primary]
     figure = Figure(figsize=(3.8 * len(task.columns), 3.9), layout="constrained")
     panels = figure.subplots(1, len(task.columns), squeeze=False)[0]
     for axes, (target, predicted) in zip(panels, task.columns.items(), strict=True):
@@ -107,8 +110,7 @@ def scatter(task: Task, predictions: pd.DataFrame) -> Figure:
         if len(rated):
             ends = [rated.min(axis=None), rated.max(axis=None)]
             axes.plot(ends, ends, color="grey", linewidth=1)
-            score = task.shown(task.parts()[target].scores(rated)[task.primary])
-            axes.set_title(f"{target}: {task.title} {score}")
+            axes.set_title(f"{target}: {task.title} {task.shown(scores[target])}")
         axes.set(xlabel="rated", ylabel="predicted", aspect="equal")
     return figure
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from emolab.evaluation.tasks.task import Task
 from emolab.report.figures.evaluation import shade
@@ -35,7 +36,7 @@ def calibration_figure(task: Task, bins: pd.DataFrame) -> Figure:
 def importance_figures(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
     falls = task.scale * tables["group_importance"][["fall", "low", "high"]]
     figures = {
-        "importance": interval_figure({"": falls}, f"fall in {task.title}, 95% interval", zero=True)
+        "importance": interval_figure({"": falls}, f"drop in {task.title}, 95% interval", zero=True)
     }
     if (by_part := tables["importance_by_part"]).shape[1] > 1:
         figures["importance_by_part"] = _falls_by_part(task, by_part)
@@ -45,7 +46,7 @@ def importance_figures(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[s
 def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
     (rows, columns), values = falls.shape, falls.to_numpy()
     names = [name[-28:] for name in falls.index]
-    width = 1.2 + 0.07 * max(map(len, names)) + 0.42 * columns
+    width = 1.2 + 0.07 * max(map(cell_len, names)) + 0.42 * columns
     figure = Figure(figsize=(width, 1.15 + 0.25 * rows), layout="constrained")
     axes, decimals = figure.subplots(), task.decimals - 1
 
@@ -56,7 +57,7 @@ def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
     parts = [name[:20] for name in falls.columns]
     axes.set_xticks(range(columns), parts, rotation=35, ha="right", rotation_mode="anchor", size=9)
     axes.set_yticks(range(rows), names, size=9)
-    axes.set_title("fall by target" if task.parts() else "fall in each class's recall", size=10)
+    axes.set_title("drop by target" if task.parts() else "drop in each class's recall", size=10)
     return figure
 
 

@@ -9,6 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from emolab.report.figures.fonts import add_fallback_fonts
+
 
 def png(figure: Figure, dpi: int = 110, compression: int = 1) -> bytes:
     stream = io.BytesIO()
@@ -36,6 +38,7 @@ def pdf(*figures: Figure) -> bytes:
 def _as_text(figure: Figure) -> Iterator[None]:
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # a label may hold dollar signs
-    with warnings.catch_warnings():
+    add_fallback_fonts(figure)
+    with warnings.catch_warnings():  # that function has named any missing characters
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield

@@ -30,10 +30,10 @@ def as_markdown(comparison: Comparison) -> str:
         for title, table in tables.items()
     ]
     further = (to_markdown(t) for t in (comparison.differences(), comparison.corpora()) if len(t))
-    verdicts = "".join(f"- {markdown_text(line)}\n" for line in comparison.verdicts())
-    return "\n".join(
-        [*scores, *further, *filter(None, [verdicts]), markdown_text(comparison.legend), ""]
-    )
+    verdicts = list(map(markdown_text, comparison.verdicts()))
+    summary, pairs = (f"{line}\n" for line in verdicts[:1]), [f"- {v}\n" for v in verdicts[1:]]
+    parts = [*summary, *scores, *further, "".join(pairs), markdown_text(comparison.legend) + "\n"]
+    return "\n".join(filter(None, parts))
 
 
 def as_latex(comparison: Comparison) -> str:
@@ -62,11 +62,12 @@ def as_html(comparison: Comparison) -> str:
         f"Caveat for {'all' if names == systems.names else ', '.join(names)}: {caveat}."
         for caveat, names in caveats.items()
     ]
+    verdicts = comparison.verdicts()
     sections = [
         Section("Scores", tables=comparison.score_tables(), method=comparison.legend),
         Section(
-            "What holds",
-            comparison.verdicts(),
+            "Differences",
+            verdicts[1:],
             overview,
             {"Paired differences": comparison.differences()},
         ),
@@ -76,7 +77,7 @@ def as_html(comparison: Comparison) -> str:
         ),
         *([Section("Each system", figures=details)] if details else []),
     ]
-    return html("comparison of runs", [lead], warnings, sections)
+    return html("comparison of runs", [*verdicts[:1], lead], warnings, sections)
 
 
 def as_pdf(comparison: Comparison) -> bytes:
@@ -110,7 +111,7 @@ def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figur
     for system, corpus in systems.cells if len(systems.cells) <= MOST_DETAILS else ():
         own, title = systems.scored[MEAN, system, corpus], system + f" on {corpus}" * several
         if own.task.parts():
-            details[f"Predictions of {title}"] = figure = scatter(own.task, own.predictions)
+            details[f"Predictions of {title}"] = figure = scatter(own)
             figure.suptitle(title, size=9)
         else:
             details[f"Confusion matrix of {title}"] = confusion_figure(
@@ -125,7 +126,9 @@ def _settings(comparison: Comparison) -> pd.DataFrame:
     for name, entries in comparison.rows.items():
         params = pd.DataFrame([dict(entry.run.params) for entry in entries])
         rows[name] = {
-            k: without_folders(", ".join(own.dropna().unique())) for k, own in params.items()
+            k: without_folders(", ".join(own.dropna().unique()))
+            for k, own in params.items()
+            if not k.startswith("winner.")
         }
     table = pd.DataFrame.from_dict(rows, "index")
     return (

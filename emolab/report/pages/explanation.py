@@ -8,28 +8,37 @@ from matplotlib.figure import Figure
 
 from emolab.evaluation.calibration import calibration_error
 from emolab.evaluation.gaps import MOST_GROUPS
-from emolab.evaluation.tasks.task import Task
+from emolab.evaluation.scoring import Scored
 from emolab.report.explanation import Findings
 from emolab.report.pages.importance import importance_section
 from emolab.report.pages.page import Card, Section, html, without_folders
+from emolab.report.subgroups import gap_verdicts, overall_scores
 from emolab.report.summary import further_scores, headline, how_averaged
 from emolab.report.tables import Marked, counted, p_value, percent, span
 from emolab.report.tables.evaluation import described, readable_tables
-from emolab.report.verdicts import LEVEL
+from emolab.report.verdicts import LEVEL, SIGNIFICANCE
 
 GAPS = (
     "Each group is compared with the other rows of its column, on the {parts} that the groups "
-    "share. * marks a gap that chance does not explain, with p (Holm) < {level}: a t-test on the "
-    "jackknife over speakers, corrected for all the tests here. It needs two speakers on each "
-    "side. The interval of a single speaker resamples utterances. A column shows its {most} "
-    "largest groups at most."
+    "share. * marks a significant gap ({significance}): a t-test on the jackknife over speakers, "
+    "corrected for all the tests here. The interval of a single speaker resamples utterances. A "
+    "column shows its {most} largest groups at most."
 )
 SEARCH = (
-    "These are the trials of the search on all rows, which chose the winner. Their best score is "
-    "the highest of many, and so too high: report the one at the top of this page."
+    "These are the trials of the final search, which chose the winner. Their best score is the "
+    "highest of many, and so is optimistic: report the nested score at the top of this page."
 )
-UNTESTED = (
-    "no gap can be tested: that needs two speakers on each side, with a class or target in common."
+CLASS_MEAN = (
+    "The CCC of the true class's mean is not the model's. It is a baseline that knows each "
+    "utterance's class, and predicts that class's mean rating."
+)
+CEILING = (
+    "The human ceiling scores the model against the consensus of all raters but one, as it scores "
+    "each rater. So the model's {title} there differs from the one above."
+)
+POOLED = (
+    "A group's score pools its utterances, while the score at the top is a mean over repeats or "
+    "held-out corpora."
 )
 
 
@@ -37,20 +46,19 @@ def as_html(findings: Findings) -> str:
     run, scored, figures = findings.run, findings.scored, findings.figures()
     facts = described(scored.predictions[~scored.predictions.index.duplicated()])
     facts = {"corpus": run.corpus, "protocol": run.protocol, **facts}
-    system = [
-        f"{key} {run.params[key]}"
+    system = ", ".join(
+        f"{key} {run.params.get(f'winner.{key}', run.params[key])}"
         for key in ("features", "selector", "classifier")
         if key in run.params
-    ]
+    )
     lead = [
         headline(scored),
         " ".join(f"{key.capitalize()}: {value}." for key, value in facts.items()),
-        *(
-            [f"{'The winner on all rows' if run.is_tuning else 'System'}: {', '.join(system)}."]
-            if system
-            else []
-        ),
     ]
+    if run.is_tuning:
+        lead.append("This is a nested search: each fold used the winner of its own search.")
+    if system:
+        lead.append(f"{'The winner of the final search' if run.is_tuning else 'System'}: {system}.")
     caveats = [
         *([f"Caveat: {run.caveats}."] if run.caveats else []),
         *map(without_folders, findings.notes),
@@ -80,32 +88,43 @@ def _scores(findings: Findings, figures: Mapping[str, Figure]) -> Section:
         text.insert(0, "utterances", classes["support"])
         tables = {"By class, in percent": text.rename_axis("class").reset_index(), **tables}
     further = ", ".join(further_scores(scored))
-    return Section(
-        "Scores", [*how_averaged(scored), *([f"{further}."] if further else [])], figures, tables
-    )
+    lines = [*how_averaged(scored), *([f"{further}."] if further else [])]
+    if "class_mean_ccc" in findings.tables.get("by_target", ()):
+        lines.append(CLASS_MEAN)
+    if "ceiling" in findings.tables:
+        lines.append(CEILING.format(title=scored.task.title))
+    return Section("Scores", lines, figures, tables)
 
 
 def _calibration(findings: Findings, figures: Mapping[str, Figure]) -> Section:
+    method = "A calibrated model lies on the diagonal. Larger dots hold more utterances."
+    return Section(
+        "Calibration", calibration_verdicts(findings), figures, method=method if figures else ""
+    )
+
+
+def calibration_verdicts(findings: Findings) -> list[str]:
     bins = findings.calibration
     if findings.scored.task.parts():
-        lines = [
-            f"For {target}, in ten bins of like predictions, the mean prediction misses the mean "
-            f"rating by {calibration_error(own):.2f} on average."
+        return [
+            f"For {target}, in ten bins of similar predictions, the mean prediction misses the "
+            f"mean rating by {calibration_error(own):.2f} on average."
             for target, own in bins.groupby("target", sort=False)
         ]
-    elif bins.empty:
-        lines = ["This classifier is always certain, or gives no probabilities."]
-    else:
-        said, right = np.average(bins[["predicted", "observed"]], 0, bins["rows"])
-        lines = [
-            f"The predicted class gets a probability of {percent(said)}% on average, and is right "
-            f"for {percent(right)}% of the utterances. The expected calibration error, in ten "
-            f"bins, is {percent(calibration_error(bins))} points."
-        ]
-    method = (
-        "On the diagonal, outputs can be taken at their word. Larger dots hold more utterances."
-    )
-    return Section("Calibration", lines, figures, method=method if figures else "")
+    if bins.empty:
+        return ["This classifier is always certain, or gives no probabilities."]
+    confidence, accuracy = np.average(bins[["predicted", "observed"]], 0, bins["rows"])
+    # Two standard errors of the accuracy, and one point at least.
+    utterances = findings.scored.predictions.index.nunique()
+    margin = max(2 * np.sqrt(accuracy * (1 - accuracy) / utterances), 0.01)
+    verdict = "On average, the model is neither clearly too sure nor too unsure"
+    if abs(confidence - accuracy) > margin:
+        verdict = f"The model is {'over' if confidence > accuracy else 'under'}confident"
+    return [
+        f"{verdict}: the predicted class gets a mean probability of {percent(confidence)}%, and is "
+        f"right for {percent(accuracy)}% of the utterances. The expected calibration error, in ten "
+        f"bins, is {percent(calibration_error(bins))} points."
+    ]
 
 
 def _errors(findings: Findings) -> Section:
@@ -131,41 +150,27 @@ def _errors(findings: Findings) -> Section:
 
 
 def _groups(findings: Findings, figures: Mapping[str, Figure]) -> Section:
-    task = findings.scored.task
+    scored = findings.scored
+    parts = "targets" if scored.task.parts() else "classes"
     tables = {
-        findings.gap_title(own): _group_table(task, own)
+        findings.gap_title(own): _group_table(scored, own, parts)
         for _, own in findings.gaps.groupby("column", sort=False)
     }
-    method = GAPS.format(
-        parts="targets" if task.parts() else "classes", level=LEVEL, most=MOST_GROUPS
-    )
-    return Section("Groups", gap_verdicts(task, findings.gaps), figures, tables, method=method)
+    method = GAPS.format(parts=parts, significance=SIGNIFICANCE, most=MOST_GROUPS)
+    method += f" {POOLED}" * bool(how_averaged(scored))
+    return Section("Groups", gap_verdicts(scored, findings.gaps), figures, tables, method=method)
 
 
-def gap_verdicts(task: Task, gaps: pd.DataFrame) -> list[str]:
-    lines = []
-    for column, own in gaps.groupby("column", sort=False):
-        if not own["p"].count():
-            lines += [f"By {column}, {UNTESTED}"] * (column != "speaker")
-            continue
-        marked = own[(own["p_holm"] < LEVEL) & ((own["gap"] < 0) | (len(own) > 2))]
-        lines += [
-            f"By {column}, {row.group} scores {task.shown(abs(row.gap))} "
-            f"{'above' if row.gap > 0 else 'below'} the others, which chance does not explain "
-            f"(corrected p {p_value(row.p_holm)})."
-            for row in marked.itertuples()
-        ] or [f"By {column}, chance may explain every gap."]
-    return lines
-
-
-def _group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
+def _group_table(scored: Scored, groups: pd.DataFrame, parts: str) -> pd.DataFrame:
+    task, overall = scored.task, overall_scores(scored, groups["column"].iloc[0])
     table = pd.DataFrame(
         {
             "group": row.group,
             task.title: task.shown(row.score),
             "95% interval": span(task, row.low, row.high),
             "gap": Marked(task.shown(row.gap, signed=True), *[row.p_holm < LEVEL] * 2),
-            "p (Holm)": p_value(row.p_holm),
+            "p (Holm)": p_value(row.p_holm) or "untested",
+            f"on all its {parts}": task.shown(overall[row.group]),
             "speakers": row.speakers,
             "utterances": row.utterances,
             "compared on": ", ".join(row.compared_on),
@@ -174,6 +179,7 @@ def _group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
     )
     needless = {
         "p (Holm)": not groups["p"].count(),
+        f"on all its {parts}": table[task.title].equals(table[f"on all its {parts}"]),
         "speakers": (groups["speakers"] == 1).all(),
         "compared on": groups["compared_on"].nunique() == 1,
     }

@@ -16,12 +16,17 @@ MOST_FEATURES, MOST_OF_A_GROUP = 5, 3
 #: A feature is listed down to this share of the strongest one's effect.
 WEAKEST = 0.25
 METHOD = (
-    "In each fold, one group's features in the test rows are replaced by those of other rows. The "
-    "fall is what the score then loses, and its interval resamples speakers. It shows what this "
-    "model relies on: a group may fall little because another holds the same information. An "
-    "effect is how far {output} moves in those swaps with one standard deviation of a feature, "
-    "while the rest of its group moves along with it. The medians are those of the tested "
-    "utterances, in the feature's unit."
+    "This is permutation importance: in each fold, one group's features in the test rows are "
+    "replaced by those of other rows. The drop is what the score then loses, and its interval "
+    "resamples speakers. It shows what this model relies on: the drop may be small because another "
+    "group holds the same information. An effect is how far {output} moves in those swaps with one "
+    "standard deviation of a feature, while the rest of its group moves along with it. The medians "
+    "are those of the tested utterances, in the feature's unit."
+)
+CONTRARY = (
+    "Some directions are marked as contrary to the medians. The direction is how the model "
+    "responds when the other groups stay fixed, and the medians describe the data. They differ "
+    "where the model uses a feature to correct for others, or where its values are skewed."
 )
 
 
@@ -35,20 +40,19 @@ def importance_section(findings: Findings, figures: Mapping[str, Figure]) -> Sec
         for output, own in strongest(effects).groupby("output")
     }
     output = "the predicted rating" if task.parts() else "a class's probability, in points,"
-    return Section(
-        TITLE, [verdict(task, groups)], figures, tables, method=METHOD.format(output=output)
-    )
+    lines = [verdict(task, groups), *[CONTRARY] * bool(_is_contrary(strongest(effects)).any())]
+    return Section(TITLE, lines, figures, tables, method=METHOD.format(output=output))
 
 
 def verdict(task: Task, groups: pd.DataFrame) -> str:
     sure = groups[groups["low"] > 0][:3]
     named = (
-        f"{name} (a fall of {task.shown(row['fall'])}, with some fall in {row['folds_hurt']:.0f} "
+        f"{name} (a drop of {task.shown(row['fall'])}, with some drop in {row['folds_hurt']:.0f} "
         f"of {row['folds']:.0f} folds)"
         for name, row in sure.iterrows()
     )
     if sure.empty:
-        return "No one group is shown to be needed: no fall's interval lies above 0."
+        return "No single group is needed: no drop's 95% interval lies above 0."
     return f"The model relies most on {', then '.join(named)}."
 
 
@@ -56,9 +60,9 @@ def group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": row.Index,
-            f"fall in {task.title}": task.shown(row.fall, signed=True),
+            f"drop in {task.title}": task.shown(row.fall, signed=True),
             "95% interval": span(task, row.low, row.high, signed=True),
-            "folds with a fall": f"{row.folds_hurt} of {row.folds}",
+            "folds with a drop": f"{row.folds_hurt} of {row.folds}",
             "features": row.features,
         }
         for row in groups.itertuples()
@@ -78,12 +82,17 @@ def strongest(effects: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _is_contrary(effects: pd.DataFrame) -> pd.Series:
+    return effects["effect"] * (effects["median"] - effects["median_elsewhere"]) < 0
+
+
 def _features(task: Task, effects: pd.DataFrame, folds: int) -> pd.DataFrame:
     sides = ("median, upper half", "lower half") if task.parts() else ("median here", "elsewhere")
     table = pd.DataFrame(
         {
             "feature": row.feature,
-            "direction": "higher" if row.effect > 0 else "lower",
+            "direction": ("higher" if row.effect > 0 else "lower")
+            + ", contrary to the medians" * contrary,
             "effect": task.shown(row.effect, signed=True),
             "folds that agree": f"{row.folds_agreeing} of {folds}",
             sides[0]: f"{row.median:.3g}",
@@ -91,6 +100,6 @@ def _features(task: Task, effects: pd.DataFrame, folds: int) -> pd.DataFrame:
             "unit": row.unit,
             "meaning": row.meaning,
         }
-        for row in effects.itertuples()
+        for row, contrary in zip(effects.itertuples(), _is_contrary(effects), strict=True)
     )
     return table if table["meaning"].any() else table.drop(columns=["unit", "meaning"])
