@@ -49,14 +49,14 @@ def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
     widths |= {"tags.`caveat`": 130} | dict.fromkeys(first, 115)
     widths |= {f"metrics.`{name}_{end}`": 125 for name in metrics for end in ("low", "high")}
     widths |= dict.fromkeys(_CHOICES, 115)
-    name_column = "attributes.`Run Name`"
-    # The UI cannot hide `Created`, so it is only as wide as the icon of the run's status.
+    # The UI cannot hide the column `Created`, so it is cut to the icon of the run's status.
+    pinned = {"attributes.`Run Name`": 220, "runDateAndNestInfo": 45}
     return {
         "orderByKey": f"metrics.`{metric}`",
         "orderByAsc": False,
         "selectedColumns": list(widths),
-        "columnOrder": [name_column, *widths],
-        "columnWidths": {name_column: 240, "runDateAndNestInfo": 45, **widths},
+        "columnOrder": [*pinned, *widths],
+        "columnWidths": pinned | widths,
     }
 
 
