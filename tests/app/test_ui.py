@@ -6,8 +6,6 @@ import socket
 import sys
 from pathlib import Path
 
-import pytest
-
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import config_text
 from emolab.app.tracking.saved_view import lacking_tags, view_of_runs
