@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from emolab import catalog, large
-from emolab.api.corpus import load_one
+from emolab.api.corpus import load_filtering_ratings
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.filtering import filtered, filters_of
+from emolab.corpora.filtering import Filter, filtered, filters_of
 from emolab.corpora.joining import (
     concatenated,
+    refuse_shared_codes,
     with_distinct_speakers,
     with_joined_classes,
     with_shared_classes,
@@ -65,16 +66,20 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
     chooses = any(value is not None for value in classes.values())
     others = {key: value for key, value in options.items() if key not in classes}
     if isinstance(members, list | tuple):
-        corpus, public = _joined([spec_of(member) for member in members], others, chooses)
+        specs = [spec_of(member) for member in members]
+        corpus, public, applied = _joined(specs, others, filters, chooses)
     else:
-        corpus, public = _load(spec_of(members), options), {}
+        (corpus, applied), public = _load(spec_of(members), options, filters), {}
         if "corpus" not in corpus.table:
-            return filtered(corpus, filters)
+            return filtered(corpus, [own for own in filters if own not in applied])
         if chooses:
-            corpus = _load(spec_of(members), others, classes_later=True)
+            corpus, _ = _load(spec_of(members), others, filters, classes_later=True)
+    filters = [own for own in filters if own not in applied]
     corpus = filtered(_with_named_corpora(corpus), [own for own in filters if not own.on_labels])
     corpus = with_joined_classes(corpus, **classes)
     corpus = filtered(corpus, [own for own in filters if own.on_labels])
+    if isinstance(members, list | tuple):
+        refuse_shared_codes(corpus, classes["mapping"])
     corpus = with_shared_classes(corpus, unshared=joining["unshared_classes"])
     return with_distinct_speakers(corpus, public, bool(joining["separate_speakers"]))
 
@@ -119,9 +124,10 @@ def public_name(spec: Spec) -> str | None:
 
 
 def _joined(
-    specs: Sequence[Spec], options: dict[str, Any], classes_later: bool
-) -> tuple[Corpus, dict[str, str]]:
-    """The corpora as one, and the public corpus, if any, that each one's name stands for."""
+    specs: Sequence[Spec], options: dict[str, Any], filters: list[Filter], classes_later: bool
+) -> tuple[Corpus, dict[str, str], list[Filter]]:
+    """The corpora as one; the public corpus that a name stands for; and the filters applied."""
+    applied: dict[str, list[Filter]] = {}
     options = {key: value for key, value in options.items() if value is not None}
     if "path" in options:
         raise UserError("Give each corpus its own path, as in {name:emodb,path:FOLDER}.")
@@ -130,7 +136,8 @@ def _joined(
 
     def part(name: str, spec: Spec, **further: Any) -> Corpus:
         try:
-            return replace(_load(spec, options | further, classes_later), name=name)
+            corpus, applied[name] = _load(spec, options | further, filters, classes_later)
+            return replace(corpus, name=name)
         except UserError as error:
             raise UserError(f"{name}: {error}") from error
 
@@ -146,18 +153,28 @@ def _joined(
         voted = [name for name in parts if voted_rows(parts[name]).any()] or list(parts)
         parts |= {name: part(name, named[name], **voting) for name in voted}
     public = {name: recipe for name in parts if (recipe := public_name(named[name]))}
-    return concatenated(on_one_scale(list(parts.values()), scale)), public
+    # A filter on raters' rows also holds for a corpus that has its column for each utterance.
+    early = [own for own in filters if any(own in done for done in applied.values())]
+    for name, corpus in parts.items():
+        pending = [own for own in early if own not in applied[name] and own.column in corpus.table]
+        parts[name] = filtered(corpus, pending)
+    return concatenated(on_one_scale(list(parts.values()), scale)), public, early
 
 
-def _load(spec: Spec, options: dict[str, Any], classes_later: bool = False) -> Corpus:
+def _load(
+    spec: Spec, options: dict[str, Any], shared: list[Filter], classes_later: bool = False
+) -> tuple[Corpus, list[Filter]]:
+    """With its own filters applied, and those `shared` ones that are on raters' rows."""
     own = options | dict(spec)
     own.pop("corpus", None)
     filters = filters_of(own.pop("where", None), own.pop("without", None))
     if "rows" in own:
-        return filtered(_as_loaded(**own), filters)
+        return filtered(_as_loaded(**own), filters), []
     # A filter on labels needs them now.
     later = classes_later and not any(each.on_labels for each in filters)
-    return filtered(load_one(classes_later=later, **own), filters)
+    name = own.pop("name")
+    corpus, applied = load_filtering_ratings(name, filters + shared, classes_later=later, **own)
+    return filtered(corpus, [each for each in filters if each not in applied]), applied
 
 
 def _as_loaded(

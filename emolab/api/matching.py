@@ -6,6 +6,7 @@ import pandas as pd
 
 from emolab.api.model import Model
 from emolab.corpora.cells import examples
+from emolab.corpora.classes import is_code
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.joining import synonyms
 from emolab.corpora.judgements.scales import on_one_scale
@@ -27,7 +28,15 @@ def with_class_names_of(model: Model, corpus: Corpus) -> Corpus:
             f"The model knows {', '.join(model.classes)}, and the corpus has "
             f"{examples(names, 10)}. Rename them with dataset.mapping."
         )
+    codes = sorted(filter(is_code, given & known))
+    if codes and (strangers := sorted(filter(is_code, given - known))):
+        raise UserError(
+            f"The corpus has class codes that the model lacks ({examples(strangers)}), so "
+            f"{examples(codes)} may mean something else in each. Give the model's code for each "
+            f"class with dataset.mapping, where {{{strangers[0]}:null}} leaves one out."
+        )
     findings = {
+        "Codes that are taken to mean what they did in training": set(codes),
         "Tested on the classes": given & known,
         "Read as the model's names": {f"{a} as {b}" for a, b in names.items() if a != b},
         "Not scored, as the model does not know them": given - known,

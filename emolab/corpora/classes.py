@@ -1,5 +1,6 @@
 """Keeping, renaming and merging classes."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from emolab.errors import UserError, unknown
@@ -14,7 +15,7 @@ _VOCABULARY = {
     "fear": ("high", "negative", ["fearful", "afraid", "anxiety", "anxious", "fea"]),
     "frustration": ("high", "negative", ["frustrated", "fru"]),
     "happiness": ("high", "positive", ["happy", "joy", "hap"]),
-    "neutral": ("low", "positive", ["neu"]),
+    "neutral": ("low", "positive", ["neutrality", "neu"]),
     "sadness": ("low", "negative", ["sad"]),
     "surprise": ("high", "positive", ["surprised", "sur"]),
 }
@@ -48,6 +49,11 @@ def choose_classes(
     if not chosen:
         raise UserError("dataset.labels and dataset.mapping leave no class.")
     return chosen
+
+
+def is_code(name: str) -> bool:
+    """A number or a letter or two, such as `3`, `W` or `e01`, has no meaning of its own."""
+    return bool(re.fullmatch(r"(?i)-?[\d.]+|[a-z]{1,2}\d*", name)) and name.casefold() != "no"
 
 
 def of_one_emotion(classes: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The one table that every corpus becomes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,11 +13,18 @@ from emolab import large
 from emolab.blocks import Blocks
 from emolab.corpora.cells import as_text, examples, one_spelling, tidy
 from emolab.corpora.cleaning import cleaned
+from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.judgements.claims import Claims, names_in, rated_for
 from emolab.corpora.judgements.raters import judged
-from emolab.corpora.judgements.ratings import numbers_in, refuse_constant, without_ratings_as_labels
+from emolab.corpora.judgements.ratings import (
+    as_numbers,
+    numbers_in,
+    refuse_constant,
+    without_ratings_as_labels,
+)
 from emolab.corpora.judgements.scales import Scale, checked_scales, parts_on_one_scale
-from emolab.corpora.judgements.voting import Vote, voted_rows, with_classes
+from emolab.corpora.judgements.voting import Vote, refuse_several_labels, voted_rows, with_classes
+from emolab.corpora.leakage import without_leakage
 from emolab.errors import UserError
 
 COLUMNS = ("file", "start", "end", "speaker", "label", "fold")
@@ -125,25 +132,36 @@ def prepare(
     ties: object = None,
     min_agreement: float | None = None,
     soft_labels: bool | None = None,
+    levels: Mapping | None = None,
     label_column: str | None = None,
+    kept: Collection[str] | None = None,
 ) -> Corpus:
     """Validate and complete what a loader returned. conf/corpus.yaml explains the options.
 
     `label_column` is the user's own name for the labels, which may show that they are ratings.
+    Unless `kept` is None, features that leak the targets are left out, except those that it names.
     """
-    corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
+    corpus = as_corpus(name, loaded)
     claims = Claims.of(corpus.targets if targets is None else targets, raters, votes)
     blanks = names_in(missing, "missing")
     table, cells = claims.split(_as_text(name, corpus.table, needs_label=not claims.columns))
     corpus = rated_for(replace(corpus, name=name, table=_with_all_columns(table)), claims)
 
-    ratings = {name: numbers_in(cells, own, blanks) for name, own in claims.targets.items()}
+    ratings = {
+        name: numbers_in(as_numbers(cells, own, levels, blanks), own, blanks)
+        for name, own in claims.targets.items()
+    }
     stated = checked_scales(corpus, cells, ratings, scale)
     corpus, decides = judged(corpus, claims, cells, ratings, blanks)
     vote = Vote(decides, tuple(names_in(ties, "ties")), min_agreement or 0, soft_labels or False)
     corpus = _cleaned(_annotated(replace(corpus, vote=vote)))
+    label_columns = claims.raters or [label_column or "COLUMN"]
+    if mapping is None and not claims.votes and not corpus.targets:
+        refuse_several_labels(corpus, label_columns)
     if labels is None and mapping is None and not claims.votes:
-        corpus = without_ratings_as_labels(corpus, claims.raters or [label_column or "COLUMN"])
+        corpus = without_ratings_as_labels(corpus, label_columns)
+    if kept is not None and corpus.features is not None:
+        corpus = without_leakage(corpus, corpus.features, kept)
     corpus = with_classes(parts_on_one_scale(corpus, stated), labels, mapping)
     refuse_constant(corpus.table, corpus.targets)
     if corpus.features is None:
@@ -151,12 +169,17 @@ def prepare(
     return _with_finite_features(corpus, corpus.features)
 
 
+def as_corpus(name: str, loaded: pd.DataFrame | Corpus) -> Corpus:
+    """What a loader returned, yet to be checked."""
+    corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
+    if not isinstance(corpus.table, pd.DataFrame) or "file" not in corpus.table:
+        raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
+    return corpus
+
+
 def _as_text(name: str, table: pd.DataFrame, *, needs_label: bool) -> pd.DataFrame:
-    needed = ["file", "label"] if needs_label else ["file"]
-    if not isinstance(table, pd.DataFrame) or not set(needed) <= set(table.columns):
-        raise UserError(
-            f"The loader of {name} must return a DataFrame with {' and '.join(needed)}."
-        )
+    if needs_label and "label" not in table:
+        raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
     return pd.DataFrame({str(column): as_text(table[column]) for column in table.columns})
 
 
@@ -185,6 +208,15 @@ def _annotated(corpus: Corpus) -> Corpus:
     if not kept.all():
         files = table["file"][~kept]
         corpus = corpus.noting(f"Left out {len(files)} row(s) without a {what}: {examples(files)}.")
+        before, after = (
+            set(map(part_of_split, folds.unique()))
+            for folds in (table["fold"], table["fold"][kept])
+        )
+        if "test" in before - after:
+            corpus = corpus.noting(
+                f"No test row has a {what}, so the test set cannot be scored."
+                + (" protocol=split scores the development set, dev." if "dev" in after else "")
+            )
     return replace(corpus.take(kept), table=table[kept])
 
 

@@ -1,11 +1,13 @@
 """Keeping or leaving out rows by the values of a column."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from emolab.corpora.cells import as_text
 from emolab.corpora.classes import find_class
 from emolab.corpora.columns.headers import key
 from emolab.corpora.corpus import Corpus
@@ -37,16 +39,36 @@ def filtered(corpus: Corpus, filters: Sequence[Filter]) -> Corpus:
     """The rows that pass all the filters."""
     if not filters:
         return corpus
-    passed = [_has(corpus.table, own) == own.keeps for own in filters]
-    kept = np.all(passed, axis=0)
-    if not kept.any():
-        raise UserError("dataset.where and dataset.without leave no row.")
+    kept = _passing(corpus.table, filters)
     note = f"Kept {kept.sum()} of {len(kept)} rows, as filtered."
     if "corpus" in corpus.table:
         corpora = corpus.table["corpus"]
         lost = sorted(set(corpora) - set(corpora[kept]))
         note += f" None is of {', '.join(lost)}." if lost else ""
     return corpus.take(kept).noting(note)
+
+
+def with_ratings_filtered(corpus: Corpus, filters: Sequence[Filter]) -> tuple[Corpus, list[Filter]]:
+    """Applies, before the vote, the filters on columns that differ between a clip's raters."""
+    table = corpus.table
+    if "rater" not in table or not filters:
+        return corpus, []
+    text = pd.DataFrame({str(name): as_text(table[name]) for name in table})
+    of_utterance = text.filter(["corpus", "file", "channel", "start", "end"])
+    differing = text.groupby([*of_utterance]).nunique().max() > 1
+    names = {"rater", *map(key, differing.index[differing])} - {"label", "speaker", "sex"}
+    if not (applied := [own for own in filters if key(own.column) in names]):
+        return corpus, []
+    kept = _passing(text, applied)
+    note = f"Kept {kept.sum()} of {len(kept)} raters' rows, as filtered."
+    return replace(corpus.take(kept), table=table[kept]).noting(note), applied
+
+
+def _passing(table: pd.DataFrame, filters: Sequence[Filter]) -> np.ndarray:
+    kept = np.all([_has(table, own) == own.keeps for own in filters], axis=0)
+    if not kept.any():
+        raise UserError("dataset.where and dataset.without leave no row.")
+    return kept
 
 
 def _has(table: pd.DataFrame, asked: Filter) -> np.ndarray:

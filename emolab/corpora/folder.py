@@ -1,22 +1,21 @@
 """One's own recordings, labelled by the names of their folders and files."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from emolab.corpora import manifest
 from emolab.corpora.cells import examples
 from emolab.corpora.columns.channels import channel_column, from_zero
+from emolab.corpora.columns.contents import holds_a_split, part_of_split
 from emolab.corpora.columns.headers import find_roles, with_roles
 from emolab.corpora.columns.seconds import in_seconds
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import AUDIO_SUFFIX, audio_files, existing_folder, match_names
+from emolab.corpora.files import audio_files, existing_folder, match_names
 from emolab.corpora.formats.annotations import beside_recordings
+from emolab.corpora.formats.parquet import shards
+from emolab.corpora.patterns import compiled
 from emolab.corpora.split_files import Locations, each, joined
 from emolab.errors import UserError
-
-_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
-_WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 
 
 def load(path: Locations = None, *, pattern: str | None = None) -> Corpus:
@@ -33,20 +32,18 @@ def load(path: Locations = None, *, pattern: str | None = None) -> Corpus:
 
 
 def _named(root: Path, pattern: str | None) -> Corpus:
+    if not audio_files(root) and shards(root):
+        return manifest.load(root, pattern=pattern)
     marked = beside_recordings(root)
     only_marks = bool(marked) and all(file.parent == root for file in marked)
     if pattern is None and only_marks:
         return manifest.load(root)
+    is_split = _is_split(root)
     if pattern is None:
-        _refuse_nested(root)
+        _refuse_nested(root, depth=2 if is_split else 1)
         pattern = "{label}/*"
-    if not isinstance(pattern, str):
-        raise UserError("""Put dataset.pattern in quotes: "dataset.pattern='{speaker}_{label}'".""")
-    expression = _expression(pattern)
-    try:
-        roles = find_roles(re.compile(expression).groupindex, None)
-    except re.error as error:
-        raise UserError(f"dataset.pattern={pattern} is not valid: {error.msg}.") from error
+    fields = compiled(pattern)
+    expression, roles = fields.pattern, find_roles(fields.groupindex, None)
     if "label" not in roles and not only_marks:
         expression, pattern = f"(?P<label>[^/]+)/(?:{expression})", f"{{label}}/{pattern}"
         roles["label"] = "label"
@@ -54,6 +51,15 @@ def _named(root: Path, pattern: str | None) -> Corpus:
     if "channel" in roles and not channel_column(found.table, found.table["file"], repeated=False):
         del roles["channel"]
     table = with_roles(found.table, roles | {"file": "file"})
+    if "label" in roles and holds_a_split(table["label"]):
+        raise UserError(
+            f"{examples(sorted(set(table['label'])))} are parts of a split, not classes. Say where "
+            """the labels are, as in "dataset.pattern='{fold}/{label}_*'", or list them in a """
+            "manifest."
+        )
+    if is_split and "fold" not in roles:
+        table["fold"] = [Path(file).relative_to(root).parts[0] for file in table["file"]]
+        found = found.noting("The top folders are the parts of the split.")
     if "channel" in roles:
         table["channel"] = from_zero(table, None)
     unused = examples(found.table.columns.difference(["file", *roles.values()]))
@@ -70,34 +76,17 @@ def _named(root: Path, pattern: str | None) -> Corpus:
     return replace(found, table=in_seconds(table, roles, None))
 
 
-def _expression(pattern: str) -> str:
-    if "(?P<" in pattern:
-        # Names are matched without their extension.
-        return re.sub(rf"(\\{AUDIO_SUFFIX})?\$?$", "", pattern.removeprefix("^"))
-    template = re.sub(rf"({AUDIO_SUFFIX}|\.\*)$", "", pattern.replace("\\", "/"))
-    if _PLACEHOLDER.sub("", template):
-        raise UserError(
-            f"dataset.pattern={pattern} has a stray brace. A field is {{speaker}}, or "
-            "{speaker:2} for exactly two characters."
-        )
-    named: set[str] = set()
-
-    def translate(part: re.Match[str]) -> str:
-        field, width = part.groups()
-        if not field:
-            return _WILDCARDS.get(part[0], re.escape(part[0]))
-        if field in named:
-            return f"(?P={field})"
-        named.add(field)
-        return f"(?P<{field}>[^/]{f'{{{width}}}' if width else '+?'})"
-
-    return _PLACEHOLDER.sub(translate, template)
+def _is_split(root: Path) -> bool:
+    """Whether all recordings lie in top folders such as train and test."""
+    tops = {Path(file).relative_to(root).parts[0] for file in audio_files(root)}
+    parts = {part_of_split(top) if (root / top).is_dir() else None for top in tops}
+    return len(parts) > 1 and None not in parts
 
 
-def _refuse_nested(root: Path) -> None:
+def _refuse_nested(root: Path, depth: int) -> None:
     """In `a/b/x.wav`, either folder might be the class."""
     for file in audio_files(root):
-        if file.removeprefix(str(root)).replace("\\", "/").count("/") > 2:
+        if len(Path(file).relative_to(root).parts) > depth + 1:
             raise UserError(
                 f"{Path(file).relative_to(root)} lies deeper than a folder per class. Say what "
                 "the folders mean, as in dataset.pattern='{speaker}/{label}/*' or "

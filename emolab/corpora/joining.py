@@ -1,5 +1,6 @@
 """Several corpora as one: one table, one set of classes, and speakers who stay themselves."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from emolab import large
 from emolab.corpora.cells import examples
-from emolab.corpora.classes import COMMON
+from emolab.corpora.classes import COMMON, is_code
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.judgements.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.errors import UserError
@@ -76,6 +77,24 @@ def with_joined_classes(
     return chosen
 
 
+def refuse_shared_codes(corpus: Corpus, mapping: object) -> None:
+    """`a` is anger in one corpus and fear (Angst) in another, unless the `mapping` names it."""
+    if corpus.targets or mapping == {}:
+        return
+    stated = (
+        {str(new).casefold() for new in mapping.values()} if isinstance(mapping, Mapping) else ()
+    )
+    homes = Counter(name for own in _classes(corpus).values() for name in own)
+    codes = [name for name in sorted(homes) if homes[name] > 1 and is_code(name)]
+    if codes := [name for name in codes if name.casefold() not in stated]:
+        raise UserError(
+            f"Several corpora have the class codes {examples(codes)}, which may mean something "
+            "else in each. Give each corpus its own mapping, as in "
+            f"'dataset=[{{path:my.csv,mapping:{{{codes[0]}:anger,...}}}},...]'. If the codes mean "
+            "the same in all, set dataset.mapping={}."
+        )
+
+
 def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
     if corpus.targets:
         return corpus
@@ -89,8 +108,8 @@ def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
             "dataset.mapping, or keep them all with dataset.unshared_classes=true."
         )
     note = f"The classes are {', '.join(kept)}."
-    if len(classes) > 1 and all(name.isdigit() for name in kept):
-        note += " Each number is taken to mean the same in every corpus."
+    if len(classes) > 1 and all(map(is_code, kept)):
+        note += " Each code is taken to mean the same in every corpus."
     if left_out := sorted(anywhere.difference(kept)):
         note += f" Left out those that not every corpus has: {', '.join(left_out)}."
         corpus = with_classes(corpus, kept)

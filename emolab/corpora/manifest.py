@@ -30,9 +30,14 @@ def load(
     encoding: str | None = None,
     time_unit: str | None = None,
     first_channel: int | None = None,
+    pattern: str | None = None,
     rated: Sequence[str] = (),
+    filtered: Sequence[str] = (),
 ) -> Corpus:
-    """`rated` names columns of ratings, which come back as they are and stand in for a label."""
+    """`rated` names columns of ratings, which come back as they are and stand in for a label.
+
+    `filtered` names the columns that rows will be filtered by.
+    """
     paths, tables, notes = [], [], []
     for one in sources(path):
         with watched("Reading the list"):
@@ -42,7 +47,8 @@ def load(
         recordings = Recordings(
             folder if audio is None else existing_folder(audio, "dataset.audio")
         )
-        listing = Listing(found, _as_text(found, columns, rated), columns, rated, recordings)
+        cells = _as_text(found, columns, rated)
+        listing = Listing(found, cells, columns, rated, recordings, pattern, filtered)
         if "label" not in listing.roles and not rated:
             raise UserError(
                 f"{source} has no label column; it has {examples(found.cells, 12)}. Name it with "

@@ -21,6 +21,8 @@ from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
 from emolab.progress import watched
 
+#: Rows with equal values in this column, which `extract` writes, hold the same audio.
+SAME_AUDIO = "same_audio"
 # What openSMILE calls every row unless it is told a name.
 _NO_NAME = ("unknown", "noname")
 
@@ -37,6 +39,7 @@ def load(
     encoding: str | None = None,
     time_unit: str | None = None,
     first_channel: int | None = None,
+    pattern: str | None = None,
     rated: Sequence[str] = (),
 ) -> Corpus:
     """`keep` and `ignore` overrule which columns are features, by name or by wildcard.
@@ -52,9 +55,9 @@ def load(
         paths.append(source := found.source)
         measurements = Measurements.of(found.cells, keep, ignore)
         own, lent = _shared_out(found, columns, rated) if listed else ((columns, rated), None)
-        listing = _listing(found, *own, unwanted=measurements.kept | measurements.ignored)
+        listing = _listing(found, *own, pattern, measurements.kept | measurements.ignored)
         features = measurements.among(
-            found.cells, {*listing.roles.values(), *listing.claimed.values()}
+            found.cells, {*listing.roles.values(), *listing.claimed.values(), SAME_AUDIO}
         )
         table = listing.table(time_unit, first_channel or 0)
         table = table.drop(
@@ -63,6 +66,7 @@ def load(
         aside = [
             n for names in measurements.left_out.values() for n in names if n not in listing.cells
         ]
+        aside += [SAME_AUDIO] if SAME_AUDIO in found.cells else []
         table = table.assign(**{name: as_text(found.cells[name]) for name in aside})
         notes += [listing.summary(), *listing.notes]
         if listed and lent:
@@ -91,7 +95,7 @@ def load(
             f"{source} has no features.{measurements.summary()} "
             "A list of files is dataset=manifest."
         )
-    notes[0] += f" {features.shape[1]} feature(s).{measurements.summary()}"
+    notes[0] += measurements.summary()
     return Corpus("table", table, features, notes=(*dict.fromkeys(notes), *joining))
 
 
@@ -107,7 +111,9 @@ def _shared_out(
     return (own, own_ratings), (off | lent, [name for name in rated if name not in own_ratings])
 
 
-def _listing(found: Sheet, columns: Columns, rated: Sequence[str], unwanted: set[str]) -> Listing:
+def _listing(
+    found: Sheet, columns: Columns, rated: Sequence[str], pattern: str | None, unwanted: set[str]
+) -> Listing:
     """Among thousands of columns, only text and names that speak of a role can have one."""
     cells = found.cells
     asked = headers.asked_for(
@@ -116,9 +122,9 @@ def _listing(found: Sheet, columns: Columns, rated: Sequence[str], unwanted: set
     likely = (
         text_columns(cells) | {found.last_resort} | set(filter(headers.speaks_of_a_role, cells))
     )
-    wanted = asked | (likely - unwanted)
+    wanted = asked | (likely - unwanted - {SAME_AUDIO})
     text = {name: as_text(cells[name]) for name in cells if name in wanted}
-    return Listing(found, pd.DataFrame(text, cells.index), columns, rated)
+    return Listing(found, pd.DataFrame(text, cells.index), columns, rated, pattern=pattern)
 
 
 def _stacked(tables: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:

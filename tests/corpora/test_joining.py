@@ -91,4 +91,21 @@ def test_a_corpus_without_the_column_is_not_filtered_away():
     both = [member("a", label="x y", site="in out"), member("b", label="x y")]
     with pytest.raises(UserError, match="no site in b"):
         load_corpus(both, where={"site": "in"})
-    assert labels(load_corpus(both, without={"site": "in"}, unshared_classes=True))["b"] == "x y"
+    corpus = load_corpus(both, without={"site": "in"}, unshared_classes=True, mapping={})
+    assert labels(corpus)["b"] == "x y"
+
+
+@pytest.mark.parametrize("codes", ["a f", "0 1", "E1 E2"])
+def test_codes_join_only_through_a_stated_mapping(codes):
+    first, second = codes.split()
+    with pytest.raises(UserError, match="class codes"):
+        load_corpus([member("x", label=codes), member("y", label=codes)])
+    assert labels(load_corpus([member(n, label=codes) for n in "xy"], mapping={}))["y"] == codes
+    x = member("x", {"mapping": {first: "anger", second: "fear"}}, label=codes)
+    y = member("y", {"mapping": {first: "fear", second: "anger"}}, label=codes)
+    assert labels(load_corpus([x, y])) == {"x": "anger fear", "y": "fear anger"}
+
+
+def test_neutrality_is_neutral():
+    corpus = load_corpus([member("a", label="neutral sad"), member("b", label="neutrality sad")])
+    assert labels(corpus) == dict.fromkeys("ab", "neutral sad")

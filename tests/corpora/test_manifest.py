@@ -153,7 +153,7 @@ def test_columns_can_be_named(tmp_path):
         ("file,label\n", "no rows"),
         ("text,label\nHello there.,joy", r"No column .* names audio files.*dataset\.columns\.file"),
         ("file,mood\na.wav,x", r"dataset\.columns\.label=NAME"),
-        ("file,emotion,class\na.wav,x,y", "emotion and class could each be the label"),
+        ("file,emotion,class\na.wav,x,y\nb.wav,x,z", "emotion and class could each be the label"),
         ("file,label,label\na.wav,x,y", "two columns named label"),
         ("file,label,start,end\na.wav,x,0,5,1,5", "Line 2 .* decimal comma"),
         ('file,label\na.wav,"x\nb.wav,y\n', "quote .* line 2"),

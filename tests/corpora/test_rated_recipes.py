@@ -118,6 +118,13 @@ def test_msp_podcast_s_ratings_and_workers(podcast):
         [corpus.table["item"][0], "WORKER1", "anger", 7, 6],
         [corpus.table["item"][0], "WORKER2", "other", 5, 4],
     ]
+    (podcast / "Labels/labels_detailed.csv").write_text(
+        "FileName,WorkerID,EmoClass_Major,EmoClass_Second,EmoAct,EmoVal,EmoDom\n"
+        'MSP-PODCAST_0001_0000.wav,WORKER1,Angry,"Angry,Annoyed",7.0,2.0,6.0\n'
+        "MSP-PODCAST_0001_0000.wav,WORKER2,Other-Fed up,Other-Fed up,5,3,4\n"
+    )
+    release_2 = load("msp_podcast", podcast, targets=["arousal", "dominance"])
+    pd.testing.assert_frame_equal(release_2.judgements, corpus.judgements)
 
 
 def test_the_demo_s_ratings_follow_the_acting(demo):

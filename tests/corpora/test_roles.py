@@ -157,7 +157,7 @@ def test_a_row_for_each_rating(folder):
         ("Split_Set", ["Train", "Test1", "Test2"]),
         ("usage", ["training set", "test-clean", "TEST"]),
         ("is_test", ["False", "True", "True"]),
-        ("train", [1, 0, 0]),
+        ("is_train", [1, 0, 0]),
     ],
 )
 def test_a_split_is_found(name, values, folder):

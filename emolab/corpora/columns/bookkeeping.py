@@ -1,6 +1,5 @@
 """Numeric columns of a feature table that are not measurements, and would give the answer away."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -42,7 +41,7 @@ _ONLY_RATED = re.compile(f"(?:{_SUMMARY})*{_JUDGED}(?:{_JUDGED}|{_SUMMARY})*")
 _LONE_LETTER = re.compile(r"(?i)^[aenp]\d*[\W_]|[\W_][a-z]$")  # as in p_anger and val_z
 _MOST_RATERS = 24
 # With fewer rows, a measurement may count upwards, or be constant in each class, by chance.
-_FEWEST_ROWS = 6
+FEWEST_ROWS = 6
 
 
 def named_as_bookkeeping(name: str) -> bool:
@@ -70,57 +69,11 @@ def ratings_by_name(names: Sequence[str]) -> list[str]:
 def giveaways(features: pd.DataFrame, table: pd.DataFrame) -> dict[str, np.ndarray]:
     """Masks over the columns of `features`, by what they are in place of features."""
     values = features.to_numpy()
-    if len(values) < _FEWEST_ROWS:
+    if len(values) < FEWEST_ROWS:
         return {}
     found = {"numbering the rows": _counts_rows(values)}
-    for role in ("label", "speaker", "fold"):
-        if role in table:
-            found[f"constant within each {role}"] = _repeats(values, table[role])
-    found["ratings, by their values"] = _on_rating_scale(values, table["label"])
-    found["scores of the classes"] = _score_classes(features, table["label"])
-    return found
-
-
-def _score_classes(features: pd.DataFrame, labels: pd.Series) -> np.ndarray:
-    """Columns named after a class, such as Wut and p_Trauer, and clearly higher in its rows."""
-    classes = {key(name): name for name in labels.unique() if key(name).isalpha()}
-    score = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not of the class F
-    scoring = re.compile(f"(?:{score})?({'|'.join(classes)})(?:{score})?")
-    found = np.zeros(features.shape[1], dtype=bool)
-    for place, name in enumerate(features):
-        if match := scoring.fullmatch(key(name)):
-            own, column = (
-                (labels == classes.get(match[1])).to_numpy(),
-                _column(features.to_numpy(), place),
-            )
-            found[place] = column[own].mean() - column[~own].mean() > column.std()
-    return found
-
-
-def _on_rating_scale(values: np.ndarray, labels: pd.Series) -> np.ndarray:
-    """Columns that were added before or after the measurements, hold marks on a short scale or
-    means of a few, and account for the label."""
-
-    def is_coarse(column: np.ndarray) -> bool:
-        marks = column[np.isfinite(column)]
-        multiples = marks[:, None] * np.r_[7:_MOST_RATERS, 100]
-        on_grid = (np.abs(multiples - multiples.round()) < 2e-3).any(axis=1)
-        return bool(on_grid.all())
-
-    found = np.zeros(values.shape[1], dtype=bool)
-    if len(values) < 4 * max(labels.nunique(), 5):
-        return found
-    edges: list[int] = []
-    for order in (range(values.shape[1]), reversed(range(values.shape[1]))):
-        edges += itertools.takewhile(lambda place: is_coarse(values[:200, place]), order)
-    if len(edges) > values.shape[1]:  # all were rounded, so coarseness says nothing
-        return found
-    for place in edges:
-        column = _column(values, place)
-        within = column - column.groupby(labels.to_numpy()).transform("mean")
-        slider = column.abs().max() <= 100 and not (column % 1).any()
-        on_scale = slider or (column.min() >= -5 and column.max() <= 10)
-        found[place] = on_scale and within.var() < 0.5 * column.var()
+    for role in table.filter(["speaker", "fold"]):
+        found[f"constant within each {role}"] = constant_within(values, table[role])
     return found
 
 
@@ -140,17 +93,27 @@ def _column(values: np.ndarray, place: int) -> pd.Series:
     return pd.Series(np.concatenate(parts))
 
 
-def _repeats(values: np.ndarray, groups: pd.Series) -> np.ndarray:
-    """Columns that differ between groups, and never within one."""
-    _, firsts, members = np.unique(groups.to_numpy(str), return_index=True, return_inverse=True)
-    if len(values) < 2 * len(firsts):
+def constant_within(values: np.ndarray, groups: pd.Series) -> np.ndarray:
+    """Columns that differ between groups, and never within one. A row's group may be missing."""
+    members = groups.factorize()[0]
+    known, firsts = np.unique(members, return_index=True)
+    firsts = firsts[known >= 0]
+    if not 0 < 2 * len(firsts) <= groups.count():
         return np.zeros(values.shape[1], dtype=bool)
-    expected = np.asarray(Blocks.of(values)[firsts], values.dtype)
-    varies = np.fmax.reduce(expected, axis=0) > np.fmin.reduce(expected, axis=0)
-    columns = np.flatnonzero(varies)
+    expected = np.array(Blocks.of(values)[firsts], values.dtype)
+
+    def varies() -> np.ndarray:
+        return np.fmax.reduce(expected, axis=0) > np.fmin.reduce(expected, axis=0)
+
+    columns = np.flatnonzero(varies() | np.isnan(expected).any(axis=0))
+    n_repeats = np.zeros(values.shape[1], dtype=int)
     # Row by row, all real features drop out at once.
     for rows in large.by_rows(values.shape):
         for row, group in zip(values[rows], members[rows], strict=True) if len(columns) else ():
-            found, wanted = row[columns], expected[group, columns]
-            columns = columns[(found == wanted) | (np.isnan(found) & np.isnan(wanted))]
-    return np.isin(np.arange(values.shape[1]), columns)
+            if group >= 0:
+                found, wanted = row[columns], expected[group, columns]
+                expected[group, columns] = np.fmax(found, wanted)
+                n_repeats[columns] += found == wanted
+                columns = columns[~(found < wanted) & ~(found > wanted)]
+    is_constant = np.isin(np.arange(values.shape[1]), columns)
+    return is_constant & varies() & (n_repeats > 1.5 * len(firsts))

@@ -33,12 +33,27 @@ def has_few_values(column: pd.Series) -> bool:
     )
 
 
+def could_be_classes(column: pd.Series) -> bool:
+    kinds = column[column != ""].nunique()
+    return 1 < kinds < len(column) and has_few_values(column) and not holds_sentences(column)
+
+
+def as_emotions(column: pd.Series) -> pd.Series:
+    """In one spelling, with the usual name for each emotion."""
+    return column.str.casefold().replace(COMMON)
+
+
 def holds_emotions(column: pd.Series) -> bool:
-    return _share(column, lambda cell: cell.casefold() in COMMON) >= 0.5
+    """Not so a sentiment or a style of speech, which shares only `neutral` with them."""
+    if _share(column, lambda cell: cell.casefold() in COMMON) < 0.5:
+        return False
+    return bool({COMMON.get(cell.casefold()) for cell in column.unique()} - {None, "neutral"})
 
 
 def holds_sexes(column: pd.Series) -> bool:
-    return _share(column, lambda cell: cell.casefold() in SEXES) > 0.8
+    if _share(column, lambda cell: cell.casefold() in SEXES) <= 0.8:
+        return False
+    return {SEXES.get(cell.casefold()) for cell in column.unique()} >= {"female", "male"}
 
 
 def holds_a_split(column: pd.Series) -> bool:

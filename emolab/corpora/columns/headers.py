@@ -12,31 +12,31 @@ from emolab.errors import UserError, unknown
 Columns = Mapping[str, object] | None
 
 _SECONDS = "(time|zeit)?(in)?(s|secs?|seconds)?"
-# Regular expressions for `key`s. A role's later names count only where earlier ones are absent.
+_ID = "(id|name|no|nr|number|code)?"
+# Regular expressions for `key`s: each role's usual names, and vague ones.
 _NAMES = {
     "file": (
         "(audio|wave?|sound)?(file|path|filename|filepath)|(rel|relative|full)path|datei(name)?"
         "|pfad|(nomd[ue])?fichier|chemin",
-        "audio|wav|recording|clip",
-        "name|utterance",
-        "(utt|utterance|clip|sample)?id",
+        "audio|wav|recording|clip|name|utterance|(utt|utterance|clip|sample)?id",
     ),
     "label": (
-        "(emotion|class)?labels?|emotions?|emo|class|klasse|classe",
-        "category|target|emotion(class|category|name)|y",
+        "(emotion|class)?labels?|emotions?|emo|(emo|emotion)?class|klasse|classe|gefue?hl"
+        "|emotion(category|name)",
+        "category|target|y",
     ),
     "speaker": (
-        "(speakers?|spkr?|sprecher(in)?|locuteur)(id|name|no|nr|number|code)?",
-        "(actor|subject|participant|talker|person)(id|name|no|nr|number|code)?",
+        f"(speakers?|spkr?|sprecher(in)?|locuteur|actor|talker){_ID}",
+        f"(subject|participant|person){_ID}",
     ),
     "start": (f"(segment)?(start|begin|beginn|onset|anfang|debut){_SECONDS}", "tmin|from"),
     "end": (f"(segment)?(end|ende|stop|fin){_SECONDS}", "tmax|to"),
     "duration": (),
     "channel": ("channel",),
-    "fold": ("fold(id|no|number)?|kfold|cvfold|testfold", "split|partition"),
-    "sex": ("sex|sexe", "gender|geschlecht"),
+    "fold": ("fold(id|no|number)?|kfold|cvfold|testfold|split|partition",),
+    "sex": ("sex|sexe|gender|geschlecht",),
     "corpus": ("corpus",),
-    "rater": ("rater",),
+    "rater": ("rater", f"(subject|participant){_ID}"),
 }
 ROLES = tuple(_NAMES)
 # One of these within a name is only a hint: the cells have to bear it out.
@@ -52,7 +52,8 @@ _HINTS = {
 }
 _FILLER = re.compile(
     "id|name|no|nr|number|code|index|idx|label|class|category|primary|main|final|gold|true|is|set"
-    "|data|cv|audio|t|time|seg|segment|utt|in|hh|mm|s|ss|secs?|seconds|ms|msec|samples?"
+    "|perceived|intended|acted|data|cv|audio|t|time|seg|segment|utt|in|hh|mm|s|ss"
+    "|secs?|seconds|ms|msec|samples?"
 )
 _PATTERNS = {role: [re.compile(tier) for tier in tiers] for role, tiers in _NAMES.items()}
 _ANY_ROLE = re.compile("|".join(tier for tiers in _NAMES.values() for tier in tiers))
@@ -76,12 +77,11 @@ def names_a_role(name: object) -> bool:
     return bool(_ANY_ROLE.fullmatch(key(name)))
 
 
-def named(names: Iterable[str], role: str, tiers: int | None = None) -> list[str]:
-    """Those that have the best of the role's usual names, or of its first `tiers` kinds."""
-    keys = {name: key(name) for name in names}
-    patterns = _PATTERNS[role][:tiers]
-    found = ([name for name in keys if pattern.fullmatch(keys[name])] for pattern in patterns)
-    return [name for name in keys if keys[name] == role] or next(filter(None, found), [])
+def named(names: Iterable[str], role: str, *, vague: bool = False) -> list[str]:
+    """Those that have one of the role's usual names or, with `vague`, any of its names."""
+    patterns = _PATTERNS[role][: 2 if vague else 1]
+    found = [name for name in names if any(p.fullmatch(key(name)) for p in patterns)]
+    return sorted(found, key=lambda name: key(name) != role)
 
 
 def mentions(name: str, role: str) -> bool:
@@ -148,8 +148,9 @@ def find_roles(names: Iterable[str], columns: Columns) -> dict[str, str]:
     roles = {role: column_called(name, names) for role, name in given(columns).items()}
     free = [name for name in names if name not in roles.values()]
     for role in ROLES:
-        if role not in {*roles, *switched_off(columns)} and (name := only(named(free, role), role)):
-            roles[role] = name
+        found = [name for name in named(free, role, vague=True) if name not in roles.values()]
+        if role not in {*roles, *switched_off(columns)} and found:
+            roles[role] = str(only(named(found, role) or found, role))
     return roles
 
 

@@ -7,19 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place
+from emolab.corpora.cells import examples, first_place, mostly
 from emolab.corpora.columns import channels, headers, seconds, times
 from emolab.corpora.columns.headers import Columns, column_called
 from emolab.corpora.columns.lookup import Recordings
-from emolab.corpora.columns.roles import (
-    DESCRIBING,
-    by_content,
-    by_name,
-    file_column,
-    refuse_second_split,
-    split_of_flags,
-)
+from emolab.corpora.columns.roles import DESCRIBING, column_for, file_column, split_of_flags
 from emolab.corpora.formats.rows import Sheet
+from emolab.corpora.patterns import fields_in
 from emolab.errors import UserError
 
 
@@ -32,6 +26,9 @@ class Listing:
     columns: Columns
     rated: Sequence[str] = ()
     recordings: Recordings | None = None
+    pattern: str | None = None
+    #: The columns that rows will be filtered by.
+    filtered: Sequence[str] = ()
     roles: dict[str, str] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,18 +42,18 @@ class Listing:
                 self.roles[role] = self._column(name)
         if self._open("file"):
             self._take("file", file_column(self.free, self.recordings))
-        for role in filter(self._open, DESCRIBING):
-            self._take(role, by_name(self.free, role))
         self.files = self._files()
+        if self.pattern is not None:
+            self._add_fields(fields_in(self.files, self.pattern))
         self._find_times()
+        self._find_rater()
         for role in filter(self._open, DESCRIBING):
-            if role != "label" or not self.rated:
-                self._take(role, by_content(self.free, role))
+            # Ratings and votes stand in for a label, so only its usual names count beside them.
+            names = headers.named(self.free, role) if role == "label" and self.rated else self.free
+            self._take(role, column_for(role, self.free[list(names)]))
         if self._open("label") and not self.rated and self.sheet.last_resort in self.free:
             self._take("label", self.sheet.last_resort)
-        if "fold" in self.roles and "fold" not in headers.given(self.columns):
-            refuse_second_split(self._cells("fold"), self.free)
-        self._tell_rows_apart()
+        self._find_channel()
 
     @property
     def free(self) -> pd.DataFrame:
@@ -121,6 +118,12 @@ class Listing:
         if self.recordings and (own := self.recordings.namesake(self.sheet.source)):
             self.notes.append(f"No column names files, so all rows are of {Path(own).name}.")
             return pd.Series(own, self.cells.index, dtype="str")
+        if self.recordings and mostly(map(self.recordings.below, list(self.cells)[-24:])):
+            raise UserError(
+                f"{self.sheet.source.name} has a column for each recording and a row for each "
+                "listener, as surveys export it. Transpose it, so that each recording has a row, "
+                "and name the listeners' columns in dataset.raters or dataset.targets."
+            )
         if self.recordings:
             raise UserError(
                 f"No column of {self.sheet.source} names audio files in {self.recordings.folder}; "
@@ -146,25 +149,46 @@ class Listing:
             start, end = self.cells[found["start"]], self.cells[found["end"]]
             found = {} if times.of_something_else(start, end, self.files) else found
         self.roles |= found
+        if self.recordings and self.rated and not {"end", "duration"} & self.roles.keys():
+            times.refuse_traces(self.cells.drop(columns=[*self.claimed.values()]), self.files)
         if self.recordings and self._open("end") and "duration" not in self.roles:
             begins = self.roles.get("start")
             beside = self.cells.columns.isin([begins, *self.free])
             self.roles |= times.unnamed_times(self.cells.loc[:, beside], self.files, begins)
 
-    def _tell_rows_apart(self) -> None:
+    def _find_channel(self) -> None:
         if self._open("channel"):
             repeated = bool(self.recordings) and self._repeats().any()
             self._take("channel", channels.channel_column(self.free, self.files, repeated))
         if self._open("channel") and self.recordings:
             channels.refuse_unread_channels(self.free, self.files)
-        if self._open("rater") and self._repeats().any():
-            raters = [name for name in self.free if headers.means(name, "rater")]
-            self._take("rater", headers.only(raters, "rater"))
+
+    def _find_rater(self) -> None:
+        """A column such as `annotator` tells ratings apart if a file has several of them."""
+        for_raters = [name for name in self.free if headers.means(name, "rater")]
+        if self._open("rater") and for_raters:
+            counts = self.cells[for_raters].groupby(self.files.to_numpy()).nunique().max()
+            self._take("rater", headers.only(list(counts.index[counts > 1]), "rater"))
+
+    def _add_fields(self, fields: pd.DataFrame) -> None:
+        """Fields of the file names become columns, with the roles that they are named after."""
+        if twice := [name for name in fields if name in self.cells and self.cells[name].any()]:
+            raise UserError(
+                f"Both dataset.pattern and {self.sheet.source.name} give the {twice[0]}. Write * "
+                "in its place in the pattern."
+            )
+        self.cells = self.cells.assign(**{name: fields[name] for name in fields})
+        for role, name in headers.find_roles(fields, None).items():
+            if self._open(role) and role != "channel":
+                self._take(role, name)
 
     def _repeats(self) -> pd.Series:
         """Labelled rows for which an earlier one names the same audio, and the same rater."""
         telling = ("start", "end", "duration", "channel", "rater", "fold", "corpus")
         keys = pd.DataFrame({role: self._cells(role) for role in telling if role in self.roles})
+        if "rater" in self.roles:  # who may have rated a clip under several conditions
+            conditions = [n for n in self.free if headers.key(n) in map(headers.key, self.filtered)]
+            keys = keys.assign(**{f"filter {name}": self.cells[name] for name in conditions})
         answers = [*self.claimed.values(), *filter(None, [self.roles.get("label")])]
         counted = (self.cells[answers] != "").any(axis=1) & (self.files != "")
         return keys.assign(file=self.files, counted=counted).duplicated() & counted

@@ -1,6 +1,6 @@
 """Which columns of a feature table are features, and why the others are not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -27,7 +27,7 @@ class Measurements:
 
     @classmethod
     def of(cls, cells: pd.DataFrame, keep: Patterns, ignore: Patterns) -> Measurements:
-        return cls(_matching(cells, keep, "keep"), _matching(cells, ignore, "ignore"))
+        return cls(matching(cells.columns, keep, "keep"), matching(cells.columns, ignore, "ignore"))
 
     def among(self, cells: pd.DataFrame, taken: set[str]) -> pd.DataFrame:
         """The columns that have no role, hold numbers and are not named as something else."""
@@ -72,13 +72,14 @@ def text_columns(cells: pd.DataFrame) -> set[str]:
     }
 
 
-def _matching(cells: pd.DataFrame, patterns: Patterns, option: str) -> set[str]:
+def matching(names: Collection[str], patterns: Patterns, option: str | None = None) -> set[str]:
+    """With the `option` that gave them, a pattern that matches nothing is refused."""
     found: set[str] = set()
     for pattern in map(str, [patterns] if isinstance(patterns, str) else patterns or ()):
-        names = {name for name in cells if name == pattern or fnmatchcase(name, pattern)}
-        if not names:
+        fitting = {name for name in names if name == pattern or fnmatchcase(name, pattern)}
+        if option and not fitting:
             raise UserError(f"dataset.{option}: no column matches {pattern}.")
-        found |= names
+        found |= fitting
     return found
 
 

@@ -1,71 +1,87 @@
-"""Which column is the file, the label, the speaker ...: by its name, else by what it holds."""
+"""Which column is the file, the label, the speaker and so on.
 
+There is one rule. A column is a candidate for a role by its name or by its cells. The role is
+taken if there is exactly one candidate; with more, the user has to choose.
+"""
+
+import re
 from collections.abc import Callable
 
 import pandas as pd
 
 from emolab.corpora.cells import mostly, sample
 from emolab.corpora.columns import contents
-from emolab.corpora.columns.headers import means, mentions, named, names_a_role, only
+from emolab.corpora.columns.headers import key, means, mentions, named, names_a_role, only
 from emolab.corpora.columns.lookup import Recordings, is_audio_name
+from emolab.errors import UserError
 
-_Test = Callable[[str, pd.Series], bool]
-
-# Where no column has one of a role's usual names, the first of these that any column passes.
-_TESTS: dict[str, tuple[_Test, ...]] = {
-    "fold": (
-        lambda _, cells: contents.holds_a_split(cells),
-        lambda name, cells: means(name, "fold") and _deals_rows(name, cells),
-    ),
-    "label": (
-        lambda name, cells: means(name, "label") and contents.holds_emotions(cells),
-        lambda _, cells: contents.holds_emotions(cells),
-        lambda name, cells: means(name, "label") and contents.has_few_values(cells),
-    ),
-    "speaker": (lambda name, _: means(name, "speaker"),),
-    "sex": (lambda name, cells: not mentions(name, "rater") and contents.holds_sexes(cells),),
-    "corpus": (),
-    "rater": (),
-}
-DESCRIBING = tuple(_TESTS)
+#: The label comes last, as almost any column that has no other role could be it.
+DESCRIBING = ("corpus", "rater", "fold", "speaker", "sex", "label")
+_ABOUT_EMOTION = re.compile("emo|label|class|sentiment|mood|feeling|affect")
 
 
-def by_name(cells: pd.DataFrame, role: str) -> str | None:
-    found = named(cells, role)
-    if role == "label" and len(found) == 1 and not named(found, role, tiers=1):
-        found += _other_emotions(cells, found[0])
-    # Two columns that say the same are no choice, nor are a speaker's number and name.
-    said = {n: pd.factorize(cells[n])[0] if role == "speaker" else cells[n] for n in found}
-    return only(found[:1] + [n for n in found[1:] if (said[n] != said[found[0]]).any()], role)
+def column_for(role: str, cells: pd.DataFrame) -> str | None:
+    """The only candidate among `cells`. Columns that say the same count as one."""
+    usual = named(cells, role)
+    found = usual + [n for n in cells if n not in usual and _is_candidate(role, n, cells[n])]
+    if role == "label" and found and not usual:
+        found += _other_classes(cells.drop(columns=found), any(means(n, role) for n in found))
+    rivals = [name for name in found[1:] if not _say_the_same(role, cells[found[0]], cells[name])]
+    chosen = only(found[:1] + rivals, role)
+    if chosen and (other := _other_meaning(role, found, cells[chosen])):
+        raise UserError(
+            f"The column {chosen} could be the {role} or {other}. Set dataset.columns.{role}="
+            f"{chosen} or dataset.columns.{role}=false."
+        )
+    return chosen
 
 
-def _other_emotions(cells: pd.DataFrame, label: str) -> list[str]:
-    """A `category` or `target` may be of anything, so emotions that it does not follow rival it."""
-    if contents.holds_emotions(cells[label]):
-        return []
-    emotions = [name for name in cells if contents.holds_emotions(cells[name])]
-    return [name for name in emotions if cells[label].groupby(cells[name]).nunique().max() > 1]
+def _is_candidate(role: str, name: str, cells: pd.Series) -> bool:
+    if named([name], role, vague=True):
+        return role != "rater"  # which only matters where rows repeat
+    if any(named([name], other) for other in DESCRIBING):  # a `label` may hold f and m
+        return False
+    match role:
+        case "label":
+            return contents.holds_emotions(cells) or (
+                means(name, role) and contents.has_few_values(cells)
+            )
+        case "fold" if contents.part_of_split(name) and not contents.holds_a_split(cells):
+            return cells.nunique() > 1 and split_of_flags(name, cells) is not None
+        case "fold":
+            return contents.holds_a_split(cells) or (
+                means(name, role) and contents.has_few_values(cells) and (cells != "").all()
+            )
+        case "sex":
+            return contents.holds_sexes(cells) and not mentions(name, "rater")
+    return role == "speaker" and means(name, role)
 
 
-def refuse_second_split(fold: pd.Series, free: pd.DataFrame) -> None:
-    """Such as the official train and test beside numbered folds."""
-    for name in [name for name in free if contents.holds_a_split(free[name])]:
-        if fold.groupby(free[name].to_numpy()).nunique().max() > 1:
-            only([str(fold.name), name], "fold")
+def _other_classes(cells: pd.DataFrame, needs_name: bool) -> list[str]:
+    """Emotion names may be a prompt or a prediction, beside labels in any language or code."""
+    names = [name for name in cells if not needs_name or _ABOUT_EMOTION.search(key(name))]
+    return [name for name in names if contents.could_be_classes(cells[name])]
 
 
-def by_content(cells: pd.DataFrame, role: str) -> str | None:
-    for test in _TESTS[role]:
-        if found := [name for name in cells if test(name, cells[name])]:
-            # Nothing is fitted on the sex, so a doubt about it need not stop the run.
-            return None if role == "sex" and len(found) > 1 else only(found, role)
-    return None
+def _say_the_same(role: str, first: pd.Series, other: pd.Series) -> bool:
+    """As a speaker's number and name do, or a class and its code."""
+    if role == "fold" and other.name == "fold_original":  # the names before they were pooled
+        return True
+    if role == "label" and contents.holds_emotions(first) and contents.holds_emotions(other):
+        return contents.as_emotions(first).equals(contents.as_emotions(other))
+    return bool((pd.factorize(first)[0] == pd.factorize(other)[0]).all())
 
 
-def _deals_rows(name: str, cells: pd.Series) -> bool:
-    if contents.part_of_split(name):
-        return cells.nunique() > 1 and split_of_flags(name, cells) is not None
-    return contents.has_few_values(cells) and (cells != "").all()
+def _other_meaning(role: str, names: list[str], cells: pd.Series) -> str | None:
+    """What else the only candidate often is."""
+    if role == "speaker" and all(named([name], "rater", vague=True) for name in names):
+        return f"the listener (dataset.columns.rater={names[0]})"
+    is_flag = role == "fold" and split_of_flags(names[0], cells) is not None
+    return (
+        "something else that is yes or no"
+        if is_flag and not key(names[0]).startswith("is")
+        else None
+    )
 
 
 def split_of_flags(name: str, cells: pd.Series) -> pd.Series | None:
@@ -78,38 +94,43 @@ def split_of_flags(name: str, cells: pd.Series) -> pd.Series | None:
 
 
 def file_column(cells: pd.DataFrame, recordings: Recordings | None) -> str | None:
-    """The column whose values are files. Without `recordings`, any id will do."""
-    plainly = [name for name in cells if named([name], "file", tiers=1)]
-    if len(plainly) == 1 and mostly(map(is_audio_name, sample(cells[plainly[0]]))):
-        return plainly[0]
-    others = [name for name in cells if named([name], "file") or not names_a_role(name)]
-    for names in (plainly, others):
-        if found := _most_like_files(cells[names], recordings):
-            return only(named(found, "file") or found, "file")
-    if recordings is None and not plainly:
-        plainly = [name for name in cells if not contents.holds_sentences(cells[name])]
-    return only(named(plainly, "file"), "file")
+    """The only column that leads to recordings. Without any, the one that is named like an id."""
+    possible = named(cells, "file", vague=True)
+    possible += [name for name in cells if not names_a_role(name)]
+    samples = {name: sample(cells[name]) for name in possible}
+    with_suffix = [name for name in possible if mostly(map(is_audio_name, samples[name]))]
+    found = named(with_suffix, "file")
+    if recordings:
+        # Beside a column of file names, the takes 1 and 2 do not stand for 1.wav and 2.wav.
+        tried = {name: samples[name] for name in (with_suffix if found else possible)}
+        existing = _leading_to_files(tried, recordings.in_place) or (
+            [] if found else _leading_to_files(tried, lambda n: "".join(recordings.below(n)[:1]))
+        )
+        most = max((cells[name].nunique() for name in existing), default=0)
+        found = [n for n in existing if n in with_suffix or cells[n].nunique() == most] + found
+    # Of two spellings of the same files, one that exists or has folders tells more files apart.
+    found = found or sorted(with_suffix, key=lambda name: -len("".join(samples[name])))
+    if not found:
+        ids = [name for name in possible if not contents.holds_sentences(cells[name])]
+        found = named(cells, "file") or ([] if recordings else named(ids, "file", vague=True))
+    return only(_distinct_files(cells, found), "file")
 
 
-def _most_like_files(cells: pd.DataFrame, recordings: Recordings | None) -> list[str]:
-    """The columns with the best evidence; of those that lead to the same files, the first."""
+def _leading_to_files(
+    samples: dict[str, list[str]], find: Callable[[str], str | None]
+) -> list[str]:
+    return [name for name in samples if mostly(is_audio_name(find(c) or "") for c in samples[name])]
 
-    def as_named(name: str) -> str | None:
-        return name.replace("\\", "/").rpartition("/")[2] if is_audio_name(name) else None
 
-    finders: list[Callable[[str], str | None]] = [as_named]
-    if recordings is not None:
-        finders[:0] = [recordings.in_place, lambda name: next(iter(recordings.below(name)), None)]
-    samples = {name: sample(cells[name]) for name in cells}
-    for find in finders:
-        files = {name: tuple(find(cell) or "" for cell in samples[name]) for name in samples}
-        found = [name for name in files if mostly(map(is_audio_name, files[name]))]
-        if found:
-            # The takes 1 and 2 may happen to be the names of files too.
-            most = max(cells[name].nunique() for name in found)
-            fullest = [name for name in found if cells[name].nunique() == most]
-            fullest = [n for n in fullest if is_audio_name(samples[n][0])] or fullest
-            if find is as_named:  # the one with folders tells more files apart
-                fullest.sort(key=lambda name: -len("".join(samples[name])))
-            return list({files[name]: name for name in reversed(fullest)}.values())[::-1]
-    return []
+def _distinct_files(cells: pd.DataFrame, names: list[str]) -> list[str]:
+    """Without columns such as `a` and `a.wav` beside `wav/a.wav`, which repeat another."""
+    paths = {
+        name: "/" + cells[name].str.replace("\\", "/").str.replace(r"\.\w{2,4}$", "", regex=True)
+        for name in names
+    }
+    kept: list[str] = []
+    for name in paths:
+        pairs = [list(zip(paths[name], paths[other], strict=True)) for other in kept]
+        if not any(mostly(a.endswith(b) or b.endswith(a) for a, b in pair) for pair in pairs):
+            kept.append(name)
+    return kept

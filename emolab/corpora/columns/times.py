@@ -8,13 +8,14 @@ import pandas as pd
 
 from emolab.corpora.cells import examples, mostly
 from emolab.corpora.columns.bookkeeping import named_as_rating
-from emolab.corpora.columns.headers import key, means, mentions, named, names_a_role, only
+from emolab.corpora.columns.headers import means, mentions, named, names_a_role, only
 from emolab.corpora.columns.seconds import TIMES, file_lengths, first_outside, unit_of
 from emolab.corpora.formats.numbers import parse_times
 from emolab.errors import UserError
 
 _SHORTEST_MS = 200
 _FEWEST_ROWS = 5  # with fewer, one column lies below another by chance
+_FEWEST_FRAMES, _LONGEST_FRAME_SECONDS = 10, 0.5
 _TIME = r"(\d[\d:]*(?:[.,]\d+)?)"
 _RANGE = rf"^[\[(]? *{_TIME}(?: *(?:-+>?|–|;) *|, |,(?=[\d.]+[\])])){_TIME} *[\])]?$"
 
@@ -26,7 +27,7 @@ def named_times(
     roles: dict[str, str] = {}
     hinted = _times(free, (n for n in free if any(mentions(n, role) for role in TIMES)))
     for role in {"start", "end"} - off - {*known}:
-        usual = named(free, role, tiers=1) or named(hinted, role)
+        usual = named(free, role) or named(hinted, role, vague=True)
         if name := _one_of(usual, hinted, role):
             roles[role] = name
     fixed = {role: free[name] for role, name in roles.items()} | dict(known)
@@ -120,6 +121,19 @@ def _refuse_open_ends(start: pd.Series, files: pd.Series, others: Mapping[str, n
         )
 
 
+def refuse_traces(cells: pd.DataFrame, files: pd.Series) -> None:
+    """A row for each frame of a continuous annotation is not an utterance."""
+    for name, times in _times(cells, cells).items():
+        steps = pd.Series(times).groupby(files.to_numpy()).diff().dropna()
+        step = steps.median() if len(steps) >= _FEWEST_FRAMES else 0
+        if 0 < step <= _LONGEST_FRAME_SECONDS and ((steps - step).abs() < step / 4).mean() > 0.9:
+            raise UserError(
+                f"The ratings are continuous traces: {name} has a row every {step:g} s. Average "
+                "them over segments of a few seconds first, and list each segment with its start, "
+                "end and mean ratings."
+            )
+
+
 def with_ranges_split(cells: pd.DataFrame) -> pd.DataFrame:
     """A column of such as `1.5-3.2` or `[0:01, 0:04]` is followed by two of its ends."""
     for name in [name for name in cells if cells[name].head(20).str.match(_RANGE).all()]:
@@ -154,8 +168,6 @@ def _times(cells: pd.DataFrame, names: Iterable[str]) -> dict[str, np.ndarray]:
 
 def _one_of(names: list[str], times: Mapping[str, np.ndarray], role: str) -> str | None:
     """ELAN writes each time in several notations, which is no choice."""
-    if exact := [name for name in names if key(name) == role]:
-        names = exact
     if names and all(name in times for name in names):
         first = times[names[0]]
         if all(np.allclose(times[name], first, atol=0.002, equal_nan=True) for name in names):

@@ -1,4 +1,4 @@
-"""Segments marked in Praat, ELAN or Audacity, in a file that is named like its recording."""
+"""Segments marked in Praat, ELAN, Audacity, subtitles or RTTM, in a file named like its audio."""
 
 import functools
 import itertools
@@ -18,11 +18,17 @@ from emolab.corpora.columns.contents import holds_emotions
 from emolab.corpora.columns.headers import key, means, mentions, named
 from emolab.corpora.columns.lookup import Recordings
 from emolab.corpora.files import audio_files
+from emolab.corpora.formats.numbers import parse_times
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError, unknown
 
-_SUFFIXES = (".TextGrid", ".textgrid", ".eaf", ".txt")
+_SUFFIXES = (".TextGrid", ".textgrid", ".eaf", ".txt", ".srt", ".vtt", ".rttm")
 _AUDACITY = re.compile(r"(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t([^\t]*))?")
+_CUE = re.compile(r"^ *([\d:.,]+) +--> +([\d:.,]+)[^\n]*((?:\n[^\n]+)*)", re.MULTILINE)
+_SUBTITLES = re.compile(r"\s*(WEBVTT|(\d+\s+)?[\d:]+[.,]\d+ +--> +[\d:.,]+ *[\r\n])")
+_RTTM = re.compile(r"\s*(SPEAKER|SPKR-INFO)[ \t]+\S+[ \t]+\S+[ \t]+([\d.]+|<NA>)[ \t]")
+# The text of these is usually a transcript or a speaker, and only a label if it names emotions.
+_SUBTITLE_TIER, _RTTM_TIER = "subtitle", "rttm_name"
 
 
 class _Mark(NamedTuple):
@@ -37,6 +43,8 @@ class _Mark(NamedTuple):
 def is_annotation(text: TextFile) -> bool:
     opening = "".join(itertools.islice(text, 3))[:2000].strip().removeprefix("ï»¿")
     if "ooTextFile" in opening or "<ANNOTATION_DOCUMENT" in opening:
+        return True
+    if _SUBTITLES.match(opening) or _RTTM.match(opening):
         return True
     times = _AUDACITY.fullmatch(opening.partition("\n")[0].strip())
     # A list without a header may start with two numbers as well, but then it names files.
@@ -65,10 +73,11 @@ def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | 
         text = TextFile(file, encoding)
         marks = [mark for mark in _marks(text) if mark.text.strip() and mark.end > mark.start]
         name = str(file.relative_to(root).with_suffix(""))
-        # ELAN says which recording it is, which helps where none has the file's own name.
-        if marks and marks[0].media and not Recordings(root).in_place(name):
-            name = str(file.relative_to(root).parent / marks[0].media)
-        rows += [(name, *mark) for mark in marks]
+        # ELAN and RTTM name the recording, which helps where none has the file's own name.
+        media = {mark.media for mark in marks}
+        by_media = all(media) and (len(media) > 1 or not Recordings(root).in_place(name))
+        folder = file.relative_to(root).parent
+        rows += [(str(folder / mark.media) if by_media else name, *mark) for mark in marks]
         notes = notes or text.notes()
     if not rows:
         raise UserError(f"{source} has no labelled interval.")
@@ -85,8 +94,11 @@ def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | 
     )
     for name, other in marked[~marked["tier"].isin(chosen)].groupby("tier"):
         table[name if name not in table else f"{name} tier"] = _text_at_middle(labelled, other)
+    roles = {"file": "file", "start": "start", "end": "end"}
     if (labelled["participant"] != "").any():
         table["participant"] = labelled["participant"]
+        if not any(named([name], "speaker") or means(name, "speaker") for name in table):
+            roles["speaker"] = "participant"
     label = tier or (chosen[0] if len(chosen) == 1 and chosen[0] not in table else "label")
     table[label] = labelled["text"]
     if bare := sorted(set(marked["file"]) - set(labelled["file"])):
@@ -97,8 +109,7 @@ def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | 
             notes.append(
                 f"Left out {len(unmarked)} recording(s) without marks: {examples(unmarked, 3)}."
             )
-    roles = {"file": "file", "start": "start", "end": "end"} | ({} if tier else {"label": label})
-    return Sheet(source, table, tuple(notes), roles)
+    return Sheet(source, table, tuple(notes), roles | ({} if tier else {"label": label}))
 
 
 def _label_tiers(marked: pd.DataFrame, wanted: str | None, source: Path) -> list[str]:
@@ -108,11 +119,17 @@ def _label_tiers(marked: pd.DataFrame, wanted: str | None, source: Path) -> list
             return chosen
         raise unknown("tier", wanted, texts)
     chosen = (
-        [tier for tier in texts if named([tier], "label", tiers=1) or means(tier, "label")]
+        [tier for tier in texts if named([tier], "label") or means(tier, "label")]
         or [tier for tier in texts if holds_emotions(texts[tier])]
         or [tier for tier in texts if mentions(tier, "label")]
-        or list(texts)
+        or [tier for tier in texts if tier not in (_SUBTITLE_TIER, _RTTM_TIER)]
     )
+    if not chosen:
+        raise UserError(
+            f"The segments of {source} hold no emotion names, but text such as "
+            f"'{marked['text'].iloc[0]}'. If that is their label, set "
+            f"dataset.columns.label={next(iter(texts))}."
+        )
     # A tier for each party to a conversation is no choice, nor is another name in another file.
     own = marked[marked["tier"].isin(chosen)].groupby(["file", "participant"])["tier"].nunique()
     if own.max() > 1:
@@ -134,6 +151,7 @@ def _marks(text: TextFile) -> list[_Mark]:
     content = "".join(text).replace("\r\n", "\n").replace("\r", "\n")
     opening = content[:2000]
     read = _praat if "ooTextFile" in opening else _elan if "<ANNOTATION_" in opening else _audacity
+    read = _subtitles if _SUBTITLES.match(opening) else _rttm if _RTTM.match(opening) else read
     try:
         return list(read(content))
     except Exception as error:  # praatio has no one type for a damaged file
@@ -168,6 +186,24 @@ def _elan(content: str) -> Iterator[_Mark]:
             start, end = ((float(time or "nan") + origin) / 1000 for time in times)
             value, who = mark.findtext("ANNOTATION_VALUE", ""), tier.get("PARTICIPANT", "")
             yield _Mark(tier.get("TIER_ID", ""), start, end, value, who, unquote(url))
+
+
+def _subtitles(content: str) -> Iterator[_Mark]:
+    """SubRip and WebVTT, whose `<v Name>` names the speaker."""
+    for *ends, text in _CUE.findall(re.sub(r"(?m)^[ \t]+$", "", content)):
+        times, unread = parse_times(pd.Series(ends, dtype="str"))
+        if unread.any():
+            raise ValueError(f"{' --> '.join(ends)} are not two times.")
+        voice = re.search(r"<v(?:\.\S+)? +([^>]+)>", text)
+        plain = " ".join(re.sub(r"<[^>]*>", "", text).split())
+        yield _Mark(_SUBTITLE_TIER, times[0], times[1], plain, voice[1] if voice else "")
+
+
+def _rttm(content: str) -> Iterator[_Mark]:
+    for fields in map(str.split, content.split("\n")):
+        if fields[:1] == ["SPEAKER"]:
+            start, end = float(fields[3]), round(float(fields[3]) + float(fields[4]), 9)
+            yield _Mark(_RTTM_TIER, start, end, fields[7], media=fields[1])
 
 
 def _audacity(content: str) -> Iterator[_Mark]:

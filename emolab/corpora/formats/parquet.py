@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from emolab import large
 from emolab.atomic import replacing
 from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
+from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.columns.headers import key, speaks_of_a_role, template_parts
 from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.records import LONG_VECTOR, flat, without_index
@@ -70,6 +71,30 @@ def read(path: Path, asked: Collection[str] = ()) -> Sheet:
         order = [own for name in schema.names for own in bulk.get(name, [name])]
         cells = _woven(cells, measurements, order)
     return Sheet(path, cells, roles={"file": audio[0]} if len(audio) == 1 else {})
+
+
+def shards(folder: Path) -> list[Path]:
+    """The Parquet files below a folder, without hidden ones such as those of a download's cache."""
+    found = sorted(folder.rglob("*.parquet"))
+    return [file for file in found if not any(p[0] == "." for p in file.relative_to(folder).parts)]
+
+
+def read_shards(folder: Path, asked: Collection[str] = ()) -> Sheet:
+    """One table in several files, whose names may give the split, as on Hugging Face."""
+    files = shards(folder)
+    if len({f.parent.parent if part_of_split(f.parent.name) else f.parent for f in files}) > 1:
+        raise UserError(f"{folder} has Parquet files in several folders. Name one of those.")
+    sheets = [read(file, asked) for file in files]
+    if len({frozenset(sheet.cells.columns) for sheet in sheets}) > 1:
+        raise UserError(f"The Parquet files in {folder} have different columns. Name one file.")
+    parts = [part_of_split(file.stem) or part_of_split(file.parent.name) for file in files]
+    cells = pd.concat([sheet.cells for sheet in sheets], ignore_index=True)
+    roles = sheets[0].roles
+    if len(set(parts)) > 1:
+        names = [part or file.stem for part, file in zip(parts, files, strict=True)]
+        cells["shard_split"] = np.repeat(names, [len(sheet.cells) for sheet in sheets])
+        roles = roles | {"fold": "shard_split"}
+    return Sheet(folder, cells, (f"Read {len(files)} Parquet file(s) in {folder.name}.",), roles)
 
 
 def _bulk(parquet: pq.ParquetFile, asked: Collection[str]) -> dict[str, list[str]]:

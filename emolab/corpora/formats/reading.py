@@ -37,6 +37,7 @@ def read(
     """`columns` and `rated` help to find a header or a tier."""
     if isinstance(path, pd.DataFrame):
         return records.read_frame(path)
+    expected = [*given(columns).values(), *map(str, rated)]
     tier = given(columns).get("label") or next(iter(rated), None)
     if audformat.is_database(path):
         return Sheet(path, audformat.read(path, sheet, columns))
@@ -45,6 +46,8 @@ def read(
     if path.is_dir():
         if files := annotations.beside_recordings(path):
             return annotations.read(path, files, tier, encoding)
+        if parquet.shards(path):
+            return parquet.read_shards(path, expected)
         raise UserError(
             f"{path} is a folder, and holds no annotation files named like their recordings. Name "
             "the list in it, or use dataset=folder."
@@ -53,14 +56,13 @@ def read(
         raise UserError(
             f"{path} is a recording. dataset.path takes the file that lists the labels."
         )
-    expected = [*given(columns).values(), *map(str, rated)]
     magic, suffix = _first_bytes(path), path.suffix.lower()
     if magic == b"PAR1" or suffix in (".parquet", ".pq"):
         return parquet.read(path, expected)
     if suffix in _UNREAD:
         raise UserError(f"{path} is {_UNREAD[suffix]}.")
     if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):
-        return records.with_regions(sheets.read_workbook(path, sheet, expected))
+        return records.with_regions(sheets.read_workbook(path, sheet, expected), expected)
     text = TextFile(path, encoding)
     if annotations.is_annotation(text):
         return annotations.read(path, [path], tier, encoding)
@@ -69,9 +71,9 @@ def read(
     if suffix == ".arff" or opening.lstrip().lower().startswith("@relation"):
         found = arff.read(text)
     elif suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(opening):
-        found = records.with_regions(records.read_json(text))
+        found = records.with_regions(records.read_json(text), expected)
     else:
-        found = records.with_regions(sheets.read_text(text, expected, short_rows))
+        found = records.with_regions(sheets.read_text(text, expected, short_rows), expected)
     return replace(found, notes=(*found.notes, *text.notes()))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ import pandas as pd
 from pandas.api.types import is_list_like, is_number
 
 from emolab.corpora.cells import as_text
+from emolab.corpora.columns.contents import holds_emotions
+from emolab.corpora.columns.headers import key, means, named
 from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError
@@ -49,6 +52,8 @@ def _records(document: Any) -> list[Any]:
     lists = {
         k: v for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)
     }
+    if "segments" in lists:  # WhisperX lists the words beside them
+        return lists["segments"]
     if len(lists) > 1:  # such as {"train": [...], "test": [...]}
         return [{"part": part, **record} for part in lists for record in lists[part]]
     if lists:
@@ -130,13 +135,16 @@ def _in_one_cell(values: Any) -> str:
     return "+".join(map(str, values))
 
 
-def with_regions(sheet: Sheet) -> Sheet:
-    """Label Studio keeps a recording's segments as JSON in one cell: give each its row."""
+def with_regions(sheet: Sheet, asked: Collection[str]) -> Sheet:
+    """Label Studio keeps a recording's segments as JSON in one cell: give each its row.
+
+    Segments without labels or columns that were `asked` for, such as timed words, stay as they are.
+    """
     cells = sheet.cells
     if len(cells.columns) > 100:  # features
         return sheet
     text = cells.select_dtypes("str")
-    for name in [name for name in text if text[name].str.match(_REGIONS).any()][:1]:
+    for name in [name for name in text if text[name].str.match(_REGIONS).any()]:
         try:
             regions = cells[name].fillna("").map(lambda cell: json.loads(cell or "[]") or [{}])
             rows = pd.DataFrame({"region": regions}).explode("region")["region"]
@@ -146,8 +154,16 @@ def with_regions(sheet: Sheet) -> Sheet:
                 f"The column {name} of {sheet.source} holds segments as Label Studio writes them, "
                 f"but not in every cell: {error}."
             ) from error
+        if not any(_is_answer(str(field), fields[field], asked) for field in fields):
+            continue
         # Its channel is that of the display, and always 0.
         fields = fields.drop(columns="channel", errors="ignore")
         rest = cells.drop(columns=[name, *fields], errors="ignore").loc[rows.index]
         return replace(sheet, cells=rest.assign(**{str(n): fields[n].array for n in fields}))
     return sheet
+
+
+def _is_answer(name: str, cells: pd.Series, asked: Collection[str]) -> bool:
+    if key(name) in set(map(key, asked)) - {"start", "end", "speaker"}:
+        return True
+    return bool(named([name], "label")) or means(name, "label") or holds_emotions(as_text(cells))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emolab import large
-from emolab.corpora.cells import first_place, merge_spellings, one_spelling, tidy
+from emolab.corpora.cells import as_text, first_place, merge_spellings, one_spelling, tidy
 from emolab.corpora.formats.numbers import segment_times
 from emolab.corpora.judgements.claims import OWN_COLUMNS, SHARE, Claims
 from emolab.corpora.judgements.ratings import without_missing
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # As R, pandas and people write that a rater gave no class. "None" may well be a class.
 _NO_VOTE = ("na", "n/a", "nan", "#n/a", "null", "-", "?", ".")
+# Intersection over union. Sliding windows, which different raters may get, overlap by less.
+_SAME_REGION = 0.7
 
 
 def judged(
@@ -36,7 +38,8 @@ def judged(
     """
     table = corpus.table.assign(**{name: own.mean(axis=1) for name, own in ratings.items()})
     if corpus.judgements is None and "rater" in table:
-        items = _items(table)
+        table, notes = _with_regions_aligned(table)
+        corpus, items = corpus.noting(*notes), _items(table)
         if items.duplicated().any():
             if claims.raters or claims.votes:
                 raise UserError(
@@ -84,6 +87,40 @@ def _items(table: pd.DataFrame, *, each_row: bool = False) -> pd.Series:
     return (numbers.rank(method="first") if each_row else numbers + 1).astype(int).astype("str")
 
 
+def _with_regions_aligned(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Regions that different raters drew around the same speech get their median times."""
+    start, end = segment_times(table)
+    spans = table.filter(["corpus", "file", "channel"]).assign(start=start, end=end)
+    spans = spans.reset_index(drop=True).dropna(subset="end")
+    raters, regions = table["rater"].to_numpy(), list[list[int]]()
+    last: list[tuple[tuple, set[str], list[int]]] = []
+    for span, own in sorted(spans.groupby(list(spans)).indices.items()):
+        rows, (*source, begins, ends) = spans.index[own].tolist(), span
+        last = [
+            region for region in last if list(region[0][:-2]) == source and region[0][-1] > begins
+        ]
+        for (*_, a, b), drawn_by, members in last:
+            shared = (min(b, ends) - begins) / (max(b, ends) - a)
+            if shared >= _SAME_REGION and drawn_by.isdisjoint(raters[rows]):
+                drawn_by.update(raters[rows])
+                members += rows
+                break
+        else:
+            last.append((span, set(raters[rows]), rows))
+            regions.append(rows)
+    merged = [rows for rows in regions if np.ptp(start[rows]) or np.ptp(end[rows])]
+    if not merged:
+        return table, []
+    for rows in merged:
+        start[rows], end[rows] = np.median(start[rows]), np.median(end[rows])
+    note = (
+        f"Merged regions of different raters that overlap by {_SAME_REGION:.0%} or more into "
+        f"{len(merged)} utterance(s), with their median times."
+    )
+    start_text, end_text = (as_text(pd.Series(times)).array for times in (start, end))
+    return table.assign(start=start_text, end=end_text), [note]
+
+
 def _with_items(table: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
     return table.rename(columns={"item": "item_original"}).assign(item=items)
 
@@ -110,7 +147,13 @@ def _from_rows(corpus: Corpus, missing: Sequence[str]) -> tuple[Corpus, bool]:
     others = [name for name in table if name not in {*OWN_COLUMNS, *targets}]
     varying = [name for name in others if _differs(table[name], table["item"]).any()]
     utterances = table[first].drop(columns=["rater", *varying])
-    for column in table.filter(["speaker", "fold", "sex"]):
+    if (
+        "sex" in table
+        and _differs(table["sex"].str.lower().replace("", np.nan), table["item"]).any()
+    ):
+        notes.append("Left the sex unused, as it differs between raters' rows for one utterance.")
+        utterances = utterances.drop(columns="sex")
+    for column in utterances.filter(["speaker", "fold", "sex"]):
         utterances[column] = _the_one_value(table, column, utterances["item"])
     # Beside ratings, a label that is the same for every rater is the acted class, not a vote.
     voted = labels.notna().any() and (
@@ -132,7 +175,7 @@ def _the_one_value(table: pd.DataFrame, column: str, items: pd.Series) -> pd.Ser
     if (differs := _differs(values.str.casefold(), table["item"])).any():
         raise UserError(
             f"The {column} at {first_place(table, differs)} differs from that on another rater's "
-            "row for the same utterance. Correct it."
+            f"row for the same utterance. Correct it, or set dataset.columns.{column}=false."
         )
     return items.map(values.groupby(table["item"].array).first()).fillna("").astype("str")
 

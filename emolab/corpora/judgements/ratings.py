@@ -1,7 +1,7 @@
 """Cells as ratings, and what only looks like a rating or like a class."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,12 @@ _DIMENSION = re.compile(
     r".*(arousal|activation|valence|dominance|potency|intensity|rating|score).*"
     r"|(emo)?(act|aro|val|dom)(mean|avg)?"
 )
+_NUMBER, _WORDS = r"([-+−]?\d+(?:[.,]\d+)?)", r"[^\W\d]\D+"
+# Label Studio's [{"rating": 3}], and the named points of a scale: `1 - calm`, `calm (1)`.
+_WRAPPED_RATING = re.compile(
+    rf'\[?\{{\s*"(?:rating|number)":\s*{_NUMBER}\s*\}}\]?'
+    rf"|{_NUMBER}\s*[-–—=:(. ]\s*{_WORDS}|{_WORDS}\({_NUMBER}\)"
+)
 # A dimension cut into low, medium and high is a set of classes.
 _MOST_LEVELS = 3
 _MOST_CODES = 20
@@ -40,6 +46,23 @@ def without_missing(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
     return cells.mask(named | np.isin(parse_numbers(cells)[0], codes), "")
 
 
+def as_numbers(
+    cells: pd.DataFrame, columns: list[str], levels: object, missing: Sequence[str]
+) -> pd.DataFrame:
+    """Ratings as tools export them become plain numbers. `levels` gives the numbers of words."""
+    if not isinstance(levels := levels or {}, Mapping):
+        raise UserError("dataset.levels pairs words with numbers, as in {low:1,medium:2,high:3}.")
+    numbers = {str(word).casefold(): str(number) for word, number in levels.items()}
+
+    def number(cell: str) -> str:
+        found = _WRAPPED_RATING.fullmatch(cell.strip())
+        return numbers.get(cell.strip().casefold(), found[found.lastindex or 0] if found else cell)
+
+    numbers |= dict.fromkeys(map(str.casefold, missing), "")
+    read = {name: {cell: number(cell) for cell in cells[name].unique()} for name in columns}
+    return cells.assign(**{name: cells[name].map(read[name]).astype("str") for name in columns})
+
+
 def numbers_in(cells: pd.DataFrame, columns: list[str], missing: Sequence[str]) -> pd.DataFrame:
     """The columns of text as float64, with NaN where they are blank."""
     cells = cells.assign(**{name: without_missing(cells[name], missing) for name in columns})
@@ -51,10 +74,11 @@ def numbers_in(cells: pd.DataFrame, columns: list[str], missing: Sequence[str]) 
             way_out = (
                 "If the column holds classes, name it in dataset.raters or dataset.columns.label."
                 if np.isnan(numbers[name]).all()
-                else f"Correct it, or take it as blank with dataset.missing=[{word}]."
+                else f"If it means no answer, set dataset.missing=[{word}]."
             )
             raise UserError(
                 f"'{word}' in column {name} at {first_place(cells, stray)} is not a number. "
+                f"If it is a point of the scale, set 'dataset.levels={{{word}:NUMBER,...}}'. "
                 + way_out
             )
     refuse_thousands(cells, columns)

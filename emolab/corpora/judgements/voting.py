@@ -1,5 +1,7 @@
 """Each utterance's class: as given or by majority, under the names that the user chose."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -10,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.corpora.cells import examples
-from emolab.corpora.classes import choose_classes, find_class, of_one_emotion
+from emolab.corpora.classes import COMMON, choose_classes, find_class, of_one_emotion
 from emolab.corpora.judgements.claims import SHARE
 from emolab.errors import UserError
 
@@ -85,6 +87,35 @@ def with_classes(
 
 def voted_rows(corpus: Corpus) -> np.ndarray:
     return np.isin(np.arange(len(corpus.table)), _ballots(corpus)["row"])
+
+
+def votes_by_class(corpus: Corpus) -> pd.DataFrame:
+    """A row per utterance and a column per class, with its count or share of the votes."""
+    votes = _tally(_ballots(corpus)).pivot(index="row", columns="label", values="weight")
+    return votes.reindex(range(len(corpus.table))).fillna(0.0)
+
+
+def refuse_several_labels(corpus: Corpus, columns: Sequence[str]) -> None:
+    """A cell such as `anger;fear` would be a class of its own."""
+    cells = [*filter(None, possible_labels(corpus).unique())]
+    parts = {cell: _labels_in(cell) for cell in cells}
+    uses = Counter(part for own in parts.values() for part in set(own))
+    for cell, own in parts.items():
+        # Unlike those of `other/unsure`, the parts are emotions, or classes in other cells too.
+        if len(own) > 1 and all(part in COMMON or uses[part] > 1 for part in own):
+            is_number = cell.replace(",", "", 1).isdigit()
+            raise UserError(
+                f"The label '{cell}' holds several labels. Give each class a column of 0 and 1, "
+                "and name those in dataset.votes; or keep one label in each cell. With "
+                "dataset.mapping={}, each combination is a class."
+                + (f" If it is a rating, set dataset.targets={columns[0]}." if is_number else "")
+            )
+
+
+def _labels_in(cell: str) -> list[str]:
+    listed = re.search(r"\[(.*)\]", cell)  # as JSON and Python write lists
+    parts = re.split(r"[,;|+/&]| and ", listed[1] if listed else cell)
+    return [part.strip(" '\"").casefold() for part in parts if part.strip()]
 
 
 def possible_labels(corpus: Corpus) -> pd.Series:

@@ -3,6 +3,7 @@
 `Labels/labels_consensus.csv` gives each file of `Audios/` its class, mean ratings from 1 to 7,
 speaker and split. `labels_detailed.csv` beside it has a row per worker, whose `EmoDetail` reads
 `WORKER00001; Angry; Angry,Annoyed; A:6.0; V:2.0; D:5.0;`: the primary class, then secondary ones.
+Release 2.0 has the columns `WorkerID`, `EmoClass_Major`, `EmoAct`, `EmoVal` and `EmoDom` instead.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import pandas as pd
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, labelled_files, locate
+from emolab.corpora.formats.numbers import parse_numbers
 from emolab.corpora.judgements.claims import claimed, names_in
 from emolab.errors import UserError, unknown
 
@@ -67,11 +69,15 @@ def load(
     return replace(found, scales=scales, judgements=judgements).noting(*notes)
 
 
-def _read(listing: Path, columns: list[str]) -> pd.DataFrame:
+def _read(listing: Path, *layouts: list[str]) -> pd.DataFrame:
+    """Each of `layouts` is the columns that some release has."""
     try:
-        listed = pd.read_csv(listing, usecols=["FileName", *columns], dtype=str, na_filter=False)
+        listed = pd.read_csv(listing, dtype=str, na_filter=False)
     except ValueError as error:
         raise UserError(f"{listing} is not as MSP-Podcast publishes it: {error}") from error
+    if all(lacking := [{"FileName", *layout} - {*listed} for layout in layouts]):
+        names = ", ".join(sorted(min(lacking, key=len)))
+        raise UserError(f"{listing} is not as MSP-Podcast publishes it: it lacks {names}.")
     return listed.assign(item=listed["FileName"].str.replace(r"\.\w+$", "", regex=True))
 
 
@@ -89,16 +95,18 @@ def _folds(splits: pd.Series, tested: list[str]) -> pd.Series:
 def _judgements(listing: Path, items: pd.Series) -> pd.DataFrame | None:
     if not listing.is_file():
         return None
-    listed = _read(listing, ["EmoDetail"])
+    listed = _read(listing, ["EmoDetail"], ["WorkerID", "EmoClass_Major", *DIMENSIONS])
     listed = listed[listed["item"].isin(items)]
-    details = listed["EmoDetail"]
-    fields = details.str.extract(r"\s*(?P<rater>[^;]*?)\s*;\s*(?P<label>[A-Za-z]*)")
-    labels = fields["label"].str.lower()  # of "Other-Bored", the first word
-    ratings = {
-        name: details.str.extract(rf";\s*{name[0].upper()}:\s*(\d+\.?\d*)")[0].astype(float)
-        for name in DIMENSIONS.values()
-    }
+    if "EmoDetail" in listed:
+        details = listed["EmoDetail"]
+        worker = r"\s*(?P<WorkerID>[^;]*?)\s*;(?P<EmoClass_Major>[^;]*)"
+        listed = listed[["item"]].join(details.str.extract(worker))
+        for column in DIMENSIONS:
+            listed[column] = details.str.extract(rf";\s*{column[3]}:\s*(\d+\.?\d*)")[0]
+    words = listed["EmoClass_Major"].str.extract("([A-Za-z]+)")[0].fillna("")
+    labels = words.replace(CLASSES | {"O": "other"}).str.lower()  # of "Other-Bored", the first word
+    ratings = {name: parse_numbers(listed[column])[0] for column, name in DIMENSIONS.items()}
     judgements = listed[["item"]].assign(
-        rater=fields["rater"], label=labels.map(COMMON).fillna(labels), **ratings
+        rater=listed["WorkerID"], label=labels.replace(COMMON), **ratings
     )
     return judgements.dropna(subset="rater").drop_duplicates(["item", "rater"], keep="last")

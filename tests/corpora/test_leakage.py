@@ -1,0 +1,111 @@
+"""What comes from the targets is no feature, for classes, raters and ratings alike."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import emolab
+from emolab.errors import UserError
+from tests.corpora.trees import told
+
+N = 120
+CLASSES = np.array(["anger", "joy", "sad", "calm"])
+
+
+def loaded(answers, extra, place=10, **options):
+    """With the `extra` columns among 20 of noise."""
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(N, 20))).add_prefix("m")
+    parts = [noise.iloc[:, :place], pd.DataFrame(extra), noise.iloc[:, place:]]
+    table = pd.concat([pd.DataFrame(answers), *parts], axis=1)
+    return emolab.load_corpus("table", path=table, **options)
+
+
+def assert_left_out(corpus, names):
+    assert list(corpus.features) == [f"m{n}" for n in range(20)]
+    assert all(name in told(corpus) for name in names)
+
+
+def study(kind, rng):
+    """The annotation columns, the options, and the consensus and single answers as numbers."""
+    if kind.startswith("rating"):
+        single = (rng.normal(3, 1, (N, 1)) + rng.normal(0, 0.7, (N, 3))).round().clip(1, 5)
+        mean = single.mean(axis=1)
+        if kind == "ratings":
+            return {"x": mean.round(2)}, {"targets": "x"}, mean, single
+        columns = dict(zip("pqr", single.T, strict=True))
+        return columns, {"targets": {"x": list(columns)}}, mean, single
+    true = rng.integers(0, 4, N)
+    single = np.column_stack([true, true, true])
+    wrong = np.flatnonzero(rng.random(N) < 0.7)
+    single[wrong, rng.integers(0, 3, len(wrong))] = rng.integers(0, 4, len(wrong))
+    if kind == "classes":
+        return {"label": CLASSES[true]}, {}, true, single
+    if kind == "votes":
+        counts = {name: (single == code).sum(axis=1) for code, name in enumerate(CLASSES)}
+        return counts, {"votes": list(counts)}, true, single
+    columns = dict(zip("pqr", CLASSES[single].T, strict=True))
+    return columns, {"raters": list(columns)}, true, single
+
+
+LEAKS = {
+    "copy": lambda y, _: {"k": y},
+    "scaled": lambda y, _: {"k": 17.31 - y * 0.377},
+    "curved": lambda y, _: {"k": np.exp(y)},
+    "binned": lambda y, _: {"k": 1000.0 * (y > np.median(y))},
+    "with blanks": lambda y, _: {"k": np.where(np.arange(N) % 5, y / 7, np.nan)},
+    "all raters": lambda _, single: dict(zip(["a1_A", "a2_A", "a3_A"], single.T, strict=True)),
+    "one rater": lambda _, single: {"kim": single[:, 0]},
+}
+KINDS = ["classes", "raters", "votes", "ratings", "ratings by rater"]
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_what_comes_from_the_targets_is_left_out(kind, leak):
+    answers, options, consensus, single = study(kind, np.random.default_rng(0))
+    extra = LEAKS[leak](consensus, single)
+    assert_left_out(loaded(answers, extra, **options), extra)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_strong_measurements_stay(kind):
+    rng = np.random.default_rng(0)
+    answers, options, y, _ = study(kind, rng)
+    extra = {f"s{n}": y + rng.normal(0, sd, N) for n, sd in enumerate([0.06, 0.3, 0.3, 1])}
+    extra["pitch"] = (150 + 30 * y + rng.normal(0, 8, N)).round()
+    extra["pauses"] = rng.poisson(2 + y / 2)
+    extra["gappy"] = np.where(rng.random(N) < 0.5, y + rng.normal(0, 0.5, N), np.nan)
+    assert loaded(answers, extra, place=0, **options).features.shape[1] == 20 + len(extra)
+
+
+@pytest.mark.parametrize("blank", [0, 0.2])
+def test_sliders_that_add_up_to_the_rating(blank):
+    rng = np.random.default_rng(0)
+    single = pd.DataFrame(rng.normal(0, 1, (N, 1)) + rng.normal(0, 1, (N, 5)), columns=[*"uvwyz"])
+    single = single.add_prefix("k").mask(rng.random((N, 5)) < blank)
+    assert_left_out(loaded({"x": single.mean(axis=1).round(3)}, single, targets="x"), single)
+
+
+def test_leakage_is_judged_before_classes_are_merged_and_after_missing_codes():
+    rng = np.random.default_rng(0)
+    codes, rating = rng.integers(0, 4, N), rng.uniform(1, 5, N)
+    assert_left_out(loaded({"label": CLASSES[codes]}, {"k": codes / 9}, mapping="valence"), "k")
+    coded = np.where(np.arange(N) % 10, rating, 99)
+    assert_left_out(loaded({"x": coded}, {"k": rating / 5}, targets="x", missing=99), "k")
+
+
+def test_keep_overrules_and_nothing_left_is_refused():
+    rating = np.random.default_rng(0).uniform(1, 5, N)
+    assert "k" in loaded({"x": rating}, {"k": rating * 2}, targets="x", keep="k*").features
+    with pytest.raises(UserError, match=r"0 feature.*dataset\.keep"):
+        emolab.load_corpus("table", path=pd.DataFrame({"x": rating, "k": rating * 2}), targets="x")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_same_audio_stays_text(suffix, tmp_path):
+    groups = ["1", "", "1", "02", "02", ""]
+    table = pd.DataFrame({"label": list("xyxyyx"), "same_audio": groups, "f": np.sqrt(np.r_[2:8])})
+    getattr(table, f"to_{suffix[1:]}")(tmp_path / f"t{suffix}", index=False)
+    corpus = emolab.load_corpus("table", path=tmp_path / f"t{suffix}", keep="*")
+    assert corpus.table["same_audio"].tolist() == groups
+    assert list(corpus.features) == ["f"]
