@@ -148,17 +148,17 @@ def _answers(X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]) 
     is_beside = np.isin(np.arange(X.shape[1]), beside if len(beside) <= X.shape[1] else [])
     for place in np.flatnonzero(is_whole | (is_beside & is_short)):
         column = pd.Series(X[:, place])
-        is_likely = is_short[place] or is_beside[place]
         for label in (own.reset_index(drop=True) for own in labels):
-            if len(X) >= 4 * label.nunique() and is_likely:
+            if len(X) >= 4 * label.nunique():
                 within = column - column.groupby(label).transform("mean")
-                found[place] |= within.var() < column.var() / 2 or _agrees(column, label)
+                found[place] |= is_beside[place] and within.var() < column.var() / 2
+                found[place] |= _agrees(column, label)
         for y in ratings:
             # Whole numbers that span the target's own scale are much likelier to be ratings.
             lowest, highest = np.floor(np.fmin.reduce(y)), np.ceil(np.fmax.reduce(y))
             gap = abs(low[place] - lowest) + abs(high[place] - highest)
             on_scale = is_whole[place] and gap <= (highest - lowest) / 4
-            if (on_scale or is_likely) and column.count() >= _ROWS_FOR_STATISTICS / 2:
+            if (on_scale or is_beside[place]) and column.count() >= _ROWS_FOR_STATISTICS / 2:
                 with np.errstate(invalid="ignore", divide="ignore"):
                     explained = column.corr(pd.Series(y), min_periods=5) ** 2
                 found[place] |= explained > (0.25 if on_scale else 0.5)

@@ -41,7 +41,8 @@ def test_a_round_trip_is_exact(suffix, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(corpus.table[table.columns], table, check_exact=True)
     pd.testing.assert_frame_equal(corpus.features, features.astype("float64"), check_exact=True)
     assert corpus.notes == (
-        f"Columns of f{suffix}: file, label, speaker, start, end, fold. 5 feature(s).",
+        f"Columns of f{suffix}: file, label, speaker, start, end, fold.",
+        "5 feature(s).",
     )
 
 
