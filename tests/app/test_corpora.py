@@ -93,7 +93,7 @@ def test_shared_audio_gives_away_renamed_speakers(project, demo):
 def test_one_name_in_two_corpora_is_one_person_unless_told(options, people):
     rows = pd.DataFrame({"speaker": ["01", "02"], "label": ["x", "y"]})
     frames = [rows.assign(file=[f"/{folder}/1.wav", f"/{folder}/2.wav"]) for folder in "ab"]
-    corpus = emolab.load_corpus(frames, **options)
+    corpus = emolab.load_corpus(frames, mapping={}, **options)
     assert corpus.table["speaker"].nunique() == people
     assert "separate_speakers" in corpus.notes[-1]
 

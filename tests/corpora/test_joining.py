@@ -1,9 +1,12 @@
 """Classes, votes, scales and filters, where corpora are joined."""
 
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 
 from emolab import load_corpus
+from emolab.api.matching import with_class_names_of
 from emolab.corpora.corpus import Corpus, prepare
 from emolab.errors import UserError
 
@@ -109,3 +112,11 @@ def test_codes_join_only_through_a_stated_mapping(codes):
 def test_neutrality_is_neutral():
     corpus = load_corpus([member("a", label="neutral sad"), member("b", label="neutrality sad")])
     assert labels(corpus) == dict.fromkeys("ab", "neutral sad")
+
+
+def test_a_model_does_not_read_another_corpus_s_codes_as_its_own():
+    corpus = load_corpus(rows("german", label="a f w"))
+    with pytest.raises(UserError, match=r"codes that the model lacks \(w\)"):
+        with_class_names_of(SimpleNamespace(classes=["a", "f", "h"]), corpus)
+    matched = with_class_names_of(SimpleNamespace(classes=["a", "f", "w"]), corpus)
+    assert "what they did in training: a, f, w" in matched.notes[-1]
