@@ -58,6 +58,10 @@ class Seeded(ABC):
         )
         return altered.astype(np.float32)
 
+    def notes(self) -> list[str]:
+        """What a run that uses it must tell the user."""
+        return []
+
     def definition(self) -> dict[str, Any]:
         settings = {f.name: _plain(getattr(self, f.name)) for f in dataclasses.fields(self)}
         return {"name": type(self).__name__.lower(), "version": self.version, **settings}
@@ -75,6 +79,9 @@ class Mix(Seeded):
         steps = (dataclasses.replace(step, seed=self.seed, side=self.side) for step in self.steps)
         object.__setattr__(self, "steps", tuple(steps))
         object.__setattr__(self, "chances", tuple(self.chances))
+
+    def notes(self) -> list[str]:
+        return [note for step in self.steps for note in step.notes()]
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
         for step, chance in zip(self.steps, self.chances, strict=True):

@@ -1,24 +1,28 @@
 """Reverberation, by a simulated or a recorded room response."""
 
 import dataclasses
+import functools
 from typing import ClassVar
 
 import numpy as np
 import scipy
 
 from emolab.alterations.base import Amount, Seeded, as_loud, draw
-from emolab.alterations.sounds import Sounds
+from emolab.alterations.sounds import Sound, Sounds
 from emolab.dsp.audio import RATE
 
 #: Below each of these frequencies in Hz, and above the last, a band decays at its own rate.
 BAND_EDGES_HZ = (350, 1400, 2800, 5600)
 #: A recorded response starts this long before it first reaches a fifth of its peak.
 LEAD_SAMPLES = 16
+NO_RESPONSE = "do not decay like a room impulse response"
 
 
 @dataclasses.dataclass(frozen=True)
 class Room(Seeded):
     """A response from `sounds`, or without them a simulated one. Length and power are kept.
+
+    Files in `sounds` that are no impulse responses are left out, and `notes` names them.
 
     `rt60` is the time in seconds for the simulated reverberation to fall by 60 dB, and `drr` the
     energy of the direct sound over that of the reverberation, in dB.
@@ -33,17 +37,49 @@ class Room(Seeded):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sounds:
+            object.__setattr__(self, "sounds", self.sounds.only(_holds_response, NO_RESPONSE))
             self.sounds.of(self.side)
+
+    def notes(self) -> list[str]:
+        return list(self.sounds.notes) if self.sounds else []
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
         if self.sounds:
-            response = self.sounds.opening(self.side, random).astype(float)
-            onset = np.argmax(abs(response) >= abs(response).max() / 5)
-            response = response[max(0, onset - LEAD_SAMPLES) :]
+            response = _from_onset(self.sounds.opening(self.side, random))
         else:
             response = simulated_response(draw(self.rt60, random), draw(self.drr, random), random)
         heard = scipy.signal.oaconvolve(samples, response[: len(samples)])
         return as_loud(heard[: len(samples)], samples)
+
+
+def _from_onset(samples: np.ndarray) -> np.ndarray:
+    onset = np.argmax(abs(samples) >= abs(samples).max() / 5)
+    return samples[max(0, onset - LEAD_SAMPLES) :].astype(float)
+
+
+@functools.cache
+def _holds_response(sound: Sound) -> bool:
+    return is_response(sound.opening())
+
+
+def is_response(samples: np.ndarray) -> bool:
+    """Whether a sound starts at all frequencies at once and then decays, as a room's does."""
+    if not samples.any():
+        return False
+    response = _from_onset(samples)
+    energy = response**2 / np.sum(response**2)
+    # Steady sound takes twice as long for 99% of its energy as for 50%; a decay, 6.6 times.
+    half, most = np.searchsorted(np.cumsum(energy), [0.5, 0.99]) - LEAD_SAMPLES
+    decays = most >= 3 * half and energy[max(len(energy), RATE) // 2 :].sum() < 0.05
+    # Speech and ticks come back. Only a noise floor, 30 dB down, may do so here.
+    tenths = np.add.reduceat(energy, np.arange(0, len(energy), RATE // 10)).clip(min=1e-3)
+    returns = (tenths > 3 * np.minimum.accumulate(tenths)).any()
+    # A sweep, a tone or a bark starts at few frequencies: its spectral flatness is low.
+    start = response[:1024]
+    power = abs(scipy.fft.rfft(start * np.hanning(2048)[1024:][: len(start)], 1024)) ** 2
+    band = power[200 * 1024 // RATE : 3400 * 1024 // RATE] + 1e-20
+    flat = np.exp(np.log(band).mean()) > 0.1 * max(band.mean(), power.mean())
+    return bool(decays and not returns and flat)
 
 
 def simulated_response(rt60: float, drr: float, random: np.random.Generator) -> np.ndarray:

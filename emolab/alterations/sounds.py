@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from emolab.alterations.base import SIDES
+from emolab.corpora.cells import examples
 from emolab.corpora.files import Location, audio_files, existing_folder
 from emolab.digest import digest
 from emolab.dsp.audio import AudioError, read_audio, read_header
@@ -31,6 +33,9 @@ class Sound(NamedTuple):
         """By its own bytes, so that no other file, name or seed can move it to the other side."""
         return SIDES[int(self.content, 16) % 2]
 
+    def opening(self) -> np.ndarray:
+        return _piece(self, 0)
+
 
 @dataclasses.dataclass(frozen=True)
 class Sounds:
@@ -39,6 +44,7 @@ class Sounds:
     folder: Path
     files: tuple[Sound, ...] = dataclasses.field(hash=False, repr=False)
     divide: bool = True
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, folder: Location, *, divide: bool = True, option: str = "folder") -> Self:
@@ -54,6 +60,18 @@ class Sounds:
         if not found:
             raise UserError(f"{option}: {root} holds no audio files.")
         return cls(root, tuple(sorted(found.values())), divide)
+
+    def only(self, usable: Callable[[Sound], bool], fault: str) -> Self:
+        """Without the files that are not `usable`. A note says that those have the `fault`."""
+        unusable = sorted(sound.file for sound in self.files if not usable(sound))
+        if not unusable:
+            return self
+        names = examples((Path(file).name for file in unusable), limit=10)
+        if len(unusable) == len(self.files):
+            raise UserError(f"All files in {self.folder} {fault}: {names}. Choose another folder.")
+        note = f"{len(unusable)} file(s) in {self.folder} {fault}, and were left out: {names}."
+        kept = tuple(filter(usable, self.files))
+        return dataclasses.replace(self, files=kept, notes=(*self.notes, note))
 
     def definition(self) -> dict[str, object]:
         return {"content": digest([sound.content for sound in self.files]), "divide": self.divide}
@@ -77,11 +95,8 @@ class Sounds:
         raise self._silent()
 
     def opening(self, side: str, random: np.random.Generator) -> np.ndarray:
-        """The first piece of a sound that is not silent."""
-        for _ in range(ATTEMPTS):
-            if (piece := _piece(self._draw(side, random), 0)).any():
-                return piece
-        raise self._silent()
+        """The first piece of a sound."""
+        return self._draw(side, random).opening()
 
     @functools.cached_property
     def _by_side(self) -> dict[str, list[Sound]]:

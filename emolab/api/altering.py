@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from emolab.alterations.base import Seeded
 from emolab.api.extracting import unusable
 from emolab.api.features import Features
 from emolab.errors import UserError
@@ -29,8 +30,10 @@ def with_copies(
         raise UserError("augmentation and conditions alter audio, and a feature table has none.")
     tables = measured(features, [features.groups], alterations, workers)
     tested = dict(zip(conditions, tables[len(augmentation) :], strict=True))
+    notes = [note for one in alterations if isinstance(one, Seeded) for note in one.notes()]
+    corpus = features.corpus.noting(*dict.fromkeys(notes))
     return dataclasses.replace(
-        features, copies=tuple(tables[: len(augmentation)]), conditions=tested
+        features, corpus=corpus, copies=tuple(tables[: len(augmentation)]), conditions=tested
     )
 
 

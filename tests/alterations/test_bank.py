@@ -24,7 +24,7 @@ from emolab.alterations import (
     Tilt,
 )
 from emolab.alterations.noise import KINDS
-from emolab.alterations.room import simulated_response
+from emolab.alterations.room import is_response, simulated_response
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError
 from tests.voices import noise, sentence
@@ -118,6 +118,38 @@ def test_a_recorded_room_is_convolved_without_its_delay(tmp_path):
     heard = Room(sounds=Sounds.read(tmp_path, divide=False))(SPEECH)
     assert np.corrcoef(heard, np.convolve(SPEECH, response[984:])[: len(SPEECH)])[0, 1] > 0.9999
     assert decibels(heard) == pytest.approx(decibels(SPEECH), abs=0.01)
+
+
+def test_what_does_not_decay_is_named_and_left_out_of_the_rooms(tmp_path):
+    time = np.arange(2 * RATE) / RATE
+    sweep = scipy.signal.chirp(time, 50, 2, 7000, "logarithmic")
+    others = {
+        "noise": noise(3),
+        "burst": np.r_[noise(0.5), np.zeros(RATE)],
+        "sweep": np.r_[sweep, np.zeros(3 * RATE)],
+        "fading": sweep * np.exp(-5 * time),
+        "speech": SPEECH,
+        "ticks": 1.0 * (np.arange(3 * RATE) % 8000 == 0),
+        "silence": np.zeros(RATE),
+    }
+    for name, samples in others.items():
+        soundfile.write(tmp_path / f"{name}.wav", samples, RATE)
+    with pytest.raises(UserError, match=r"All files .* do not decay"):
+        build("condition", "room", rooms=tmp_path, divide=False)
+    for rt60, drr in (0.1, 10), (0.5, 0), (1.3, -20), (4, -30):
+        response = simulated_response(rt60, drr, np.random.default_rng(0))
+        soundfile.write(tmp_path / f"room {rt60}.wav", response / abs(response).max(), RATE)
+    room = build("condition", "room", rooms=tmp_path, divide=False)["room"]
+    assert [sound.file.count("room ") for sound in room.sounds.files] == [1] * 4
+    [note] = build("augmentation", "mixed", rooms=tmp_path, divide=False)[0].notes()
+    assert all(f"{name}.wav" in note for name in others)
+
+
+@pytest.mark.parametrize("rt60", [0.3, 1, 2])
+def test_a_response_may_be_delayed_noisy_and_cut_short(rt60):
+    response = simulated_response(rt60, -10, np.random.default_rng(0))[:RATE]
+    recorded = np.r_[np.zeros(5000), response / abs(response).max()]
+    assert is_response(recorded + noise(len(recorded) / RATE) / 100)
 
 
 @pytest.mark.parametrize("codec", Telephone.choices["codecs"])
