@@ -10,6 +10,7 @@ from emolab.dsp.samples import RATE, in_frames
 from emolab.dsp.speech import FRAME, SHORTEST, speaking, steady
 
 MARGIN = 4  # frames kept on either side of the speech
+HANGOVER = 4  # frames for which the detector may go on reporting speech that has ended
 
 
 class Piece(NamedTuple):
@@ -48,12 +49,23 @@ def cut_at_pauses(
             spoken.append(number)
         if not spoken:
             yield from release(max(first, number + 1 - MARGIN))
-        elif number - spoken[-1] >= pause_frames:
+        elif _has_paused(held, number - spoken[-1], pause_frames):
             yield from release(spoken[-1] + 1 + MARGIN)
         elif len(held) >= longest_frames:
             half = len(held) // 2
             yield from release(first + half + int(np.argmin(np.var(held[half:], axis=1))))
     yield from release(first + len(held))
+
+
+def _has_paused(frames: list[np.ndarray], unspoken: int, pause: int) -> bool:
+    """Whether the last `pause` frames are a pause, if the last `unspoken` hold no speech."""
+    if unspoken >= pause:
+        return True
+    if unspoken < max(MARGIN, pause - HANGOVER):
+        return False
+    # The frames before those belong to the pause too, if all are evenly quieter than the speech.
+    levels = np.std(frames, axis=1)
+    return bool(levels[-pause:].max() <= 2 * np.median(levels[-pause:]) < levels.max())
 
 
 def _enough_unsteady(frames: list[np.ndarray], spoken: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """Speech is told from other sound by the Silero voice activity detector."""
 
+import itertools
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,9 @@ MEMORY = 10 * RATE // FRAME  # frames over which the loudest level is remembered
 # The network hears the loudest frame at this level, so that recording gain decides nothing.
 HEARD_LEVEL = 0.1
 QUIETEST_LEVEL = 1e-5
+# Once the sound has been this many times softer for so many frames, a further network hears it at
+# its own level. Otherwise a loud speaker would hide a quiet one who follows.
+SOFTER, SOFT_FRAMES = 5, 16
 # The network misses screams, so a second one hears everything a quarter slower and lower.
 SLOWED = np.linspace(0, FRAME, 4 * FRAME // 3, endpoint=False)
 # Speech's level moves by 3 dB in any half second.
@@ -45,7 +49,10 @@ def steady(levels: np.ndarray) -> np.ndarray:
 
 
 def speaking(frames: Iterable[np.ndarray], loudest: float = 0.0) -> Iterator[bool]:
-    """For each frame as it arrives, whether it is speech. `loudest` is a level known beforehand."""
+    """For each frame as it arrives, whether it is speech.
+
+    `loudest` is the level of a whole clip, if it is known. The clip is then heard at that alone.
+    """
     # Loading a network takes longer than hearing a clip, so finished streams leave theirs.
     idle = vars(_idle).setdefault("networks", [])
     listener = idle.pop() if idle else _Listener()
@@ -56,17 +63,21 @@ def speaking(frames: Iterable[np.ndarray], loudest: float = 0.0) -> Iterator[boo
             levels.append(float(frame.std()))
             offset += (float(frame.mean()) - offset) / min(count, MEMORY)
             peak = max(*levels, loudest, QUIETEST_LEVEL)
-            yield listener.hears((frame - offset) * (HEARD_LEVEL / peak))
+            recent = max(*itertools.islice(reversed(levels), SOFT_FRAMES), QUIETEST_LEVEL)
+            scaled = (frame - offset) * HEARD_LEVEL
+            is_soft = not loudest and SOFTER * recent < peak
+            soft = listener.hears_soft(scaled / recent if is_soft else None)
+            yield listener.hears(scaled / peak) or soft
     finally:
         listener.forget()
         idle.append(listener)
 
 
 class _Listener:
-    """Two networks: one for the sound as it is, and one for it slowed."""
+    """Three networks: for the sound as it is, for it slowed, and for its soft passages."""
 
     def __init__(self) -> None:
-        self.plain, self.slowed = SileroVAD(RATE), SileroVAD(RATE)
+        self.plain, self.slowed, self.soft = (SileroVAD(RATE) for _ in range(3))
         self.unheard = np.zeros(0)
 
     def hears(self, frame: np.ndarray) -> bool:
@@ -75,7 +86,14 @@ class _Listener:
             scream, self.unheard = _hears(self.slowed, self.unheard[:FRAME]), self.unheard[FRAME:]
         return _hears(self.plain, frame) or scream
 
+    def hears_soft(self, frame: np.ndarray | None) -> bool:
+        """None stands for a frame outside the soft passages."""
+        if frame is None:
+            self.soft.reset()
+        return frame is not None and _hears(self.soft, frame)
+
     def forget(self) -> None:
+        self.soft.reset()
         self.plain.reset()
         self.slowed.reset()
         self.unheard = np.zeros(0)

@@ -76,6 +76,24 @@ def test_a_recording_is_cut_at_its_pauses(background, gain):
         np.testing.assert_array_equal(piece, samples[round(start * RATE) : round(end * RATE)])
 
 
+@pytest.mark.parametrize("decibels", [20, 40, 50])
+def test_a_quiet_voice_after_a_loud_one_is_found(decibels):
+    samples = np.r_[VOICE, silence(1), VOICE * 10 ** (-decibels / 20), silence(1)]
+    samples += noise(len(samples) / RATE) * 1e-4
+    seconds = len(VOICE) / RATE
+    found = [piece[:2] for piece in cut_at_pauses([samples])]
+    np.testing.assert_allclose(found, [(0, seconds), (seconds + 1, 2 * seconds + 1)], atol=0.3)
+
+
+@pytest.mark.parametrize("lead", [0.1, 0.11, 0.12])
+@pytest.mark.parametrize(("gap", "count"), [(0.3, 1), (0.45, 2)])
+def test_only_a_pause_longer_than_the_setting_cuts(lead, gap, count):
+    word = VOICE[round(0.55 * RATE) : round(0.95 * RATE)]
+    samples = np.r_[silence(lead), VOICE[: round(0.95 * RATE)], silence(gap), word]
+    samples += noise(len(samples) / RATE) / 100
+    assert len(list(cut_at_pauses([samples], pause=0.4))) == count
+
+
 @pytest.mark.parametrize("size", [50, 511, 50_000])
 def test_the_cuts_do_not_depend_on_the_blocks(size):
     samples = recording()
