@@ -46,6 +46,40 @@ def encode(path, samples, kind=None):
     return path
 
 
+def remux(path, source, retime=lambda seconds: seconds, picture_from=None):
+    """Copy the packets of `source` to the times that `retime` gives; None drops a packet."""
+    with av.open(str(source)) as given, av.open(str(path), "w") as container:
+        sound = container.add_stream_from_template(given.streams.audio[0])
+        if picture_from is not None:
+            picture = container.add_stream("mpeg4", 25, width=16, height=16)
+            picture.codec_context.thread_count = 1
+            for number in range(25):
+                frame = av.VideoFrame(16, 16)
+                frame.pts = round(25 * picture_from) + number
+                container.mux(picture.encode(frame))
+            container.mux(picture.encode())
+        for packet in given.demux(audio=0):
+            if packet.size and (time := retime(float(packet.pts * packet.time_base))) is not None:
+                packet.pts = packet.dts = round(time / packet.time_base)
+                packet.stream = sound
+                container.mux(packet)
+    return path
+
+
+def with_tracks(path, tracks, default):
+    """Write each of `tracks` as a sound track of its own."""
+    with av.open(str(path), "w") as container:
+        streams = [container.add_stream("aac", RATE, layout="mono") for _ in tracks]
+        for number, stream in enumerate(streams):
+            stream.codec_context.thread_count, stream.codec_context.bit_rate = 1, 48_000
+            stream.disposition = av.stream.Disposition.default.value * (number == default)
+        for stream, samples in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+            frame.rate, frame.pts = RATE, 0
+            container.mux(stream.encode(frame) + stream.encode())
+    return path
+
+
 def decode(path):
     """Every sample of a mono file and its rate, by the plainest use of FFmpeg."""
     with av.open(str(path)) as container:

@@ -15,7 +15,7 @@ from emolab.api.choices import Named, make_optional
 from emolab.api.extracting import mostly_undefined, naming, unusable
 from emolab.api.features import GroupSettings
 from emolab.api.loading import load_corpus
-from emolab.api.recordings import Batch, Recordings, audio_paths
+from emolab.api.recordings import Batch, Recordings, audio_paths, file_notes
 from emolab.blocks import Blocks
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.bandwidth import Band
@@ -143,7 +143,8 @@ class Model:
         -------
         DataFrame
             `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
-            a file without speech. `attrs["notes"]` names such files, and those that were skipped.
+            a file without speech. `attrs["notes"]` names such files, those that were skipped, and
+            those with gaps, several sound tracks or a different voice on each channel.
 
         Examples
         --------
@@ -162,27 +163,28 @@ class Model:
         else:
             whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
             batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
-        tables, doubtful, silent, notes = [], [], [], []
+        tables, doubtful, measured, notes = [], [], [], []
         for places, values in _as_one(batches) if fitted.adapt else batches:
             spoken = ~places["silent"].to_numpy()
             outputs = _outputs(fitted, values, spoken, places)
             notes += outputs.attrs.pop("notes", [])
             tables.append(places[["file", "start", "end"]].join(outputs))
             doubtful.append(places[mostly_undefined(values, self.groups) & spoken])
-            silent.append(places[~spoken])
+            measured.append(places)
         skipped = recordings.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable(skipped)
         predictions = pd.concat(tables, ignore_index=True)
         if not isinstance(audio, Corpus):  # whose rows keep their order
             predictions = predictions.sort_values(["file", "start"], ignore_index=True)
+        places = pd.concat(measured, ignore_index=True)
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
-            "hold no speech, and have no label": pd.concat(silent),
+            "hold no speech, and have no label": places[places["silent"]],
         }
         notes += [naming(rows, what) for what, rows in findings.items() if len(rows)]
-        predictions.attrs["notes"] = notes
+        predictions.attrs["notes"] = notes + file_notes(places)
         return predictions
 
     def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from emolab.corpora.cells import examples
 from emolab.corpora.files import audio_files, existing
-from emolab.dsp.audio import AudioError, read_blocks, read_header
+from emolab.dsp.audio import FINDINGS, AudioError, read_blocks, read_header
 from emolab.dsp.segmentation import Piece, cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import extract, measure_all, workers_for
@@ -25,8 +26,18 @@ PIECES_AT_ONCE = 32
 FILES_AT_ONCE = 2000
 #: The share of the cores that long files must keep busy, if each is to get just one.
 BUSY_ENOUGH = 0.75
+#: What `predict` says about a file, by the name of the finding.
+NOTES = {
+    "several_voices": (
+        "have different voices on their channels. Only the louder channel is labelled, so a row "
+        "may miss one speaker or join the turns of both. To label each, save each channel as a file"
+    ),
+    "gaps": "have gaps (lost packets, damage or a late start), which are read as silence",
+    "several_tracks": "have several sound tracks, of which the default one is read",
+}
 
-#: `file`, `start`, `end` and `silent` (without speech), with the features of the same rows.
+#: `file`, `start`, `end`, `silent` (without speech) and whether each of FINDINGS applies, with the
+#: features of the same rows.
 Batch = tuple[pd.DataFrame, np.ndarray]
 
 
@@ -82,11 +93,15 @@ class Recordings:
         side_by_side = len(lengths) > 1 and busy >= BUSY_ENOUGH and not workers.cluster
 
         def measured(file: str) -> list[Batch] | AudioError:
+            findings: set[str] = set()
+            pieces = cut_at_pauses(read_blocks(file, findings), pause=pause)
             try:  # a file that fails half way is left out whole
-                own = Workers(1) if side_by_side else workers
-                return list(self._in_pieces(file, seconds[file], pause, own))
+                share = Workers(1) if side_by_side else workers
+                batches = list(self._in_pieces(file, seconds[file], pieces, share))
             except AudioError as error:
                 return error
+            applies = {name: name in findings for name in FINDINGS}
+            return [(places.assign(**applies), values) for places, values in batches]
 
         files = list(seconds)
         found = (
@@ -119,15 +134,16 @@ class Recordings:
                 "start": start,
                 "end": start + usable["speech.seconds"],
                 "silent": usable["speech.found"] == 0,
+                **{name: usable[f"speech.{name}"] == 1 for name in FINDINGS},
             }
             values = usable.to_numpy()[:, len(Speech().columns()) :]
             known = rows.filter(["speaker", "corpus"])
             yield pd.DataFrame(places).join(known).reset_index(drop=True), values
 
     def _in_pieces(
-        self, file: str, seconds: float, pause: float, workers: Workers
+        self, file: str, seconds: float, pieces: Iterator[Piece], workers: Workers
     ) -> Iterator[Batch]:
-        pieces = _reporting(cut_at_pauses(read_blocks(file), pause=pause), seconds)
+        pieces = _reporting(pieces, seconds)
         measure = functools.partial(measure_all, self.groups)
         found = False
         while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
@@ -140,6 +156,16 @@ class Recordings:
             width = sum(len(group.columns()) for group in self.groups)
             silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}
             yield pd.DataFrame(silence), np.full((1, width), np.nan)
+
+
+def file_notes(places: pd.DataFrame) -> list[str]:
+    """A note for each of FINDINGS that applies to some of the rows, which names their files."""
+    files = {text: places["file"][places[name]].unique() for name, text in NOTES.items()}
+    return [
+        f"{len(found)} file(s) {text}: {examples((Path(file).name for file in found), limit=10)}."
+        for text, found in files.items()
+        if len(found)
+    ]
 
 
 def _reporting(pieces: Iterator[Piece], seconds: float) -> Iterator[Piece]:

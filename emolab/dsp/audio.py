@@ -8,16 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emolab.dsp.channels import several_voices
+from emolab.dsp.channels import VoiceWatch, several_voices
 from emolab.dsp.decoding import Decoder, Header, PlainDecoder, open_decoder
 from emolab.dsp.samples import RATE as RATE
 from emolab.dsp.samples import AudioError, mono_blocks, resample, to_mono
 
 #: Raise it whenever some file gives other samples than before: the cache is keyed by it.
-DECODING_VERSION = 2
+DECODING_VERSION = 3
 LONGEST_UTTERANCE_SECONDS = 600
 # Annotation tools round times, so a segment may end a little after its file.
 END_TOLERANCE_SECONDS = 0.05
+#: What users are told about how a file was read. Each text follows "These utterances are".
+FINDINGS = {
+    "several_voices": (
+        "different on each channel, and only the loudest is analysed (choose with a column "
+        "`channel`)"
+    ),
+    "gaps": (
+        "from a file with gaps (lost packets, damage or a late start), which are read as silence"
+    ),
+    "several_tracks": "from a file with several sound tracks, of which the default one is read",
+}
 
 
 class TooLongError(AudioError):
@@ -61,7 +72,8 @@ class Span(NamedTuple):
 class Clip(NamedTuple):
     samples: np.ndarray
     stored_rate: float
-    several_voices: bool
+    #: The names of those of FINDINGS that apply.
+    findings: frozenset[str]
 
 
 def read_header(path: str | Path, enough: float = math.inf) -> Header:
@@ -97,10 +109,26 @@ def read_clips(path: str | Path, spans: list[Span]) -> Iterator[Clip | AudioErro
         yield from [error] * (len(spans) - done)
 
 
-def read_blocks(path: str | Path) -> Iterator[np.ndarray]:
-    """A recording of any length as mono blocks, from whichever channel speaks."""
+def read_blocks(path: str | Path, findings: set[str] | None = None) -> Iterator[np.ndarray]:
+    """A recording of any length as mono blocks, from whichever channel speaks.
+
+    After the last block, the names of the FINDINGS that apply are added to `findings`.
+    """
     with open_decoder(path) as decoder:
-        yield from mono_blocks(decoder.blocks(), decoder.rate)
+        watch = VoiceWatch(decoder.rate)
+        yield from mono_blocks(watch.over(decoder.blocks()), decoder.rate)
+        if findings is not None:
+            findings |= _findings(decoder, math.inf, voices=watch.found)
+
+
+def _findings(decoder: Decoder, end: float, *, voices: bool) -> frozenset[str]:
+    """For audio that ends at `end` seconds, which later gaps do not affect."""
+    applies = {
+        "several_voices": voices,
+        "gaps": decoder.first_gap < end,
+        "several_tracks": decoder.several_tracks,
+    }
+    return frozenset(name for name in FINDINGS if applies[name])
 
 
 class _Window:
@@ -130,6 +158,8 @@ def _clip(decoder: Decoder, window: PlainDecoder | _Window, span: Span) -> Clip 
         span.seconds_within(window.known / rate, decoder.channels)
         if span.channel is not None:
             channels = channels[:, [span.channel]]
-        return Clip(resample(to_mono(channels), rate), rate, several_voices(channels, rate))
+        samples = resample(to_mono(channels), rate)
+        findings = _findings(decoder, span.reach, voices=several_voices(channels, rate))
+        return Clip(samples, rate, findings)
     except AudioError as error:
         return error

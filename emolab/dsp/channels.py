@@ -1,5 +1,7 @@
 """Whether a recording's channels hold different voices, as the two sides of a call do."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 FRAME_SECONDS, BAND_BINS = 0.128, 4
@@ -10,6 +12,35 @@ VOICE_FRAMES, VOICE_ABOVE_NOISE, VOICE_BELOW_LOUDEST = 2, 10, 1000
 OWN_SHARE, OWN_LEAD = 0.3, 10
 # The share of a frame's power that a room may carry into the next.
 ECHO = 0.3
+STRETCH_SECONDS = 10
+
+
+class VoiceWatch:
+    """`several_voices` for a recording of any length, in constant memory."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate, self.found = rate, False
+        self.loudest: list[np.ndarray] = []
+        self.power = 0.0
+
+    def over(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Pass the blocks on. After the last one, `found` has the answer."""
+        held: list[np.ndarray] = []
+        for block in blocks:
+            yield block
+            if block.shape[1] > 1 and not self.found:
+                held.append(block)
+                if sum(map(len, held)) >= STRETCH_SECONDS * self.rate:
+                    self._judge(held)
+                    held = []
+        if held:
+            self._judge(held)
+
+    def _judge(self, stretch: list[np.ndarray]) -> None:
+        # Beside the loudest stretch so far, because the two people may speak minutes apart.
+        self.found = several_voices(np.concatenate([*self.loudest, *stretch]), self.rate)
+        if (power := sum(float(block.var()) * len(block) for block in stretch)) > self.power:
+            self.loudest, self.power = stretch, power
 
 
 def several_voices(channels: np.ndarray, rate: float) -> bool:

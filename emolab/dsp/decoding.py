@@ -4,6 +4,7 @@ libsndfile reads WAV, FLAC and their kin, as it opens them 25 times as fast and 
 sample. FFmpeg reads all else, and any of those whose header does not tell the true length.
 """
 
+import math
 import os
 import re
 import struct
@@ -37,6 +38,9 @@ class Header(NamedTuple):
 class Decoder(Protocol):
     rate: int
     channels: int
+    several_tracks: bool
+    #: The time in seconds of the first gap that `blocks` has filled with silence, or infinity.
+    first_gap: float
 
     def header(self, enough: float) -> Header:
         """Where the length has to be counted, counting stops after `enough` seconds."""
@@ -46,6 +50,8 @@ class Decoder(Protocol):
 
 
 class PlainDecoder:
+    several_tracks, first_gap = False, math.inf
+
     def __init__(self, sound: soundfile.SoundFile) -> None:
         self.sound = sound
         self.rate, self.channels, self.seekable = sound.samplerate, sound.channels, sound.seekable()

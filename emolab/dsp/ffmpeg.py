@@ -2,9 +2,13 @@
 
 Compressed audio is always decoded from its start. Its time stamps are rounded and its decoders
 have memory, so a seek would give other samples than the whole file holds at that place.
+Where the timestamps leave a gap, silence is inserted, so that times are those of a player.
 """
 
 import itertools
+import math
+import mmap
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,14 +18,19 @@ from typing import BinaryIO
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 
 from emolab.dsp.decoding import Header
 from emolab.dsp.samples import AudioError
+from emolab.dsp.timeline import JITTER, Timed, with_gaps
 
 BLOCK_SAMPLES = 16_384
 HEADERLESS_SUFFIXES = (".raw", ".pcm")
 HEADERLESS = "raw samples have no header to give their rate and type: convert them to WAV"
 UNREADABLE = "cannot be decoded: it is damaged, cut off, or not audio"
+# Their frames carry no timestamps, so FFmpeg counts the frames that it finds.
+UNTIMED = ("mp3", "aac", "wav")
+SEARCH_BYTES = 2**22
 # Playlists, which can wait for ever, and a format that one raw recording in 70 is taken for.
 FORMATS = ",".join(av.formats_available - {"hls", "dash", "concat", "imf", "sdp", "ea_cdata"})
 
@@ -41,19 +50,55 @@ def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator[FFmpegDecode
             container = av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(unreadable) from error
-    with container:
+    with container, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not container.streams.audio:
             silent_film = container.streams.video and unreadable == UNREADABLE
             raise AudioError("it has no sound track, or is damaged" if silent_film else unreadable)
-        yield FFmpegDecoder(container, unreadable)
+        yield FFmpegDecoder(container, data, unreadable)
+
+
+def _timed_by_size(
+    packets: Iterator[av.Packet], codec: str, data: mmap.mmap
+) -> Iterator[av.Packet]:
+    """A damaged packet lasts as long as the bytes up to the next imply, at the mean bit rate."""
+    size = duration = largest = delay = position = 0
+    for packet, following in itertools.pairwise(itertools.chain(packets, [av.Packet()])):
+        extent = packet.size
+        if codec == "aac" and following.size:
+            # Its reader skips damaged bytes and does not report them, so the packets are looked up.
+            position = max(position, data.find(bytes(packet), position, position + SEARCH_BYTES))
+            found = data.find(bytes(following), position + extent, position + SEARCH_BYTES)
+            extent = max(extent, found - position)
+            position += extent
+        if packet.pts is not None:
+            packet.pts += delay
+        if size and extent > 1.5 * largest and _is_damaged(packet, codec):
+            delay += round(extent * duration / size) - (packet.duration or 0)
+        else:
+            size, duration = size + packet.size, duration + (packet.duration or 0)
+            largest = max(largest, packet.size)
+        yield packet
+
+
+def _is_damaged(packet: av.Packet, codec: str) -> bool:
+    decoder = av.CodecContext.create(codec, "r")
+    decoder.thread_count = 1
+    try:
+        decoder.decode(packet)
+    except av.FFmpegError:
+        return not re.search(rb"ID3[\2-\4]\0|^TAG|APETAGEX", bytes(packet))  # joined files' tags
+    return False
 
 
 class FFmpegDecoder:
     """It reads the file once: for its header, or for its blocks."""
 
-    def __init__(self, container: InputContainer, unreadable: str) -> None:
+    def __init__(self, container: InputContainer, data: mmap.mmap, unreadable: str) -> None:
         self.container = container
-        self.stream = container.streams.audio[0]
+        tracks = container.streams.audio
+        self.stream = max(tracks, key=lambda track: Disposition.default in track.disposition)
+        self.several_tracks, self.first_gap = len(tracks) > 1, math.inf
+        self.tick = float(self.stream.time_base or 0)
         if self.stream.codec_context is None:
             raise AudioError("cannot be decoded: its codec is unknown or encrypted")
         # A forked worker that inherits FFmpeg's threads hangs when it frees their owner.
@@ -62,45 +107,85 @@ class FFmpegDecoder:
         if self.codec == f"pcm_{container.format.name}":  # FFmpeg would assume a rate
             raise AudioError(HEADERLESS)
         self.packets = self._packets()
-        self.counted = 0  # the packets' durations so far
+        if container.format.name in UNTIMED and self.codec in ("mp3", "mp2", "aac"):
+            self.packets = _timed_by_size(self.packets, self.codec, data)
+        self.opening: list[av.Packet] = []  # those that it took to get the first frame
+        self.damaged = False
         self.frames = self._frames()
         if (first := next(self.frames, None)) is None:
             raise AudioError(unreadable)
         # Headers can be wrong about these, as those of HE-AAC are.
         self.rate, self.layout, self.channels = first.rate, first.layout, first.layout.nb_channels
         self.frames = itertools.chain([first], self.frames)
+        # Playback starts with the earliest stream, which may be the picture.
+        start, heard = (container.start_time or 0) / av.time_base, self._time(self.opening[0])
+        late = container.start_time is not None and heard is not None and heard - start > JITTER
+        self.origin = start if late or self.damaged else None
+
+    def _time(self, item: av.Packet | av.AudioFrame) -> float | None:
+        return None if item.pts is None else item.pts * self.tick
 
     def _packets(self) -> Iterator[av.Packet]:
         # A file that is cut off ends in an error. PyAV raises IndexError on a stream that is new.
         with suppress(av.InvalidDataError, av.EOFError, IndexError):
-            for packet in self.container.demux(self.stream):
-                if packet.size:
-                    self.counted += packet.duration or 0
-                    yield packet
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
-        for packet in itertools.chain(self.packets, [None]):
-            with suppress(av.FFmpegError):  # as in a player, a damaged packet costs only itself
-                yield from self.stream.decode(packet)
+        for packet in self.packets:
+            self.opening.append(packet)
+            if frames := self._decode(packet):
+                yield from frames
+                break
+        for following in itertools.chain(self.packets, [None]):
+            yield from self._decode(following)
+
+    def _decode(self, packet: av.Packet | None) -> list[av.AudioFrame]:
+        try:
+            return self.stream.decode(packet)
+        except av.FFmpegError:  # as in a player, a damaged packet costs only itself
+            self.damaged = True
+            return []
 
     def header(self, enough: float) -> Header:
-        tick = float(self.stream.time_base or 0)
-        for _ in self.packets:
-            if self.counted * tick > enough:
+        def timed(packet: av.Packet) -> Timed[float]:
+            duration = (packet.duration or 0) * self.tick
+            return duration, self._time(packet), duration
+
+        packets, seconds = itertools.chain(self.opening, self.packets), 0.0
+        for gap, duration in with_gaps(map(timed, packets), self.origin):
+            seconds += gap + duration
+            if seconds > enough:
                 break
-        seconds = self.counted * tick
         name = self.container.format.name.split(",")[0]
         # Other formats, and an MP3 without the frame that states its delay, only estimate it.
         stated = name in ("flac", "mov") or (name == "mp3" and self.stream.start_time)
-        announced = min(enough, (self.stream.duration or 0) * tick) if stated else 0
+        announced = min(enough, (self.stream.duration or 0) * self.tick) if stated else 0
         kind = f"{name} {self.codec}".upper()
         return Header(self.rate, self.channels, kind, seconds, seconds < announced - 0.1, False)
 
     def blocks(self) -> Iterator[np.ndarray]:
         # Files that were joined can change their rate or their channels on the way.
-        kinds = itertools.groupby(self.frames, lambda f: (f.format.name, f.layout.name, f.rate))
+        kinds = itertools.groupby(self._played(), lambda f: (f.format.name, f.layout.name, f.rate))
         for _, frames in kinds:
             converter = av.AudioResampler("flt", self.layout, self.rate, BLOCK_SAMPLES, threads=1)
             for frame in itertools.chain(frames, [None]):
                 for block in converter.resample(frame):
                     yield block.to_ndarray().reshape(-1, self.channels)
+
+    def _played(self) -> Iterator[av.AudioFrame]:
+        """The frames, with silent ones in the gaps."""
+        timed = ((frame, self._time(frame), frame.samples / frame.rate) for frame in self.frames)
+        seconds = 0.0
+        for gap, frame in with_gaps(timed, self.origin):
+            if gap:
+                self.first_gap = min(self.first_gap, seconds)
+                yield from self._silence(round(gap * self.rate))
+            yield frame
+            seconds += gap + frame.samples / frame.rate
+
+    def _silence(self, samples: int) -> Iterator[av.AudioFrame]:
+        for done in range(0, samples, BLOCK_SAMPLES):
+            zeros = np.zeros((1, min(BLOCK_SAMPLES, samples - done) * self.channels), np.float32)
+            frame = av.AudioFrame.from_ndarray(zeros, "flt", self.layout)
+            frame.rate = self.rate
+            yield frame

@@ -3,6 +3,9 @@
 Each of the loudest frames gets a short code of how far the phases of its low harmonics advance
 in the next 40 to 160 ms. Codecs keep those phases, and a gain or a filter cancels from them, while
 no speaker repeats a pitch contour closely enough to bring them back.
+
+Music behind different speech does repeat the phases. So each frame's level in each band is kept
+too, because the levels follow the speech.
 """
 
 import functools
@@ -16,6 +19,7 @@ from emolab.dsp.framing import hann
 #: The frames that a fingerprint keeps, and the bits of each one's code.
 FRAMES = 64
 BITS = 36
+_LEVEL_BITS = 6  # of each band's level, in whole dB below the loudest
 
 _DECIMATION = 5
 _WINDOW, _HOP = 384, 64  # 120 ms and 20 ms
@@ -25,7 +29,10 @@ _LEAST_POWER = 1e-4  # of the loudest frame's
 
 
 def fingerprint(samples: np.ndarray) -> np.ndarray:
-    """Shape (FRAMES,), in order of time: frame number × 2^BITS + code. NaN fills what is left."""
+    """Shape (2 × FRAMES,): each frame's number × 2^BITS + code, and then each one's packed levels.
+
+    Frames are in order of time, and NaN stands for those that a short clip lacks.
+    """
     spectra = _spectra(samples)
     parts = spectra.view(np.float32)
     level = np.sqrt(np.einsum("ij,ij->i", parts, parts))
@@ -40,9 +47,23 @@ def fingerprint(samples: np.ndarray) -> np.ndarray:
     advances /= np.sqrt(np.abs(advances)) + 1e-20
     directions = _directions()
     bits = advances.view(np.float32).reshape(-1, len(directions)) @ directions > 0
-    kept = np.full(FRAMES, np.nan)
-    kept[: len(loudest)] = loudest * 2.0**BITS + bits @ 2.0 ** np.arange(BITS)
-    return kept
+    kept = np.full((2, FRAMES), np.nan)
+    kept[0, : len(loudest)] = loudest * 2.0**BITS + bits @ 2.0 ** np.arange(BITS)
+    kept[1, : len(loudest)] = _packed_levels(bands[loudest + _LAGS[-1] // 2])
+    return kept.ravel()
+
+
+def _packed_levels(bands: np.ndarray) -> np.ndarray:
+    """A number for each frame, from spectra of shape (frames, bands, bins)."""
+    decibels = 20 * np.log10(np.linalg.norm(bands, axis=2) + 1e-20)
+    below = np.round(decibels.max(initial=-np.inf) - decibels).clip(max=2**_LEVEL_BITS - 1)
+    return below @ 2.0 ** (_LEVEL_BITS * np.arange(_BANDS))
+
+
+def band_levels(packed: np.ndarray) -> np.ndarray:
+    """A fingerprint's levels in dB, with a last axis for the bands. A missing frame has zeros."""
+    shifted = np.nan_to_num(packed).astype(np.int64)[..., None] >> _LEVEL_BITS * np.arange(_BANDS)
+    return -(shifted % 2**_LEVEL_BITS)
 
 
 def _spectra(samples: np.ndarray) -> np.ndarray:

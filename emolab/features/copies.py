@@ -8,7 +8,7 @@ import pandas as pd
 import scipy
 
 from emolab import large
-from emolab.dsp.fingerprint import BITS, FRAMES
+from emolab.dsp.fingerprint import BITS, FRAMES, band_levels
 
 #: The least likeness of copies, where the same audio has 1 and unrelated audio 0.
 ALIKE = 0.4
@@ -18,6 +18,8 @@ CHANCE = 3.0
 SHARED = 0.5
 #: The share of those frames that must be alike each on its own.
 THROUGHOUT = 0.8
+#: The most that the band levels of copies differ, where those of unrelated audio differ by √2.
+LEVELS_DIFFER = 0.6
 # Rows of counts, codes or a few rounded values are often equal by chance.
 TELLING_VALUES = 8
 
@@ -34,11 +36,13 @@ class _Frames(NamedTuple):
 
     times: np.ndarray
     codes: np.ndarray
+    levels: np.ndarray  # still packed
 
     @classmethod
     def of(cls, fingerprints: np.ndarray) -> Self:
-        packed = np.nan_to_num(fingerprints, nan=_NEVER * 2.0**BITS).astype(np.uint64, order="C")
-        return cls((packed >> BITS).astype(np.int32), packed & _CODE)
+        codes, levels = np.hsplit(fingerprints, 2)
+        packed = np.nan_to_num(codes, nan=_NEVER * 2.0**BITS).astype(np.uint64, order="C")
+        return cls((packed >> BITS).astype(np.int32), packed & _CODE, levels)
 
 
 def copy_pairs(fingerprints: np.ndarray) -> np.ndarray:
@@ -117,7 +121,27 @@ def _likeness(
     # Copies are alike throughout, and clips that open with the same beep are not.
     throughout = np.count_nonzero(aligned > ALIKE / 2, axis=1) >= THROUGHOUT * count
     enough = count >= SHARED * np.minimum(own_size, their_size)
-    return likeness, np.where(throughout & enough, count, 0)
+    likely = throughout & enough
+    # A common background makes the phases alike, but the levels follow each clip's own speech.
+    levels = frames.levels[first[likely]]
+    their_levels = frames.levels[second[likely, None], found[likely] % FRAMES]
+    likely[likely] = _level_difference(levels, their_levels, shared[likely]) <= LEVELS_DIFFER
+    return likeness, np.where(likely, count, 0)
+
+
+def _level_difference(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """For pairs of aligned clips: the RMS difference of their levels, over the levels' spread.
+
+    Each band's mean is removed, so that a gain or a filter makes no difference. The result is 0
+    for a fingerprint without levels, as older models hold.
+    """
+    one, other = band_levels(first), band_levels(second)
+    # Strong bands weigh more, as codecs and noise change them least.
+    weights = 10 ** ((one + other) / 40) * (shared & ~np.isnan(first + second))[..., None]
+    total = weights.sum(axis=1, keepdims=True) + 1e-20
+    one, other = (x - (weights * x).sum(axis=1, keepdims=True) / total for x in (one, other))
+    spread = (weights * (one**2 + other**2) / 2).sum(axis=(1, 2))
+    return np.sqrt((weights * (one - other) ** 2).sum(axis=(1, 2)) / (spread + 1e-20))
 
 
 def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, ClassVar, Concatenate, NamedTuple
 
 import numpy as np
@@ -20,8 +20,8 @@ class Utterance:
         Finite mono float32 samples at 16 kHz.
     stored_rate : float
         The rate of the file that the samples come from.
-    several_voices : bool
-        Whether that file has other sound on a channel that is not analysed, unasked.
+    findings : set of str
+        What is unusual about that file: "several_voices", "gaps" or "several_tracks".
 
     Attributes
     ----------
@@ -37,11 +37,11 @@ class Utterance:
     """
 
     def __init__(
-        self, samples: np.ndarray, stored_rate: float = RATE, several_voices: bool = False
+        self, samples: np.ndarray, stored_rate: float = RATE, findings: Collection[str] = ()
     ) -> None:
         self.samples = samples
         self.stored_rate = stored_rate
-        self.several_voices = several_voices
+        self.findings = findings
         self.contours: dict[Hashable, Any] = {}
 
 

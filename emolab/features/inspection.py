@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emolab.digest import digest
-from emolab.dsp.audio import RATE
+from emolab.dsp.audio import FINDINGS, RATE
 from emolab.dsp.bandwidth import bandwidth
 from emolab.dsp.bass import bass
 from emolab.dsp.fingerprint import FRAMES, fingerprint
@@ -17,9 +17,6 @@ from emolab.features.group import Column, FeatureGroup, Utterance
 SILENT_PEAK = 1e-4  # -80 dB of full scale: dither at most
 SHORT_SECONDS = 0.1
 CLIPPED_SHARE = 0.005
-SEVERAL_VOICES = (
-    "different on each channel, and only the loudest is analysed (choose with a column `channel`)"
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,12 +34,12 @@ class Inspection(FeatureGroup):
             Column("clipped", "share", "samples within 1% of the largest magnitude"),
             Column("identity", "", "52 bits of the samples' hash, equal for the same audio"),
             Column("level", "full scale", "the samples' standard deviation"),
-            Column("several_voices", "", "1 if the channels differ, and none was chosen"),
+            *(Column(name, "", f"1 if {text}") for name, text in FINDINGS.items()),
             Column("cutoff", "Hz", "where the spectrum falls off a cliff, if it does"),
             Column("reach", "Hz", "how far up there is certainly sound"),
             Column("fundamental", "dB", "of a low voice, against its strongest harmonic"),
             Column("pitch", "Hz", "of the frames that show that"),
-            *(Column(f"frame{i}", "", "see dsp.fingerprint") for i in range(FRAMES)),
+            *(Column(f"frame{i}", "", "see dsp.fingerprint") for i in range(2 * FRAMES)),
         )
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
@@ -57,7 +54,7 @@ class Inspection(FeatureGroup):
                 at_ceiling,
                 int(digest(samples)[:13], 16),
                 samples.std(),
-                utterance.several_voices,
+                *(name in utterance.findings for name in FINDINGS),
                 *bandwidth(samples),
                 *bass(samples),
                 *fingerprint(samples),
@@ -70,7 +67,7 @@ def fingerprints(audio: pd.DataFrame) -> np.ndarray:
 
     They can be stored, and compared with later ones of the same `Inspection.version`.
     """
-    return audio[["audio.identity", *(f"audio.frame{i}" for i in range(FRAMES))]].to_numpy()
+    return audio[["audio.identity", *(f"audio.frame{i}" for i in range(2 * FRAMES))]].to_numpy()
 
 
 def identities(prints: np.ndarray, overlaps: np.ndarray | None = None) -> np.ndarray:
@@ -88,6 +85,9 @@ def identities(prints: np.ndarray, overlaps: np.ndarray | None = None) -> np.nda
 
 def copies_of(stored: np.ndarray, prints: np.ndarray) -> np.ndarray:
     """The mask of the rows of `prints` whose audio is among `stored`; both are `fingerprints`."""
+    # Older models hold fingerprints that end before the levels.
+    lacking = prints.shape[1] - stored.shape[1]
+    stored = np.pad(stored, ((0, 0), (0, lacking)), constant_values=np.nan)
     shared = identities(np.concatenate([stored, prints]))
     return np.isin(shared[len(stored) :], shared[: len(stored)])
 
@@ -101,6 +101,6 @@ def suspects(audio: pd.DataFrame) -> pd.DataFrame:
             "silent": silent,
             "very short": short,
             "clipped": (audio["audio.clipped"] > CLIPPED_SHARE) & ~silent & ~short,
-            SEVERAL_VOICES: audio["audio.several_voices"] == 1,
+            **{text: audio[f"audio.{name}"] == 1 for name, text in FINDINGS.items()},
         }
     )

@@ -6,6 +6,8 @@ import emolab
 from emolab.api import recordings
 from emolab.dsp.audio import AudioError, read_audio
 from emolab.errors import UserError
+from tests.recordings import encode, remux, with_tracks
+from tests.voices import noise
 
 STEPS = {"selector": {"name": "sffs", "n_features": 6}}
 
@@ -41,6 +43,25 @@ def test_long_recordings_side_by_side_give_what_they_give_in_turn(saved, demo, t
     assert {file[-5:] for file in together["file"]} == {"a.wav", "c.wav"}
 
 
+@pytest.mark.parametrize("padding", [0, 30], ids=["short", "long"])
+def test_calls_gaps_and_sound_tracks_are_named(saved, demo, tmp_path, padding):
+    one, other = (read_audio(file) for file in demo.table["file"].iloc[[0, -1]])
+    pause = np.zeros((1 + padding) * 16000, "f")
+    left, right = np.r_[one, pause, 0 * other], np.r_[0 * one, pause, other]
+    # FFmpeg's AAC encoder can hang on digital silence.
+    left, right = (x + noise(len(x) / 16000, seed) / 300 for seed, x in enumerate([left, right]))
+    talk = left + right
+    soundfile.write(tmp_path / "call.wav", np.c_[left, right], 16000)
+    soundfile.write(tmp_path / "stereo.wav", np.c_[talk, np.roll(talk, 9) / 2], 16000)
+    with_tracks(tmp_path / "tracks.mkv", [left, right], default=1)
+    source = encode(tmp_path / "raw.aac", talk)
+    remux(tmp_path / "gaps.mkv", source, lambda time: time + 2 * (time > 0.5))
+    notes = emolab.load_model(saved).predict(tmp_path, jobs=1).attrs["notes"]
+    named = {"voices": "call.wav", "gaps (": "gaps.mkv", "sound tracks": "tracks.mkv"}
+    for words, name in named.items():
+        assert [note.rpartition(": ")[2] for note in notes if words in note] == [f"{name}."]
+
+
 def test_samples_give_what_their_file_gives(saved, demo):
     model, file = emolab.load_model(saved), demo.table["file"][0]
     from_file = model.predict(file).iloc[0]
@@ -74,7 +95,7 @@ def test_a_table_of_features_is_read_by_its_names(saved, demo_features):
 
 
 def test_a_recording_that_fails_half_way_is_left_out_whole(saved, demo, tmp_path, monkeypatch):
-    def failing(file):
+    def failing(file, findings):
         yield from (np.r_[read_audio(clip), np.zeros(16000, "f")] for clip in clips)
         raise AudioError("damaged")
 

@@ -69,10 +69,10 @@ def test_only_different_voices_on_the_channels_are_pointed_out(tmp_path, kind):
     soundfile.write(tmp_path / "a.wav", np.column_stack([left, right]), RATE, "FLOAT")
     spans = [Span(channel=channel) for channel in (None, 0, 1, 2)]
     unasked, *chosen, lacking = read_clips(tmp_path / "a.wav", spans)
-    assert unasked.several_voices == several
+    assert ("several_voices" in unasked.findings) == several
     for clip, expected in zip(chosen, (left, right), strict=True):
         np.testing.assert_array_equal(clip.samples, expected.astype("f"))
-        assert not clip.several_voices
+        assert not clip.findings
     assert "no channel 2" in str(lacking)
 
 

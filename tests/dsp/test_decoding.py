@@ -45,6 +45,7 @@ def test_clips_segments_and_blocks_are_the_samples_that_are_there(tmp_path, capf
     for span, clip in zip(spans, read_clips(file, spans), strict=True):
         expected = stored[round(span.start * rate) : round(span.end * rate)]
         np.testing.assert_array_equal(clip.samples, resample(expected, rate))
+        assert not clip.findings
     with pytest.raises(AudioError, match="past the end"):
         read_audio(file, 1, SECONDS + 1)
     assert capfd.readouterr().err == ""

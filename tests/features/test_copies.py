@@ -7,6 +7,7 @@ import soxr
 import emolab
 from emolab.corpora.corpus import prepare
 from emolab.dsp.audio import read_audio
+from emolab.dsp.fingerprint import FRAMES
 from emolab.features.copies import shared_identities
 from emolab.features.extraction import measure_all
 from emolab.features.inspection import Inspection, copies_of, fingerprints, identities
@@ -71,9 +72,29 @@ def test_steady_sounds_and_a_common_beep_make_no_copies(clips):
     assert len(set(identities(prints_of(sounds)))) == len(sounds)
 
 
-def test_stored_fingerprints_tell_which_new_rows_were_heard(clips):
+def music(step, root):
+    """Ten seconds of chords that change every `step` seconds."""
+    time = np.arange(round(step * 16000)) / 16000
+    roots = root * 2 ** (np.random.default_rng(0).integers(12, size=round(10 / step)) / 12)
+    partials = [ratio * harmonic for ratio in (1, 1.26, 1.5) for harmonic in (1, 2, 3)]
+    return np.concatenate(
+        [sum(np.sin(2 * np.pi * hz * ratio * time) / ratio for ratio in partials) for hz in roots]
+    )
+
+
+@pytest.mark.parametrize("background", [music(0.25, 220), music(1, 130), noise(10)])
+def test_different_speech_over_one_background_is_no_copy(clips, background):
+    spoken = [np.concatenate(clips[first::60]) for first in range(40)]
+    mixed = [x + background[: len(x)] * x.std() / background.std() for x in spoken]
+    shared = identities(prints_of([*mixed, *lossy_copies(mixed[:3])]))
+    assert len(set(shared[:40])) == 40
+    np.testing.assert_array_equal(shared[40:], shared[:3])
+
+
+@pytest.mark.parametrize("width", [None, 1 + FRAMES], ids=["with levels", "of an older model"])
+def test_stored_fingerprints_tell_which_new_rows_were_heard(clips, width):
     new = [clips[30], *lossy_copies(clips[:2]), clips[30], silence(1)]
-    heard = copies_of(prints_of([*clips[:20], silence(1)]), prints_of(new))
+    heard = copies_of(prints_of([*clips[:20], silence(1)])[:, :width], prints_of(new))
     assert heard.tolist() == [False, True, True, False, True]
 
 

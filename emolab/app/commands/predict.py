@@ -73,6 +73,10 @@ def _label_stream(config: Config) -> None:
         raise UserError("rate is in Hz, from 4000 to 384000, and channels is from 1 to 64.")
     model = load_model(config["model"], trust=config["trust"])
     terminal.remark([f"Listening: 16-bit PCM at {config['rate']} Hz."], style="")
+    if config["channels"] > 1:
+        terminal.remark(
+            ["Only the louder channel is labelled, so a line may join the turns of two speakers."]
+        )
     blocks = _pcm_blocks(config["rate"], config["channels"])
     for utterance in model.predict_stream(blocks, config["rate"], pause=config["pause"]):
         print(json.dumps(utterance), flush=True)
