@@ -3,8 +3,7 @@
 import functools
 import mmap
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -57,7 +56,8 @@ class Workers:
         elif processes > 1 and not CAN_FORK:
             run = joblib.Parallel(processes, return_as="generator")
             calls = (joblib.delayed(_on_one_thread)(task, function) for task in tasks)
-            yield from _counted(run(calls), len(tasks))
+            with _explaining_death():
+                yield from _counted(run(calls), len(tasks))
         else:
             with on_cores(self.count // processes):
                 if processes > 1:
@@ -87,6 +87,16 @@ def on_threads[Task, Result](
         return
     with ThreadPoolExecutor(_cores.get()) as pool:
         yield from _counted(pool.map(function, tasks), len(tasks))
+
+
+@contextmanager
+def _explaining_death() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise UserError(
+            "A worker process died. If it ran out of memory, use fewer jobs."
+        ) from error
 
 
 def _counted[Result](results: Iterator[Result], count: int) -> Iterator[Result]:
@@ -129,18 +139,13 @@ def _on_forks(processes: int, function: Callable, tasks: Sequence) -> Iterator:
         global _inherited
         _inherited = call
 
-    with forked_pool(processes, inherit) as pool:
+    with _explaining_death(), forked_pool(processes, inherit) as pool:
         futures = [pool.submit(_call_inherited, number) for number in range(len(tasks))][::-1]
-        try:
-            while futures:
-                finished = wait(futures[-1:], POLL_SECONDS).done
-                progress.advance(shares.mean())
-                if finished:
-                    yield futures.pop().result()
-        except BrokenProcessPool as error:
-            raise UserError(
-                "A worker process died. If it ran out of memory, use fewer jobs."
-            ) from error
+        while futures:
+            pool.collect(0 if futures[-1].done() else POLL_SECONDS)
+            progress.advance(shares.mean())
+            if futures[-1].done():
+                yield futures.pop().result()
 
 
 def _call_inherited(number: int) -> Any:
