@@ -1,7 +1,6 @@
 """On tiny models with random weights: they show the arithmetic, and nothing about accuracy."""
 
 import json
-import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -17,12 +16,15 @@ from emolab.features.group import Utterance
 from emolab.features.groups import whisper
 from emolab.features.groups.checkpoint import WAVEFORM_TYPES
 from emolab.features.groups.whisper import Whisper, pool
+from emolab.parallel import Workers
 from tests.voices import sentence
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 safetensors = pytest.importorskip("safetensors.torch")
 hub = pytest.importorskip("huggingface_hub")
+packing = pytest.importorskip("emolab.features.groups.packing")
+Quantised = pytest.importorskip("emolab.features.groups.quantising").Quantised
 
 LAYERS, WIDTH = 2, 16
 COMMIT = "0123456789" * 4
@@ -239,8 +241,7 @@ def test_short_clips_give_the_declared_columns(folder, length, gain):
 def test_a_forked_worker_gives_the_parents_values(folder):
     group, utterance = Whisper(str(folder)), Utterance(noise(16000))
     expected = group(utterance)
-    with multiprocessing.get_context("fork").Pool(1) as workers:
-        np.testing.assert_array_equal(workers.apply_async(group, [utterance]).get(60), expected)
+    np.testing.assert_array_equal(list(Workers(2).map(group, [utterance] * 2)), [expected] * 2)
 
 
 def test_a_stored_definition_builds_the_same_group(folder):
@@ -278,10 +279,16 @@ def test_an_unreachable_model_names_the_remedy(empty_hub, model):
         Whisper(model)
 
 
-def test_pickled_weights_are_refused(copy):
-    (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
-    with pytest.raises(UserError, match=r"lacks model\.safetensors"):
-        Whisper(str(copy))
+def test_torch_still_has_the_private_operators_that_we_call():
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        pytest.skip("needs an x86 processor")
+    assert packing.can_pack(torch.float32)
+    assert packing.can_pack(torch.bfloat16) in (True, False)
+    torch.manual_seed(0)
+    layer, frames = torch.nn.Linear(32, 8), torch.randn(1, 5, 32)
+    with torch.inference_mode():
+        torch.testing.assert_close(packing.Packed(layer)(frames), layer(frames))
+        torch.testing.assert_close(*(Quantised(layer, packed=p)(frames) for p in (True, False)))
 
 
 def test_missing_weights_are_not_made_up(copy):

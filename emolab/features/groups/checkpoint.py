@@ -14,10 +14,15 @@ from emolab.errors import UserError, import_extra
 CONFIG = "config.json"
 #: The feature extractor's settings. Since transformers 5, a processor nests them in the second.
 FRONT_ENDS = ("preprocessor_config.json", "processor_config.json")
-#: Weights as safetensors only: unlike a pickle, they cannot hold code.
-WEIGHTS = "model.safetensors"
+#: In transformers' order of preference. An index lists the files of a sharded model.
+WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 #: A model needs one file of each.
-NEEDED = ((CONFIG,), FRONT_ENDS, (WEIGHTS,))
+NEEDED = ((CONFIG,), FRONT_ENDS, WEIGHTS)
 #: Models that take the waveform through wav2vec 2.0's convolutions.
 WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio")
 TYPES = ("whisper", "wav2vec2-bert", *WAVEFORM_TYPES)
@@ -58,6 +63,7 @@ def _from_folder(model: str, revision: str | None) -> tuple[Path, str]:
             "folder, which a cluster's workers need under the same path."
         )
     files = [_first_in(folder, names) for names in NEEDED]
+    files += [_first_in(folder, (name,)) for name in _shards(files[-1])]
     if _overrides(folder / FRONT_ENDS[1], files[1]):
         files.append(folder / FRONT_ENDS[1])
     digests = "".join(_digest(file, file.stat().st_ctime_ns) for file in files)
@@ -84,15 +90,21 @@ def _overrides(processor: Path, front_end: Path) -> bool:
     return not _read(processor).get("feature_extractor", {}).items() <= _read(front_end).items()
 
 
+def _shards(weights: Path) -> list[str]:
+    """The names of the files that an index lists; none for any other file."""
+    if not weights.name.endswith(".index.json"):
+        return []
+    listed = _read(weights).get("weight_map")
+    names = sorted(set(map(str, listed.values()))) if isinstance(listed, dict) else []
+    if not names or any(Path(name).name != name for name in names):
+        raise UserError(f"{weights} must list files of its own folder, under weight_map.")
+    return names
+
+
 def _lacks(model: str, names: tuple[str, ...]) -> UserError:
-    cause = (
-        " Weights that come only as a pickle (pytorch_model.bin) can hold code and are never "
-        "loaded; nor are shards. If you trust them, convert them: load the model with transformers."
-    )
     return UserError(
-        f"{model} lacks {' or '.join(names)}.{cause if WEIGHTS in names else ''} Write the model "
-        "and its feature extractor to a folder with save_pretrained(), and set "
-        "group.whisper.model to that."
+        f"{model} lacks {' or '.join(names)}. Write the model and its feature extractor to a "
+        "folder with save_pretrained(), and set group.whisper.model to that."
     )
 
 
@@ -106,8 +118,9 @@ def _from_hub(model: str, revision: str | None) -> tuple[Path, str]:
     config = _fetch(model, NEEDED[0], revision)
     _shape(config, model)  # another kind of model is refused before its weights are fetched
     folder = config.parent
-    for names in NEEDED[1:]:
-        _fetch(model, names, folder.name)
+    _fetch(model, FRONT_ENDS, folder.name)
+    for shard in _shards(_fetch(model, WEIGHTS, folder.name)):
+        _fetch(model, (shard,), folder.name)
     return folder, folder.name
 
 
@@ -115,6 +128,7 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
     """One of these files, from the disk if it has any."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     hub = import_extra("huggingface_hub", extra="neural")
+    disable_progress_thread()
     try:
         cached = {
             name: hub.try_to_load_from_cache(model, name, revision=revision) for name in names
@@ -132,6 +146,11 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
             "group.whisper.model to a folder that save_pretrained() wrote."
         ) from error
     raise _lacks(f"The model {model} on the Hugging Face hub", names)
+
+
+def disable_progress_thread() -> None:
+    """Any progress bar, even a hidden one, would start a thread that outlives it into our forks."""
+    import_extra("tqdm", extra="neural").tqdm.monitor_interval = 0
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 import contextlib
 import functools
+import os
+import pickle
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
 from torch.nn.functional import gelu, layer_norm
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError
-from emolab.features.groups.checkpoint import Checkpoint
+from emolab.features.groups.checkpoint import Checkpoint, disable_progress_thread
 from emolab.features.groups.packing import can_pack, pack
 from emolab.features.groups.quantising import quantise
 
@@ -86,6 +87,9 @@ def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tu
     # The report of unused weights, such as a decoder's, would only alarm.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    disable_progress_thread()
+    # transformers does not wait for its loading threads to end, and workers are forked next.
+    os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
     folder = checkpoint.folder
     try:
         front_end = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL_AND_INERT)
@@ -102,12 +106,17 @@ def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tu
         model, report = kind.from_pretrained(
             folder,
             dtype=torch.bfloat16 if precision == "bfloat16" else torch.float32,
-            use_safetensors=True,
+            weights_only=True,  # so that no code in a pytorch_model.bin runs
             output_loading_info=True,
             **options,
             **LOCAL_AND_INERT,
         )
-    except (OSError, RuntimeError, SafetensorError) as error:
+    except pickle.UnpicklingError as error:
+        raise UserError(
+            f"The model in {folder} cannot be loaded: its weights file is damaged, or holds "
+            "objects other than tensors, which could run code."
+        ) from error
+    except Exception as error:  # a damaged file surfaces as almost any error
         raise UserError(f"The model in {folder} cannot be loaded: {error}") from error
     # transformers fills gaps with random numbers. The mask embedding serves only in pretraining.
     if missing := set(report["missing_keys"]) - {"masked_spec_embed"}:

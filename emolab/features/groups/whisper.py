@@ -120,6 +120,10 @@ class Whisper(FeatureGroup):
             "precision": self._precision,
         }
 
+    def resolved_settings(self) -> dict[str, str]:
+        """The settings that give these same features on another day or machine."""
+        return {key: self.definition()[key] for key in ("model", "revision", "precision")}
+
     @property
     def forkable(self) -> bool:
         return self.device == "cpu"
