@@ -1,12 +1,15 @@
 """Files that appear whole or not at all."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from emolab.errors import UserError
+
+#: By resolved path, what a command wraps around the writing of its output.
+guards: dict[Path, Callable[[], AbstractContextManager]] = {}
 
 
 @contextmanager
@@ -27,9 +30,9 @@ def drafting(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """`drafting` for a file that the user asked for, so that a failure is theirs to mend."""
+    """`drafting` for a file that the user asked for, so that a failure is theirs to fix."""
     try:
-        with drafting(path) as stream:
+        with guards.get(path.resolve(), nullcontext)(), drafting(path) as stream:
             yield stream
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error

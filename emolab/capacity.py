@@ -30,8 +30,8 @@ def memory() -> int:
 def require_memory(needed: float, work: str, remedy: str) -> None:
     if needed > (present := memory()):
         raise UserError(
-            f"{work} needs about {_gigabytes(needed)} of memory, and this machine has "
-            f"{_gigabytes(present)}. {remedy}"
+            f"{work} needs about {_in_units(needed)} of memory, and this machine has "
+            f"{_in_units(present)}. {remedy}"
         )
 
 
@@ -44,8 +44,8 @@ def scratch_folder(needed: float = 0) -> Path:
         folder = Path(tempfile.gettempdir())
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"The features need {_gigabytes(needed)} of temporary files in {folder}, where "
-            f"{_gigabytes(free)} are free. {_MAKE_ROOM}"
+            f"The features need {_in_units(needed)} of temporary files in {folder}, where "
+            f"{_in_units(free)} are free. {_MAKE_ROOM}"
         )
     return folder
 
@@ -64,10 +64,13 @@ def reserve(file: IO[bytes], size: int) -> None:
     except OSError as error:  # any other means that the file system cannot reserve
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UserError(
-                f"The features need {_gigabytes(size)} more of temporary files in "
+                f"The features need {_in_units(size)} more of temporary files in "
                 f"{scratch_folder()}: {error.strerror}. {_MAKE_ROOM}"
             ) from error
 
 
-def _gigabytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB"
+def _in_units(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f} {unit}"
+    return f"{size:.0f} bytes"

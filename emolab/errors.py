@@ -1,4 +1,4 @@
-"""Mistakes that the user can mend, as opposed to faults in emolab."""
+"""Mistakes that the user can fix, as opposed to faults in emolab."""
 
 import difflib
 import importlib
@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 class UserError(ValueError):
-    """A mistake that the user can mend. It is a `ValueError`.
+    """A mistake that the user can fix. It is a `ValueError`.
 
     Commands show it as a short message without a traceback.
 

@@ -159,6 +159,9 @@ def test_a_full_disk_is_refused_with_the_room_needed(monkeypatch):
     monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": 1e9}))
     with pytest.raises(UserError, match=r"14\.4 GB of temporary files .* 1\.0 GB are free"):
         large.empty((200_000, 18_000))
+    monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": 4096}))
+    with pytest.raises(UserError, match=r"12\.3 MB of temporary files .* 4\.1 kB are free"):
+        capacity.scratch_folder(12_345_678)
 
 
 @pytest.mark.parametrize(("speakers", "folds"), [(100, 100), (101, 10)])

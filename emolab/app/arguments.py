@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from emolab import catalog
-from emolab.app.help import COMMANDS
+from emolab.app.help import COMMANDS, own_settings
 from emolab.errors import UserError, unknown
 
 TAKE_RUNS = ("compare", "explain")
@@ -63,9 +63,8 @@ def parse(words: Sequence[str]) -> Arguments:
 
 def _run_names(command: str, words: list[str]) -> list[str]:
     """A run's name may hold =, so it is any word that sets none of the command's settings."""
-    settings = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
-    setting = re.compile(rf"[+~]*({'|'.join(settings)})(\.[^=/]+)?=")
-    return [word for word in words if not setting.match(word)]
+    setting = re.compile(rf"[+~]*({'|'.join(own_settings(command))})(\.[^=/]+)?=")
+    return [word for word in words if not (setting.match(word) or re.match(r"\++\w+=", word))]
 
 
 def _add_config_folders(folders: list[str]) -> None:
@@ -73,6 +72,8 @@ def _add_config_folders(folders: list[str]) -> None:
     for folder in folders:
         if not Path(folder).expanduser().is_dir():
             raise UserError(f"--config-dir: there is no folder {folder}.")
+        if os.pathsep in folder:
+            raise UserError(f"--config-dir: the path must not contain '{os.pathsep}'. Rename it.")
     if folders:
         known = [*map(str, catalog.user_folders()), *folders]
         os.environ["EMOLAB_CONF"] = os.pathsep.join(known)

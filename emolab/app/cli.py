@@ -2,21 +2,25 @@
 
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
 import emolab
-from emolab.app import output_ledger
+from emolab import atomic
+from emolab.app import inputs
 from emolab.app.arguments import parse
 from emolab.app.failures import short_message
-from emolab.app.help import help_text
+from emolab.app.help import help_text, own_settings
 from emolab.interrupts import interruptible
 
 
 def main(words: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The libraries create a million lasting objects as they load. At the default threshold, the
     # collector spends a second looking through them.
     gc.set_threshold(200_000)
@@ -36,7 +40,9 @@ def main(words: Sequence[str] | None = None) -> None:
             "Interrupted. Extracted features, finished runs and trials are kept.", file=sys.stderr
         )
         status = 130
-    gc.freeze()  # nor need it look through them at exit
+    # Nor need it look through them at exit. But torch's Triton prints each uncollected object.
+    if "triton" not in sys.modules:
+        gc.freeze()
     sys.exit(status)
 
 
@@ -52,6 +58,9 @@ def dispatch(words: Sequence[str]) -> int:
     else:
         # Imported only now, and only this one: the commands' libraries take seconds to load.
         command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
-        with output_ledger.recording():
-            return command.main(arguments) or 0
+        try:
+            with inputs.watching("out" in own_settings(arguments.command)):
+                return command.main(arguments) or 0
+        finally:
+            atomic.guards.clear()
     return 0

@@ -1,7 +1,9 @@
 """One evaluation, logged as a run and shown in the terminal."""
 
+from emolab.app.config import unread
 from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, features_of
+from emolab.app.plugins import plugin_sources
 from emolab.app.tracking.logbook import Logbook
 from emolab.app.tracking.record import of_evaluation, opening
 from emolab.report import terminal
@@ -10,9 +12,12 @@ from emolab.report.summary import show_evaluation
 
 def run_single(overrides: list[str], store: Logbook) -> None:
     with hydra_context():
-        setup = Setup.of(compose_config("run", overrides))
+        config = compose_config("run", overrides)
+    unread.check("run", overrides, [config])
+    setup = Setup.of(config)
     config, workers = setup.config, setup.workers
     name, record = opening(config, setup.corpus)
+    record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
         features = setup.design.altered(features_of(config, setup.corpus), workers)
         evaluation = setup.design.run(features, workers)

@@ -2,11 +2,21 @@
 
 import textwrap
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emolab import catalog
 
 CONFIG_GROUPS = (*catalog.CHOICES, "experiment")
+_FOR_RUNS = (
+    *catalog.STEPS,
+    "augmentation",
+    "adaptation",
+    "seed",
+    "corpus_weights",
+    "tuned_on",
+    "name",
+)
+_FOR_FEATURES = ("features", "skip_bad_files", "bandwidth")
 
 
 class Command(NamedTuple):
@@ -14,6 +24,8 @@ class Command(NamedTuple):
     examples: tuple[str, ...]
     #: The config groups that matter to it.
     groups: tuple[str, ...] = ()
+    #: The settings of the shared config that it does not read.
+    unread: tuple[str, ...] = ()
 
 
 COMMANDS = {
@@ -35,11 +47,13 @@ COMMANDS = {
         "Describe a corpus and list its suspect files, before any training.",
         ("check dataset=manifest dataset.path=my.csv",),
         ("dataset",),
+        (*_FOR_RUNS, *_FOR_FEATURES, "group"),
     ),
     "extract": Command(
         "Write the feature table as CSV, Parquet or ARFF.",
         ("extract dataset=emodb features=vogt out=features.csv",),
         ("dataset",),
+        _FOR_RUNS,
     ),
     "tune": Command(
         "Search the choices with Optuna; test each speaker by a search without them.",
@@ -72,6 +86,7 @@ COMMANDS = {
         "Score a saved model on labelled data.",
         ("test model=model.emolab dataset=manifest dataset.path=my.csv 'conditions=[noise]'",),
         ("dataset", "adaptation", "condition"),
+        ("group",),
     ),
     "predict": Command(
         "Label files, folders, long recordings or a live stream.",
@@ -85,6 +100,7 @@ COMMANDS = {
         "Draw an utterance's waveform, pitch contour and pitch histograms.",
         ("plot input=speech.wav out=utterance.png",),
         ("dataset",),
+        (*_FOR_RUNS, *_FOR_FEATURES, "cluster"),
     ),
     "ui": Command("Open the runs in the MLflow UI.", ("ui",)),
 }
@@ -97,6 +113,11 @@ FLAGS = """Flags:
 
 Environment: EMOLAB_DATA (corpora), EMOLAB_CACHE (features), EMOLAB_CONF (config folders),
 MLFLOW_TRACKING_URI (default: ./mlflow.db)."""
+
+
+def own_settings(command: str) -> dict[str, Any]:
+    """The command's file in conf/command."""
+    return catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
 
 
 def help_text(name: str) -> str:
@@ -113,12 +134,11 @@ def help_text(name: str) -> str:
         shared = ["corpus.yaml", "corpora.yaml", *["config.yaml"] * is_whole]
         if "dataset" in command.groups:
             files[:0] = [catalog.shipped("conf") / name for name in shared]
-        lines = (
-            _choices(group)
-            for group in (*command.groups[:1], *["group"] * is_whole, *command.groups[1:])
-        )
+        features = ["group"] * (is_whole and "features" not in command.unread)
+        lines = (_choices(group) for group in (*command.groups[:1], *features, *command.groups[1:]))
         sections.append("\n".join(["Choices, as key=choice (* is the default):", *lines]))
     settings = [line for file in files for line in _settings(file)]
+    settings = [line for line in settings if line.split("=")[0].strip() not in command.unread]
     return "\n\n".join([*sections, "\n".join(["Settings, as key=value:", *settings]), FLAGS])
 
 

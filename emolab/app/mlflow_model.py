@@ -1,6 +1,7 @@
 """A model file is logged as an MLflow model that takes audio. Nothing in it is pickled."""
 
 import io
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -40,9 +41,16 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
             model_config=config,
             signature=ModelSignature(serving.INPUTS, _outputs(loaded)),
             code_paths=[str(part) for part in Path(code).iterdir()],
-            pip_requirements=requirements,
+            conda_env=_environment(requirements),
         )
     return logged.model_uri
+
+
+def _environment(requirements: list[str]) -> dict[str, object]:
+    """MLflow's own would ask for pip's version, and warn where uv has installed no pip."""
+    python = f"python={sys.version_info.major}.{sys.version_info.minor}"
+    dependencies = [python, "pip", {"pip": requirements}]
+    return {"name": "emolab", "channels": ["conda-forge"], "dependencies": dependencies}
 
 
 def _outputs(model: serving.AudioModel) -> Schema:

@@ -1,42 +1,31 @@
-"""Where commands write. No output replaces a file that is not an earlier output of its kind."""
+"""Where commands write. An output replaces only an unchanged earlier output of its kind."""
 
+import functools
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from emolab.app import output_ledger
-from emolab.app.output_looks import looks_like
+from emolab import atomic, output_ledger
+from emolab.app import inputs
 from emolab.app.tracking.database import database_file
 from emolab.app.tracking.logbook import tracking_uri
 from emolab.corpora.files import AUDIO_SUFFIXES
 from emolab.corpora.formats.export import check_format
 from emolab.errors import UserError
 
-#: The settings that name files to read.
-INPUTS = ("path", "manifest", "model", "input")
-
 
 def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) -> Path:
     """Where to write an output of `kind`, which is any noun: "model", "comparison".
 
-    Not even `overwrite` allows a recording, a store, or a file that the config reads.
+    Not even `overwrite` allows a recording, a store, or a file that the command reads.
     """
     if not out:
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
-    stores = map(database_file, [tracking_uri(), config.get("storage") or ""])
-    if path.resolve() in stores:
-        raise UserError(f"out={out} would overwrite the store of runs. Choose another name.")
-    if path.resolve() in _inputs(config) or path.suffix.lower() in AUDIO_SUFFIXES:
-        raise UserError(f"out={out} would overwrite an input or a recording. Choose another name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    is_special = path.exists() and not path.is_file()
-    if is_special or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise UserError(f"Cannot write a file at {path}.")
-    if not config.get("overwrite") and (reason := objection(path, kind)):
-        raise UserError(f"{reason}. Choose another out=, or add overwrite=true to replace it.")
-    output_ledger.expect(path, kind)
+    _check(path, config, kind)
+    atomic.guards[path.resolve()] = functools.partial(_writing, path, config, kind)
     return path
 
 
@@ -47,21 +36,33 @@ def table_path(config: Mapping[str, Any], kind: str) -> Path:
 
 
 def objection(path: Path, kind: str) -> str | None:
-    """Why the file at `path` is not for an output of `kind` to replace, if it is not."""
-    if not path.exists() or not path.stat().st_size or output_ledger.has_content(path, kind):
-        return None
-    # Nobody edits a model by hand, and Python's `save` writes them without the ledger.
-    if kind != "model" and output_ledger.has_place(path, kind):
-        return f"{path} has been changed since emolab wrote it"
-    return None if looks_like(path, kind) else f"{path} exists, and is not emolab's own {kind}"
+    with inputs.watching(False):  # taking its digest does not make the file an input
+        return output_ledger.objection(path, kind)
 
 
-def _inputs(settings: object, *, named: bool = False) -> Iterator[Path]:
-    if isinstance(settings, Mapping):
-        for key, value in settings.items():
-            yield from _inputs(value, named=key in INPUTS)
-    elif isinstance(settings, list):
-        for value in settings:
-            yield from _inputs(value, named=named)
-    elif named and settings:
-        yield Path(str(settings)).expanduser().resolve()
+@contextmanager
+def _writing(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]:
+    # Since the first check, the file may have been read as an input, or edited.
+    _check(path, config, kind)
+    yield
+    with inputs.watching(False):
+        output_ledger.record(path, kind)
+
+
+def _check(path: Path, config: Mapping[str, Any], kind: str) -> None:
+    if _is_in_store(path.resolve(), config):
+        raise UserError(f"out={path} would overwrite the store of runs. Choose another name.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    is_special = path.exists() and not path.is_file()
+    if is_special or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise UserError(f"Cannot write a file at {path}.")
+    if path.suffix.lower() in AUDIO_SUFFIXES or inputs.is_input(path, config):
+        raise UserError(f"out={path} would overwrite an input or a recording. Choose another name.")
+    if not config.get("overwrite") and (reason := objection(path, kind)):
+        raise UserError(f"{reason}. Choose another out=, or add overwrite=true to replace it.")
+
+
+def _is_in_store(path: Path, config: Mapping[str, Any]) -> bool:
+    runs, studies = map(database_file, [tracking_uri(), config.get("storage") or ""])
+    is_artifact = runs is not None and path.is_relative_to(runs.with_name("mlruns"))
+    return path in (runs, studies) or (is_artifact and path.exists())

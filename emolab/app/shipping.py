@@ -1,6 +1,5 @@
 """The code and requirements that let a model run on a machine that has never seen emolab."""
 
-import importlib
 import shutil
 import sys
 import tomllib
@@ -12,6 +11,7 @@ from packaging.requirements import Requirement
 
 import emolab
 from emolab import catalog
+from emolab.app.plugins import is_installed, source_of, user_modules
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import family
 
@@ -26,7 +26,7 @@ def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -
     its bare name could fetch someone else's package.
     """
     copy = folder / "emolab"
-    shutil.copytree(_source("emolab"), copy, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(source_of("emolab"), copy, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("conf", "experiments"):
         shutil.copytree(catalog.shipped(name), copy / name, dirs_exist_ok=True)
     for name in {family(group.name) for group in groups}:
@@ -38,8 +38,8 @@ def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -
     packages = {name.partition(".")[0] for name in [*modules, *classes]}
     if others := packages - {"emolab", "sklearn", *sys.stdlib_module_names}:
         installed = metadata.packages_distributions()
-        for package in others:
-            if "site-packages" in _source(package).parts and package in installed:
+        for package in others | {name.partition(".")[0] for name in user_modules(others)}:
+            if is_installed(source_of(package)) and package in installed:
                 libraries.update(installed[package])
             else:
                 _copy_source(package, folder)
@@ -61,14 +61,9 @@ def _declared(extras: set[str]) -> list[Requirement]:
     ]
 
 
-def _source(package: str) -> Path:
-    module = importlib.import_module(package)
-    return Path(next(iter(getattr(module, "__path__", [module.__file__]))))
-
-
 def _copy_source(package: str, folder: Path) -> None:
     """Only code: the user's folder may hold recordings too."""
-    source = _source(package)
+    source = source_of(package)
     files = source.rglob("*.py") if source.is_dir() else [source]
     for file in files:
         copy = folder / file.relative_to(source.parent)

@@ -50,7 +50,7 @@ def test_group_settings_travel_with_the_model(demo, tmp_path):
     assert emolab.load_model(tmp_path / "m.emolab").groups == features.groups
 
 
-def test_a_model_replaces_only_a_model_unless_told_to(saved, tmp_path):
+def test_a_model_replaces_only_a_known_model_unless_told_to(saved, tmp_path, monkeypatch):
     model, file = emolab.load_model(saved), tmp_path / "notes"
     file.write_text("mine")
     with pytest.raises(UserError, match="overwrite=True"):
@@ -58,6 +58,10 @@ def test_a_model_replaces_only_a_model_unless_told_to(saved, tmp_path):
     assert file.read_text() == "mine"
     model.save(file, overwrite=True)
     model.save(file)
+    monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path / "empty"))
+    with pytest.raises(UserError, match="overwrite=True"):
+        model.save(file)
+    emolab.load_model(file).save(file)
     assert emolab.load_model(file).classes == model.classes
 
 

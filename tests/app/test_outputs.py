@@ -1,17 +1,15 @@
-"""An output replaces only an earlier output of its own kind."""
+"""An output replaces only an unchanged earlier output of its own kind."""
 
 import os
 import tarfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import soundfile
 from matplotlib.figure import Figure
 
-from emolab.api.storage.replaceable import check_replaceable
-from emolab.app.output_looks import looks_like
+from emolab.app.commands import extract
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -52,7 +50,7 @@ def test_the_user_s_file_is_kept_and_an_own_one_replaced(bare_project, predict, 
     bare_project(line, "overwrite=true")
     bare_project(line)
     Path(file).write_bytes(Path(file).read_bytes() + b"\n")
-    assert_kept(bare_project, line, file, "changed since")
+    assert_kept(bare_project, line, file)
 
 
 def test_an_output_of_another_kind_is_kept(bare_project, predict):
@@ -63,12 +61,67 @@ def test_an_output_of_another_kind_is_kept(bare_project, predict):
     assert_kept(bare_project, f"tune {QUICK} out=models/svm.emolab", "models/svm.emolab")
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])
-def test_a_table_is_known_by_its_form_without_the_ledger(bare_project, predict, suffix):
-    bare_project(f"extract features=std.pitch out=f.{suffix}")
-    bare_project(f"{predict} out=p.{suffix}")
-    assert [looks_like(Path(f"{n}.{suffix}"), "feature table") for n in "fp"] == [True, False]
-    assert not looks_like(Path(f"f.{suffix}"), "predictions")
+@pytest.mark.parametrize("file", ["f.csv", "f.arff", "t.tex", "p.csv"])
+@pytest.mark.parametrize("change", ["folder", "cache"])
+def test_an_edit_is_kept_after_a_move_or_with_an_empty_cache(
+    bare_project, predict, monkeypatch, tmp_path, file, change
+):
+    command = {"f": "extract features=std.zcr", "t": "compare single grid", "p": predict}[file[0]]
+    line = f"{command} out={file}"
+    bare_project(line)
+    written = Path(file).read_text()
+    Path(file).write_text(written.replace("0", "9", 1))
+    if change == "folder":
+        monkeypatch.chdir(Path.cwd().rename(tmp_path / "renamed"))
+    else:
+        monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path / "empty"))
+    assert_kept(bare_project, line, file)
+    if change == "folder":
+        Path(file).write_text(written)
+        assert "Wrote" in bare_project(line)
+
+
+def test_an_edit_made_while_the_command_runs_is_kept(bare_project, monkeypatch):
+    bare_project(line := "extract features=std.zcr out=f.csv")
+    features_of = extract.features_of
+
+    def edit_and_extract(*arguments):
+        Path("f.csv").write_text("corrected")
+        return features_of(*arguments)
+
+    monkeypatch.setattr(extract, "features_of", edit_and_extract)
+    with pytest.raises(UserError, match="overwrite=true"):
+        bare_project(line)
+    assert Path("f.csv").read_text() == "corrected"
+
+
+@pytest.mark.parametrize(
+    ("settings", "file"),
+    [
+        ("dataset=[a.csv,b.csv]", "a.csv"),
+        ("dataset=[a.csv,{path:b.csv}]", "b.csv"),
+        ("dataset=manifest dataset.path=[a.csv,b.csv]", "b.csv"),
+        ("dataset=a.csv protocol=cross_corpus protocol.test=b.csv", "b.csv"),
+        ("--config-dir . dataset=hidden", "b.csv"),
+    ],
+)
+def test_not_even_overwrite_replaces_a_manifest(bare_project, demo, settings, file):
+    demo.table[:60].to_csv("a.csv", index=False)
+    demo.table[60:].to_csv("b.csv", index=False)
+    Path("dataset").mkdir()
+    Path("dataset/hidden.yaml").write_text("_target_: hidden_input.load")
+    Path("hidden_input.py").write_text(
+        "import pandas\ndef load(path): return pandas.read_csv('b.csv')"
+    )
+    line = f"extract features=std.zcr {settings} out={file} overwrite=true"
+    assert_kept(bare_project, line, file, "an input")
+
+
+def test_not_even_overwrite_replaces_the_experiment_or_an_artifact(bare_project, predict):
+    line = "train experiment=tuned.yaml out=tuned.yaml overwrite=true"
+    assert_kept(bare_project, line, "tuned.yaml", "an input")
+    artifact = next(Path("mlruns").rglob("predictions.csv"))
+    assert_kept(bare_project, f"extract out={artifact} overwrite=true", artifact, "store")
 
 
 def test_not_even_overwrite_replaces_a_store_an_input_or_a_pipe(bare_project, predict):
@@ -81,20 +134,6 @@ def test_not_even_overwrite_replaces_a_store_an_input_or_a_pipe(bare_project, pr
         bare_project("train out=pipe overwrite=true")
 
 
-def test_the_first_release_s_outputs_are_known_until_they_are_corrected(bare_project, predict):
-    assert looks_like(Path("tuned.yaml"), "experiment")
-    assert not looks_like(next(Path("mlruns").glob("*/artifacts/config.yaml")), "experiment")
-    assert all(looks_like(file, "predictions") for file in Path("models").glob("*.csv"))
-    table = pd.read_csv("models/ridge.csv")
-    corrected = table.copy()
-    corrected.loc[7, "label"] = min(set(table["label"]) - {table["label"][7]})
-    for changed in (corrected, table.assign(speaker=1), table.iloc[:, :4]):
-        changed.to_csv("mine.csv", index=False)
-        assert_kept(bare_project, f"{predict} out=mine.csv", "mine.csv")
-    bare_project(f"{predict} out=models/ridge.csv")
-    assert len(pd.read_csv("models/ridge.csv")) == 1
-
-
 def test_the_user_s_picture_is_not_taken_for_a_timeline(bare_project, predict, demo):
     clip = np.pad(soundfile.read(demo.table["file"][0])[0], (0, 16 * 16000))
     soundfile.write("long.wav", np.tile(clip, 2), 16000)
@@ -103,9 +142,3 @@ def test_the_user_s_picture_is_not_taken_for_a_timeline(bare_project, predict, d
     assert_kept(bare_project, line, "p.timeline.png")
     bare_project(line, "overwrite=true")
     assert "Drew" in bare_project(line)
-
-
-def test_python_saves_only_over_a_model(predict):
-    check_replaceable(Path("models/ridge.emolab"))
-    with pytest.raises(UserError, match="overwrite=True"):
-        check_replaceable(Path("mlflow.db"))

@@ -9,6 +9,7 @@ import pytest
 import emolab
 from emolab.app.arguments import parse
 from emolab.app.config.composition import grid, single
+from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import Setup
 from emolab.errors import UserError
 from tests.project import QUICK
@@ -35,13 +36,18 @@ def test_an_exponent_is_a_number(tmp_path):
 def test_a_run_of_one_s_own_choices_is_repeated_without_their_folder_named(project, monkeypatch):
     for group in ("classifier", "protocol"):
         Path("mine", group).mkdir(parents=True)
-    Path("mine/replayed.py").write_text("from sklearn.svm import SVC as Own")
+    Path("mine/replayed.py").write_text("from replayed_helper import Own")
+    Path("mine/replayed_helper.py").write_text("from sklearn.svm import SVC as Own")
     Path("mine/classifier/own.yaml").write_text("_target_: replayed.Own\nC: 0.2")
     Path("mine/protocol/thirds.yaml").write_text("defaults: [speaker_kfold]\nfolds: 3")
     monkeypatch.setattr(sys, "path", list(sys.path))
     project(f"--config-dir mine {QUICK} classifier=own protocol=thirds")
     del os.environ["EMOLAB_CONF"]
     [first] = project.scored()
+    for name in ("replayed.py", "replayed_helper.py"):
+        assert (
+            project.artifact(first, f"source.{name}").read_text() == Path("mine", name).read_text()
+        )
     process = project.start(f"experiment={first.info.run_name}")
     output = process.communicate()[0]
     assert process.returncode == 0, output
@@ -81,6 +87,22 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
         ("conditions=[gain] condition.noise.snr=5", r"without conditions=\[noise\]"),
         ("tune condition.noise.snr=5", "no effect"),
         ("tune conditions=[gain]", "has no conditions"),
+        ("predict +channel=0", "Did you mean 'channels'"),
+        ("predict ++channel=0", "Unknown setting 'channel'"),
+        ("predict +dataset=emodb", "Unknown setting 'dataset'"),
+        ("predict input=a.wav channels=2", "no effect on files"),
+        ("predict input=- out=p.csv", "no effect on a stream"),
+        ("predict hydra/launcher=joblib", "no effect"),
+        ("compare a b +level=0.01", "Unknown setting 'level'"),
+        ("+a.b=1", "Unknown setting 'a'"),
+        ("clasifier._target_=sklearn.svm.SVC", "Did you mean 'classifier'"),
+        ("hydra.run.dir=out", "no effect"),
+        ("train +conditions=[gain]", "Unknown setting 'conditions'"),
+        ("train protocol=kfold", "makes no folds"),
+        ("extract normalization=speaker", "no effect on extract"),
+        ("check classifier=svm", "no effect on check"),
+        ("features=std group.int.q=3", "unless features= includes int"),
+        ("test group.int.q=3", "no effect on test"),
         ("predict pause=-1", "from 0"),
         ("augmentation=[noise,room]", "augmentation=mixed"),
     ],
@@ -93,6 +115,25 @@ def test_a_setting_that_cannot_act_is_refused(line, message):
 def test_settings_that_can_act_are_taken():
     assert single(parse(["test", "dataset.targets=arousal"]))["dataset"]["targets"] == "arousal"
     assert len(grid(parse(["-m", "conditions=[gain],[noise]", "condition.noise.snr=5"]))) == 2
+    assert single(parse(["+n=7", "selector.n_features=${n}"]))["selector"]["n_features"] == 7
+    assert single(parse(["++seed=3", "group.int.q=3"]))["seed"] == 3
+
+
+def test_a_mistyped_key_in_an_experiment_is_refused(tmp_path):
+    (file := tmp_path / "own.yaml").write_text("sead: 3")
+    with pytest.raises(UserError, match="Did you mean 'seed'"):
+        single(parse([f"experiment={file}"]))
+
+
+@pytest.mark.parametrize("name", ["Ann's", 'a "b", [c] é', "${x} #1 50%", "back\\"])
+def test_a_config_folder_may_have_any_name(tmp_path, monkeypatch, name):
+    (tmp_path / name / "classifier").mkdir(parents=True)
+    (tmp_path / name / "classifier" / "own.yaml").write_text("defaults: [ridge]\nalpha: 3")
+    monkeypatch.setenv("EMOLAB_CONF", str(tmp_path / name))
+    config = single(parse(["classifier=own"]))
+    assert config["classifier"]["alpha"] == 3
+    (file := tmp_path / "saved.yaml").write_text(as_experiment(config))
+    assert single(parse([f"experiment={file}"]))["import_from"] == [str(tmp_path / name)]
 
 
 def test_an_old_config_keeps_the_folds_that_its_seed_did_not_deal(tmp_path, demo):

@@ -87,6 +87,14 @@ def test_awkward_labels_stay_text(project, demo):
     assert "<b>" not in Path("report.html").read_text()
 
 
+def test_a_label_that_the_terminal_cannot_encode_is_escaped(project, demo):
+    demo.table.replace({"label": {"anger": "złość"}}).to_csv("m.csv", index=False)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    process = project.start(f"{QUICK} dataset=m.csv", env=environment, encoding="cp1252")
+    assert r"z\u0142o\u015b\u0107" in process.communicate()[0]
+    assert process.returncode == 0
+
+
 def test_bad_files_fail_the_run_unless_skipped_and_recorded(project, demo):
     demo.table.assign(file=["gone.wav", *demo.table["file"][1:]]).to_csv("m.csv", index=False)
     line = f"{QUICK} dataset=manifest dataset.path=m.csv"

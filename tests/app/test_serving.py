@@ -18,7 +18,7 @@ import emolab
 from tests.project import QUICK, free_port, serving
 
 OWN_CLASSIFIER = """
-from sklearn.linear_model import LogisticRegression
+from my_helper import LogisticRegression
 
 class Mine(LogisticRegression):
     pass
@@ -46,12 +46,16 @@ def request_forms(texts):
 
 def test_a_served_model_takes_base64_and_no_path(project, demo, tmp_path, monkeypatch):
     Path("my_classifier.py").write_text(OWN_CLASSIFIER)
+    Path("my_helper.py").write_text("from sklearn.linear_model import LogisticRegression")
     project(f"train {QUICK} jobs=1 classifier._target_=my_classifier.Mine")
     files = demo.table["file"][[0, 37, 119]].tolist()
     expected = emolab.load_model("model.emolab", trust=["my_classifier.Mine"]).predict(files)
     Path("my_classifier.py").unlink()
+    Path("my_helper.py").unlink()
     [folder] = Path.cwd().glob("mlruns/models/*/artifacts")
     requirements = (folder / "requirements.txt").read_text()
+    assert "python: 3.14." in (folder / "python_env.yaml").read_text()
+    assert "python=3.14\n" in (folder / "conda.yaml").read_text()
     assert f"numpy=={np.__version__}" in requirements
     assert not [word for word in ("emolab", "/", "torch") if word in requirements]
 

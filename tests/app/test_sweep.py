@@ -27,6 +27,17 @@ def test_a_sweep_is_grouped_ranked_and_equal_to_single_runs(project):
     assert project.table(twin).equals(project.table(single))
 
 
+def test_a_sweep_with_one_job_uses_one_process(project, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("forked"))
+    assert project(f"-m {QUICK} seed=0,1,2 jobs=1").count("done") == 3
+
+
+def test_a_group_s_setting_must_act_in_some_run_of_a_sweep(project):
+    with pytest.raises(UserError, match="unless features= includes int"):
+        project("-m features=std.pitch,std.zcr group.int.q=3")
+
+
 def test_failures_do_not_stop_the_rest_and_show_in_the_status(project):
     line = f"-m {QUICK} classifier=gmm,ridge discretization=none,mdl dataset=demo,aibo2"
     output = project(line, status=1)

@@ -1,17 +1,31 @@
 """The hub is a stand-in that serves a folder: nothing here uses the network."""
 
+import itertools
 import json
+import os
 import pickle
 import shutil
 
 import numpy as np
 import pytest
 
+from emolab import catalog
+from emolab.app.arguments import parse
+from emolab.app.config.composition import single
 from emolab.errors import UserError
 from emolab.features.group import Utterance
 from emolab.features.groups.checkpoint import find_checkpoint
 from emolab.features.groups.whisper import Whisper
-from tests.features.test_whisper import COMMIT, hub, save_waveform_model, transformers
+from tests.features.test_whisper import (
+    COMMIT,
+    hub,
+    safetensors,
+    save_waveform_model,
+    save_whisper,
+    torch,
+    transformers,
+)
+from tests.forks import run_watching_forks
 
 SOUND = Utterance(np.random.default_rng(0).normal(0, 0.1, 2000).astype(np.float32))
 
@@ -68,13 +82,73 @@ def test_a_processor_s_file_changes_the_revision_only_if_it_changes_the_settings
     assert find_checkpoint(str(folder), None) != before
 
 
-def test_a_model_published_as_a_pickle_is_named_as_one(folder, asked):
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+def rewrite_weights(folder, suffix, shards):
+    """In the layouts that transformers has written over the years."""
+    weights = safetensors.load((folder / "model.safetensors").read_bytes())
+    (folder / "model.safetensors").unlink()
+    stem, save = (
+        ("pytorch_model", torch.save) if suffix == "bin" else ("model", safetensors.save_file)
+    )
+    names = [f"{stem}-{n}.{suffix}" for n in range(shards)] if shards > 1 else [f"{stem}.{suffix}"]
+    files = dict(zip(sorted(weights), itertools.cycle(names)))
+    for name in names:
+        save({key: weights[key] for key in weights if files[key] == name}, folder / name)
+    if shards > 1:
+        index = json.dumps({"metadata": {}, "weight_map": files})
+        (folder / f"{stem}.{suffix}.index.json").write_text(index)
+    return folder / names[-1]
+
+
+@pytest.mark.parametrize("kind", ["wav2vec2", "whisper"])
+@pytest.mark.parametrize(("suffix", "shards"), [("safetensors", 3), ("bin", 1), ("bin", 3)])
+def test_every_layout_of_the_weights_gives_the_same_values(folder, asked, kind, suffix, shards):
+    if kind == "whisper":
+        save_whisper(folder)
+    expected = Whisper(str(folder))(SOUND)
+    last = rewrite_weights(folder, suffix, shards)
     for model in (str(folder), "lab/tiny"):
-        with pytest.raises(UserError, match="only as a pickle") as refusal:
-            find_checkpoint(model, None)
-        assert "network" not in str(refusal.value)
+        np.testing.assert_array_equal(Whisper(model)(SOUND), expected)
+    before = find_checkpoint(str(folder), None)
+    last.write_bytes(last.read_bytes()[:100])
+    assert find_checkpoint(str(folder), None) != before
+    with pytest.raises(UserError, match="cannot be loaded"):
+        Whisper(str(folder))(SOUND)
+    last.unlink()
+    with pytest.raises(UserError, match=f"lacks .*{last.name}"):
+        Whisper(str(folder))
+
+
+def test_a_pickle_is_not_fetched_beside_safetensors(folder, asked):
+    (folder / "pytorch_model.bin").touch()
+    find_checkpoint("lab/tiny", None)
     assert "pytorch_model.bin" not in asked
+
+
+def test_no_code_in_a_pickle_runs(folder, tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"weight": MakesFolder()}, rewrite_weights(folder, "bin", 1))
+    with pytest.raises(UserError, match="other than tensors"):
+        Whisper(str(folder))(SOUND)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, monkeypatch):
+    line = f"features=whisper group.whisper.model={folder} selector=none classifier=ridge jobs=2"
+    assert "nanobind" not in run_watching_forks(line)
+    [run] = project.scored()
+    used = Whisper(str(folder)).definition()
+    monkeypatch.setattr(
+        "emolab.features.groups.whisper._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
+    )
+    again = [f"experiment={run.info.run_id}"]
+    stored = single(parse(again))["group"]["whisper"]
+    assert (stored["revision"], stored["precision"]) == (used["revision"], used["precision"])
+    assert catalog.build(stored).definition() == used
+    other = single(parse([*again, "group.whisper.model=lab/other"]))
+    assert other["group"]["whisper"]["revision"] is None
 
 
 def test_a_worker_fetches_the_model_into_its_own_cache(folder, asked, tmp_path, monkeypatch):

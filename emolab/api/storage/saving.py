@@ -4,16 +4,16 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from emolab import catalog
+from emolab import catalog, output_ledger
 from emolab.api.bands import stated_band
 from emolab.api.extracting import make_groups
 from emolab.api.features import GroupSettings
 from emolab.api.model import Model
 from emolab.api.storage import model_file, probe
-from emolab.api.storage.replaceable import check_replaceable
 from emolab.errors import UserError
 from emolab.evaluation.fitted import Fitted
 from emolab.evaluation.tasks.classes import Classes
@@ -24,12 +24,15 @@ from emolab.features.group import FeatureGroup, split_by_group
 from emolab.features.selection import family
 
 _MEMORY = "training_"
+#: The state of the file that each model was read from. Saving over that file loses nothing.
+_sources: WeakKeyDictionary[Model, object] = WeakKeyDictionary()
 
 
 def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> None:
     path = Path(path).expanduser()
-    if not overwrite:
-        check_replaceable(path)
+    is_source = path.is_file() and _sources.get(model) == _state(path)
+    if not (overwrite or is_source) and (reason := output_ledger.objection(path, "model")):
+        raise UserError(f"{reason}. Pass overwrite=True to replace it.")
     settings = {
         name: {key: value for key, value in own.items() if key != "_target_"}
         for name, own in model.settings.items()
@@ -53,6 +56,7 @@ def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> No
         "probe_values": measure_all(model.groups, samples),
     }
     model_file.write(path, description, pipelines, arrays)
+    output_ledger.record(path, "model")
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
@@ -100,7 +104,12 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
             "ones, so its predictions would be wrong. Train it again, or install the versions "
             f"that it was made with: {model.provenance.get('versions')}."
         )
+    _sources[model] = _state(path)
     return model
+
+
+def _state(path: Path) -> object:
+    return path.resolve(), path.stat().st_mtime_ns
 
 
 def _task(description: dict[str, Any], pipelines: probe.Pipelines) -> Task:

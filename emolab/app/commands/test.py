@@ -15,6 +15,7 @@ from emolab.app.config.setup import (
     with_listed_conditions,
     workers_of,
 )
+from emolab.app.plugins import plugin_sources
 from emolab.app.tracking.record import of_evaluation, opening
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
@@ -44,6 +45,7 @@ def main(arguments: Arguments) -> None:
     name, record = opening(config, corpus, {"model_run": model.provenance.get("mlflow_run", "")})
     name = str(config["name"] or f"test/{Path(config['model']).stem}/{name}")
     record.params |= {"model": config["model"], "protocol": "saved model"}
+    record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
         evaluation = test(
             model,

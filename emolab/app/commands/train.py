@@ -8,6 +8,7 @@ from emolab.app.config.composition import single
 from emolab.app.config.setup import Setup, features_of
 from emolab.app.mlflow_model import log_model
 from emolab.app.outputs import output_path
+from emolab.app.plugins import plugin_sources
 from emolab.app.tracking.record import of_data, opening
 from emolab.app.tracking.store import Store
 from emolab.evaluation.protocols import CrossCorpus
@@ -23,6 +24,7 @@ def main(arguments: Arguments) -> None:
         rows = setup.design.splitter.split(corpus.table)[0].train
         corpus = corpus.take(np.isin(corpus.table.index, rows))
     name, record = opening(config, corpus)
+    record.files |= plugin_sources(config)
     del record.params["protocol"]
     store = Store()
     with store.run(str(config["name"] or f"train/{name}"), record) as run_id:

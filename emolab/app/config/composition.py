@@ -9,16 +9,18 @@ from typing import Any
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from emolab import catalog
 from emolab.app.arguments import Arguments
-from emolab.app.config import mistakes
+from emolab.app.config import mistakes, unread
 from emolab.app.config.experiments import REGISTERED, Experiment
 from emolab.app.config.mistakes import FOR_EVALUATIONS
 from emolab.app.config.overrides import as_typed, expand, key_of
+from emolab.app.help import COMMANDS, own_settings
 from emolab.app.redaction import redact
 from emolab.catalog import CHOICES, LISTED, STEPS
 from emolab.errors import UserError
@@ -40,12 +42,15 @@ def single(arguments: Arguments) -> Config:
     if len(points) > 1:
         raise UserError(f"{arguments.command} takes one set-up, and this experiment is a sweep.")
     with hydra_context():
-        return compose_config(arguments.command, points[0])
+        config = compose_config(arguments.command, points[0])
+    unread.check(arguments.command, points[0], [config])
+    return config
 
 
 def show(arguments: Arguments) -> None:
     with hydra_context():
         config = compose_config(arguments.command, grid(arguments)[0])
+    config = {k: v for k, v in config.items() if k not in COMMANDS[arguments.command].unread}
     print(redact(yaml.safe_dump(config, sort_keys=False, allow_unicode=True)), end="")
 
 
@@ -93,7 +98,8 @@ def _settings(overrides: list[str]) -> dict[str, str]:
 
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
-    own = catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
+    own = own_settings(command)
+    unread.check_known(command, overrides)
     overrides, given = _for_hydra(overrides, uses_model="model" in own)
     try:
         composed = _compose(command, overrides)
@@ -128,6 +134,7 @@ def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Co
     given: dict[str, Any] = dict(settings)
     if "experiment" in settings:
         experiment = Experiment.read(settings["experiment"])
+        unread.check_experiment(experiment)
         if uses_model and experiment.picks.keys() & {*STEPS}:
             raise UserError(
                 "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
@@ -149,7 +156,8 @@ def _names_targets(given: Mapping[str, Any]) -> bool:
 
 
 def _compose(command: str, overrides: list[str]) -> Any:
-    folders = ",".join(f"'file://{folder}'" for folder in catalog.user_folders())
+    paths = (QuotedString(f"file://{folder}", Quote.single) for folder in catalog.user_folders())
+    folders = ",".join(path.with_quotes() for path in paths)
     return compose(
         f"command/{command}",
         [*overrides, f"hydra.searchpath=[{folders}]"],

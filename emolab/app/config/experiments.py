@@ -1,5 +1,6 @@
 """An experiment is an overlay on the config: a name from experiments/, a YAML file, or a run."""
 
+import pkgutil
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -67,6 +68,13 @@ class Experiment:
         for key in catalog.corpus_options() | catalog.joining_options():
             if f"dataset.{key}" in typed and isinstance(overlay.get("dataset"), dict):
                 overlay["dataset"] = overlay["dataset"] | {key: None}
+        if isinstance(groups := overlay.get("group"), dict):  # a revision is that of one model
+            overlay["group"] = {
+                name: spec | {"revision": None}
+                if f"group.{name}.model" in typed and "revision" in spec
+                else spec
+                for name, spec in groups.items()
+            }
         for group, name in picked.items():
             own = "_target_" if "_target_" in (overlay.get(group) or {}) else name
             if self.picks.get(group, own) != name:
@@ -105,9 +113,20 @@ def portable(config: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With what was really used in place of settings such as `precision: auto`."""
+    if config.get("has_ready_made_features"):
+        return config
+    groups = dict(config["group"])
+    for name in groups.keys() & {part.partition(".")[0] for part in config["features"].split("+")}:
+        if hasattr(pkgutil.resolve_name(groups[name]["_target_"]), "resolved_settings"):
+            groups[name] = groups[name] | catalog.build(groups[name]).resolved_settings()
+    return {**config, "group": groups}
+
+
 def as_experiment(config: Mapping[str, Any]) -> str:
     """The set-up as an experiment file that needs no other: `experiment=FILE.yaml` repeats it."""
-    picks, settings = [], portable(config) | {"tuned_on": config["tuned_on"]}
+    picks, settings = [], portable(_with_resolved_groups(config)) | {"tuned_on": config["tuned_on"]}
     if config.get("protocol_is_default"):
         del settings["protocol"]  # another dataset then gets its own default
     for key in (key for key in CHOICES if key in settings):

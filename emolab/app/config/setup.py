@@ -37,7 +37,6 @@ class Setup:
         config = canonical_config(config)
         catalog.allow_imports(config["import_from"])
         workers = workers_of(config)
-        groups = make_groups(config["features"], config["group"])
         corpus = corpus or corpus_of(config)
         if "protocol" not in config:
             usual = default_protocol(corpus.table)
@@ -46,8 +45,10 @@ class Setup:
         design = Design.of(corpus, **design_settings(config))
         # Before the hours that extraction may take.
         if corpus.features is None:
+            groups = make_groups(config["features"], config["group"])
             width = sum(len(group.columns()) for group in groups)
         else:
+            config["has_ready_made_features"] = True
             width = ready_made_columns(corpus.features, config["features"]).sum()
         workers = design.within_means(workers, corpus, width)
         if folds:

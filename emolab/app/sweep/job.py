@@ -9,6 +9,7 @@ from emolab.app.config.composition import Config
 from emolab.app.config.corpora import Corpora
 from emolab.app.config.setup import Setup
 from emolab.app.failures import short_message
+from emolab.app.plugins import plugin_sources
 from emolab.app.redaction import redact
 from emolab.app.tracking.record import of_evaluation, opening
 from emolab.app.tracking.sameness import exact_key, work_key
@@ -60,6 +61,7 @@ class SweepJobs:
         tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}
         tags["sweep_point"] = self.labels[position]
         name, record = opening(setup.config, setup.corpus, tags)
+        record.files |= plugin_sources(setup.config)
         with self.store.run(name, record) as run_id:
             # Runs that share a selection start at different folds, and so split its work.
             head_start = position % self.abreast / self.abreast

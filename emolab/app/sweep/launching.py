@@ -50,6 +50,8 @@ class Launcher:
         launcher = cls(first, typed)
         with hydra_context():
             is_local = "BasicLauncher" in launcher._config().hydra.launcher._target_
+        if is_local and (unread := [key for key in map(key_of, typed) if key != "hydra/launcher"]):
+            raise UserError(f"{unread[0]} has no effect without a launcher: set hydra/launcher.")
         return None if is_local else launcher
 
     def _config(self) -> DictConfig:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from emolab.api.extracting import make_groups
+from emolab.app.config import unread
 from emolab.app.config.composition import Config, compose_config, hydra_context
 from emolab.app.config.corpora import Corpora, corpus_key
 from emolab.app.config.experiments import portable
@@ -35,10 +36,13 @@ class Plan:
     def of(cls, points: list[list[str]]) -> Self:
         """A mistyped name stops all; a point that cannot run fails alone."""
         with hydra_context():
-            composed = list(Workers(None if CAN_FORK else 1).map(_composed, points))
+            composed = [_composed(points[0])]
+            workers = Workers(composed[0]["jobs"] if CAN_FORK else 1)
+            composed += workers.map(_composed, points[1:])
+        shared = set.intersection(*map(set, points))
+        unread.check("run", sorted({word for point in points for word in point}), composed)
         name = str(composed[0]["name"] or _sweep_name(composed[0], points))
         plan = cls(name, digest([[portable(c), c["name"], c.get("experiment")] for c in composed]))
-        shared = set.intersection(*map(set, points))
         for point, named in zip(points, composed, strict=True):
             label = redact(" ".join([word for word in point if word not in shared] or point))
             config = named | {"name": None}  # the name is the sweep's
@@ -61,6 +65,7 @@ class Plan:
             groups = {
                 digest(group.definition()): group
                 for config in own
+                if self.corpora.corpus(config).features is None
                 for group in make_groups(config["features"], config["group"])
             }
             with suppress(UserError):  # each run reports it as its own failure
