@@ -8,6 +8,7 @@ import pandas as pd
 from emolab.alterations.base import Seeded
 from emolab.api.extracting import unusable
 from emolab.api.features import Features
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from emolab.features import extraction
 from emolab.features.altered import Alteration, Altered, limited
@@ -30,11 +31,16 @@ def with_copies(
         raise UserError("augmentation and conditions alter audio, and a feature table has none.")
     tables = measured(features, [features.groups], alterations, workers)
     tested = dict(zip(conditions, tables[len(augmentation) :], strict=True))
-    notes = [note for one in alterations if isinstance(one, Seeded) for note in one.notes()]
-    corpus = features.corpus.noting(*dict.fromkeys(notes))
+    corpus = with_alteration_notes(features.corpus, alterations)
     return dataclasses.replace(
         features, corpus=corpus, copies=tuple(tables[: len(augmentation)]), conditions=tested
     )
+
+
+def with_alteration_notes(corpus: Corpus, alterations: Sequence[Alteration]) -> Corpus:
+    """Adds what the alterations have to say, such as which sounds they left out, once each."""
+    notes = (note for one in alterations if isinstance(one, Seeded) for note in one.notes())
+    return corpus.noting(*(note for note in dict.fromkeys(notes) if note not in corpus.notes))
 
 
 def measured(
