@@ -16,7 +16,8 @@ defaults:
 
 features: std+vq+int # groups or parts joined by +, such as std.pitch+vq
 skip_bad_files: false # leave out files that cannot be read, and record which
-bandwidth: auto # Hz up to which all audio is analysed; auto lowers it where it goes with the label
+bandwidth: auto # Hz up to which all audio is analysed; auto lowers it where it gives the label away
+allow_confounds: false # go on although the files' lossy encoding gives the label away
 corpus_weights: equal # in training on several corpora; size lets the larger ones count more
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it

@@ -59,7 +59,11 @@ def features_of(frame, folder, **options):
         ((400, 40), {}, {"classifier": "ridge"}),
         ((90, 200), {}, {"classifier": "svm"}),
         ((400, 40), {"targets": ["arousal"]}, {}),
-        ((400, 40), {}, {"classifier": "logistic", "adaptation": "unlabelled"}),
+        (
+            (400, 40),
+            {},
+            {"classifier": "logistic", "adaptation": {"name": "unlabelled", "shares": {"c0": 0.8}}},
+        ),
         ((400, 40), {}, {"classifier": {"name": "ridge", "kernel": "rbf"}}),
         ((400, 40), {}, {"selector": {"name": "sffs", "n_features": 4}}),
         ((400, 40), {}, {"classifier": "naive_bayes", "normalization": "speaker"}),

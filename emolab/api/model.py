@@ -131,7 +131,7 @@ class Model:
         pause : float
             The seconds without speech that end an utterance.
         adaptation : str or dict, optional
-            "unlabelled" takes all the audio as one new corpus to adapt to.
+            {"name": "unlabelled", "shares": "even"} adapts to all the audio as one new corpus.
         skip_bad_files : bool
             Leave out unusable files. Otherwise one `UserError` lists them all.
         jobs : int, optional

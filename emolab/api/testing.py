@@ -83,7 +83,7 @@ def test(
     conditions : list of str or dict
         Also score altered audio, as in ["noise", {"name": "gain", "db": -10}].
     adaptation : str or dict, optional
-        "unlabelled" adapts the outputs to the corpus, by its audio alone.
+        {"name": "unlabelled", "shares": "even"} adapts the outputs to the corpus, without labels.
     separate_speakers : bool
         Take a speaker who has a training speaker's name as another person.
     skip_bad_files : bool

@@ -16,7 +16,7 @@ _FOR_RUNS = (
     "tuned_on",
     "name",
 )
-_FOR_FEATURES = ("features", "skip_bad_files", "bandwidth")
+_FOR_FEATURES = ("features", "skip_bad_files", "bandwidth", "allow_confounds")
 
 
 class Command(NamedTuple):

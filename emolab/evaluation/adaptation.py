@@ -4,9 +4,9 @@ Without labels, a corpus in which one class is common looks like a corpus whose 
 towards that class. So the shares come from the user, and are never estimated.
 """
 
-import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -95,8 +95,11 @@ class Unlabelled:
 def _are_fractions(shares: object) -> bool:
     if not isinstance(shares, Mapping):
         return False
-    values = list(shares.values())
-    return all(isinstance(v, numbers.Real) and v >= 0 for v in values) and sum(values) <= 1.05
+    values: list[Any] = list(shares.values())
+    return (
+        all(isinstance(v, int | float | np.number) and v >= 0 for v in values)
+        and sum(values) <= 1.05
+    )
 
 
 def _spread(scores: np.ndarray) -> float:

@@ -164,7 +164,12 @@ def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
     # A name that stands for several labels is something else, such as that of a sentence.
     is_one = table["label"].groupby(utterances).transform("nunique").to_numpy() == 1
     first = np.unique(utterances, return_index=True)[1][utterances]
-    return shared_identities(identities, np.c_[rows, first][is_one])
+    pairs = [np.c_[rows, first][is_one]]
+    if "same_audio" in table:  # `extract` marks the duplicates that it found in the audio
+        marks = table["same_audio"].fillna("").to_numpy(dtype=str)
+        _, firsts, kinds = np.unique(marks, return_index=True, return_inverse=True)
+        pairs.append(np.c_[rows, firsts[kinds]][marks != ""])
+    return shared_identities(identities, np.concatenate(pairs))
 
 
 def _row_hashes(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

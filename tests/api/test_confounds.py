@@ -102,3 +102,22 @@ def test_a_run_names_speakers_and_sexes_that_are_confounded_with_the_label(demo)
     corpus = emolab.load_corpus(table.assign(label=table["sex"].str[0] + "x"))
     notes = " ".join(emolab.extract(corpus, "std.zcr").corpus.notes)
     assert "Speaker is confounded" in notes and "Sex is confounded" in notes
+
+
+def test_the_command_line_refuses_too_and_a_run_records_the_permission(corpus_of, project):
+    corpus_of(mp3_at(48), WAV).table[["file", "label"]].to_csv("m.csv", index=False)
+    line = "dataset=m.csv features=std.zcr selector=none protocol=kfold protocol.folds=2"
+    assert "Encoding is confounded" in project(line, status=1)
+    project(f"{line} allow_confounds=true")
+    assert project.scored()[0].data.params["allow_confounds"] == "True"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])
+def test_an_exported_table_keeps_which_rows_share_audio(demo, bare_project, suffix):
+    table = demo.table[["file", "label", "speaker"]][::10].reset_index(drop=True)
+    copies = [mp3_at(64)(n, soundfile.read(table["file"][n], dtype="float32")[0]) for n in (0, 5)]
+    rows = pd.concat([table, table.loc[[0, 5]].assign(file=copies)])
+    rows.to_csv("m.csv", index=False)
+    bare_project(f"extract dataset=m.csv features=std.pitch out=f.{suffix}")
+    features = emolab.extract(emolab.load_corpus("table", path=f"f.{suffix}"))
+    assert pd.factorize(features.identities)[0].tolist() == [*range(12), 0, 5]

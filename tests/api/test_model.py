@@ -129,6 +129,7 @@ def test_a_table_without_labels_is_labelled_as_its_corpus(saved, demo):
 
 def test_what_is_not_speech_is_not_counted_for_adaptation(saved, tmp_path):
     soundfile.write(tmp_path / "silence.wav", np.zeros(16000), 16000)
-    found = emolab.load_model(saved).predict(tmp_path, adaptation="unlabelled")
+    adaptation = {"name": "unlabelled", "shares": "even"}
+    found = emolab.load_model(saved).predict(tmp_path, adaptation=adaptation)
     assert found["label"].tolist() == [""]
     assert ["no speech" in note for note in found.attrs["notes"]] == [True]

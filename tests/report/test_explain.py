@@ -59,7 +59,13 @@ MIXED, OF_ONE_CLASS = np.arange(120) // 30, np.arange(120) % 6
             },
         ),
         ((MIXED,), {"selector": {"name": "sffs", "n_features": 3}, "normalization": "speaker"}),
-        ((MIXED,), {"classifier": ExtraTreesClassifier(10), "adaptation": "unlabelled"}),
+        (
+            (MIXED,),
+            {
+                "classifier": ExtraTreesClassifier(10),
+                "adaptation": {"name": "unlabelled", "shares": "even"},
+            },
+        ),
         ((MIXED,), {"classifier": LinearSVC()}),
         ((OF_ONE_CLASS,), {"classifier": "ridge"}),
         ((MIXED, 20, True), {}),

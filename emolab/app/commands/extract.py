@@ -8,6 +8,8 @@ from emolab.app.config.composition import single
 from emolab.app.config.setup import canonical_config, corpus_of, features_of
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
+from emolab.corpora.table import SAME_AUDIO
+from emolab.digest import digest
 from emolab.report import terminal
 
 
@@ -24,5 +26,9 @@ def main(arguments: Arguments) -> None:
         if column in table and (table[column].notna() & (table[column] != "")).any()
     ]
     described = table[["file", "speaker", "label", *further]]
+    identities = pd.Series(features.identities)
+    if (shared := identities.duplicated(keep=False)).any():
+        marks = "audio-" + identities[shared].map(digest)
+        described = described.assign(**{SAME_AUDIO: marks.reindex(table.index, fill_value="")})
     write_table(pd.concat([described, features.values], axis=1), out)
     terminal.say(f"Wrote {len(table)} utterances × {features.values.shape[1]} features to {out}")

@@ -29,7 +29,10 @@ class Corpora:
     def features(self, config: Config) -> Features:
         key = digest(
             corpus_key(config),
-            [config[k] for k in ("features", "group", "skip_bad_files", "bandwidth")],
+            [
+                config[k]
+                for k in ("features", "group", "skip_bad_files", "bandwidth", "allow_confounds")
+            ],
         )
         if key not in self.latest:
             self.latest = {key: features_of(config, self.corpus(config), quiet=True)}

@@ -105,6 +105,8 @@ def portable(config: Mapping[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in spec.items() if k != "_target_" or v != shipped.get(k)}
 
     settings = {key: config[key] for key in SETTINGS if key in config}
+    # Left out at its default, so that stored studies keep their keys.
+    settings |= {"allow_confounds": True} if config.get("allow_confounds") else {}
     settings |= {
         key: own(key, config[key]["name"], config[key]) for key in CHOICES if key in config
     }

@@ -108,6 +108,7 @@ def features_of(
         settings=config["group"],
         skip_bad_files=config["skip_bad_files"],
         bandwidth=config["bandwidth"],
+        allow_confounds=config["allow_confounds"],
         jobs=workers_of(config),
     )
     if not quiet:

@@ -17,7 +17,7 @@ UNREMARKABLE = {
     "balancing": ("none",),
     "protocol": ("loso", "split", "cross_corpus"),
 }
-PLAIN = {"bandwidth": "auto", "corpus_weights": "equal", "conditions": []}
+PLAIN = {"bandwidth": "auto", "allow_confounds": False, "corpus_weights": "equal", "conditions": []}
 # The corpus's name already tells these.
 UNNAMED = ("name", "_target_", "train", "test", "url", "corpora", "separate_speakers", "matrix")
 

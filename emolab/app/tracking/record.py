@@ -51,10 +51,11 @@ BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
 def opening(config: Config, corpus: Corpus, tags: Mapping[str, object] = {}) -> tuple[str, Record]:
     """A run's name, and what is known before the work."""
     columns = naming.choice_columns(config, corpus.name, ready_made=corpus.features is not None)
+    adaptation = config.get("adaptation", {})
     known = {
         "synthetic": corpus.synthetic,
         "speaker_normalized": config.get("normalization", {}).get("per_speaker", False),
-        "adapted": "_target_" in config.get("adaptation", {}),
+        "adapted": "_target_" in adaptation and bool(adaptation.get("shares", True)),
         **{f"version.{library}": version for library, version in versions().items()},
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
