@@ -30,6 +30,8 @@ _MOST_RATERS = 24
 _ROWS_FOR_STATISTICS = 20
 # The share of a target's variance that rounding accounts for. No measurement comes so close.
 _ROUNDING = 1e-3
+# A chi-squared statistic that one unrelated column in a thousand reaches.
+_BEYOND_CHANCE = 11
 _SCORE = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not of the class F
 
 
@@ -115,6 +117,10 @@ def _summing_to(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     found = np.zeros(X.shape[1], dtype=bool)
     if len(y) < FEWEST_ROWS or not np.ptp(y):
         return found
+    # Rounding to one decimal leaves a variance of 0.1² / 12, of which this allows twice as much.
+    tolerance = _ROUNDING + (np.allclose(y, y.round(1)) and (y % 1).any()) * 0.1**2 / 6 / max(
+        y.var(), 0.2
+    )
     # A mean over the raters who answered stays the same if the blanks are filled with it.
     X = np.where(np.isnan(X), y[:, None], X) * (np.isfinite(X).mean(axis=0) > 1 / 3)
     X, y = X - X.mean(axis=0), (y - y.mean()) / np.linalg.norm(y - y.mean())
@@ -126,7 +132,7 @@ def _summing_to(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         basis = np.linalg.qr(X[:, chosen]).Q
         unexplained -= (basis[:, -1] @ X) ** 2
         residual = y - basis @ (basis.T @ y)
-        if residual @ residual < _ROUNDING:
+        if residual @ residual < tolerance:
             # A measurement that was chosen on the way has no weight in the end.
             found[chosen] = np.abs(np.linalg.lstsq(X[:, chosen], y)[0]) > 0.5 / _MOST_RATERS
             break
@@ -161,7 +167,9 @@ def _answers(X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]) 
             if (on_scale or is_beside[place]) and column.count() >= _ROWS_FOR_STATISTICS / 2:
                 with np.errstate(invalid="ignore", divide="ignore"):
                     explained = column.corr(pd.Series(y), min_periods=5) ** 2
-                found[place] |= explained > (0.25 if on_scale else 0.5)
+                found[place] |= explained > max(
+                    0.25 if on_scale else 0.5, _BEYOND_CHANCE / column.count()
+                )
     return found
 
 
@@ -179,7 +187,8 @@ def _agrees(codes: pd.Series, labels: pd.Series) -> bool:
     if not counts.size or len(set(own := shares.argmax(axis=1))) < len(own):
         return False
     chance = shares.sum(axis=1) @ shares.sum(axis=0)[own]
-    return bool(shares.max(axis=1).sum() - chance > 0.4 * (1 - chance))
+    least = max(0.4, (_BEYOND_CHANCE / counts.sum() / max(len(own) - 1, 1)) ** 0.5)
+    return bool(shares.max(axis=1).sum() - chance > least * (1 - chance))
 
 
 def _class_scores(X: np.ndarray, names: pd.Index, labels: pd.Series) -> np.ndarray:

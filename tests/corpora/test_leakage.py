@@ -78,12 +78,12 @@ def test_strong_measurements_stay(kind):
     assert loaded(answers, extra, place=0, **options).features.shape[1] == 20 + len(extra)
 
 
-@pytest.mark.parametrize("blank", [0, 0.2])
-def test_sliders_that_add_up_to_the_rating(blank):
+@pytest.mark.parametrize(("blank", "digits"), [(0, 3), (0.2, 3), (0, 1)])
+def test_sliders_that_add_up_to_the_rating(blank, digits):
     rng = np.random.default_rng(0)
     single = pd.DataFrame(rng.normal(0, 1, (N, 1)) + rng.normal(0, 1, (N, 5)), columns=[*"uvwyz"])
     single = single.add_prefix("k").mask(rng.random((N, 5)) < blank)
-    assert_left_out(loaded({"x": single.mean(axis=1).round(3)}, single, targets="x"), single)
+    assert_left_out(loaded({"x": single.mean(axis=1).round(digits)}, single, targets="x"), single)
 
 
 def test_leakage_is_judged_before_classes_are_merged_and_after_missing_codes():

@@ -76,7 +76,7 @@ def _read(listing: Path, *layouts: list[str]) -> pd.DataFrame:
     except ValueError as error:
         raise UserError(f"{listing} is not as MSP-Podcast publishes it: {error}") from error
     if all(lacking := [{"FileName", *layout} - {*listed} for layout in layouts]):
-        names = ", ".join(sorted(min(lacking, key=len)))
+        names = " or ".join(", ".join(sorted(own)) for own in lacking)
         raise UserError(f"{listing} is not as MSP-Podcast publishes it: it lacks {names}.")
     return listed.assign(item=listed["FileName"].str.replace(r"\.\w+$", "", regex=True))
 
