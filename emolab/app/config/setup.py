@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from emolab import catalog
+from emolab.api.altering import with_alteration_notes
 from emolab.api.choices import default_protocol
 from emolab.api.evaluating import Design
 from emolab.api.extracting import extract, make_groups, ready_made_columns
@@ -43,6 +44,7 @@ class Setup:
             config["protocol"] = usual | catalog.resolve("protocol", usual)
             config["protocol_is_default"] = True
         design = Design.of(corpus, **design_settings(config))
+        corpus = with_alteration_notes(corpus, [*design.augmentation, *design.conditions.values()])
         # Before the hours that extraction may take.
         if corpus.features is None:
             groups = make_groups(config["features"], config["group"])
