@@ -27,6 +27,8 @@ def what_was_tested(evaluation: Evaluation) -> str:
     tested, folds = evaluation.predictions.index.nunique(), len(evaluation.results)
     speakers = evaluation.predictions["speaker"].nunique()
     text = f"{tested} utterances" + (f" of {speakers} speakers" if speakers > 1 else "")
+    if [result.fold.name for result in evaluation.results] == ["dev"]:
+        text += " of the development set"
     trained = evaluation.folds.query("trained_in > 0").index
     if others := len(trained.difference(evaluation.predictions.index)):
         return f"{text} tested, with {others} others to train on"

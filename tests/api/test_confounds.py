@@ -107,7 +107,8 @@ def test_a_run_names_speakers_and_sexes_that_are_confounded_with_the_label(demo)
 def test_the_command_line_refuses_too_and_a_run_records_the_permission(corpus_of, project):
     corpus_of(mp3_at(48), WAV).table[["file", "label"]].to_csv("m.csv", index=False)
     line = "dataset=m.csv features=std.zcr selector=none protocol=kfold protocol.folds=2"
-    assert "Encoding is confounded" in project(line, status=1)
+    with pytest.raises(UserError, match="Encoding is confounded"):
+        project(line)
     project(f"{line} allow_confounds=true")
     assert project.scored()[0].data.params["allow_confounds"] == "True"
 

@@ -11,7 +11,9 @@ from emolab.errors import UserError, unknown
 
 #: An experiment serves every command, and these of its settings only some.
 FOR_EVALUATIONS = ("conditions", "learning_curve", "optimistic")
-_OF_ONE_CORPUS = ("dataset.audio", "dataset.columns", "dataset.sheet", "dataset.encoding")
+_OF_ONE_CORPUS = tuple(
+    f"dataset.{key}" for key in ("audio", "columns", "sheet", "encoding", "pattern")
+)
 _KINDS = {bool: "true or false", int: "a whole number from 0", float: "a number from 0"}
 
 

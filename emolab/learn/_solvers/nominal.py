@@ -54,8 +54,8 @@ class Nominal:
     @classmethod
     def of(cls, columns: Iterable[np.ndarray], rows: int, min_size: ArrayLike = 1) -> Self:
         """From one array of float codes per column."""
-        columns, width = iter(columns), 1 + _BLOCK_CELLS // max(rows, 1)
-        blocks = iter(lambda: list(itertools.islice(columns, width)), [])
+        width = 1 + _BLOCK_CELLS // max(rows, 1)
+        blocks = itertools.batched(columns, width, strict=False)
         converted = itertools.chain.from_iterable(as_codes(np.array(block)) for block in blocks)
         codes = np.fromiter(converted, dtype=np.dtype((np.int16, (rows,))))
         return cls(codes, np.maximum(codes.max(axis=1, initial=0) + 1, min_size).astype(np.intp))
