@@ -95,3 +95,16 @@ def project(bare_project, empty_database, tmp_path):
     shutil.copy(empty_database, tmp_path / "project")
     (tmp_path / "project" / "mlruns").mkdir()
     return bare_project
+
+
+def cached_model(name):
+    """Tests download nothing, so a pretrained model must be on the disk."""
+    hub = pytest.importorskip("huggingface_hub", reason="needs the extra [neural]")
+    if not isinstance(hub.try_to_load_from_cache(name, "model.safetensors"), str):
+        pytest.skip(f"needs {name} in the Hugging Face cache")
+    return name
+
+
+@pytest.fixture(scope="session")
+def whisper_tiny():
+    return cached_model("openai/whisper-tiny")

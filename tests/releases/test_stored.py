@@ -87,11 +87,28 @@ def test_a_study_goes_on_from_its_trials(release):
 
 
 @since_0_2
-@pytest.mark.parametrize(("name", "score"), [("rated", "ccc"), ("altered", "ua_recall")])
+@pytest.mark.parametrize(
+    ("name", "score"),
+    [("rated", "ccc"), ("altered", "ua_recall"), ("table", "ua_recall"), ("crossed", "ua_recall")],
+)
 def test_a_newer_kind_of_run_is_repeated(release, name, score):
     release(f"experiment={name} name=again")
     then, now = (named(release, run).data.metrics[score] for run in (name, "again"))
     assert now == pytest.approx(then, abs=0.02)
+
+
+@since_0_2
+def test_the_test_of_a_model_is_repeated_and_explained(release):
+    release("test experiment=tested name=again")
+    then, now = (release.table(named(release, run)) for run in ("tested", "again"))
+    assert now["predicted"].tolist() == then["predicted"].tolist()
+    assert "Importance is not shown" not in release("explain tested out=page.html clips=0")
+
+
+@since_0_2
+def test_a_model_with_an_encoder_gives_its_labels(release, demo, whisper_tiny):
+    model = emolab.load_model("models/encoder.emolab")
+    assert_labels_as_then(model.predict(demo.table["file"]), "encoder")
 
 
 @since_0_2
