@@ -12,8 +12,8 @@ import pandas as pd
 
 import emolab
 from emolab import catalog
+from emolab._runtime.files import data_folder
 from emolab.blocks import Blocks
-from emolab.locations import data_folder
 
 CLASSES = ["anger", "happiness", "neutral", "sadness"]
 SYSTEMS = ("default", "ridge", "best")

@@ -7,11 +7,11 @@ import pandas as pd
 import soxr
 
 from benchmarks.timing import Limit, cpu_seconds
-from emolab.api.extracting import make_groups
+from emolab._runtime.files import data_folder
+from emolab.diagnostics.inspection import Inspection, fingerprints, identities
 from emolab.dsp.audio import RATE, read_audio
 from emolab.features.extraction import measure_all
-from emolab.features.inspection import Inspection, fingerprints, identities
-from emolab.locations import data_folder
+from emolab.features.selection import make_groups
 
 CLIPS = 18_000
 

@@ -12,12 +12,12 @@ import soundfile
 import yaml
 
 from benchmarks.timing import Limit, Row, cpu_seconds, wall_seconds
-from emolab.api.extracting import make_groups
+from emolab._runtime.files import data_folder
+from emolab._runtime.parallel import Workers
 from emolab.dsp.audio import LONGEST_UTTERANCE_SECONDS, RATE, read_audio
 from emolab.features.extraction import extract, measure_all
 from emolab.features.group import FeatureGroup
-from emolab.locations import data_folder
-from emolab.parallel import Workers
+from emolab.features.selection import make_groups
 
 PEERS = {"std+vq+int": ("eGeMAPSv02", 6.5), "vogt": ("ComParE_2016", 3)}
 BEST_CLASSIC = Path(__file__).parents[1] / "experiments" / "best_classic.yaml"

@@ -9,12 +9,12 @@ import transformers
 
 from benchmarks.timing import Row, cpu_seconds
 from emolab import catalog
-from emolab.api.extracting import make_groups
+from emolab._runtime.files import data_folder
 from emolab.dsp.audio import RATE, read_audio
 from emolab.features.extraction import measure_all
 from emolab.features.group import Utterance
-from emolab.features.groups.whisper import Whisper
-from emolab.locations import data_folder
+from emolab.features.groups.encoders import Whisper
+from emolab.features.selection import make_groups
 
 #: The stock encoder would take ten minutes or more for the whole corpus.
 EVERY = 20
@@ -29,12 +29,12 @@ def measure() -> Iterator[Row]:
 
 def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
     def seconds(features: str, settings: dict) -> float:
-        with mock.patch("emolab.features.groups.whisper._cpu_has_bfloat16", return_value=False):
+        with mock.patch("emolab.features.groups.encoders._cpu_has_bfloat16", return_value=False):
             groups = make_groups(features, settings)
             measure_all(groups, clips[0])
         return cpu_seconds(lambda: [measure_all(groups, clip) for clip in clips])
 
-    with mock.patch("emolab.features.groups.encoder.can_pack", return_value=False):
+    with mock.patch("emolab.neural.encoder.can_pack", return_value=False):
         medium = {"model": "openai/whisper-medium", "layer_step": 3}
         first = seconds("std+vq+int+mel+rocket+whisper", {"whisper": medium})
     best = catalog.read("experiment", "best")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from emolab.locations import data_folder
+from emolab._runtime.files import data_folder
 
 EMOLAB = [sys.executable, "-m", "emolab"]
 

@@ -6,20 +6,20 @@ from .api.evaluating import evaluate as evaluate
 from .api.explaining import Explanation as Explanation
 from .api.explaining import explain as explain
 from .api.extracting import extract as extract
-from .api.features import Features as Features
-from .api.loading import load_corpus as load_corpus
-from .api.model import Model as Model
-from .api.storage.saving import load_model as load_model
 from .api.testing import test as test
 from .api.training import train as train
 from .api.tuning import Tuning as Tuning
 from .api.tuning import tune as tune
 from .corpora.corpus import Corpus as Corpus
+from .corpora.loading import load_corpus as load_corpus
+from .datasets.features import Features as Features
 from .errors import UserError as UserError
-from .evaluation.comparison import compare as compare
 from .evaluation.result import Evaluation as Evaluation
+from .evaluation.statistics.comparison import compare as compare
 from .features.group import Column as Column
 from .features.group import FeatureGroup as FeatureGroup
 from .features.group import Utterance as Utterance
+from .models.model import Model as Model
+from .models.storage.saving import load_model as load_model
 
 __version__: str

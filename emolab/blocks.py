@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from emolab import large
-from emolab.capacity import require_memory
-from emolab.parallel import on_threads
+from emolab._runtime import large
+from emolab._runtime.capacity import require_memory
+from emolab._runtime.parallel import on_threads
 
 #: What it costs to work on a value in memory: about three copies in float64.
 BYTES_IN_MEMORY = 24

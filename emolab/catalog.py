@@ -17,6 +17,7 @@ from typing import Any
 
 import yaml
 
+from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.migration import current_name
 
@@ -152,3 +153,15 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
             ) from error
         raise UserError(f"{spec['_target_']}: {error}") from error
     return target(**arguments)
+
+
+#: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
+type Named = str | Mapping[str, Any]
+
+
+def build_optional(group: str, choice: Any, seed: int = 0) -> Any:
+    """What a choice of `augmentation` or `adaptation` builds; None for `none`."""
+    if not isinstance(choice, str | Mapping):
+        return choice
+    spec = catalog.resolve(group, choice)
+    return catalog.build(spec, offered={"seed": seed}) if spec else None

@@ -2,22 +2,32 @@
 
 from typing import Any
 
-_MOVED = {
-    "emolab.corpora.{}": (
-        "emolab.corpora.recipes.{}",
-        "aibo cremad demo emodb iemocap ravdess savee tess",
-    ),
-    "emolab.features.{}": (
-        "emolab.features.groups.{}",
-        "std vogt vq intervals triads mel rocket whisper opensmile",
-    ),
-    "emolab.learn.{}": ("emolab.learn._solvers.{}", "covariance"),
-    "emolab.report.{}": ("emolab.report.papers.{}", "vogt_andre yang_lugger"),
+#: Each module of today, and the modules that stored configs and models may name in its place.
+_EARLIER_NAMES = {
+    **{
+        f"corpora.recipes.{name}": [f"corpora.{name}"]
+        for name in ("aibo", "cremad", "demo", "emodb", "iemocap", "ravdess", "savee", "tess")
+    },
+    **{
+        f"features.groups.{name}": [f"features.{name}"]
+        for name in ("std", "vogt", "vq", "mel", "rocket", "opensmile")
+    },
+    "features.groups.encoders": ["features.whisper", "features.groups.whisper"],
+    "features.groups.harmony": [
+        *("features.intervals", "features.groups.intervals"),
+        *("features.triads", "features.groups.triads"),
+    ],
+    "learn._solvers.covariance": ["learn.covariance"],
+    "learn.discretization": ["learn.mdl", "learn.quantile"],
+    "learn.gaussian": ["learn.gmm"],
+    "learn.linear": ["learn.logistic", "learn.ridge", "learn.svm"],
+    "report.papers.vogt_andre": ["report.vogt_andre"],
+    "report.papers.yang_lugger": ["report.yang_lugger"],
 }
 MODULES = {
-    old.format(name): new.format(name)
-    for old, (new, names) in _MOVED.items()
-    for name in names.split()
+    f"emolab.{earlier}": f"emolab.{current}"
+    for current, names in _EARLIER_NAMES.items()
+    for earlier in names
 }
 
 

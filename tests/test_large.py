@@ -14,21 +14,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emolab
-from emolab import capacity, large
+from emolab._runtime import capacity, large
+from emolab._runtime.parallel import Workers, on_cores
 from emolab.blocks import Blocks
 from emolab.errors import UserError
-from emolab.evaluation.footprint import affordable
+from emolab.evaluation.memory import limit_workers
+from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.protocols import Fold, LeaveOneSpeakerOut
-from emolab.evaluation.recipe import Recipe
 from emolab.learn import SFFS, Ridge
-from emolab.learn._solvers import gram
-from emolab.parallel import Workers, on_cores
+from emolab.learn._solvers import penalised
 
 
 def count_as_large(patch):
     patch.setattr(large, "MOST_SMALL", 1000)
     patch.setattr(large, "BLOCK_SIZES", (3000, 3000))
-    patch.setattr(gram, "TILE", 16)
+    patch.setattr(penalised, "TILE", 16)
 
 
 def table(rows=400, width=40, speakers=8):
@@ -258,7 +258,7 @@ def test_work_on_too_many_test_rows_is_refused_before_any_fit(tmp_path, monkeypa
     features = features_of(table(width=200, speakers=2), tmp_path)
     settings = {"selector": "none", "classifier": "ridge", "jobs": 1}
     evaluation = emolab.evaluate(features, **settings)
-    monkeypatch.setattr("emolab.evaluation.footprint.BYTES_PER_ROW", 0)
+    monkeypatch.setattr("emolab.evaluation.memory.BYTES_PER_ROW", 0)
     monkeypatch.setattr(capacity, "memory", lambda: 500_000)
     monkeypatch.setattr("emolab.evaluation.loop.run_fold", None)
     with pytest.raises(UserError, match=r"Adaptation on 2\d\d × 20\d test features needs"):
@@ -280,7 +280,10 @@ def test_a_quota_is_met_when_the_table_is_made_and_not_when_it_is_filled(monkeyp
 def test_no_more_linear_models_are_fitted_at_once_than_the_disk_holds(monkeypatch, free, processes):
     monkeypatch.setattr(capacity, "memory", lambda: 64e9)
     monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": free}))
-    assert affordable(Workers(8), Recipe(Ridge()), 800_000, 3072).most_processes == processes
+    assert (
+        limit_workers(Workers(8), PipelineLearner(Ridge()), 800_000, 3072).max_processes
+        == processes
+    )
 
 
 def test_a_fold_takes_masks_too():
@@ -298,7 +301,7 @@ def test_any_penalty_gives_probabilities_in_float32(monkeypatch, alpha):
 def test_explain_fits_no_more_folds_at_once_than_there_is_memory_for(tmp_path, monkeypatch):
     count_as_large(monkeypatch)
     monkeypatch.setattr(capacity, "memory", lambda: 500_000)
-    monkeypatch.setattr("emolab.parallel._on_forks", None)
+    monkeypatch.setattr("emolab._runtime.parallel._on_forks", None)
     features = features_of(table(speakers=2), tmp_path)
     evaluation = emolab.evaluate(features, selector="none", classifier="naive_bayes", jobs=2)
     assert "group_importance" in emolab.explain(evaluation, clips=0, jobs=2).tables

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 import emolab
-from emolab import parallel
+from emolab._runtime import parallel
+from emolab._runtime.forking import CAN_FORK
+from emolab._runtime.parallel import Workers
 from emolab.errors import UserError
-from emolab.forking import CAN_FORK
-from emolab.parallel import Workers
 from tests.forks import run_watching_forks
 from tests.project import QUICK
 

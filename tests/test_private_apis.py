@@ -12,10 +12,10 @@ import numpy as np
 import optuna
 import pytest
 
-from emolab.api.storage.foreign_steps import TRUSTED
-from emolab.app.tracking.relocation import LOCATIONS
-from emolab.learn.parameters import check_parameters, checked_weights
+from emolab.app.tracking.store import LOCATIONS
+from emolab.learn._validation import check_parameters, checked_weights
 from emolab.learn.sffs import SFFS
+from emolab.models.storage.foreign import TRUSTED
 
 
 def test_optuna_draws_from_a_distribution_and_knows_its_range():

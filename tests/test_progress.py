@@ -3,14 +3,14 @@ import time
 
 import pytest
 
-from emolab import progress
-from emolab.parallel import Workers
-from emolab.progress import advance, heard_by, tracked, uncounted, watched
+from emolab._runtime import progress
+from emolab._runtime.parallel import Workers
+from emolab._runtime.progress import advance, reporting_to, tracked, uncounted, watched
 
 
 def test_parts_nest_by_their_weights():
     heard = []
-    with heard_by(heard.append):
+    with reporting_to(heard.append):
         for count in tracked([2, 1], weights=[3, 1]):
             for _ in tracked(range(count)):
                 with uncounted():
@@ -28,7 +28,7 @@ def test_a_task_is_heard_of_before_it_ends(tmp_path, jobs):
             time.sleep(0.01)
         return False
 
-    with heard_by(lambda share: share > 0 and (tmp_path / "heard").touch()):
+    with reporting_to(lambda share: share > 0 and (tmp_path / "heard").touch()):
         assert list(Workers(jobs).map(task, range(2))) == [True, True]
 
 

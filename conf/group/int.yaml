@@ -1,5 +1,5 @@
 # Yang and Lugger's 31 interval features: L*q/2 histogram bins and the mean dissonance.
-_target_: emolab.features.groups.intervals.Intervals
+_target_: emolab.features.groups.harmony.Intervals
 pitch: rapt  # The pitch tracker: rapt (the paper's) or praat.
 L: 12  # Steps per octave.
 q: 5  # Histogram bins per step.

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
-from emolab.digest import digest
+from emolab._runtime.digests import digest
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError, unknown
 

@@ -1,7 +1,7 @@
 """The choices of `conditions`: each gives the test rows' alterations by name."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from emolab.alterations.base import Amount, Seeded
@@ -9,8 +9,10 @@ from emolab.alterations.channel import Clipping, Codec, Gain, Speed, Telephone, 
 from emolab.alterations.noise import Added, Babble, Noise
 from emolab.alterations.room import Room
 from emolab.alterations.sounds import Sounds
+from emolab.catalog import Named, build_optional
 from emolab.corpora.files import Location
 from emolab.errors import UserError
+from emolab.features.altered import Alteration
 
 
 def _named(kind: type[Seeded]) -> Callable[..., dict[str, Seeded]]:
@@ -77,3 +79,9 @@ def _with_curve(name: str, added: Added, curve: Any) -> dict[str, Seeded]:
 def _sounds(folder: Location | None, divide: bool, setting: str) -> Sounds | None:
     option = f"condition.{setting}"
     return None if folder is None else Sounds.read(folder, divide=divide, option=option)
+
+
+def make_conditions(choices: Named | Sequence[Named], seed: int = 0) -> dict[str, Alteration]:
+    listed = [choices] if isinstance(choices, str | Mapping) else choices
+    built = (build_optional("condition", choice, seed) for choice in listed)
+    return {name: alteration for own in built for name, alteration in own.items()}

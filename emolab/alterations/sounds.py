@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from emolab._runtime.digests import digest
 from emolab.alterations.base import SIDES
 from emolab.corpora.cells import examples
 from emolab.corpora.files import Location, audio_files, existing_folder
-from emolab.digest import digest
 from emolab.dsp.audio import AudioError, read_audio, read_header
 from emolab.errors import UserError
 from emolab.features.cache import content_key

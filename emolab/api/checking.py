@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emolab.api.confounds import Confound, bandwidth_confounds, confounds, speaker_confounds
-from emolab.api.extracting import places
-from emolab.api.file_formats import FORMAT, read_formats
+from emolab._runtime.files import feature_cache
+from emolab._runtime.parallel import Workers
 from emolab.corpora.corpus import Corpus
+from emolab.datasets.measuring import places
+from emolab.diagnostics.confounds import (
+    FORMAT,
+    Confound,
+    bandwidth_confounds,
+    confounds,
+    read_formats,
+    speaker_confounds,
+)
+from emolab.diagnostics.duplicates import row_identities
+from emolab.diagnostics.inspection import Inspection, fingerprints, identities, suspects
 from emolab.evaluation.agreement import alphas
 from emolab.evaluation.shared_audio import overlapping
 from emolab.features import extraction
-from emolab.features.copies import row_identities
-from emolab.features.inspection import Inspection, fingerprints, identities, suspects
-from emolab.locations import feature_cache
-from emolab.parallel import Workers
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from emolab._runtime.files import replacing
 from emolab.api.reporting import as_run, checked_path
-from emolab.atomic import replacing
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 from emolab.evaluation.result import Evaluation

@@ -9,40 +9,42 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from emolab import large
-from emolab.api.altering import with_copies
-from emolab.api.choices import (
+from emolab._runtime import large
+from emolab._runtime.interrupts import interruptible
+from emolab._runtime.parallel import Workers
+from emolab.alterations.conditions import make_conditions
+from emolab.catalog import Named, build_optional
+from emolab.corpora.corpus import Corpus
+from emolab.datasets.altered import with_altered_features
+from emolab.datasets.features import Features
+from emolab.errors import UserError
+from emolab.evaluation.adaptation import Adapted, Unlabelled
+from emolab.evaluation.choices import (
     MOST_LEFT_OUT,
     SPEAKER_FOLDS,
-    Named,
     default_protocol,
-    make_conditions,
-    make_optional,
+    make_learner,
     make_protocol,
-    make_recipe,
 )
-from emolab.api.features import Features
-from emolab.corpora.corpus import Corpus
-from emolab.errors import UserError
-from emolab.evaluation.adaptation import Unlabelled
-from emolab.evaluation.adapted import Adapted
-from emolab.evaluation.fitted import Learner
-from emolab.evaluation.footprint import affordable, holding_test_rows
+from emolab.evaluation.fit_cache import FitCache
+from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memo import Memo
-from emolab.evaluation.probes.choices import BinCounts, ChosenSettings, SelectedFeatures
+from emolab.evaluation.memory import holding_test_rows, limit_workers
+from emolab.evaluation.pipeline.learner import PipelineLearner
+from emolab.evaluation.pipeline.probes import (
+    BinCounts,
+    ChosenSettings,
+    Optimistic,
+    SelectedFeatures,
+    SubsetSizes,
+)
+from emolab.evaluation.probes.baselines import ClassMeans, HumanCeiling
 from emolab.evaluation.probes.conditions import Conditions
-from emolab.evaluation.probes.optimistic import Optimistic
 from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
-from emolab.evaluation.probes.subset_sizes import SubsetSizes
-from emolab.evaluation.probes.yardsticks import ClassMeans, HumanCeiling
 from emolab.evaluation.protocols import Fold, LeaveCorpusOut, Splitter
-from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation, Probe
 from emolab.features.altered import Alteration
-from emolab.interrupts import interruptible
 from emolab.learn.tags import abilities
-from emolab.parallel import Workers
 
 MANY_SPEAKERS = (
     f"With more than {MOST_LEFT_OUT} speakers, the default protocol is ten speaker folds. "
@@ -51,10 +53,10 @@ MANY_SPEAKERS = (
 
 
 @dataclass(frozen=True)
-class Design:
+class EvaluationPlan:
     """An evaluation that has been checked against its corpus, and awaits the features."""
 
-    recipe: Recipe
+    recipe: PipelineLearner
     splitter: Splitter
     augmentation: Sequence[Alteration]
     conditions: Mapping[str, Alteration]
@@ -77,10 +79,10 @@ class Design:
         seed: int = 0,
         **steps: Any,
     ) -> Self:
-        recipe = make_recipe(corpus, seed=seed, **steps)
+        recipe = make_learner(corpus, seed=seed, **steps)
         if optimistic and not abilities(dict(recipe.steps()).get("selector")).ranks_subsets:
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
-        method = make_optional("adaptation", adaptation)
+        method = build_optional("adaptation", adaptation)
         if isinstance(method, Unlabelled) and not corpus.targets:
             method.shares_of(sorted(corpus.table["label"].unique()))  # refuses unknown classes
         if optimistic and (len(corpus.targets) > 1 or method):
@@ -93,7 +95,7 @@ class Design:
         return cls(
             recipe,
             splitter,
-            make_optional("augmentation", augmentation, seed) or (),
+            build_optional("augmentation", augmentation, seed) or (),
             make_conditions(conditions, seed),
             method,
             optimistic,
@@ -102,13 +104,13 @@ class Design:
         )
 
     def altered(self, data: Features, workers: Workers) -> Features:
-        self.within_means(workers, data.corpus, data.values.shape[1])
-        return with_copies(data, self.augmentation, self.conditions, workers)
+        self.check_memory(workers, data.corpus, data.values.shape[1])
+        return with_altered_features(data, self.augmentation, self.conditions, workers)
 
-    def within_means(self, workers: Workers, corpus: Corpus, width: int) -> Workers:
+    def check_memory(self, workers: Workers, corpus: Corpus, width: int) -> Workers:
         """For so many features of `corpus`. Work that this machine cannot hold is refused."""
         rows = len(corpus.table) * (1 + len(self.augmentation))
-        workers = affordable(workers, self.recipe, rows, width)
+        workers = limit_workers(workers, self.recipe, rows, width)
         if not (self.adaptation and large.is_large((rows, width))):
             return workers
         # Each corpus of a test fold is adapted by itself.
@@ -117,7 +119,7 @@ class Design:
         most = max(np.bincount(corpora[fold.test]).max() for fold in folds)
         return holding_test_rows(workers, int(most), width, "Adaptation")
 
-    def learner(self, recipe: Recipe) -> Learner:
+    def learner(self, recipe: PipelineLearner) -> Learner:
         return Adapted(recipe, self.adaptation) if self.adaptation else recipe
 
     def run(
@@ -126,13 +128,13 @@ class Design:
         workers: Workers,
         *,
         probes: Sequence[Probe] = (),
-        memo: Memo | None = None,
+        fit_cache: FitCache | None = None,
         head_start: float = 0.0,
     ) -> Evaluation:
         """`data` comes from `altered`."""
-        recipe = dataclasses.replace(self.recipe, memo=memo)
+        recipe = dataclasses.replace(self.recipe, fit_cache=fit_cache)
         learner = self.learner(recipe)
-        workers = self.within_means(workers, data.corpus, data.values.shape[1])
+        workers = self.check_memory(workers, data.corpus, data.values.shape[1])
         probes = [
             *([] if self.adaptation else [SubsetSizes()]),  # whose outputs are never adapted
             *(SelectedFeatures(), BinCounts(), ChosenSettings()),
@@ -200,5 +202,5 @@ def evaluate(
     """
     if not isinstance(features, Features):
         raise UserError("evaluate takes features, as in evaluate(emolab.extract(corpus)).")
-    design, workers = Design.of(features.corpus, **settings), Workers.of(jobs)
+    design, workers = EvaluationPlan.of(features.corpus, **settings), Workers.of(jobs)
     return design.run(design.altered(features, workers), workers)

@@ -8,25 +8,24 @@ from typing import Self, cast
 
 import pandas as pd
 
-from emolab.api.column_groups import column_groups
-from emolab.api.effects import described
-from emolab.api.features import Features
-from emolab.api.listening import with_audio
+from emolab._runtime.files import replacing
+from emolab._runtime.interrupts import interruptible
+from emolab._runtime.parallel import Workers
 from emolab.api.reporting import as_run, checked_path, listed
-from emolab.atomic import replacing
+from emolab.datasets.columns import column_groups, described
+from emolab.datasets.features import Features
+from emolab.diagnostics.error_clips import with_audio
 from emolab.errors import UserError, unknown
-from emolab.evaluation.adapted import Adapted
-from emolab.evaluation.footprint import affordable, holding_test_rows
-from emolab.evaluation.gaps import gaps
+from emolab.evaluation.adaptation import Adapted
 from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.memory import holding_test_rows, limit_workers
+from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.predictions import item_names, task_of
 from emolab.evaluation.probes.importance import Importance
 from emolab.evaluation.protocols import GivenFolds
-from emolab.evaluation.recipe import Recipe
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored
-from emolab.interrupts import interruptible
-from emolab.parallel import Workers
+from emolab.evaluation.statistics.subgroups import gaps
 from emolab.report.explanation import Findings
 from emolab.report.figures import pdf
 from emolab.report.pages.explanation import as_html
@@ -40,7 +39,7 @@ STORED_TABLES = (
 )
 MOST_CLIPS = 200
 NOT_ASKED = "it was not asked for."
-OF_A_TUNING = (
+NO_IMPORTANCE_IN_SEARCH = (
     "each fold of a nested search has the configuration that its own search chose. Run the "
     "winner, and explain that run."
 )
@@ -200,8 +199,10 @@ def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) ->
     features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
     probe = Importance(column_groups(features, groups))
     learner, (rows, width) = evaluation.learner, features.values.shape
-    if isinstance(recipe := learner.learner if isinstance(learner, Adapted) else learner, Recipe):
-        workers = affordable(workers, recipe, rows * (1 + len(features.copies)), width)
+    if isinstance(
+        recipe := learner.learner if isinstance(learner, Adapted) else learner, PipelineLearner
+    ):
+        workers = limit_workers(workers, recipe, rows * (1 + len(features.copies)), width)
     workers = holding_test_rows(workers, max(len(f.test) for f in folds), width, "Importance")
     return cross_validate(learner, features, GivenFolds(folds), [probe], workers=workers)
 
@@ -254,7 +255,7 @@ def explain(
     further = {key: table for key, table in evaluation.tables.items() if key in STORED_TABLES}
     explanation = Explanation.of(run, further, notes, by, clips)
     if "winners" in evaluation.tables:
-        return explanation.lacking_importance(OF_A_TUNING)
+        return explanation.lacking_importance(NO_IMPORTANCE_IN_SEARCH)
     if not importance or evaluation.learner is None:
         return explanation
     return explanation.with_importance(refitted(evaluation, listed(groups), Workers.of(jobs)))

@@ -6,10 +6,10 @@ from typing import cast
 
 import pandas as pd
 
-from emolab.api.features import Features
 from emolab.api.testing import ModelTest
+from emolab.datasets.features import Features
 from emolab.errors import UserError, unknown
-from emolab.evaluation.adapted import Adapted
+from emolab.evaluation.adaptation import Adapted
 from emolab.evaluation.result import Evaluation
 from emolab.report.stored_run import StoredRun, flag
 

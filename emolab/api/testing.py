@@ -6,41 +6,42 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emolab.api.altering import with_copies
-from emolab.api.choices import Named, make_conditions
+from emolab._runtime.interrupts import interruptible
+from emolab._runtime.parallel import Workers
+from emolab.alterations.conditions import make_conditions
 from emolab.api.evaluating import probes_for
-from emolab.api.extracting import measure_corpus
-from emolab.api.features import Features
-from emolab.api.heard import NOT_RECORDED, Overlap, overlap
-from emolab.api.matching import on_scales_of, with_class_names_of
-from emolab.api.model import Model
+from emolab.catalog import Named
 from emolab.corpora.corpus import Corpus
+from emolab.datasets.altered import with_altered_features
+from emolab.datasets.features import Features
+from emolab.datasets.measuring import measure_corpus
 from emolab.errors import UserError
-from emolab.evaluation.dataset import Part
-from emolab.evaluation.fitted import Fitted
+from emolab.evaluation.dataset import Subset
+from emolab.evaluation.learner import Predictor
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
-from emolab.interrupts import interruptible
-from emolab.parallel import Workers
+from emolab.models.matching import on_scales_of, with_class_names_of
+from emolab.models.model import Model
+from emolab.models.train_overlap import NOT_RECORDED, Overlap, overlap
 
 
 @dataclass(frozen=True)
 class Trained:
     """A learner that has nothing left to learn."""
 
-    fitted: Fitted
+    fitted: Predictor
 
-    def fit(self, train: Part) -> Fitted:
+    def fit(self, train: Subset) -> Predictor:
         return self.fitted
 
 
 @dataclass(frozen=True, eq=False)
-class _AmongAll(Fitted):
+class _AmongAll(Predictor):
     """Predicts rows together with all the others, so that choosing them changes no adaptation."""
 
-    def predict(self, test: Part) -> pd.DataFrame:
-        return super().predict(test.whole.part()).iloc[test.rows].reset_index(drop=True)
+    def predict(self, test: Subset) -> pd.DataFrame:
+        return super().predict(test.dataset.subset()).iloc[test.rows].reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +119,7 @@ def test(
     features = measure_corpus(
         corpus, model.groups, model.bandwidth, workers, skip_bad_files, trains=False
     )
-    features = with_copies(features, (), changes, workers)
+    features = with_altered_features(features, (), changes, workers)
     known = _can_be_scored(model, features.corpus)
     scored, probes = features.take(known), probes_for(features.corpus, changes, trains=False)
     learner = Trained(_AmongAll(fitted.task, fitted.pipelines, adapt=fitted.adapt))

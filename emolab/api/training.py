@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emolab.api.evaluating import Design
-from emolab.api.features import Features
-from emolab.api.heard import remembered
-from emolab.api.model import Model
+from emolab._runtime.interrupts import interruptible
+from emolab._runtime.parallel import Workers, on_cores
+from emolab._runtime.progress import watched
+from emolab._runtime.versions import versions
+from emolab.api.evaluating import EvaluationPlan
 from emolab.corpora.corpus import Corpus
+from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.fitted import Fitted
-from emolab.interrupts import interruptible
-from emolab.parallel import Workers, on_cores
-from emolab.progress import watched
-from emolab.versions import versions
+from emolab.evaluation.learner import Predictor
+from emolab.models.model import Model
+from emolab.models.train_overlap import remembered
 
 
 @interruptible()
@@ -44,15 +44,15 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
     """
     if not isinstance(features, Features):
         raise UserError("train takes features, as in train(emolab.extract(corpus)).")
-    design = Design.of(features.corpus, **settings)
+    design = EvaluationPlan.of(features.corpus, **settings)
     check_trainable(features.corpus, design)
     workers = Workers.of(jobs)
     return trained(design.altered(features, workers), design, workers)
 
 
-def trained(features: Features, design: Design, workers: Workers) -> Model:
+def trained(features: Features, design: EvaluationPlan, workers: Workers) -> Model:
     with on_cores(workers.count), watched("Training"):
-        fitted = design.recipe.fit(features.part())
+        fitted = design.recipe.fit(features.subset())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "corpus": features.corpus.name,
@@ -71,8 +71,8 @@ def trained(features: Features, design: Design, workers: Workers) -> Model:
     return Model(
         list(features.groups),
         features.settings,
-        Fitted(fitted.task, fitted.pipelines),
-        np.sqrt(features.part().blocks().moments()[1]),
+        Predictor(fitted.task, fitted.pipelines),
+        np.sqrt(features.subset().blocks().moments()[1]),
         features.longest_seconds,
         provenance,
         features.bandwidth,
@@ -80,7 +80,7 @@ def trained(features: Features, design: Design, workers: Workers) -> Model:
     )
 
 
-def check_trainable(corpus: Corpus, design: Design) -> None:
+def check_trainable(corpus: Corpus, design: EvaluationPlan) -> None:
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
     if design.adaptation:

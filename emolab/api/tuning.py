@@ -10,32 +10,33 @@ import numpy as np
 import pandas as pd
 
 from emolab import catalog
-from emolab.api.choices import make_recipe
-from emolab.api.evaluating import Design, probes_for
-from emolab.api.extracting import extract, make_groups
-from emolab.api.feature_sets import FeatureSets
-from emolab.api.features import Features
+from emolab._runtime.interrupts import interruptible
+from emolab._runtime.parallel import Workers
+from emolab._runtime.progress import watched
+from emolab.api.evaluating import EvaluationPlan, probes_for
+from emolab.api.extracting import extract
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
+from emolab.datasets.altered import FeatureSets
+from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.comparison import Difference, paired
+from emolab.evaluation.choices import make_learner
 from emolab.evaluation.dataset import task_for
-from emolab.evaluation.fitted import Learner
-from emolab.evaluation.footprint import holding_whole
+from emolab.evaluation.fit_cache import FitCache
+from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memo import Memo
+from emolab.evaluation.memory import holding_whole
 from emolab.evaluation.protocols import GivenFolds
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.statistics.comparison import Difference, paired
 from emolab.features.group import FeatureGroup
-from emolab.interrupts import interruptible
-from emolab.parallel import Workers
-from emolab.progress import watched
+from emolab.features.selection import make_groups
 from emolab.tuning.history import history
 from emolab.tuning.plan import plan
 from emolab.tuning.search import Announce, Outcome, Searcher
-from emolab.tuning.space import Params, SetUp, Space
-from emolab.tuning.studies import Shelf
-from emolab.tuning.tuned import Tuned, Winners
+from emolab.tuning.space import Configuration, Params, Space
+from emolab.tuning.studies import StudyStorage
+from emolab.tuning.tuned import TunedLearner, Winners
 
 # From so many trials on, most feature options will be drawn, and are best extracted together.
 MANY_TRIALS = 20
@@ -79,14 +80,14 @@ class Tuning:
     space: Space
     outcome: Outcome
     searched: np.ndarray
-    fold_winners: list[SetUp]
+    fold_winners: list[Configuration]
 
     def __repr__(self) -> str:
         return f"<Tuning: {self.evaluation!r}, untuned {self.baseline!r}>"
 
     @property
-    def winner(self) -> SetUp:
-        return self.space.set_up(self.outcome.winner)
+    def winner(self) -> Configuration:
+        return self.space.configuration(self.outcome.winner)
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -105,10 +106,10 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class TuningDesign:
+class TuningPlan:
     """A tuning that has been checked against its corpus, and awaits the features."""
 
-    design: Design
+    design: EvaluationPlan
     space: Space
     trials: int
     holdout: float | None
@@ -118,7 +119,7 @@ class TuningDesign:
     def of(
         cls,
         corpus: Corpus,
-        base: SetUp,
+        base: Configuration,
         fixed: Collection[str],
         *,
         search: str | Mapping[str, Any] = "default",
@@ -126,11 +127,11 @@ class TuningDesign:
         holdout: float | None = None,
         search_folds: int = 5,
         **settings: Any,
-    ) -> TuningDesign:
+    ) -> TuningPlan:
         """`base` has the choices that hold where nothing is searched, and `fixed` those keys."""
         if not isinstance(trials, int) or trials < 1:
             raise UserError("trials must be 1 or more.")
-        design = Design.of(corpus, **settings, **{step: base[step] for step in STEPS})
+        design = EvaluationPlan.of(corpus, **settings, **{step: base[step] for step in STEPS})
         if design.conditions or design.optimistic or design.learning_curve:
             raise UserError("conditions, optimistic and learning_curve are for evaluate.")
         ranges = catalog.read("search", search) if isinstance(search, str) else search
@@ -144,13 +145,13 @@ class TuningDesign:
         data: Features,
         workers: Workers,
         *,
-        shelf: Shelf | None = None,
+        study_storage: StudyStorage | None = None,
         slots: int = 1,
         announce: Announce = lambda *_: None,
     ) -> Tuning:
         """`data` has the base's features."""
         design, space, recipe = self.design, self.space, self.design.recipe
-        workers = design.within_means(workers, data.corpus, data.values.shape[1])
+        workers = design.check_memory(workers, data.corpus, data.values.shape[1])
         # Any trial may draw a step that holds its rows in memory.
         workers = holding_whole(workers, data.values.size * (1 + len(design.augmentation)))
         outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
@@ -160,29 +161,39 @@ class TuningDesign:
         else:
             sets = FeatureSets(data, design.augmentation)
             sets.fetch(self._likely_groups(), workers)
-        with Memo.temporary() as memo:
+        with FitCache.temporary() as fit_cache:
 
-            def realise(set_up: SetUp) -> tuple[Features, Learner]:
-                steps = {step: set_up[step] for step in STEPS}
-                own = make_recipe(data.corpus, seed=recipe.seed, **steps)
-                own = dataclasses.replace(own, memo=memo, equal_corpora=recipe.equal_corpora)
-                features = sets.get(set_up["features"], set_up["group"]) if sets else data
+            def build(configuration: Configuration) -> tuple[Features, Learner]:
+                steps = {step: configuration[step] for step in STEPS}
+                own = make_learner(data.corpus, seed=recipe.seed, **steps)
+                own = dataclasses.replace(
+                    own, fit_cache=fit_cache, equal_corpora=recipe.equal_corpora
+                )
+                features = (
+                    sets.get(configuration["features"], configuration["group"]) if sets else data
+                )
                 tried = dataclasses.replace(design, recipe=own)
-                tried.within_means(workers, features.corpus, features.values.shape[1])
+                tried.check_memory(workers, features.corpus, features.values.shape[1])
                 return features, design.learner(own)
 
             searcher = Searcher(
-                space, realise, self.trials, recipe.seed, memo, shelf or Shelf(), announce
+                space,
+                build,
+                self.trials,
+                recipe.seed,
+                fit_cache,
+                study_storage or StudyStorage(),
+                announce,
             )
             with watched(f"Searching, {len(searches)} time(s)"):
-                tuned = Tuned.searched(searcher, searches, workers, slots)
+                tuned = TunedLearner.searched(searcher, searches, workers, slots)
             local = dataclasses.replace(workers, cluster=None)
             probes = [Winners(), *probes_for(data.corpus, {})]
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
-            features, untuned = realise(space.set_up(space.starts[0]))
+            features, untuned = build(space.configuration(space.starts[0]))
             baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
         used = evaluation.tables["winners"]["search"].unique()
-        winners = [space.set_up(tuned.outcomes[name].winner) for name in used]
+        winners = [space.configuration(tuned.outcomes[name].winner) for name in used]
         return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows, winners)
 
     def _likely_groups(self) -> list[FeatureGroup]:
@@ -197,7 +208,8 @@ class TuningDesign:
             every = itertools.islice(itertools.product(*options.values()), MOST_VARIANTS)
             likely += [dict(zip(options, values, strict=True)) for values in every]
         wanted = {
-            repr((own["features"], own["group"])): own for own in map(self.space.set_up, likely)
+            repr((own["features"], own["group"])): own
+            for own in map(self.space.configuration, likely)
         }
         return [g for own in wanted.values() for g in make_groups(own["features"], own["group"])]
 
@@ -232,7 +244,7 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
     corpus = data.corpus if isinstance(data, Features) else data
     defaults = {step: catalog.default(step) for step in ("features", *STEPS)}
     named: Params = {key: settings.pop(key) for key in defaults if key in settings}
-    base: SetUp = defaults | dict(task_for(corpus).default_steps) | named | {"group": {}}
+    base: Configuration = defaults | dict(task_for(corpus).default_steps) | named | {"group": {}}
     fixed = {*named, *(("features", "group") if isinstance(data, Features) else ())}
     for step in STEPS:
         if isinstance(choice := base[step], str | Mapping):
@@ -242,6 +254,6 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
     if isinstance(data, Features):
         base |= {"features": "+".join(g.name for g in data.groups) or base["features"]}
         base |= {"group": dict(data.settings)}
-    design, workers = TuningDesign.of(corpus, base, fixed, **settings), Workers.of(jobs)
+    design, workers = TuningPlan.of(corpus, base, fixed, **settings), Workers.of(jobs)
     features = data if isinstance(data, Features) else extract(data, base["features"], jobs=workers)
     return design.run(features, workers)

@@ -9,12 +9,12 @@ import sys
 from collections.abc import Sequence
 
 import emolab
-from emolab import atomic
+from emolab._runtime import files
+from emolab._runtime.interrupts import interruptible
 from emolab.app import inputs
 from emolab.app.arguments import parse
-from emolab.app.failures import short_message
 from emolab.app.help import help_text, own_settings
-from emolab.interrupts import interruptible
+from emolab.app.messages import short_message
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -62,5 +62,5 @@ def dispatch(words: Sequence[str]) -> int:
             with inputs.watching("out" in own_settings(arguments.command)):
                 return command.main(arguments) or 0
         finally:
-            atomic.guards.clear()
+            files.guards.clear()
     return 0

@@ -1,11 +1,11 @@
 """One evaluation, logged as a run and shown in the terminal."""
 
-from emolab.app.config import unread
+from emolab.app.config import validation
 from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, features_of
 from emolab.app.plugins import plugin_sources
+from emolab.app.record import evaluation_record, initial_record
 from emolab.app.tracking.logbook import Logbook
-from emolab.app.tracking.record import of_evaluation, opening
 from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
@@ -13,14 +13,14 @@ from emolab.report.summary import show_evaluation
 def run_single(overrides: list[str], store: Logbook) -> None:
     with hydra_context():
         config = compose_config("run", overrides)
-    unread.check("run", overrides, [config])
+    validation.check("run", overrides, [config])
     setup = Setup.of(config)
     config, workers = setup.config, setup.workers
-    name, record = opening(config, setup.corpus)
+    name, record = initial_record(config, setup.corpus)
     record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
         features = setup.design.altered(features_of(config, setup.corpus), workers)
         evaluation = setup.design.run(features, workers)
-        store.log(run_id, of_evaluation(name, config, evaluation))
+        store.log(run_id, evaluation_record(name, config, evaluation))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

@@ -11,11 +11,11 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, Schema
 
 from emolab import serving
-from emolab.api.storage.model_file import classes_to_trust
-from emolab.api.storage.probe import probe_samples
-from emolab.app.shipping import ship
+from emolab.app.packaging import ship
 from emolab.app.tracking.store import Store
 from emolab.dsp.audio import RATE
+from emolab.models.storage.model_file import classes_to_trust
+from emolab.models.storage.self_check import probe_samples
 
 _load_pyfunc = serving._load_pyfunc  # the models of 0.1.0 name this module as their loader
 

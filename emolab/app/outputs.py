@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from emolab import atomic, output_ledger
+from emolab._runtime import files
 from emolab.app import inputs
 from emolab.app.tracking.database import database_file
 from emolab.app.tracking.logbook import tracking_uri
@@ -25,7 +25,7 @@ def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) ->
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
     _check(path, config, kind)
-    atomic.guards[path.resolve()] = functools.partial(_writing, path, config, kind)
+    files.guards[path.resolve()] = functools.partial(_writing, path, config, kind)
     return path
 
 
@@ -37,7 +37,7 @@ def table_path(config: Mapping[str, Any], kind: str) -> Path:
 
 def objection(path: Path, kind: str) -> str | None:
     with inputs.watching(False):  # taking its digest does not make the file an input
-        return output_ledger.objection(path, kind)
+        return files.objection(path, kind)
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _writing(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]
     _check(path, config, kind)
     yield
     with inputs.watching(False):
-        output_ledger.record(path, kind)
+        files.record(path, kind)
 
 
 def _check(path: Path, config: Mapping[str, Any], kind: str) -> None:

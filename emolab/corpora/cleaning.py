@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
+from emolab._runtime.digests import digest
 from emolab.corpora.cells import examples, first_place, one_spelling
 from emolab.corpora.columns.contents import SEXES, part_of_split
 from emolab.corpora.formats.numbers import segment_times
-from emolab.digest import digest
 from emolab.errors import UserError
 from emolab.speakers import UNKNOWN
 

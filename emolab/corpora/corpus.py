@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from emolab import large
+from emolab._runtime import large
 from emolab.blocks import Blocks
-from emolab.corpora.cells import as_text, examples, one_spelling, tidy
-from emolab.corpora.cleaning import cleaned
-from emolab.corpora.columns.contents import part_of_split
-from emolab.corpora.judgements.claims import Claims, names_in, rated_for
-from emolab.corpora.judgements.raters import judged
-from emolab.corpora.judgements.ratings import (
+from emolab.corpora.annotations.columns import Claims, names_in, rated_for
+from emolab.corpora.annotations.raters import judged
+from emolab.corpora.annotations.ratings import (
     as_numbers,
     numbers_in,
     refuse_constant,
     without_ratings_as_labels,
 )
-from emolab.corpora.judgements.scales import Scale, checked_scales, parts_on_one_scale
-from emolab.corpora.judgements.voting import Vote, refuse_several_labels, voted_rows, with_classes
+from emolab.corpora.annotations.scales import Scale, checked_scales, parts_on_one_scale
+from emolab.corpora.annotations.voting import Vote, refuse_several_labels, voted_rows, with_classes
+from emolab.corpora.cells import as_text, examples, one_spelling, tidy
+from emolab.corpora.cleaning import cleaned
+from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.leakage import without_leakage
 from emolab.errors import UserError
 
@@ -103,7 +103,7 @@ class Corpus:
         features = None if self.features is None else large.take(self.features, mask)
         return replace(self, table=self.table[mask].reset_index(drop=True), features=features)
 
-    def noting(self, *notes: str) -> Self:
+    def with_notes(self, *notes: str) -> Self:
         """A copy with further notes.
 
         Parameters
@@ -207,13 +207,15 @@ def _annotated(corpus: Corpus) -> Corpus:
         raise UserError(f"The dataset {corpus.name} has no row with a {what}.")
     if not kept.all():
         files = table["file"][~kept]
-        corpus = corpus.noting(f"Left out {len(files)} row(s) without a {what}: {examples(files)}.")
+        corpus = corpus.with_notes(
+            f"Left out {len(files)} row(s) without a {what}: {examples(files)}."
+        )
         before, after = (
             set(map(part_of_split, folds.unique()))
             for folds in (table["fold"], table["fold"][kept])
         )
         if "test" in before - after:
-            corpus = corpus.noting(
+            corpus = corpus.with_notes(
                 f"No test row has a {what}, so the test set cannot be scored."
                 + (" protocol=split scores the development set, dev." if "dev" in after else "")
             )
@@ -223,7 +225,7 @@ def _annotated(corpus: Corpus) -> Corpus:
 def _cleaned(corpus: Corpus) -> Corpus:
     labels, merged = one_spelling(corpus.table, "label")
     table, notes = cleaned(corpus.table.assign(label=labels))
-    return replace(corpus, table=table).noting(*merged, *notes)
+    return replace(corpus, table=table).with_notes(*merged, *notes)
 
 
 def _in_file_order(table: pd.DataFrame) -> pd.DataFrame:
@@ -243,5 +245,7 @@ def _with_finite_features(corpus: Corpus, features: pd.DataFrame) -> Corpus:
         features = pd.DataFrame(
             finite.write_to(large.empty(finite.shape)), columns=names, copy=False
         )
-        corpus = corpus.noting(f"Took {np.sum(infinite)} infinite value(s) as missing: {columns}.")
+        corpus = corpus.with_notes(
+            f"Took {np.sum(infinite)} infinite value(s) as missing: {columns}."
+        )
     return replace(corpus, features=features)

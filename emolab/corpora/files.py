@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from emolab._runtime.files import data_folder
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.audio import AudioError, read_header
 from emolab.errors import UserError
-from emolab.locations import data_folder
 
 Location = str | os.PathLike[str]
 
@@ -132,7 +132,7 @@ def without_copies(corpus: Corpus, identity: list[str]) -> Corpus:
     if not copies.any():
         return corpus
     ignored = examples(corpus.table["file"][copies], 1)
-    return corpus.take(~copies).noting(f"Ignored {copies.sum()} second copies: {ignored}.")
+    return corpus.take(~copies).with_notes(f"Ignored {copies.sum()} second copies: {ignored}.")
 
 
 def published(corpus: Corpus, table: pd.DataFrame, size: int) -> Corpus:
@@ -140,7 +140,7 @@ def published(corpus: Corpus, table: pd.DataFrame, size: int) -> Corpus:
     corpus = Corpus(corpus.name, table, notes=corpus.notes)
     if len(table) == size:
         return corpus
-    return corpus.noting(f"Found {len(table):,} utterances; the published corpus has {size:,}.")
+    return corpus.with_notes(f"Found {len(table):,} utterances; the published corpus has {size:,}.")
 
 
 def labelled_files(

@@ -45,7 +45,7 @@ def filtered(corpus: Corpus, filters: Sequence[Filter]) -> Corpus:
         corpora = corpus.table["corpus"]
         lost = sorted(set(corpora) - set(corpora[kept]))
         note += f" None is of {', '.join(lost)}." if lost else ""
-    return corpus.take(kept).noting(note)
+    return corpus.take(kept).with_notes(note)
 
 
 def with_ratings_filtered(corpus: Corpus, filters: Sequence[Filter]) -> tuple[Corpus, list[Filter]]:
@@ -61,7 +61,7 @@ def with_ratings_filtered(corpus: Corpus, filters: Sequence[Filter]) -> tuple[Co
         return corpus, []
     kept = _passing(text, applied)
     note = f"Kept {kept.sum()} of {len(kept)} raters' rows, as filtered."
-    return replace(corpus.take(kept), table=table[kept]).noting(note), applied
+    return replace(corpus.take(kept), table=table[kept]).with_notes(note), applied
 
 
 def _passing(table: pd.DataFrame, filters: Sequence[Filter]) -> np.ndarray:

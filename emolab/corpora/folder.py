@@ -11,8 +11,8 @@ from emolab.corpora.columns.headers import find_roles, with_roles
 from emolab.corpora.columns.seconds import in_seconds
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import audio_files, existing_folder, match_names
-from emolab.corpora.formats.annotations import beside_recordings
 from emolab.corpora.formats.parquet import shards
+from emolab.corpora.formats.segments import beside_recordings
 from emolab.corpora.patterns import compiled
 from emolab.corpora.split_files import Locations, each, joined
 from emolab.errors import UserError
@@ -59,17 +59,19 @@ def _named(root: Path, pattern: str | None) -> Corpus:
         )
     if is_split and "fold" not in roles:
         table["fold"] = [Path(file).relative_to(root).parts[0] for file in table["file"]]
-        found = found.noting("The top folders are the parts of the split.")
+        found = found.with_notes("The top folders are the parts of the split.")
     if "channel" in roles:
         table["channel"] = from_zero(table, None)
     unused = examples(found.table.columns.difference(["file", *roles.values()]))
-    found = found.noting(f"Names read as {pattern}." + (f" Unused: {unused}." if unused else ""))
+    found = found.with_notes(
+        f"Names read as {pattern}." + (f" Unused: {unused}." if unused else "")
+    )
     if "label" not in roles:
         segments = manifest.load(root)
         own = segments.table.drop(columns=table.columns.drop("file"), errors="ignore")
-        return replace(segments, table=own.merge(table, on="file")).noting(*found.notes)
+        return replace(segments, table=own.merge(table, on="file")).with_notes(*found.notes)
     if marked:
-        found = found.noting(
+        found = found.with_notes(
             f"Did not read {len(marked)} annotation file(s), such as {marked[0].name}: whole "
             "recordings are analysed. dataset=manifest with the same path cuts their segments."
         )

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
+from emolab.corpora.annotations.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON, is_code
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.judgements.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.errors import UserError
 
 
@@ -70,7 +70,7 @@ def with_joined_classes(
         mapping = {joined(old): new and joined(new) for old, new in mapping.items()}
     if names:
         pairs = ", ".join(f"{old} as {new}" for old, new in names.items())
-        corpus = corpus.noting(f"Joined synonyms: {pairs}.")
+        corpus = corpus.with_notes(f"Joined synonyms: {pairs}.")
     chosen = with_classes(corpus, labels, mapping, names)
     if lost := sorted(set(corpus.table["corpus"]) - set(chosen.table["corpus"])):
         raise UserError(f"dataset.labels and dataset.mapping leave no row of {', '.join(lost)}.")
@@ -113,7 +113,7 @@ def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
     if left_out := sorted(anywhere.difference(kept)):
         note += f" Left out those that not every corpus has: {', '.join(left_out)}."
         corpus = with_classes(corpus, kept)
-    return corpus.noting(note)
+    return corpus.with_notes(note)
 
 
 def synonyms(class_sets: Iterable[set[str]]) -> dict[str, str]:
@@ -138,7 +138,7 @@ def with_distinct_speakers(corpus: Corpus, public: Mapping[str, str], separate: 
     own = table[~table["corpus"].isin(public) & (table["speaker"] != "")]
     homes = own.groupby("speaker")["corpus"].nunique()
     if shared := homes.index[homes > 1].tolist():
-        corpus = corpus.noting(
+        corpus = corpus.with_notes(
             f"Speakers of one name in several corpora ({examples(shared)}) are taken as "
             f"{'different people' if separate else 'one person'}. If that is wrong, set "
             f"dataset.separate_speakers={str(not separate).lower()}."

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
 from emolab.blocks import Blocks
+from emolab.corpora.annotations.voting import votes_by_class
 from emolab.corpora.cells import examples
 from emolab.corpora.columns.bookkeeping import FEWEST_ROWS, constant_within
 from emolab.corpora.columns.headers import key
-from emolab.corpora.judgements.voting import votes_by_class
 from emolab.errors import UserError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def without_leakage(corpus: Corpus, features: pd.DataFrame, kept: Collection[str
     if len(leaking) == features.shape[1]:
         raise UserError(f"The table has {note}")
     remaining = large.take(features, columns=~features.columns.isin(leaking))
-    return replace(corpus, features=remaining).noting(note)
+    return replace(corpus, features=remaining).with_notes(note)
 
 
 def _leaks(corpus: Corpus, values: np.ndarray, names: pd.Index) -> dict[str, np.ndarray]:

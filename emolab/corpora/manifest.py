@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
+from emolab._runtime.progress import watched
 from emolab.corpora.cells import as_text, examples
 from emolab.corpora.columns.headers import Columns, asked_for, given, speaks_of_a_role
 from emolab.corpora.columns.listing import Listing
@@ -15,7 +16,6 @@ from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
-from emolab.progress import watched
 
 #: More columns of floats than this, in a large table, are features and describe no recording.
 MOST_FLOATS = 200

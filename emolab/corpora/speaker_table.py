@@ -41,7 +41,7 @@ def with_speaker_table(corpus: Corpus, path: Location, encoding: str | None) -> 
         note += f" It lacks the speaker(s) {examples(missing)}."
     values = added.reindex(speakers).fillna("")
     table = table.assign(**{column: values[column].array for column in values})
-    return replace(corpus, table=table).noting(*sheet.notes, note)
+    return replace(corpus, table=table).with_notes(*sheet.notes, note)
 
 
 def _comparable(speakers: pd.Series) -> pd.Series:

@@ -6,7 +6,8 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
+from emolab._runtime.progress import watched
 from emolab.corpora.cells import as_text, examples
 from emolab.corpora.columns import headers
 from emolab.corpora.columns.headers import Columns, key
@@ -19,7 +20,6 @@ from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
 from emolab.corpora.split_files import Locations, joined, sources
 from emolab.errors import UserError
-from emolab.progress import watched
 
 #: Rows with equal values in this column, which `extract` writes, hold the same audio.
 SAME_AUDIO = "same_audio"

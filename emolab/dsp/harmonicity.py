@@ -9,8 +9,8 @@ import math
 import numpy as np
 import scipy
 
+from emolab._runtime.compiling import compiled
 from emolab.dsp.audio import RATE
-from emolab.dsp.compiling import compiled
 from emolab.dsp.framing import frame_centres, frames
 from emolab.dsp.pitch import LOWEST_HZ
 from emolab.dsp.spectrum import transforms

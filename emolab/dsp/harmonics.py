@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from emolab._runtime.compiling import compiled
 from emolab.dsp.audio import RATE
-from emolab.dsp.compiling import compiled
 from emolab.dsp.conditioning import DB_PER_LOG, POWER_FLOOR
 from emolab.dsp.framing import frame_centres
 from emolab.dsp.lpc import Formants

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from emolab.dsp.compiling import compiled_sums
+from emolab._runtime.compiling import compiled_sums
 from emolab.dsp.framing import HOP_SECONDS
 
 #: The standard deviation of a filter's gain.

@@ -5,8 +5,8 @@ import pkgutil
 
 import numpy as np
 
+from emolab._runtime.compiling import compiled_sums
 from emolab.dsp.audio import RATE
-from emolab.dsp.compiling import compiled_sums
 from emolab.dsp.conditioning import POWER_FLOOR
 from emolab.dsp.framing import FRAME, frame_centres, frame_count, padded
 

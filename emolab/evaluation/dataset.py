@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from emolab import large
+from emolab._runtime import large
 from emolab.blocks import Blocks
 from emolab.evaluation.shared_audio import linked_speakers
 from emolab.evaluation.tasks.classes import Classes
@@ -18,7 +18,7 @@ from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
 
 
-class Described(Protocol):
+class CorpusLike(Protocol):
     """What the core needs of a corpus."""
 
     @property
@@ -30,7 +30,7 @@ class Described(Protocol):
     def take(self, rows: ArrayLike) -> Self: ...
 
 
-def task_for(corpus: Described) -> Task:
+def task_for(corpus: CorpusLike) -> Task:
     if corpus.targets:
         return Ratings(corpus.targets)
     return Classes(tuple(sorted(corpus.table["label"].unique())))
@@ -44,7 +44,7 @@ class Dataset:
     and speaker statistics see sources alone, and no copy can cross a fold.
     """
 
-    corpus: Described
+    corpus: CorpusLike
     values: pd.DataFrame
     #: Equal for rows with the same audio.
     identities: np.ndarray
@@ -80,7 +80,7 @@ class Dataset:
             identities=self.identities[mask],
         )
 
-    def part(self, rows: np.ndarray | None = None) -> Part:
+    def subset(self, rows: np.ndarray | None = None) -> Subset:
         """Some rows as a learner takes them, without a copy of their features.
 
         Parameters
@@ -92,27 +92,27 @@ class Dataset:
         -------
         Part
         """
-        return Part(self, np.arange(len(self.table)) if rows is None else rows)
+        return Subset(self, np.arange(len(self.table)) if rows is None else rows)
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Subset:
     """Some rows of a dataset, by number. Their features are only copied when they are asked for."""
 
-    whole: Dataset
+    dataset: Dataset
     rows: np.ndarray
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return self.whole.table.iloc[self.rows]
+        return self.dataset.table.iloc[self.rows]
 
     @cached_property
     def speakers(self) -> np.ndarray:
-        return self.whole.voices.iloc[self.rows].to_numpy(dtype=str)
+        return self.dataset.voices.iloc[self.rows].to_numpy(dtype=str)
 
     def blocks(self, values: pd.DataFrame | None = None) -> Blocks:
         """These rows of the dataset's features, or of `values` that lie beside them."""
-        return Blocks.of((self.whole.values if values is None else values).to_numpy())[self.rows]
+        return Blocks.of((self.dataset.values if values is None else values).to_numpy())[self.rows]
 
     def matrix(self) -> np.ndarray:
         return np.asarray(self.blocks())

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
+from emolab._runtime.parallel import Workers
+from emolab._runtime.progress import part, tracked, watched
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
-from emolab.evaluation.fitted import Learner
+from emolab.evaluation.learner import Learner
 from emolab.evaluation.protocols import Fold, Splitter
 from emolab.evaluation.result import Evaluation, FoldResult, Probe
 from emolab.evaluation.shared_audio import without_shared_audio
-from emolab.parallel import Workers
-from emolab.progress import part, tracked, watched
 
 
 def cross_validate(
@@ -40,7 +40,7 @@ def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:
 
 
 def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fold) -> FoldResult:
-    train, test = data.part(fold.train), data.part(fold.test)
+    train, test = data.subset(fold.train), data.subset(fold.test)
     try:
         with part(0, 0.9):
             fitted = learner.fit(train)

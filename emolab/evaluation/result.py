@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.errors import unknown
-from emolab.evaluation.dataset import Dataset, Part
-from emolab.evaluation.fitted import Learner
+from emolab.evaluation.dataset import Dataset, Subset
+from emolab.evaluation.learner import Learner
 from emolab.evaluation.predictions import predictions_table
 from emolab.evaluation.protocols import Fold, speaker_independent
 from emolab.evaluation.scoring import Scored
@@ -24,7 +24,7 @@ SPEAKER_DEPENDENT = (
 class Probe(Protocol):
     """Looks at each fitted fold, and makes tables of what it found in all of them."""
 
-    def __call__(self, fitted: Any, train: Part, test: Part) -> Any: ...
+    def __call__(self, fitted: Any, train: Subset, test: Subset) -> Any: ...
 
     def tables(self, found: list[Any], evaluation: Evaluation) -> dict[str, pd.DataFrame]: ...
 

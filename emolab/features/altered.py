@@ -66,7 +66,7 @@ class BandLimit:
         return {"name": "band_limit", "version": 1, "hz": [self.bottom, self.top]}
 
 
-def limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list[FeatureGroup]:
+def band_limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list[FeatureGroup]:
     """The groups, measuring only what lies within `bandwidth`; as they are for None."""
     if bandwidth is None:
         return list(groups)

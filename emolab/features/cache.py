@@ -20,11 +20,11 @@ from typing import Any
 
 import numpy as np
 
-from emolab import large, versions
-from emolab.atomic import drafting
-from emolab.digest import code_digest, digest
+from emolab._runtime import large, versions
+from emolab._runtime.digests import code_digest, digest
+from emolab._runtime.files import drafting
+from emolab._runtime.progress import tracked
 from emolab.features.group import FeatureGroup
-from emolab.progress import tracked
 
 #: So that looking up one key reads a small part of a large index.
 INDEX_FILES = 64

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
+from emolab._runtime.parallel import Workers, on_cores, on_threads
+from emolab._runtime.progress import part, tracked, watched
 from emolab.dsp.audio import (
     DECODING_VERSION,
     AudioError,
@@ -23,8 +25,6 @@ from emolab.dsp.audio import (
 )
 from emolab.features.cache import GroupCache, content_key
 from emolab.features.group import FeatureGroup, Utterance, split_by_group
-from emolab.parallel import Workers, on_cores, on_threads
-from emolab.progress import part, tracked, watched
 
 # A batch is what a worker takes at a time, and the most that a kill can lose of its work.
 BATCH_SECONDS = 60.0

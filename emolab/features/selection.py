@@ -1,7 +1,9 @@
 """A string such as `vq+std.pitch` becomes feature groups."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
+from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.features.group import FeatureGroup
 
@@ -39,3 +41,24 @@ def select_groups(
             raise unknown("feature group", name, {family(name), *(part.name for part in parts)})
         groups += chosen
     return groups
+
+
+GroupSettings = Mapping[str, Mapping[str, Any]]
+
+
+def make_groups(features: str, settings: GroupSettings | None = None) -> list[FeatureGroup]:
+    """The groups that `features` names; `settings` overrides their YAML files."""
+    settings = settings or {}
+    known = {
+        *catalog.choices("group"),
+        *(name for name in settings if "_target_" in settings[name]),
+    }
+    for name in settings.keys() - known:
+        raise unknown("feature group", name, known)
+    names = canonical(features, known)
+    return select_groups(
+        names,
+        lambda name: catalog.build(
+            catalog.resolve("group", {**settings.get(name, {}), "name": name})
+        ),
+    )

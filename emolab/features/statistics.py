@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from emolab.dsp.compiling import compiled
+from emolab._runtime.compiling import compiled
 from emolab.features.group import Column, FeatureGroup, Utterance
 
 QUANTILES = {"min": 0, "p10": 0.1, "q1": 0.25, "median": 0.5, "q3": 0.75, "p90": 0.9, "max": 1}

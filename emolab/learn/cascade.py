@@ -10,14 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from emolab._runtime.progress import part, tracked
+from emolab.learn._validation import HasMethods, check_parameters
 from emolab.learn.gaussian import GaussianBayes
-from emolab.learn.parameters import (
-    HasMethods,
-    check_parameters,
-)
 from emolab.learn.routing import fit_with
 from emolab.learn.tags import Abilities, Declared
-from emolab.progress import part, tracked
 
 
 @dataclass

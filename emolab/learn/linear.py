@@ -1,21 +1,134 @@
-"""What `SVM`, `Ridge` and `Logistic` share: all but the loss."""
+"""Penalised linear models: ridge, logistic regression and support vector machines."""
 
-from typing import Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.kernel_approximation import Nystroem
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.learn._solvers.calibration import fit_sharpness
-from emolab.learn._solvers.inputs import as_blocks
-from emolab.learn._solvers.linear_model import LinearModel
-from emolab.learn.folds import balanced_weights, inner_folds
-from emolab.learn.parameters import (
+from emolab._runtime.progress import part, tracked
+from emolab.blocks import Blocks
+from emolab.learn._solvers.calibration import fit_stretch, fit_temperature
+from emolab.learn._solvers.penalised import PenalisedProblem
+from emolab.learn._validation import (
+    FLOATS,
+    POSITIVE,
+    StrOptions,
+    as_blocks,
     check_parameters,
+    checked_weights,
+    whole_from,
 )
-from emolab.learn.tags import Abilities
+from emolab.learn.folds import balanced_weights, inner_folds
+from emolab.learn.tags import Abilities, Declared
+
+#: Tried in this order, each starting from the solution of the one before.
+ALPHAS = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
+#: Serves where the inner folds can validate nothing.
+UNVALIDATED_ALPHA = 1.0
+#: The search ends once the inner loss is this far above its least.
+CLEARLY_WORSE = 0.002
+SEARCH_TOLERANCE, FINAL_TOLERANCE = 2e-3, 1e-4
+MOST_LANDMARKS = 1500
+
+#: From each inner fold's scores (folds, outputs, rows) to a factor for them, and the loss with it.
+Calibration = Callable[[np.ndarray], tuple[float, float]]
+
+
+class LinearModel(Declared, ABC):
+    """Scores that are linear in the features or in their kernel map. A subclass has the loss."""
+
+    abilities = Abilities(takes_blocks=True)
+    __metadata_request__fit: ClassVar[dict] = {"groups": True}
+    _parameter_constraints: ClassVar[dict] = {
+        "alpha": [POSITIVE, None],
+        "kernel": [StrOptions({"linear", "rbf"})],
+        "folds": [whole_from(2)],
+    }
+
+    def __init__(self, alpha: float | None = None, kernel: str = "linear", folds: int = 5) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.folds = folds
+
+    @staticmethod
+    @abstractmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The loss's derivative, as `PenalisedProblem` asks for it."""
+
+    def _weighed(
+        self, rows: Blocks, y: np.ndarray, groups: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Blocks, np.ndarray, Any, np.ndarray | None]:
+        """The same four, without the rows that weigh nothing."""
+        given = None if sample_weight is None else checked_weights(sample_weight, y)
+        if given is None or (kept := given > 0).all():
+            return rows, y, groups, given
+        groups = None if groups is None else np.asarray(groups)[kept]
+        return rows[kept], y[kept], groups, given[kept]
+
+    def _fit_scores(
+        self,
+        rows: Blocks,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        subsets: np.ndarray,
+        calibrate: Calibration | None,
+    ) -> float:
+        """Choose the penalty by training on `subsets`, and refit. Returns the scores' factor."""
+        self.kernel_map_ = _rbf_map(rows) if self.kernel == "rbf" else None
+        mapped = rows if self.kernel_map_ is None else rows.then(self.kernel_map_.transform)
+        with part(0, 0.4):
+            problem = PenalisedProblem(mapped, targets, weights, self._slope)
+        self.alpha_, factor, start = self.alpha or UNVALIDATED_ALPHA, 1.0, None
+        if calibrate is not None:
+            with part(0.4, 0.9):
+                factor, start = self._choose_alpha(problem, subsets, calibrate)
+        everything = np.ones((1, len(rows)), dtype=bool)
+        with part(0.9, 1):
+            (solution,) = problem.solve(self.alpha_, everything, start, FINAL_TOLERANCE)
+        self.coef_, self.intercept_ = problem.coefficients(solution)
+        return factor
+
+    def _choose_alpha(
+        self, problem: PenalisedProblem, subsets: np.ndarray, calibrate: Calibration
+    ) -> tuple[float, np.ndarray | None]:
+        """Sets `alpha_`. Returns the factor, and the mean of the subsets' solutions."""
+        least, factor, solutions, start = np.inf, 1.0, None, None
+        for alpha in tracked(ALPHAS if self.alpha is None else [self.alpha]):
+            solutions = problem.solve(alpha, subsets, solutions, SEARCH_TOLERANCE)
+            fitted, loss = calibrate(problem.scores(solutions))
+            if loss > least + CLEARLY_WORSE:
+                break
+            if loss < least:
+                least, self.alpha_, factor = loss, alpha, fitted
+                start = solutions.mean(axis=0, keepdims=True)
+        return factor, start
+
+    def _scores(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+
+        def of_block(block: np.ndarray, _: slice) -> np.ndarray:
+            rows = block.astype(float, copy=False)
+            rows = rows if self.kernel_map_ is None else self.kernel_map_.transform(rows)
+            return rows @ self.coef_.T + self.intercept_
+
+        rows = Blocks.of(validate_data(self, X, dtype=FLOATS, reset=False))
+        return np.concatenate(list(rows.map(of_block)))
+
+
+def _rbf_map(rows: Blocks) -> Nystroem:
+    gamma = 1 / (rows.moments()[1].sum() or 1.0)
+    landmarks = min(len(rows), MOST_LANDMARKS)
+    if rows.is_large:
+        rows = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:landmarks])]
+    kernel_map = Nystroem(gamma=gamma, n_components=landmarks, random_state=0)
+    return kernel_map.set_output(transform="default").fit(np.asarray(rows))
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
@@ -65,7 +178,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         def calibrate(scores: np.ndarray) -> tuple[float, float]:
             held_out = scores[folds[judged], :, judged].T.astype(float, order="C")
             own_weights = None if given is None else given[judged]
-            return fit_sharpness(held_out, members[:, judged], own_weights)
+            return fit_temperature(held_out, members[:, judged], own_weights)
 
         self.sharpness_ = self._fit_scores(
             rows, members, weights, subsets, calibrate if len(judged) else None
@@ -101,3 +214,290 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+class Ridge(LinearClassifier):
+    """Each class against the rest, by the squared loss ½ (score − t)², t = ±1.
+
+    The classes weigh the same, the penalty is L2, and the probabilities are calibrated.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty, relative to the total variance of the features. None chooses it by the
+        calibrated log loss on the inner folds.
+    kernel : "linear" or "rbf"
+        "rbf" is exp(−‖x − x'‖² / total variance). It is exact up to 1,500 rows, and beyond that
+        Nyström's approximation on 1,500 of them.
+    folds : int
+        The most inner folds; they keep each of `groups` (speakers) whole.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    alpha_ : float
+        The penalty used.
+    coef_, intercept_ : array
+        Of shapes (classes, features or landmarks) and (classes,).
+    sharpness_ : float
+        The probabilities are softmax(sharpness_ · scores), under equal priors.
+
+    Examples
+    --------
+    >>> from emolab.learn import Ridge
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["sad"] * 3 + ["glad"] * 3
+    >>> Ridge().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['sad', 'glad']
+    """
+
+    abilities = Abilities(needs_classes=True, takes_blocks=True, for_ratings="RidgeRegression")
+
+    @staticmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return scores - (2 * targets.astype(scores.dtype) - 1)
+
+
+class Logistic(LinearClassifier):
+    """Logistic regression: all classes jointly, by the loss −2 log softmax(scores)[class].
+
+    The classes weigh the same, the penalty is L2, and the probabilities are calibrated.
+    The factor 2 brings the loss's greatest curvature to 1, that of the squared loss.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty, relative to the total variance of the features. None chooses it by the
+        calibrated log loss on the inner folds.
+    kernel : "linear" or "rbf"
+        "rbf" is exp(−‖x − x'‖² / total variance). It is exact up to 1,500 rows, and beyond that
+        Nyström's approximation on 1,500 of them.
+    folds : int
+        The most inner folds; they keep each of `groups` (speakers) whole.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    alpha_ : float
+        The penalty used.
+    coef_, intercept_ : array
+        Of shapes (classes, features or landmarks) and (classes,).
+    sharpness_ : float
+        The probabilities are softmax(sharpness_ · scores), under equal priors.
+
+    Examples
+    --------
+    >>> from emolab.learn import Logistic
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["sad"] * 3 + ["glad"] * 3
+    >>> Logistic().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['sad', 'glad']
+    """
+
+    @staticmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return 2 * (softmax(scores, axis=1) - targets)
+
+
+class SVM(LinearClassifier):
+    """Each class against the rest, by the squared hinge loss ½ max(0, 1 − t · score)², t = ±1.
+
+    The classes weigh the same, the penalty is L2, and the probabilities are calibrated.
+    LIBLINEAR's C is 1 / (2 · alpha · total variance), but here the intercept is not penalised.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty, relative to the total variance of the features. None chooses it by the
+        calibrated log loss on the inner folds.
+    kernel : "linear" or "rbf"
+        "rbf" is exp(−‖x − x'‖² / total variance). It is exact up to 1,500 rows, and beyond that
+        Nyström's approximation on 1,500 of them.
+    folds : int
+        The most inner folds; they keep each of `groups` (speakers) whole.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    alpha_ : float
+        The penalty used.
+    coef_, intercept_ : array
+        Of shapes (classes, features or landmarks) and (classes,).
+    sharpness_ : float
+        The probabilities are softmax(sharpness_ · scores), under equal priors.
+
+    Examples
+    --------
+    >>> from emolab.learn import SVM
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["sad"] * 3 + ["glad"] * 3
+    >>> SVM().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['sad', 'glad']
+    """
+
+    abilities = Abilities(needs_classes=True, takes_blocks=True, for_ratings="SVR")
+
+    @staticmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        signs = 2 * targets.astype(scores.dtype) - 1
+        return signs * np.minimum(signs * scores - 1, 0)
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    """An L2-penalised linear regressor whose predictions spread as widely as the ratings.
+
+    Least squares shrinks its predictions toward the mean, which the concordance correlation
+    punishes. They are stretched back, and kept within the range of the training ratings.
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the penalty and the stretch on inner folds, then fit on all rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The ratings.
+        groups : array of shape (rows,), optional
+            What inner folds keep whole, such as the speakers.
+        sample_weight : array of shape (rows,), optional
+            Weighs the rows.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self)
+        rows, ratings = as_blocks(self, X, y, y_numeric=True)
+        rows, ratings, groups, given = self._weighed(rows, ratings, groups, sample_weight)
+        ratings = ratings.astype(np.float64)
+        weights = np.ones(len(rows)) if given is None else given / given.mean()
+        self.mean_ = float(np.average(ratings, weights=weights))
+        self.range_ = (float(ratings.min()), float(ratings.max()))
+        unit = np.sqrt(np.average((ratings - self.mean_) ** 2, weights=weights)) or 1.0
+        targets = (ratings - self.mean_) / unit
+        folds = inner_folds(targets, groups, self.folds)
+        subsets = folds != np.arange(folds.max() + 1)[:, None]
+
+        def calibrate(scores: np.ndarray) -> tuple[float, float]:
+            # A fold's training mean falls as its held-out mean rises, which would swamp weak
+            # scores. So both are taken from that mean.
+            shares = subsets * weights / (subsets @ weights)[:, None]
+            centred = scores[:, 0] - np.vecdot(shares, scores[:, 0])[:, None]
+            held_out = centred[folds, np.arange(len(folds))]
+            return fit_stretch(held_out, targets - (shares @ targets)[folds], weights)
+
+        self.stretch_ = self._fit_scores(
+            rows, targets[None], weights, subsets, calibrate if len(subsets) > 1 else None
+        )
+        self.coef_, self.intercept_ = unit * self.coef_[0], unit * self.intercept_[0] + self.mean_
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The rating of each row, within the range of the training ratings.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            The features.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
+        scores = self._scores(X)
+        return np.clip(self.mean_ + self.stretch_ * (scores - self.mean_), *self.range_)
+
+    def findings(self) -> dict[str, float]:
+        return {"stretch": self.stretch_}
+
+
+class RidgeRegression(LinearRegressor):
+    """L2-penalised regression by the squared loss ½ (score − rating)².
+
+    The predictions are stretched to spread as widely as the ratings.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty, relative to the total variance of the features. None chooses it by the
+        correlation of the held-out predictions with the ratings.
+    kernel : "linear" or "rbf"
+        As in `Ridge`.
+    folds : int
+        The most inner folds; they keep each of `groups` (speakers) whole.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty used.
+    coef_, intercept_ : array
+        Of shapes (features or landmarks,) and (). They give the scores, in the ratings' unit.
+    mean_, stretch_ : float
+        A prediction is mean_ + stretch_ · (score − mean_), cut to `range_`.
+    range_ : tuple of float
+        The lowest and highest training rating.
+
+    Examples
+    --------
+    >>> from emolab.learn import RidgeRegression
+    >>> X, y = [[n] for n in range(21)], [1 + n / 5 for n in range(21)]
+    >>> RidgeRegression().fit(X, y).predict([[10], [100]]).round(1).tolist()
+    [3.0, 5.0]
+    """
+
+    @staticmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return scores - targets
+
+
+#: Smaller errors cost nothing; in standard deviations of the rating.
+EPSILON = 0.1
+
+
+class SVR(LinearRegressor):
+    """L2-penalised regression by the squared ε-insensitive loss ½ max(0, |score − rating| − ε)².
+
+    The predictions are stretched to spread as widely as the ratings. ε is a tenth of the
+    ratings' standard deviation.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The penalty, relative to the total variance of the features. None chooses it by the
+        correlation of the held-out predictions with the ratings.
+    kernel : "linear" or "rbf"
+        As in `Ridge`.
+    folds : int
+        The most inner folds; they keep each of `groups` (speakers) whole.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty used.
+    coef_, intercept_ : array
+        Of shapes (features or landmarks,) and (). They give the scores, in the ratings' unit.
+    mean_, stretch_ : float
+        A prediction is mean_ + stretch_ · (score − mean_), cut to `range_`.
+    range_ : tuple of float
+        The lowest and highest training rating.
+
+    Examples
+    --------
+    >>> from emolab.learn import SVR
+    >>> X, y = [[n] for n in range(21)], [1 + n / 5 for n in range(21)]
+    >>> SVR().fit(X, y).predict([[10], [100]]).round(1).tolist()
+    [3.0, 5.0]
+    """
+
+    @staticmethod
+    def _slope(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        errors = scores - targets
+        return errors - errors.clip(-EPSILON, EPSILON)

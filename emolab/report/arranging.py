@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from emolab.digest import digest
+from emolab._runtime.digests import digest
 from emolab.errors import UserError
-from emolab.evaluation.comparison import by_item, compare
+from emolab.evaluation.statistics.comparison import by_item, compare
 from emolab.report.stored_run import SEARCHED, StoredRun
 
 #: The parameters that may differ along a row, because each corpus needs its own. Where runs of one

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from emolab.evaluation.systems import MEAN, Systems, as_repeats
+from emolab.evaluation.statistics.systems import MEAN, Systems, as_repeats
 from emolab.evaluation.tasks.task import Task
 from emolab.report.arranging import Rows, check_comparable
 from emolab.report.tables import Marked, with_unit

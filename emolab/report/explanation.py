@@ -7,9 +7,9 @@ from functools import cached_property
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.evaluation.calibration import calibration
-from emolab.evaluation.gaps import part_names
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.calibration import calibration
+from emolab.evaluation.statistics.subgroups import part_names
 from emolab.report.figures.evaluation import figures_of
 from emolab.report.figures.explanation import calibration_figure, gap_figure, importance_figures
 from emolab.report.figures.tuning import search_figures
@@ -22,7 +22,7 @@ class Findings:
     scored: Scored
     #: Those of `Evaluation.tables`, and of the probe `Importance` where it could be asked.
     tables: Mapping[str, pd.DataFrame]
-    #: From `emolab.evaluation.gaps`.
+    #: From `emolab.evaluation.statistics.subgroups`.
     gaps: pd.DataFrame
     #: The worst, each once, with where it lies and its `mp3` or None.
     errors: pd.DataFrame

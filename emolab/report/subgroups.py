@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from emolab.evaluation.gaps import grouped, part_names
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.subgroups import grouped, part_names
 from emolab.report.tables import p_value
 from emolab.report.verdicts import LEVEL, SIGNIFICANCE
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 from rich.console import Console
 
-from emolab.progress import CLEAR_LINE
+from emolab._runtime.progress import CLEAR_LINE
 from emolab.report.tables import to_rich
 
 

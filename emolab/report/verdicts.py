@@ -4,8 +4,8 @@ import math
 
 import pandas as pd
 
-from emolab.evaluation.comparison import holm, smallest_p
-from emolab.evaluation.systems import MEAN, Systems
+from emolab.evaluation.statistics.comparison import holm, smallest_p
+from emolab.evaluation.statistics.systems import MEAN, Systems
 from emolab.evaluation.tasks.task import Task
 from emolab.report.tables import counted, p_value, span
 
@@ -40,7 +40,7 @@ def _with_limits(systems: Systems) -> pd.DataFrame:
 
 def _summary(differences: pd.DataFrame) -> str:
     tests = differences[differences["target"] == MEAN]
-    found, limited = (tests["p_holm"] < LEVEL).sum(), tests[~tests["reachable"]]
+    found, band_limited = (tests["p_holm"] < LEVEL).sum(), tests[~tests["reachable"]]
     if len(tests) == 1:
         outcome = f"The difference is {'significant' if found else 'not significant'}"
     else:
@@ -50,16 +50,16 @@ def _summary(differences: pd.DataFrame) -> str:
         " in the mean of the targets" * (len(tests) < len(differences))
         + f" at the {LEVEL:.0%} level (paired permutation test, with Holm's correction)."
     )
-    if limited.empty:
+    if band_limited.empty:
         return outcome
-    speakers = limited["speakers"].max()
+    speakers = band_limited["speakers"].max()
     floor = smallest_p(speakers)
-    corpora = ", ".join(limited["corpus"].replace(MEAN, "their mean").unique())
-    where = f" on {corpora}" * (len(limited) < len(tests))
+    corpora = ", ".join(band_limited["corpus"].replace(MEAN, "their mean").unique())
+    where = f" on {corpora}" * (len(band_limited) < len(tests))
     allowed = math.ceil(LEVEL / floor) - 1
     remedy = f"Test at most {counted(allowed, 'difference')} at a time, or" if allowed else "It"
     return (
-        f"With {speakers} speakers{' or fewer' * (limited['speakers'].nunique() > 1)} and "
+        f"With {speakers} speakers{' or fewer' * (band_limited['speakers'].nunique() > 1)} and "
         f"{counted(len(tests), 'test')}, no difference{where} can be significant at the "
         f"{LEVEL:.0%} level, however large: p cannot be under {floor:.2g} before Holm's "
         f"correction. {remedy} {'add' if allowed else 'needs'} more speakers."

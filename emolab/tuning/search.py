@@ -14,16 +14,16 @@ from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
-from emolab.digest import digest
+from emolab._runtime.digests import digest
+from emolab._runtime.progress import part, tracked, uncounted
 from emolab.errors import UserError
-from emolab.evaluation.comparison import paired
 from emolab.evaluation.dataset import Dataset
-from emolab.evaluation.fitted import Learner
-from emolab.evaluation.memo import Memo
-from emolab.progress import part, tracked, uncounted
+from emolab.evaluation.fit_cache import FitCache
+from emolab.evaluation.learner import Learner
+from emolab.evaluation.statistics.comparison import paired
 from emolab.tuning.plan import InnerFold, Search
-from emolab.tuning.space import Params, SetUp, Space, key_of
-from emolab.tuning.studies import Shelf
+from emolab.tuning.space import Configuration, Params, Space, key_of
+from emolab.tuning.studies import StudyStorage
 
 # After this many draws in a row that bring nothing new, the space counts as exhausted.
 FRUITLESS_DRAWS = 30
@@ -42,11 +42,11 @@ class Outcome(NamedTuple):
 class Searcher:
     space: Space
     #: The features and the learner of a set-up. The rows are the same for all.
-    realise: Callable[[SetUp], tuple[Dataset, Learner]]
+    build: Callable[[Configuration], tuple[Dataset, Learner]]
     trials: int
     seed: int
-    memo: Memo
-    shelf: Shelf
+    fit_cache: FitCache
+    study_storage: StudyStorage
     #: Is told of each trial, with its search and number; at first, of how many were stored.
     announce: Announce
 
@@ -56,7 +56,7 @@ class Searcher:
         study = optuna.create_study(direction="maximize")
         known: dict[str, FrozenTrial] = {}
         refused: dict[str, UserError] = {}
-        stored = self.shelf.open(search.name, functools.partial(self._reproduces, search))
+        stored = self.study_storage.open(search.name, functools.partial(self._reproduces, search))
         fruitless, params = 0, None
         while fruitless < FRUITLESS_DRAWS:
             for trial in stored.trials():
@@ -119,15 +119,15 @@ class Searcher:
             yield float(task.score(task.sums(seen).sum(axis=0)))
 
     def _predictions(self, search: Search, params: Params) -> Iterator[pd.DataFrame]:
-        data, learner = self.realise(self.space.set_up(params))
+        data, learner = self.build(self.space.configuration(params))
 
         def outputs(fold: InnerFold) -> pd.DataFrame:
-            fitted = learner.fit(data.part(fold.train))
-            return fitted.predict(data.part(fold.predicted)).set_axis(fold.predicted)
+            fitted = learner.fit(data.subset(fold.train))
+            return fitted.predict(data.subset(fold.predicted)).set_axis(fold.predicted)
 
         for fold in tracked(search.folds):
             key = digest(params, fold.train, fold.predicted)
-            shared = self.memo.get(key, functools.partial(outputs, fold))
+            shared = self.fit_cache.get(key, functools.partial(outputs, fold))
             rows = data.table.iloc[fold.test]
             yield data.task.beside_truth(rows, shared.loc[fold.test]).assign(
                 speaker=rows["speaker"]

@@ -32,7 +32,7 @@ _JSON = "json:"
 
 Params = dict[str, Any]
 #: `features`, `group`, and a choice for each step.
-SetUp = dict[str, Any]
+Configuration = dict[str, Any]
 #: Gives a parameter's value, or ... to leave the setting as it is.
 Draw = Callable[[str, BaseDistribution], Any]
 
@@ -40,7 +40,7 @@ Draw = Callable[[str, BaseDistribution], Any]
 @dataclass(frozen=True)
 class Space:
     ranges: Mapping[str, Any]
-    base: SetUp
+    base: Configuration
     #: Keys such as `classifier` and `selector.n_features`.
     fixed: Collection[str]
     task: Task
@@ -56,7 +56,7 @@ class Space:
                         raise unknown(f"setting of {name} to search", setting, known)
                     _distribution(setting, values)
 
-    def set_up(self, params: Params) -> SetUp:
+    def configuration(self, params: Params) -> Configuration:
         """Settings that `params` lacks keep their defaults."""
         return self.drawn(lambda name, _: params.get(name, ...))[0]
 
@@ -79,10 +79,10 @@ class Space:
         for start in listed:
             offered = {name: start[name] for name in self.within(start)}
             if not starts or "classifier" in offered or "classifier" not in start:
-                starts.setdefault(repr(self.set_up(offered)), offered)
+                starts.setdefault(repr(self.configuration(offered)), offered)
         return list(starts.values())
 
-    def drawn(self, draw: Draw) -> tuple[SetUp, dict[str, BaseDistribution]]:
+    def drawn(self, draw: Draw) -> tuple[Configuration, dict[str, BaseDistribution]]:
         chosen, used = dict(self.base), {}
 
         def value(name: str, values: Any) -> Any:

@@ -39,7 +39,7 @@ class StoredTrials:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class StudyStorage:
     """The studies of one tuning. Their names are `family`, a digest, and that of the search."""
 
     storage: BaseStorage = field(default_factory=InMemoryStorage)

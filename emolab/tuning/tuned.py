@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emolab.evaluation.dataset import Dataset, Part
-from emolab.evaluation.fitted import Fitted
+from emolab._runtime.parallel import Workers
+from emolab.evaluation.dataset import Dataset, Subset
+from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation
-from emolab.parallel import Workers
 from emolab.tuning.plan import Search
 from emolab.tuning.search import Outcome, Searcher
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TunedLearner:
     searcher: Searcher
     searches: Sequence[Search]
     outcomes: Mapping[str, Outcome]
@@ -23,43 +23,43 @@ class Tuned:
     @classmethod
     def searched(
         cls, searcher: Searcher, searches: Sequence[Search], workers: Workers, slots: int = 1
-    ) -> Tuned:
+    ) -> TunedLearner:
         """Run all searches side by side, each with `slots` trials at a time."""
         tasks = [(search, slot) for search in searches for slot in range(slots)]
         # Locally, as the searches share their fits through a folder.
-        local = Workers(max(workers.count, slots), most_processes=workers.most_processes)
+        local = Workers(max(workers.count, slots), max_processes=workers.max_processes)
         done = local.map(lambda task: searcher.run(*task), tasks)
         outcomes = {search.name: outcome for (search, _), outcome in zip(tasks, done, strict=True)}
         if slots > 1:  # no slot need have seen the others' last trials
             outcomes = {search.name: searcher.run(search, slots) for search in searches}
         return cls(searcher, searches, outcomes)
 
-    def fit(self, train: Part) -> TunedFit:
+    def fit(self, train: Subset) -> TunedPredictor:
         unseen = (own for own in self.searches if np.isin(own.rows, train.rows).all())
         search = max(unseen, key=lambda own: len(own.rows))
         winner = self.outcomes[search.name].winner
-        data, learner = self.searcher.realise(self.searcher.space.set_up(winner))
-        fitted = learner.fit(data.part(train.rows))
-        return TunedFit(
+        data, learner = self.searcher.build(self.searcher.space.configuration(winner))
+        fitted = learner.fit(data.subset(train.rows))
+        return TunedPredictor(
             fitted.task, fitted.pipelines, fitted, data, {"search": search.name, **winner}
         )
 
 
 @dataclass(frozen=True, eq=False)
-class TunedFit(Fitted):
-    winner: Fitted
+class TunedPredictor(Predictor):
+    winner: Predictor
     #: The same rows, with the winner's features.
     data: Dataset
     choices: dict[str, object]
 
-    def predict(self, test: Part) -> pd.DataFrame:
-        return self.winner.predict(self.data.part(test.rows))
+    def predict(self, test: Subset) -> pd.DataFrame:
+        return self.winner.predict(self.data.subset(test.rows))
 
 
 class Winners:
     """A probe: what each fold's search chose."""
 
-    def __call__(self, fitted: TunedFit, train: Part, test: Part) -> dict[str, object]:
+    def __call__(self, fitted: TunedPredictor, train: Subset, test: Subset) -> dict[str, object]:
         return fitted.choices
 
     def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:

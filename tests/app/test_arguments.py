@@ -11,7 +11,7 @@ from emolab.app.config.composition import compose_config, grid, hydra_context, s
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import Setup
 from emolab.app.help import COMMANDS
-from emolab.app.redaction import redact
+from emolab.app.messages import redact
 from emolab.catalog import CHOICES
 from emolab.errors import UserError
 

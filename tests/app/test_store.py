@@ -17,7 +17,7 @@ from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import config_text, lookup
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
-from emolab.evaluation.memo import Memo
+from emolab.evaluation.fit_cache import FitCache
 from tests.project import QUICK
 
 
@@ -109,8 +109,8 @@ def test_ui_refuses_a_busy_port(project):
 def test_a_sweep_needs_no_writable_cache(tmp_path, monkeypatch):
     (tmp_path / "file").touch()  # not even root can make a folder in it
     monkeypatch.setenv("EMOLAB_CACHE", str(tmp_path / "file" / "cache"))
-    with Memo.temporary() as memo:
-        assert [memo.get("key", lambda n=n: n) for n in (1, 2)] == [1, 1]
+    with FitCache.temporary() as fit_cache:
+        assert [fit_cache.get("key", lambda n=n: n) for n in (1, 2)] == [1, 1]
 
 
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't allocate memory: 9 bytes")])

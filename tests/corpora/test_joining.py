@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from emolab import load_corpus
-from emolab.api.matching import with_class_names_of
 from emolab.corpora.corpus import Corpus, prepare
 from emolab.errors import UserError
+from emolab.models.matching import with_class_names_of
 
 
 def rows(corpus, **columns):

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from emolab.corpora.annotations.voting import with_classes
 from emolab.corpora.corpus import prepare
-from emolab.corpora.judgements.voting import with_classes
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
 

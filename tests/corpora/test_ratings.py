@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from emolab.corpora.annotations.scales import on_one_scale
 from emolab.corpora.corpus import Corpus, prepare
-from emolab.corpora.judgements.scales import on_one_scale
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emolab.dsp import harmony
-from emolab.dsp.dissonance import DISSONANCES, euler_gradus, rational
+from emolab.dsp.harmony import DISSONANCES, euler_gradus, rational
 
 L, Q = 12, 5
 SIZE = L * Q

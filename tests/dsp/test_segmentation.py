@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from emolab.dsp.audio import RATE, read_audio
-from emolab.dsp.segmentation import cut_at_pauses
-from emolab.dsp.speech import holds_speech
+from emolab.dsp.speech import cut_at_pauses, holds_speech
 from tests.voices import noise, sentence, silence
 
 VOICE = sentence()[3200:-3200]

@@ -4,9 +4,9 @@ import pytest
 
 from emolab.dsp import spectrum
 from emolab.dsp.audio import RATE, read_audio
-from emolab.dsp.cepstrum import mfcc
 from emolab.dsp.conditioning import POWER_FLOOR, condition
 from emolab.dsp.framing import FRAME, SHORT_FRAME, hann
+from emolab.dsp.spectrum import mfcc
 from tests import voices
 
 

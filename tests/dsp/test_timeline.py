@@ -15,7 +15,7 @@ from emolab.dsp.audio import (
     read_clips,
     read_header,
 )
-from emolab.dsp.timeline import with_gaps
+from emolab.dsp.ffmpeg import with_gaps
 from tests.recordings import encode, remux, with_tracks
 from tests.voices import noise, silence, vowel
 

@@ -12,9 +12,9 @@ from emolab.dsp.audio import RATE, read_audio
 from emolab.dsp.conditioning import condition
 from emolab.dsp.framing import frame_count, frame_times
 from emolab.dsp.harmonicity import harmonicity
+from emolab.dsp.lpc import upper_roots
 from emolab.dsp.pitch import track_pitch
 from emolab.dsp.praat import perturbation
-from emolab.dsp.roots import upper_roots
 from emolab.dsp.spectrum import power_spectra
 from tests import voices
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy
 
-from emolab.evaluation.association import association
+from emolab.evaluation.statistics.association import association
 
 
 def test_strengths_are_the_textbook_measures():

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from emolab.evaluation.calibration import calibration, calibration_error
-from emolab.evaluation.gaps import gaps, grouped
 from emolab.evaluation.predictions import task_of
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.calibration import calibration, calibration_error
+from emolab.evaluation.statistics.subgroups import gaps, grouped
 from emolab.report.subgroups import gap_verdicts
 
 

@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 
 import emolab
 from emolab import catalog
-from emolab.api.choices import make_recipe
 from emolab.errors import UserError
+from emolab.evaluation.choices import make_learner
+from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.loop import cross_validate, folds_of
-from emolab.evaluation.memo import Memo
 from emolab.evaluation.protocols import LeaveOneSpeakerOut
 from tests.tables import blobs, features_of
 
@@ -54,8 +54,8 @@ def test_the_fitted_model_knows_nothing_of_the_test_speaker(steps):
         features = features_of(
             np.where(rows[:, None], X * 9 + 4, X), np.where(rows, 2 - y, y), speakers
         )
-        train = features.part(LeaveOneSpeakerOut().split(features.table)[0].train)
-        return joblib.hash(make_recipe(features.corpus, **steps).fit(train).pipelines)
+        train = features.subset(LeaveOneSpeakerOut().split(features.table)[0].train)
+        return joblib.hash(make_learner(features.corpus, **steps).fit(train).pipelines)
 
     assert model_without_speaker_0(None) == model_without_speaker_0(0) != model_without_speaker_0(1)
 
@@ -83,7 +83,7 @@ def test_every_combination_is_sound_or_refused(choices):
     steps = dict(zip(GRID, choices, strict=True))
     if steps["classifier"] == "gmm" and steps["discretization"] != "none":
         with pytest.raises(UserError, match="needs continuous features"):
-            make_recipe(features.corpus, **steps)
+            make_learner(features.corpus, **steps)
         return
     evaluation = emolab.evaluate(features, jobs=1, **steps)
     assert evaluation.scores["ua_recall"] > 0.8
@@ -157,8 +157,8 @@ def test_a_selection_is_shared_by_classifiers_but_not_by_other_data(tmp_path):
     counts = []
     for rows, classifier in [(X, "gaussian"), (X, "ridge"), (X**3, "ridge")]:
         features = features_of(rows, y, speakers)
-        recipe = make_recipe(features.corpus, selector=CountingSelector(), classifier=classifier)
-        recipe = dataclasses.replace(recipe, memo=Memo(tmp_path))
+        recipe = make_learner(features.corpus, selector=CountingSelector(), classifier=classifier)
+        recipe = dataclasses.replace(recipe, fit_cache=FitCache(tmp_path))
         cross_validate(recipe, features, LeaveOneSpeakerOut())
         counts.append(CountingSelector.fits)
     assert counts == [6, 6, 12]
@@ -217,8 +217,8 @@ def test_overlapping_segments_are_never_on_both_sides():
 def test_a_user_s_search_gets_the_speakers_and_keeps_its_seed():
     search = GridSearchCV(SVC(random_state=7), {"C": [0.1, 1]}, cv=LeaveOneGroupOut())
     features = features_of(*blobs())
-    recipe = make_recipe(features.corpus, selector="none", classifier=search, seed=1)
-    fitted = recipe.fit(features.part()).pipelines["label"][-1][1]
+    recipe = make_learner(features.corpus, selector="none", classifier=search, seed=1)
+    fitted = recipe.fit(features.subset()).pipelines["label"][-1][1]
     assert (fitted.n_splits_, fitted.estimator.random_state) == (6, 7)
 
 

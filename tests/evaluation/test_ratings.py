@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import emolab
 from emolab.errors import UserError
-from emolab.evaluation.comparison import paired
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.comparison import paired
 from emolab.evaluation.tasks.ratings import Ratings
 from tests.tables import blobs, features_of
 

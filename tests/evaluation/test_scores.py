@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from emolab.errors import UserError
-from emolab.evaluation.comparison import compare, holm, paired
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.comparison import compare, holm, paired
 from emolab.evaluation.tasks.classes import Classes
 
 TASK = Classes(("0", "1", "2"))

@@ -8,7 +8,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import emolab
-from emolab.api.choices import make_recipe
+from emolab.evaluation.choices import make_learner
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.probes.conditions import Conditions
 from emolab.evaluation.protocols import RandomFolds
@@ -25,8 +25,8 @@ class Witness(DummyClassifier):
 
 
 def seen(features, rows=None, **settings):
-    recipe = make_recipe(features.corpus, classifier=Witness(), **PLAIN, **settings)
-    return recipe.fit(features.part(rows)).pipelines["label"][-1][1].seen_
+    recipe = make_learner(features.corpus, classifier=Witness(), **PLAIN, **settings)
+    return recipe.fit(features.subset(rows)).pipelines["label"][-1][1].seen_
 
 
 def test_within_each_class_the_corpora_weigh_the_same():
@@ -61,7 +61,7 @@ def test_a_condition_is_scored_by_the_clean_fold_s_model():
     features = features_of(*blobs(separation=2))
     altered = {"same": features.values, "shuffled": features.values.sample(frac=1, random_state=0)}
     features = dataclasses.replace(features, conditions=altered)
-    recipe = make_recipe(features.corpus, **PLAIN)
+    recipe = make_learner(features.corpus, **PLAIN)
     run = cross_validate(recipe, features, RandomFolds(3), [Conditions({})])
     same, shuffled = run.tables["conditions"].to_dict("records")
     assert (same["ua_recall"], same["fall"], same["unchanged"]) == (run.score, 0, 1)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from emolab.api.extracting import make_groups
 from emolab.features.extraction import measure_all
+from emolab.features.selection import make_groups
 from tests.voices import sentence
 
 

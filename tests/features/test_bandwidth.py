@@ -14,7 +14,7 @@ from emolab.dsp.audio import read_audio
 from emolab.dsp.bandwidth import band_pass, bandwidth
 from emolab.dsp.bass import bass
 from emolab.errors import UserError
-from emolab.features.altered import limited
+from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
 from emolab.features.group import Column, FeatureGroup
 from tests.voices import noise
@@ -130,7 +130,7 @@ def test_a_narrow_class_has_all_analysed_once_at_its_bandwidth(corpus_with):
     assert "common bandwidth" in features.corpus.notes[-1]
     assert features.groups == [Treble()]
     assert np.ptp(features.values) < 2
-    again = limited(features.groups, features.bandwidth)
+    again = band_limited(features.groups, features.bandwidth)
     assert measure_all(again, read_audio(corpus.table["file"][0])) == features.values.iloc[0, 0]
 
     unfiltered = emolab.extract(corpus, [Treble()], bandwidth=None, jobs=1)

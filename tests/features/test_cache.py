@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from emolab import versions
+from emolab._runtime import versions
 from emolab.features.altered import Altered
 from emolab.features.cache import GroupCache
-from emolab.features.groups.intervals import Intervals
+from emolab.features.groups.harmony import Intervals
 
 MINE = """
 import pooch

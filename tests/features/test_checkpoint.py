@@ -14,8 +14,8 @@ from emolab.app.arguments import parse
 from emolab.app.config.composition import single
 from emolab.errors import UserError
 from emolab.features.group import Utterance
-from emolab.features.groups.checkpoint import find_checkpoint
-from emolab.features.groups.whisper import Whisper
+from emolab.features.groups.encoders import Whisper
+from emolab.neural.checkpoints import find_checkpoint
 from tests.features.test_whisper import (
     COMMIT,
     hub,
@@ -141,7 +141,7 @@ def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, m
     [run] = project.scored()
     used = Whisper(str(folder)).definition()
     monkeypatch.setattr(
-        "emolab.features.groups.whisper._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
+        "emolab.features.groups.encoders._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
     )
     again = [f"experiment={run.info.run_id}"]
     stored = single(parse(again))["group"]["whisper"]

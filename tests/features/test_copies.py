@@ -6,11 +6,11 @@ import soxr
 
 import emolab
 from emolab.corpora.corpus import prepare
+from emolab.diagnostics.duplicates import shared_identities
+from emolab.diagnostics.inspection import Inspection, duplicates_of, fingerprints, identities
 from emolab.dsp.audio import read_audio
 from emolab.dsp.fingerprint import FRAMES
-from emolab.features.copies import shared_identities
 from emolab.features.extraction import measure_all
-from emolab.features.inspection import Inspection, copies_of, fingerprints, identities
 from tests.lossy import CONTAINERS, recut, reencoded
 from tests.voices import noise, silence, vowel
 
@@ -94,7 +94,7 @@ def test_different_speech_over_one_background_is_no_copy(clips, background):
 @pytest.mark.parametrize("width", [None, 1 + FRAMES], ids=["with levels", "of an older model"])
 def test_stored_fingerprints_tell_which_new_rows_were_heard(clips, width):
     new = [clips[30], *lossy_copies(clips[:2]), clips[30], silence(1)]
-    heard = copies_of(prints_of([*clips[:20], silence(1)])[:, :width], prints_of(new))
+    heard = duplicates_of(prints_of([*clips[:20], silence(1)])[:, :width], prints_of(new))
     assert heard.tolist() == [False, True, True, False, True]
 
 

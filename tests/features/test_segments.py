@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 import soundfile
 
+from emolab._runtime.parallel import Workers
 from emolab.corpora.files import audio_files, match_names
 from emolab.dsp.audio import RATE
 from emolab.dsp.ffmpeg import FFmpegDecoder
 from emolab.features import extraction
 from emolab.features.group import Column, FeatureGroup
-from emolab.parallel import Workers
 from tests.recordings import decode, encode
 from tests.voices import noise
 

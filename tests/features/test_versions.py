@@ -6,9 +6,9 @@ This pins what the code computes, and says nothing of whether that is right: oth
 import numpy as np
 import pytest
 
-from emolab.api.extracting import make_groups
-from emolab.api.storage.probe import probe_samples
 from emolab.features.extraction import measure_all
+from emolab.features.selection import make_groups
+from emolab.models.storage.self_check import probe_samples
 from tests.features.papers import ALL
 
 # name: (version, checksum of its features on the probe)

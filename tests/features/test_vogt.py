@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from emolab.errors import UserError
-from emolab.features.groups.vogt.derived import between_extrema, orders_and_extrema
+from emolab.features.groups.vogt import between_extrema, orders_and_extrema
 from tests import voices
 from tests.features.papers import features_of, paper_groups
 

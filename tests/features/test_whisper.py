@@ -11,20 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emolab import catalog
+from emolab._runtime.parallel import Workers
 from emolab.errors import UserError
 from emolab.features.group import Utterance
-from emolab.features.groups import whisper
-from emolab.features.groups.checkpoint import WAVEFORM_TYPES
-from emolab.features.groups.whisper import Whisper, pool
-from emolab.parallel import Workers
+from emolab.features.groups import encoders
+from emolab.features.groups.encoders import Whisper, pool
+from emolab.neural.checkpoints import WAVEFORM_TYPES
 from tests.voices import sentence
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 safetensors = pytest.importorskip("safetensors.torch")
 hub = pytest.importorskip("huggingface_hub")
-packing = pytest.importorskip("emolab.features.groups.packing")
-Quantised = pytest.importorskip("emolab.features.groups.quantising").Quantised
+packing = pytest.importorskip("emolab.neural.cpu_kernels")
+Quantised = pytest.importorskip("emolab.neural.cpu_kernels").Quantised
 
 LAYERS, WIDTH = 2, 16
 COMMIT = "0123456789" * 4
@@ -200,7 +200,7 @@ def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypa
 
     fine, coarse = values(folder, "float32"), values(folder, "int8")
     assert 0 < abs(coarse - fine).max() < 0.05
-    monkeypatch.setattr("emolab.features.groups.quantising.can_pack", lambda _: False)
+    monkeypatch.setattr("emolab.neural.cpu_kernels.can_pack", lambda _: False)
     assert abs(values(copy, "int8") - coarse).max() < abs(coarse - fine).max() / 4
 
 
@@ -209,7 +209,7 @@ def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypa
     [(True, "cpu", "bfloat16"), (False, "cpu", "float32"), (True, "cuda", "float32")],
 )
 def test_auto_takes_bfloat16_only_where_it_is_fast(folder, monkeypatch, native, device, precision):
-    monkeypatch.setattr(whisper, "_cpu_has_bfloat16", lambda: native)
+    monkeypatch.setattr(encoders, "_cpu_has_bfloat16", lambda: native)
     group = Whisper(str(folder), device=device)
     assert group.definition()["precision"] == precision
     assert group.forkable == (device == "cpu")

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from emolab.dsp.dissonance import DISSONANCES
 from emolab.dsp.harmonics import formant_gain
+from emolab.dsp.harmony import DISSONANCES
 from emolab.errors import UserError
 from emolab.features.contours import pitch_contour
 from emolab.features.group import Utterance
-from emolab.features.groups.intervals import Intervals
+from emolab.features.groups.harmony import Intervals
 from tests import voices
 from tests.features.papers import features_of
 

@@ -9,7 +9,8 @@ from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from emolab import catalog, large
+from emolab import catalog
+from emolab._runtime import large
 from emolab.learn import SVM, Logistic, Ridge
 
 every_classifier = pytest.mark.parametrize("kind", [SVM, Ridge, Logistic])

@@ -12,9 +12,9 @@ from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 
 import emolab
-from emolab.api.column_groups import column_groups
-from emolab.api.listening import with_audio
 from emolab.corpora.corpus import Corpus, prepare
+from emolab.datasets.columns import column_groups
+from emolab.diagnostics.error_clips import with_audio
 from emolab.evaluation.predictions import task_of
 from emolab.evaluation.scoring import Scored
 from emolab.report.figures.evaluation import scatter

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from emolab._runtime.large import blocks_of
 from emolab.api.checking import check
-from emolab.api.confounds import Confound
-from emolab.api.file_formats import FORMAT
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of, notes_of, workers_of
-from emolab.large import blocks_of
+from emolab.diagnostics.confounds import FORMAT, Confound
 from emolab.report import terminal
 
 

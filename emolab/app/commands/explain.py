@@ -1,20 +1,37 @@
 """`explain`: one page on a stored run. It reads the store, and changes no run."""
 
 import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pandas as pd
 from mlflow.entities import Run
 
-from emolab.api.explaining import FORMATS, OF_A_TUNING, STORED_TABLES, Explanation
+from emolab._runtime.parallel import Workers
+from emolab.api.explaining import (
+    FORMATS,
+    NO_IMPORTANCE_IN_SEARCH,
+    STORED_TABLES,
+    Explanation,
+    refitted,
+)
 from emolab.api.reporting import format_of, listed
+from emolab.api.testing import test
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import Config, single
+from emolab.app.config.composition import Config, compose_config, hydra_context, single
+from emolab.app.config.setup import Setup, corpus_of, features_of
 from emolab.app.outputs import output_path
-from emolab.app.refitting import CannotRefit, refit
-from emolab.app.tracking.logbook import HEADLINES
+from emolab.app.tracking.logbook import PRIMARY_METRICS
 from emolab.app.tracking.lookup import artifact, named, stored
 from emolab.app.tracking.store import Store
+from emolab.datasets.altered import with_altered_features
+from emolab.datasets.columns import column_groups
+from emolab.datasets.features import Features
 from emolab.errors import UserError
+from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.probes.importance import Importance
+from emolab.evaluation.result import Evaluation
+from emolab.models.storage.saving import load_model
 from emolab.report import terminal
 from emolab.report.pages.explanation import calibration_verdicts
 from emolab.report.pages.importance import group_table, verdict
@@ -33,7 +50,7 @@ def main(arguments: Arguments) -> None:
         raise UserError("explain takes one run, by name or id.")
     store = Store.existing()
     run = named(store.find(), arguments.names[0])
-    if not any(key in run.data.metrics for key in HEADLINES):
+    if not any(key in run.data.metrics for key in PRIMARY_METRICS):
         kind = "a sweep: name one of its runs" if "sweep" in run.data.tags else "not an evaluation"
         raise UserError(f"The run {arguments.names[0]} is {kind}.")
     explanation = _of_artifacts(store, run, config["by"], config["clips"] * is_page)
@@ -73,7 +90,7 @@ def _numbers(run: StoredRun, name: str) -> pd.DataFrame:
 
 def _with_importance(explanation: Explanation, run_id: str, config: Config) -> Explanation:
     if explanation.run.is_tuning:
-        return explanation.lacking_importance(OF_A_TUNING)
+        return explanation.lacking_importance(NO_IMPORTANCE_IN_SEARCH)
     try:
         return explanation.with_importance(
             refit(explanation.run, run_id, listed(config["groups"]), config["jobs"])
@@ -95,3 +112,51 @@ def _show(explanation: Explanation) -> None:
     gaps = gap_verdicts(explanation.scored, explanation.gaps)
     for line in (*gaps, *calibration_verdicts(explanation)):
         terminal.say(line)
+
+
+class CannotRefit(Exception):
+    """Its text goes on a page that travels, so paths are left to its cause."""
+
+
+def refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None) -> Evaluation:
+    """With the probe `Importance`. A saved model is not fitted, but loaded and tested again."""
+    workers, is_test = Workers(jobs), "model" in run.params
+    with _needing("config"), hydra_context():
+        config = compose_config("test" if is_test else "run", [f"experiment={run_id}"])
+    config["jobs"] = jobs
+    if is_test:
+        with _needing("model or data"):
+            model, corpus = load_model(config["model"]), corpus_of(config)
+            options = {key: config[key] for key in ("adaptation", "skip_bad_files")}
+            tested = test(model, corpus, jobs=workers, **options)
+        _check_data(run, tested.data)
+        return refitted(tested, groups, workers)
+    with _needing("data or code"):
+        setup = Setup.of(config)
+        features, design = features_of(setup.config, setup.corpus, quiet=True), setup.design
+    _check_data(run, features)
+    probe = Importance(column_groups(features, groups))
+    with _needing("data or code"):
+        data = with_altered_features(features, design.augmentation, {}, workers)
+    terminal.remark(["Fitting the run's folds again. importance=false does without."], "")
+    return cross_validate(
+        design.learner(design.recipe), data, design.splitter, [probe], workers=setup.workers
+    )
+
+
+@contextmanager
+def _needing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise CannotRefit(f"the run's {what} cannot be loaded here.") from error
+
+
+def _check_data(run: StoredRun, features: Features) -> None:
+    # 0.1.0 took fingerprints otherwise. For its runs, equal predictions must vouch alone.
+    comparable = run.tags.get("version.emolab") != "0.1.0"
+    if comparable and run.tags["data_fingerprint"] != features.fingerprint:
+        raise CannotRefit(
+            "the audio, values or labels have changed since the run. The players have the files as "
+            "they are now. Repeat the run, and explain the new one."
+        )

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from emolab.api.extracting import make_groups
+from emolab._runtime.digests import digest
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import canonical_config, corpus_of, features_of
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.corpora.table import SAME_AUDIO
-from emolab.digest import digest
+from emolab.features.selection import make_groups
 from emolab.report import terminal
 
 

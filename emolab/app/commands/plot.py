@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from emolab import catalog
+from emolab._runtime.files import replacing
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of
 from emolab.app.outputs import output_path
-from emolab.atomic import replacing
 from emolab.dsp.audio import RATE, AudioError, Span, read_audio
 from emolab.errors import UserError
 from emolab.features.contours import pitch_contour

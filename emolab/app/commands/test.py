@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from emolab.api.extracting import make_groups
-from emolab.api.model import Model
-from emolab.api.storage.saving import load_model
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
@@ -16,10 +13,12 @@ from emolab.app.config.setup import (
     workers_of,
 )
 from emolab.app.plugins import plugin_sources
-from emolab.app.tracking.record import of_evaluation, opening
+from emolab.app.record import evaluation_record, initial_record
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
-from emolab.features.selection import family
+from emolab.features.selection import family, make_groups
+from emolab.models.model import Model
+from emolab.models.storage.saving import load_model
 from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
@@ -42,7 +41,9 @@ def main(arguments: Arguments) -> None:
     features = _features_of(model)
     config |= {"features": features, "group": {}, "tuned_on": None, "import_from": []}
     corpus, store = corpus_of(config), Store()
-    name, record = opening(config, corpus, {"model_run": model.provenance.get("mlflow_run", "")})
+    name, record = initial_record(
+        config, corpus, {"model_run": model.provenance.get("mlflow_run", "")}
+    )
     name = str(config["name"] or f"test/{Path(config['model']).stem}/{name}")
     record.params |= {"model": config["model"], "protocol": "saved model"}
     record.files |= plugin_sources(config)
@@ -61,7 +62,7 @@ def main(arguments: Arguments) -> None:
             "trained_on_test": evaluation.overlap.utterances > 0,
             "synthetic": corpus.synthetic or model.provenance["synthetic"],
         }
-        store.log(run_id, of_evaluation(name, config, evaluation, tags))
+        store.log(run_id, evaluation_record(name, config, evaluation, tags))
     terminal.remark(notes_of(evaluation.data.corpus))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

@@ -9,7 +9,7 @@ from emolab.app.config.setup import Setup, features_of
 from emolab.app.mlflow_model import log_model
 from emolab.app.outputs import output_path
 from emolab.app.plugins import plugin_sources
-from emolab.app.tracking.record import of_data, opening
+from emolab.app.record import data_record, initial_record
 from emolab.app.tracking.store import Store
 from emolab.evaluation.protocols import CrossCorpus
 from emolab.report import terminal
@@ -23,7 +23,7 @@ def main(arguments: Arguments) -> None:
     if isinstance(setup.design.splitter, CrossCorpus):  # it says which corpora are to be trained on
         rows = setup.design.splitter.split(corpus.table)[0].train
         corpus = corpus.take(np.isin(corpus.table.index, rows))
-    name, record = opening(config, corpus)
+    name, record = initial_record(config, corpus)
     record.files |= plugin_sources(config)
     del record.params["protocol"]
     store = Store()
@@ -32,7 +32,7 @@ def main(arguments: Arguments) -> None:
         model = trained(features, setup.design, setup.workers)
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
-        store.log(run_id, of_data(features, record, []))
+        store.log(run_id, data_record(features, record, []))
         uri = log_model(store, run_id, out)
     outputs = ", ".join(model.classes or model.targets)
     terminal.say(f"Wrote {out}: {outputs}, from {len(features.table)} utterances.")

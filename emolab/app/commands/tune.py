@@ -5,7 +5,8 @@ import math
 from optuna.trial import FrozenTrial, TrialState
 
 from emolab import catalog
-from emolab.api.tuning import Tuning, TuningDesign
+from emolab._runtime.files import replacing
+from emolab.api.tuning import Tuning, TuningPlan
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import Config, fixed_keys, flatten, single
 from emolab.app.config.experiments import as_experiment
@@ -17,16 +18,15 @@ from emolab.app.config.setup import (
     workers_of,
 )
 from emolab.app.outputs import output_path
+from emolab.app.record import evaluation_record, initial_record
+from emolab.app.run_keys import exact_key, marks_of, work_key
 from emolab.app.tracking.logbook import Record
-from emolab.app.tracking.record import of_evaluation, opening
-from emolab.app.tracking.sameness import exact_key, marks_of, work_key
 from emolab.app.tracking.store import PARENT, Store
-from emolab.app.tracking.studies import open_shelf
-from emolab.atomic import replacing
+from emolab.app.tracking.studies import open_storage
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.comparison import smallest_p
+from emolab.evaluation.statistics.comparison import smallest_p
 from emolab.report import figures, terminal
 from emolab.report.stored_run import SEARCHED
 from emolab.report.summary import show_evaluation
@@ -47,7 +47,7 @@ def main(arguments: Arguments) -> None:
     settings = {key: value for key, value in design_settings(config).items() if key not in STEPS}
     base = {key: config[key] for key in ("features", "group", *STEPS)}
     fixed = fixed_keys(arguments) & {*base, *flatten(base)}
-    design = TuningDesign.of(corpus, base, fixed, **options, **settings)
+    design = TuningPlan.of(corpus, base, fixed, **options, **settings)
     out = config["out"] and output_path(config["out"], config, "experiment")
     features = features_of(setup.config, corpus)
 
@@ -56,16 +56,19 @@ def main(arguments: Arguments) -> None:
         catalog.read(step, name) for step in STEPS for name in config["search"].get(step, ())
     ]
     exact = exact_key(work, features, config, searched)[:8]
-    shelf, store = open_shelf(config["storage"], f"tune-{corpus.name}", work, exact), Store()
-    out = out or output_path(f"results/{shelf.name()}.yaml", config, "experiment")
+    study_storage, store = (
+        open_storage(config["storage"], f"tune-{corpus.name}", work, exact),
+        Store(),
+    )
+    out = out or output_path(f"results/{study_storage.name()}.yaml", config, "experiment")
     announcer = _Announcer(design)
     # One parent per start, since a run's parameters cannot change and the winner may.
     name = str(config["name"] or f"{corpus.name}/nested_search/{exact}")
-    with store.run(name, Record(tags={"study": shelf.name()})) as run:
+    with store.run(name, Record(tags={"study": study_storage.name()})) as run:
         tuning = design.run(
             features,
             workers_of(config),
-            shelf=shelf,
+            study_storage=study_storage,
             slots=config["workers"],
             announce=announcer,
         )
@@ -74,13 +77,13 @@ def main(arguments: Arguments) -> None:
             marks = marks_of(features, tuning.searched)
             stream.write(as_experiment(winner | {"tuned_on": marks}).encode())
         record = _opening(config | {"tuned_on": marks}, corpus, tuning)
-        spelled, _ = opening(winner | {"name": None}, corpus)
+        spelled, _ = initial_record(winner | {"name": None}, corpus)
         summary = _summary(tuning, spelled, config["trials"])
         title = f"{name} ({SEARCHED})" if config["name"] else name
         store.log(run, record)
-        store.log(run, of_evaluation(title, winner, tuning.evaluation, record.tags, summary))
+        store.log(run, evaluation_record(title, winner, tuning.evaluation, record.tags, summary))
         store.log(run, _of_tuning(tuning))
-        _log_trials(store, run, shelf.name(), config, corpus, tuning)
+        _log_trials(store, run, study_storage.name(), config, corpus, tuning)
     show_evaluation(title, tuning.evaluation)
     for sentence in summary:
         terminal.say(sentence)
@@ -89,7 +92,7 @@ def main(arguments: Arguments) -> None:
 
 
 class _Announcer:
-    def __init__(self, design: TuningDesign) -> None:
+    def __init__(self, design: TuningPlan) -> None:
         self.design = design
 
     def __call__(self, search: Search, number: int, trial: FrozenTrial | None) -> None:
@@ -113,11 +116,11 @@ def _brief(value: object) -> str:
 def _opening(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
     """The score is that of the search, so its parameters must not be taken for the winner's."""
     record, *used = (
-        opening(canonical_config(config | choices), corpus)[1]
+        initial_record(canonical_config(config | choices), corpus)[1]
         for choices in (tuning.winner, *tuning.fold_winners)
     )
-    trials = (tuning.space.set_up(trial.params) for trial in tuning.outcome.trials)
-    tried = [opening(canonical_config(config | choices), corpus)[1] for choices in trials]
+    trials = (tuning.space.configuration(trial.params) for trial in tuning.outcome.trials)
+    tried = [initial_record(canonical_config(config | choices), corpus)[1] for choices in trials]
     for key, value in list(record.params.items()):
         if any(other.params.get(key) != value for other in (*used, *tried)):
             record.params |= {key: SEARCHED, f"winner.{key}": value}
@@ -210,8 +213,12 @@ def _log_trials(
         done = [run for run in store.find({PARENT: parent}) if run.info.status == "FINISHED"]
         for number, trial in list(enumerate(tuning.outcome.trials))[len(done) :]:
             pruned = trial.state == TrialState.PRUNED
-            own = canonical_config(config | tuning.space.set_up(trial.params) | {"name": None})
-            name, record = opening(own, corpus, {PARENT: parent, "trial": number, "pruned": pruned})
+            own = canonical_config(
+                config | tuning.space.configuration(trial.params) | {"name": None}
+            )
+            name, record = initial_record(
+                own, corpus, {PARENT: parent, "trial": number, "pruned": pruned}
+            )
             record.metrics["search_running_score"] = trial.intermediate_values
             record.metrics |= {} if pruned else {"search_score": trial.value or 0}
             with store.run(f"trial{number}/{name}", record):

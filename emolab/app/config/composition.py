@@ -16,12 +16,12 @@ from omegaconf.errors import OmegaConfBaseException
 
 from emolab import catalog
 from emolab.app.arguments import Arguments
-from emolab.app.config import mistakes, unread
+from emolab.app.config import validation
 from emolab.app.config.experiments import REGISTERED, Experiment
-from emolab.app.config.mistakes import FOR_EVALUATIONS
 from emolab.app.config.overrides import as_typed, expand, key_of
+from emolab.app.config.validation import FOR_EVALUATIONS
 from emolab.app.help import COMMANDS, own_settings
-from emolab.app.redaction import redact
+from emolab.app.messages import redact
 from emolab.catalog import CHOICES, LISTED, STEPS
 from emolab.errors import UserError
 
@@ -43,7 +43,7 @@ def single(arguments: Arguments) -> Config:
         raise UserError(f"{arguments.command} takes one set-up, and this experiment is a sweep.")
     with hydra_context():
         config = compose_config(arguments.command, points[0])
-    unread.check(arguments.command, points[0], [config])
+    validation.check(arguments.command, points[0], [config])
     return config
 
 
@@ -71,7 +71,7 @@ def grid(arguments: Arguments) -> list[list[str]]:
             named = [f"experiment={name}"] if name else []
             points += [[*named, *point] for point in expand([*given, *own])]
     conditions += [_settings(point).get("conditions") for point in points]
-    mistakes.check_conditions_listed(typed, str(conditions))
+    validation.check_conditions_listed(typed, str(conditions))
     return points
 
 
@@ -99,7 +99,7 @@ def _settings(overrides: list[str]) -> dict[str, str]:
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
     own = own_settings(command)
-    unread.check_known(command, overrides)
+    validation.check_known(command, overrides)
     overrides, given = _for_hydra(overrides, uses_model="model" in own)
     try:
         composed = _compose(command, overrides)
@@ -120,7 +120,7 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     if "model" in config.keys() - own.keys():
         raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
     config = {key: config[key] for key in config if key in own or key not in FOR_EVALUATIONS}
-    mistakes.check_types(config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | own)
+    validation.check_types(config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | own)
     catalog.allow_imports(config.get("import_from", ()))
     return config
 
@@ -130,11 +130,11 @@ def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Co
     overrides = _spelled_out(overrides)
     settings = _settings(overrides)
     picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
-    mistakes.check_picks(picked)
+    validation.check_picks(picked)
     given: dict[str, Any] = dict(settings)
     if "experiment" in settings:
         experiment = Experiment.read(settings["experiment"])
-        unread.check_experiment(experiment)
+        validation.check_experiment(experiment)
         if uses_model and experiment.picks.keys() & {*STEPS}:
             raise UserError(
                 "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
@@ -205,7 +205,7 @@ def _explained(command: str, overrides: list[str], error: Exception) -> UserErro
     tree: Any = OmegaConf.to_container(composed)
     groups = [group for group in tree.pop("hydra")["runtime"]["choices"] if "/" not in group]
     complaint = UserError(str(error).partition("\nConfig search path")[0].strip())
-    return mistakes.unknown_setting(overrides, {*groups, *flatten(tree), *tree}) or complaint
+    return validation.unknown_setting(overrides, {*groups, *flatten(tree), *tree}) or complaint
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

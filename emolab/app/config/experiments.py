@@ -11,7 +11,7 @@ import yaml
 from hydra.core.config_store import ConfigStore
 
 from emolab import catalog
-from emolab.app.redaction import redact
+from emolab.app.messages import redact
 from emolab.app.tracking.database import database_file
 from emolab.app.tracking.logbook import tracking_uri
 from emolab.catalog import CHOICES, LISTED

@@ -1,24 +1,25 @@
 """A config becomes the things to work with, all checked before any audio is analysed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from emolab import catalog
-from emolab.api.altering import with_alteration_notes
-from emolab.api.choices import default_protocol
-from emolab.api.evaluating import Design
-from emolab.api.extracting import extract, make_groups, ready_made_columns
-from emolab.api.features import Features
-from emolab.api.loading import load_corpus
+from emolab._runtime.digests import digest
+from emolab._runtime.parallel import Workers
+from emolab.api.evaluating import EvaluationPlan
+from emolab.api.extracting import extract, ready_made_columns
 from emolab.app.config.composition import Config
-from emolab.app.config.crossing import with_crossed_corpora
+from emolab.app.config.cross_corpus import with_crossed_corpora
 from emolab.catalog import CHOICES
 from emolab.corpora.corpus import Corpus
+from emolab.corpora.loading import load_corpus
+from emolab.datasets.altered import with_alteration_notes
+from emolab.datasets.features import Features
 from emolab.errors import unknown
+from emolab.evaluation.choices import default_protocol
 from emolab.evaluation.protocols import CrossCorpus
 from emolab.features.group import FeatureGroup
-from emolab.features.selection import canonical, family
-from emolab.parallel import Workers
+from emolab.features.selection import canonical, family, make_groups
 from emolab.report import terminal
 
 SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech."
@@ -30,7 +31,7 @@ class Setup:
 
     config: Config
     corpus: Corpus
-    design: Design
+    design: EvaluationPlan
     workers: Workers
 
     @classmethod
@@ -43,7 +44,7 @@ class Setup:
             usual = default_protocol(corpus.table)
             config["protocol"] = usual | catalog.resolve("protocol", usual)
             config["protocol_is_default"] = True
-        design = Design.of(corpus, **design_settings(config))
+        design = EvaluationPlan.of(corpus, **design_settings(config))
         corpus = with_alteration_notes(corpus, [*design.augmentation, *design.conditions.values()])
         # Before the hours that extraction may take.
         if corpus.features is None:
@@ -52,7 +53,7 @@ class Setup:
         else:
             config["has_ready_made_features"] = True
             width = ready_made_columns(corpus.features, config["features"]).sum()
-        workers = design.within_means(workers, corpus, width)
+        workers = design.check_memory(workers, corpus, width)
         if folds:
             design.splitter.split(corpus.table)
         return cls(config, corpus, design, workers)
@@ -120,3 +121,33 @@ def features_of(
 
 def notes_of(corpus: Corpus) -> list[str]:
     return [*([SYNTHETIC] if corpus.synthetic else []), *corpus.notes]
+
+
+def corpus_key(config: Config) -> str:
+    protocol = config.get("protocol", {})
+    return digest(config["dataset"], protocol if protocol.get("name") == "cross_corpus" else None)
+
+
+@dataclass
+class Corpora:
+    """Each corpus is loaded once, and the latest feature table is kept for the next run."""
+
+    loaded: dict[str, Corpus] = field(default_factory=dict)
+    latest: dict[str, Features] = field(default_factory=dict)
+
+    def corpus(self, config: Config) -> Corpus:
+        if corpus_key(config) not in self.loaded:
+            self.loaded[corpus_key(config)] = corpus_of(config)
+        return self.loaded[corpus_key(config)]
+
+    def features(self, config: Config) -> Features:
+        key = digest(
+            corpus_key(config),
+            [
+                config[k]
+                for k in ("features", "group", "skip_bad_files", "bandwidth", "allow_confounds")
+            ],
+        )
+        if key not in self.latest:
+            self.latest = {key: features_of(config, self.corpus(config), quiet=True)}
+        return self.latest[key]

@@ -1,23 +1,85 @@
 """A grid of evaluations under one parent run: features once, failures apart, and resumable."""
 
 import dataclasses
+import functools
 import time
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from emolab.app.config.setup import workers_of
-from emolab.app.redaction import redact
-from emolab.app.sweep.job import Outcome, SweepJobs
+from emolab._runtime.parallel import Workers
+from emolab._runtime.progress import watched
+from emolab.app.config.composition import Config
+from emolab.app.config.setup import Corpora, Setup, workers_of
+from emolab.app.messages import redact, short_message
+from emolab.app.plugins import plugin_sources
+from emolab.app.record import evaluation_record, initial_record
+from emolab.app.run_keys import exact_key, work_key
 from emolab.app.sweep.launching import Launcher, is_for_hydra
 from emolab.app.sweep.plan import Plan
 from emolab.app.sweep.report import report_ranking, report_study
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import SHOWN, stored
 from emolab.app.tracking.store import PARENT, Store
-from emolab.evaluation.memo import Memo
-from emolab.parallel import Workers
-from emolab.progress import watched
+from emolab.evaluation.fit_cache import FitCache
 from emolab.report import terminal
+
+
+class Outcome(NamedTuple):
+    run_id: str | None
+    error: str | None = None
+    reused: bool = False
+
+
+@dataclass
+class SweepJobs:
+    """Calling it with a position runs that config, and never raises for the run's own failure."""
+
+    configs: list[Config]
+    #: What tells each config from the others.
+    labels: list[str]
+    tracking_uri: str
+    parent: str
+    #: The ids of the runs that an earlier start finished, by `exact_key`.
+    finished: dict[str, str]
+    fit_cache: FitCache
+    workers: Workers
+    #: How many of the runs go on at a time.
+    concurrent: int
+    corpora: Corpora = field(default_factory=Corpora)
+
+    @functools.cached_property
+    def store(self) -> Store:
+        return Store(self.tracking_uri)
+
+    def __call__(self, position: int) -> Outcome:
+        try:
+            return self._run(position)
+        except Exception as error:
+            return Outcome(None, short_message(error) or redact(traceback.format_exc()))
+
+    def _run(self, position: int) -> Outcome:
+        setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
+        features = self.corpora.features(setup.config)
+        work = work_key(setup.config, setup.design, features, setup.config["tuned_on"])
+        key = exact_key(work, features, setup.config)
+        if key in self.finished:
+            return Outcome(self.finished[key], reused=True)
+        tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}
+        tags["sweep_point"] = self.labels[position]
+        name, record = initial_record(setup.config, setup.corpus, tags)
+        record.files |= plugin_sources(setup.config)
+        with self.store.run(name, record) as run_id:
+            # Runs that share a selection start at different folds, and so split its work.
+            head_start = position % self.concurrent / self.concurrent
+            data = setup.design.altered(features, self.workers)
+            evaluation = setup.design.run(
+                data, self.workers, fit_cache=self.fit_cache, head_start=head_start
+            )
+            self.store.log(run_id, evaluation_record(name, setup.config, evaluation))
+        return Outcome(run_id)
 
 
 class _SomeFailed(Exception):
@@ -36,7 +98,7 @@ def sweep(points: list[list[str]]) -> int:
         suppress(_SomeFailed),
         store.run(plan.name, Record(tags={"sweep": plan.key, **started}), resume=resumed) as parent,
         store.closing_children(parent),
-        Memo.temporary() as memo,
+        FitCache.temporary() as fit_cache,
     ):
         plan.extract_once()
         finished = {
@@ -45,7 +107,9 @@ def sweep(points: list[list[str]]) -> int:
             if run.info.status == "FINISHED"
         }
         workers = workers_of(configs[0])
-        jobs = SweepJobs(configs, labels, store.uri, parent, finished, memo, workers, len(configs))
+        jobs = SweepJobs(
+            configs, labels, store.uri, parent, finished, fit_cache, workers, len(configs)
+        )
         outcomes = launcher.launch(jobs, len(configs)) if launcher else _locally(jobs, plan)
         shown = []
         with watched(f"Sweeping {len(configs)} runs"):
@@ -66,10 +130,12 @@ def sweep(points: list[list[str]]) -> int:
 def _locally(jobs: SweepJobs, plan: Plan) -> Iterator[Outcome]:
     """Whole runs side by side, which parallelises their figures and logging too."""
     workers = jobs.workers
-    abreast = 1 if workers.cluster else min(workers.count, len(jobs.configs), plan.most_abreast)
-    share = Workers(workers.count // abreast, workers.cluster)
-    jobs = dataclasses.replace(jobs, workers=share, abreast=abreast, corpora=plan.corpora)
-    return Workers(abreast).map(jobs, range(len(jobs.configs)))
+    concurrent = (
+        1 if workers.cluster else min(workers.count, len(jobs.configs), plan.max_concurrent)
+    )
+    share = Workers(workers.count // concurrent, workers.cluster)
+    jobs = dataclasses.replace(jobs, workers=share, concurrent=concurrent, corpora=plan.corpora)
+    return Workers(concurrent).map(jobs, range(len(jobs.configs)))
 
 
 def _collect(outcomes: Iterable[Outcome], plan: Plan) -> Iterator[tuple[int, str]]:

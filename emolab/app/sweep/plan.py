@@ -5,18 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from emolab.api.extracting import make_groups
-from emolab.app.config import unread
+from emolab._runtime.digests import digest
+from emolab._runtime.forking import CAN_FORK
+from emolab._runtime.parallel import Workers
+from emolab.app.config import validation
 from emolab.app.config.composition import Config, compose_config, hydra_context
-from emolab.app.config.corpora import Corpora, corpus_key
 from emolab.app.config.experiments import portable
 from emolab.app.config.overrides import key_of
-from emolab.app.config.setup import Setup, canonical_config, features_of, workers_of
-from emolab.app.redaction import redact
-from emolab.digest import digest
+from emolab.app.config.setup import (
+    Corpora,
+    Setup,
+    canonical_config,
+    corpus_key,
+    features_of,
+    workers_of,
+)
+from emolab.app.messages import redact
 from emolab.errors import UserError
-from emolab.forking import CAN_FORK
-from emolab.parallel import Workers
+from emolab.features.selection import make_groups
 
 
 @dataclass
@@ -30,7 +36,7 @@ class Plan:
     failures: dict[str, str] = field(default_factory=dict)
     corpora: Corpora = field(default_factory=Corpora)
     #: How many runs there is memory for at a time.
-    most_abreast: int = sys.maxsize
+    max_concurrent: int = sys.maxsize
 
     @classmethod
     def of(cls, points: list[list[str]]) -> Self:
@@ -40,15 +46,15 @@ class Plan:
             workers = Workers(composed[0]["jobs"] if CAN_FORK else 1)
             composed += workers.map(_composed, points[1:])
         shared = set.intersection(*map(set, points))
-        unread.check("run", sorted({word for point in points for word in point}), composed)
+        validation.check("run", sorted({word for point in points for word in point}), composed)
         name = str(composed[0]["name"] or _sweep_name(composed[0], points))
         plan = cls(name, digest([[portable(c), c["name"], c.get("experiment")] for c in composed]))
         for point, named in zip(points, composed, strict=True):
             label = redact(" ".join([word for word in point if word not in shared] or point))
             config = named | {"name": None}  # the name is the sweep's
             try:
-                room = Setup.of(config, plan.corpora.corpus(config)).workers.most_processes
-                plan.most_abreast = min(plan.most_abreast, room or sys.maxsize)
+                room = Setup.of(config, plan.corpora.corpus(config)).workers.max_processes
+                plan.max_concurrent = min(plan.max_concurrent, room or sys.maxsize)
                 if config not in plan.configs.values():
                     plan.configs[label] = config
             except UserError as error:

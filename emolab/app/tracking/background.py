@@ -10,9 +10,9 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
+from emolab._runtime.forking import CAN_FORK, forked_pool
 from emolab.app.tracking.database import database_file
 from emolab.app.tracking.logbook import Logbook, Record, tracking_uri
-from emolab.forking import CAN_FORK, forked_pool
 
 
 @contextmanager

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from emolab.app.redaction import redact
+from emolab._runtime.interrupts import interrupted
+from emolab.app.messages import redact
 from emolab.app.tracking.database import database_url
-from emolab.interrupts import interrupted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 #: A run is scored if it has one of these metrics: that of classes, or that of ratings.
-HEADLINES = ("ua_recall", "ccc")
+PRIMARY_METRICS = ("ua_recall", "ccc")
 #: The tag that the UI shows as the description of a run or an experiment, in Markdown.
 DESCRIPTION = "mlflow.note.content"
 

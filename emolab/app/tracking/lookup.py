@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from emolab.app.tracking.logbook import HEADLINES
+from emolab.app.tracking.logbook import PRIMARY_METRICS
 from emolab.app.tracking.store import PARENT, Store
 from emolab.corpora.formats.guard import unguard
 from emolab.errors import UserError, unknown
@@ -84,7 +84,7 @@ def _last_shown(runs: list[Run], sweep: Run) -> list[Run]:
 
 
 def _scored(run: Run) -> bool:
-    return run.info.status == "FINISHED" and any(key in run.data.metrics for key in HEADLINES)
+    return run.info.status == "FINISHED" and any(key in run.data.metrics for key in PRIMARY_METRICS)
 
 
 def named(runs: list[Run], name: str) -> Run:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from emolab.app.tracking.logbook import DESCRIPTION, HEADLINES
+from emolab.app.tracking.logbook import DESCRIPTION, PRIMARY_METRICS
 from emolab.catalog import CHOICES
 from emolab.report.stored_run import SEARCHED
 
@@ -24,8 +24,8 @@ _ADVICE = "With plain `mlflow ui`, press **Override saved view** to keep the vie
 
 def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
     """Sorted by the metric that most runs have, with what differs between the runs next to it."""
-    scored = [run for run in runs if run.data.metrics.keys() & HEADLINES]
-    metric = max(HEADLINES, key=lambda key: sum(key in run.data.metrics for run in scored))
+    scored = [run for run in runs if run.data.metrics.keys() & PRIMARY_METRICS]
+    metric = max(PRIMARY_METRICS, key=lambda key: sum(key in run.data.metrics for run in scored))
     values: dict[str, Counter[str]] = defaultdict(Counter)
     for run in scored:
         values[_DATASET].update(used.dataset.name for used in run.inputs.dataset_inputs)
@@ -44,8 +44,8 @@ def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
 
 def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
     """The scores, their caveat and the columns `first`. The UI leaves out those that no run has."""
-    metrics = sorted(HEADLINES, key=lambda name: name != metric)
-    widths = {f"metrics.`{name}`": 105 if name == HEADLINES[0] else 80 for name in metrics}
+    metrics = sorted(PRIMARY_METRICS, key=lambda name: name != metric)
+    widths = {f"metrics.`{name}`": 105 if name == PRIMARY_METRICS[0] else 80 for name in metrics}
     widths |= {"tags.`caveat`": 130} | dict.fromkeys(first, 115)
     widths |= {f"metrics.`{name}_{end}`": 125 for name in metrics for end in ("low", "high")}
     widths |= dict.fromkeys(_CHOICES, 115)
@@ -68,7 +68,7 @@ def table_address(experiment_id: str) -> str:
 def lacking_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
     """What an experiment needs for the views. What its user has set or saved is kept."""
     wanted, links = {KIND: "custom_model_development"}, []
-    for name, headline in zip(_VIEW_NAMES, HEADLINES, strict=True):
+    for name, headline in zip(_VIEW_NAMES, PRIMARY_METRICS, strict=True):
         view = {"name": name.title(), "createdAt": 0, "state": json.dumps(view_state(headline))}
         wanted[f"mlflow.sharedViewState.{name}"] = json.dumps(view)
         address = f"{table_address(experiment_id)}&viewStateShareKey={name}"

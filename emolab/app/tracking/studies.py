@@ -7,10 +7,10 @@ from sqlalchemy.pool import NullPool
 
 from emolab.app.tracking.database import database_file, database_url, opening
 from emolab.errors import UserError, import_extra
-from emolab.tuning.studies import Shelf
+from emolab.tuning.studies import StudyStorage
 
 
-def open_shelf(uri: str, family: str, work: str, exact: str) -> Shelf:
+def open_storage(uri: str, family: str, work: str, exact: str) -> StudyStorage:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     if uri.startswith("postgresql"):
         import_extra("psycopg", extra="postgres")
@@ -22,4 +22,4 @@ def open_shelf(uri: str, family: str, work: str, exact: str) -> Shelf:
             storage = optuna.storages.RDBStorage(uri, engine_kwargs=engine)
         except Exception as error:  # each driver has its own errors
             raise UserError(f"Cannot open the study storage {uri}: {error}") from error
-    return Shelf(storage, family, work, exact, functools.partial(opening, uri))
+    return StudyStorage(storage, family, work, exact, functools.partial(opening, uri))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
 from emolab.blocks import Blocks
 from emolab.corpora.classes import COMMON
 from emolab.corpora.columns.headers import key, names_a_role, words

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from emolab import large
+from emolab._runtime import large
 from emolab.corpora.cells import as_text, cell_text, examples, first_place
 from emolab.corpora.columns.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
 from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emolab import large
-from emolab.atomic import replacing
+from emolab._runtime import large
+from emolab._runtime.files import replacing
+from emolab._runtime.progress import tracked, watched
 from emolab.corpora.cells import as_text
 from emolab.corpora.formats.guard import guard
 from emolab.errors import UserError
-from emolab.progress import tracked, watched
 
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
 _CELLS_AT_ONCE, _CELLS_IN_ROW_GROUP = 4_000_000, 100_000_000

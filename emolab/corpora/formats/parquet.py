@@ -14,8 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from emolab import large
-from emolab.atomic import replacing
+from emolab._runtime import large
+from emolab._runtime.files import cache_folder, replacing
+from emolab._runtime.progress import advance, tracked
 from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
 from emolab.corpora.columns.contents import part_of_split
 from emolab.corpora.columns.headers import key, speaks_of_a_role, template_parts
@@ -23,8 +24,6 @@ from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.formats.records import LONG_VECTOR, flat, without_index
 from emolab.corpora.formats.rows import Sheet
 from emolab.errors import UserError
-from emolab.locations import cache_folder
-from emolab.progress import advance, tracked
 
 _CLIPS_AT_ONCE = 64
 #: Without a buffer, a column of vectors is read whole before its first row is given.

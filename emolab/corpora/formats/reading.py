@@ -10,7 +10,7 @@ import pandas as pd
 
 from emolab.corpora.columns.headers import Columns, given
 from emolab.corpora.columns.lookup import is_audio_name
-from emolab.corpora.formats import annotations, arff, audformat, kaldi, parquet, records, sheets
+from emolab.corpora.formats import arff, audformat, kaldi, parquet, records, segments, sheets
 from emolab.corpora.formats.rows import Sheet, TextFile
 from emolab.errors import UserError
 
@@ -44,8 +44,8 @@ def read(
     if kaldi.is_data_folder(path):
         return kaldi.read(path, encoding)
     if path.is_dir():
-        if files := annotations.beside_recordings(path):
-            return annotations.read(path, files, tier, encoding)
+        if files := segments.beside_recordings(path):
+            return segments.read(path, files, tier, encoding)
         if parquet.shards(path):
             return parquet.read_shards(path, expected)
         raise UserError(
@@ -64,8 +64,8 @@ def read(
     if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):
         return records.with_regions(sheets.read_workbook(path, sheet, expected), expected)
     text = TextFile(path, encoding)
-    if annotations.is_annotation(text):
-        return annotations.read(path, [path], tier, encoding)
+    if segments.is_annotation(text):
+        return segments.read(path, [path], tier, encoding)
     lines = (line for line in text if line.strip() and not line.lstrip().startswith("%"))
     opening = "".join(line[:200] for line in itertools.islice(lines, 3))
     if suffix == ".arff" or opening.lstrip().lower().startswith("@relation"):

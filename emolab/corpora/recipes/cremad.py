@@ -35,5 +35,7 @@ def load(path: Location | None = None) -> Corpus:
             break
     corpus = published(found, table, 7442)
     if (blank := table["file"].str.contains(_BLANK)).any():
-        return corpus.take(~blank).noting(f"Left out {_BLANK}, which was published without sound.")
+        return corpus.take(~blank).with_notes(
+            f"Left out {_BLANK}, which was published without sound."
+        )
     return corpus

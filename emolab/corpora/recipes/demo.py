@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emolab.atomic import replacing
+from emolab._runtime.files import cache_folder, replacing
+from emolab.corpora.annotations.columns import claimed
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
-from emolab.corpora.judgements.claims import claimed
 from emolab.corpora.recipes.synthesis import RATE, Manner, Voice, utterance
 from emolab.errors import UserError
-from emolab.locations import cache_folder
 
 VERSION = 1  # raise it whenever the sound changes, or users keep their old files
 VOICES = {

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from emolab._runtime.files import data_folder
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, locate, match_names, published, without_copies
 from emolab.errors import UserError
-from emolab.locations import data_folder
 
 EMOTIONS = {
     "A": "fear",
@@ -61,7 +61,7 @@ def _unambiguous(found: Corpus) -> Corpus:
     listing = Path(found.table["file"].iloc[0]).parent.with_name(_AMBIGUOUS)
     if listing.is_file():
         added = found.table["name"].isin([Path(file).stem for file in pd.read_csv(listing)["file"]])
-        return found.take(~added).noting(
+        return found.take(~added).with_notes(
             f"Left out the {added.sum()} ambiguous utterances of EmoDB 2.0; "
             "dataset.ambiguous=true keeps them."
         )

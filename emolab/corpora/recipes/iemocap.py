@@ -12,10 +12,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from emolab.corpora.annotations.columns import claimed
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, labelled_files, locate, published
-from emolab.corpora.judgements.claims import claimed
 from emolab.errors import UserError
 
 FOUR_CLASSES = ("anger", "happiness", "neutral", "sadness")

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from emolab.corpora.annotations.columns import claimed, names_in
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location, labelled_files, locate
 from emolab.corpora.formats.numbers import parse_numbers
-from emolab.corpora.judgements.claims import claimed, names_in
 from emolab.errors import UserError, unknown
 
 # O is another emotion, and X no agreement.
@@ -66,7 +66,7 @@ def load(
         "msp_podcast", root, labels.reset_index(drop=True), "[^/]+", "MSP-PODCAST_0001_0008.wav"
     )
     scales = dict.fromkeys(DIMENSIONS.values(), (1.0, 7.0))
-    return replace(found, scales=scales, judgements=judgements).noting(*notes)
+    return replace(found, scales=scales, judgements=judgements).with_notes(*notes)
 
 
 def _read(listing: Path, *layouts: list[str]) -> pd.DataFrame:

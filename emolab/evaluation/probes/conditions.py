@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from emolab.evaluation.comparison import paired
-from emolab.evaluation.dataset import Part
-from emolab.evaluation.fitted import Fitted
+from emolab.evaluation.dataset import Subset
+from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.statistics.comparison import paired
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,10 @@ class Conditions:
     #: The signal-to-noise ratio in dB, of the conditions that have one.
     snr: Mapping[str, float]
 
-    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[str, pd.DataFrame]:
+    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[str, pd.DataFrame]:
         return {
-            name: fitted.predict(dataclasses.replace(test.whole, values=values).part(test.rows))
-            for name, values in test.whole.conditions.items()
+            name: fitted.predict(dataclasses.replace(test.dataset, values=values).subset(test.rows))
+            for name, values in test.dataset.conditions.items()
         }
 
     def tables(self, found: list[dict], clean: Evaluation) -> dict[str, pd.DataFrame]:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from emolab.evaluation.comparison import paired
-from emolab.evaluation.dataset import Part
-from emolab.evaluation.fitted import Fitted
-from emolab.evaluation.gaps import part_names
-from emolab.evaluation.probes.choices import SelectedFeatures
-from emolab.evaluation.recipe import RecipeFit
+from emolab.evaluation.dataset import Subset
+from emolab.evaluation.learner import Predictor
+from emolab.evaluation.pipeline.learner import FittedPipeline
+from emolab.evaluation.pipeline.probes import SelectedFeatures
 from emolab.evaluation.result import Evaluation, FoldResult
+from emolab.evaluation.statistics.comparison import paired
+from emolab.evaluation.statistics.subgroups import part_names
 
 #: The rows of a small corpus are swapped several times, for about so many swaps of each group.
 SWAPS, MOST_DRAWS = 2000, 10
@@ -41,13 +41,13 @@ class Importance:
     groups: Mapping[str, np.ndarray]
     seed: int = 0
 
-    def __call__(self, fitted: Fitted, train: Part, test: Part) -> Swapped:
+    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> Swapped:
         X, rng = np.asarray(fitted.blocks(test)), np.random.default_rng([self.seed, test.rows[0]])
         wanted = min(SWAPS, SWAPPED_VALUES / (X.shape[1] * len(self.groups)))
-        draws = int(np.clip(round(wanted / len(test.whole.table)), 1, MOST_DRAWS))
+        draws = int(np.clip(round(wanted / len(test.dataset.table)), 1, MOST_DRAWS))
         # Held-out rows are the fairer donors, but those of a single class would change nothing.
         varied = test.table[list(fitted.task.columns)].nunique().max() > 1
-        others = train if len(train.rows) else test.whole.part()
+        others = train if len(train.rows) else test.dataset.subset()
         pool = X if varied else np.asarray(fitted.blocks(others))
         donors = np.concatenate(
             [np.resize(rng.permutation(len(pool)), len(X)) for _ in range(draws)]
@@ -121,10 +121,10 @@ class Importance:
         )
 
 
-def _used(fitted: Fitted, test: Part) -> np.ndarray:
+def _used(fitted: Predictor, test: Subset) -> np.ndarray:
     """The mask of the features that the selector let through, as far as their names tell."""
-    names = test.whole.values.columns
-    chosen = SelectedFeatures()(fitted, test, test) if isinstance(fitted, RecipeFit) else set()
+    names = test.dataset.values.columns
+    chosen = SelectedFeatures()(fitted, test, test) if isinstance(fitted, FittedPipeline) else set()
     return names.isin(chosen) if chosen and chosen <= set(names) else np.ones(len(names), bool)
 
 

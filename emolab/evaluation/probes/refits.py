@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from emolab.errors import UserError
-from emolab.evaluation.dataset import Dataset, Part
-from emolab.evaluation.fitted import Fitted, Learner
+from emolab.evaluation.dataset import Dataset, Subset
+from emolab.evaluation.learner import Learner, Predictor
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.protocols import Fold, GivenFolds, GroupedFolds, Splitter
 from emolab.evaluation.result import Evaluation
@@ -22,12 +22,12 @@ class LearningCurve:
     learner: Learner
     seed: int
 
-    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[int, pd.DataFrame]:
+    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[int, pd.DataFrame]:
         rng = np.random.default_rng([self.seed, test.rows[0]])
         speakers = rng.permutation(np.unique(train.speakers))
         outputs = {len(speakers): fitted.predict(test)}
         for count in (count for count in SPEAKER_COUNTS if count < len(speakers)):
-            fewer = train.whole.part(train.rows[np.isin(train.speakers, speakers[:count])])
+            fewer = train.dataset.subset(train.rows[np.isin(train.speakers, speakers[:count])])
             try:
                 outputs[count] = self.learner.fit(fewer).predict(test)
             except UserError:  # so few speakers may show a single class
@@ -51,13 +51,13 @@ class TransferMatrix:
 
     learner: Learner
 
-    def __call__(self, fitted: Fitted, train: Part, test: Part) -> dict[str, float]:
+    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[str, float]:
         alone = train.table.groupby("corpus").indices.items()
         scores = {
-            str(name): self._score(test.whole, GivenFolds([Fold("", train.rows[own], test.rows)]))
+            str(name): self._score(test.dataset, GivenFolds([Fold("", train.rows[own], test.rows)]))
             for name, own in alone
         }
-        corpus = test.whole.take(np.isin(test.whole.table.index, test.rows))
+        corpus = test.dataset.take(np.isin(test.dataset.table.index, test.rows))
         return scores | {test.table["corpus"].iloc[0]: self._score(corpus, GroupedFolds())}
 
     def _score(self, data: Dataset, splitter: Splitter) -> float:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from emolab.dsp.cepstrum import COEFFICIENTS, FILTERS, cepstra, mel_levels
-from emolab.dsp.dynamics import delta, log_covariance
 from emolab.dsp.framing import FRAME
 from emolab.dsp.modulation import ripple_depths
+from emolab.dsp.series import delta, log_covariance
+from emolab.dsp.spectrum import COEFFICIENTS, FILTERS, cepstra, mel_levels
 from emolab.features import contours
 from emolab.features.group import Column, FeatureGroup, Utterance, once
 from emolab.features.statistics import ContourGroup, Series

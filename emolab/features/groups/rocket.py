@@ -11,9 +11,9 @@ from itertools import combinations, product
 import numpy as np
 import scipy
 
-from emolab.dsp.dynamics import bridge, dilated_windows, pooled_responses
 from emolab.dsp.framing import FRAME
 from emolab.dsp.pitch import semitones
+from emolab.dsp.series import bridge, dilated_windows, pooled_responses
 from emolab.features import contours
 from emolab.features.group import Column, Utterance
 from emolab.features.groups import mel

@@ -11,7 +11,7 @@ DOUBTFUL_TO_CERTAIN = (2, 4)
 LEAST_SHARE = 0.05
 
 
-def fit_sharpness(
+def fit_temperature(
     scores: np.ndarray, members: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[float, float]:
     """The s > 0 for which softmax(s · scores) has the least log loss, and that loss.

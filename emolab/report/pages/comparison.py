@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.evaluation.systems import MEAN
+from emolab.evaluation.statistics.systems import MEAN
 from emolab.evaluation.tasks.classes import confusion
 from emolab.report.comparison import Comparison
 from emolab.report.figures import pdf

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.evaluation.calibration import calibration_error
-from emolab.evaluation.gaps import MOST_GROUPS
 from emolab.evaluation.scoring import Scored
+from emolab.evaluation.statistics.calibration import calibration_error
+from emolab.evaluation.statistics.subgroups import MOST_GROUPS
 from emolab.report.explanation import Findings
 from emolab.report.pages.importance import importance_section
 from emolab.report.pages.page import Card, Section, html, without_folders

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.evaluation.comparison import compare
+from emolab.evaluation.statistics.comparison import compare
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
 from emolab.report.tables.scores import difference_table

@@ -52,7 +52,7 @@ def ranking(runs: Sequence[StoredRun]) -> pd.DataFrame:
 
 
 def difference_table(differences: pd.DataFrame, kind: type[Task] = Classes) -> pd.DataFrame:
-    """From the rows of `emolab.evaluation.comparison.compare`."""
+    """From the rows of `emolab.evaluation.statistics.comparison.compare`."""
     rows = [
         {
             "run": row["run"],

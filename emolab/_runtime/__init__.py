@@ -1,0 +1,1 @@
+"""Services for every layer: parallel work, progress, memory, files and digests."""

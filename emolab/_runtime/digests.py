@@ -1,0 +1,35 @@
+"""Short, stable names for settings and data."""
+
+import hashlib
+import inspect
+import itertools
+import json
+import sys
+import uuid
+from typing import Any
+
+import numpy as np
+
+from emolab._runtime.large import by_rows
+
+
+def digest(*parts: object) -> str:
+    """16 hex digits that depend only on `parts`: numeric arrays, or JSON data."""
+    hasher = hashlib.sha256()
+    for previous, part in itertools.pairwise([None, *parts]):
+        if isinstance(part, np.ndarray):
+            if isinstance(previous, np.ndarray):  # or where one ends would not count
+                hasher.update(repr(previous.shape).encode())
+            for rows in by_rows(part.shape) if part.ndim == 2 else [...]:
+                hasher.update(np.ascontiguousarray(part[rows]).data)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True, default=str).encode())
+    return hasher.hexdigest()[:16]
+
+
+def code_digest(definition: Any) -> str:
+    """Changes when the module that defines a class or function is edited."""
+    try:
+        return digest(inspect.getsource(sys.modules[definition.__module__]))
+    except KeyError, OSError, TypeError:
+        return uuid.uuid4().hex  # a notebook's code cannot be recognised again

@@ -1,0 +1,259 @@
+"""What a run logs in MLflow: its name, parameters, tags, metrics and files."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
+from typing import Any, cast
+
+import pandas as pd
+
+from emolab import catalog
+from emolab._runtime.digests import digest
+from emolab._runtime.versions import versions
+from emolab.app.config.composition import Config, flatten
+from emolab.app.config.experiments import as_experiment
+from emolab.app.config.setup import notes_of
+from emolab.app.run_keys import was_tuned_on
+from emolab.app.tracking.logbook import DESCRIPTION, Record
+from emolab.catalog import CHOICES, LISTED
+from emolab.corpora.corpus import Corpus
+from emolab.datasets.features import Features
+from emolab.evaluation.result import Evaluation
+from emolab.evaluation.uncertainty import resampling_unit
+from emolab.report import terminal
+from emolab.report.figures import png
+from emolab.report.figures.evaluation import figures_of
+from emolab.report.stored_run import caveats, corpus_name, flag
+from emolab.report.summary import headline, what_was_tested
+from emolab.report.tables import markdown_text
+
+# Left out of a run's name while they have these values.
+UNREMARKABLE = {
+    "augmentation": ("none",),
+    "adaptation": ("none",),
+    "normalization": ("global",),
+    "discretization": ("none",),
+    "selector": ("none",),
+    "balancing": ("none",),
+    "protocol": ("loso", "split", "cross_corpus"),
+}
+PLAIN = {"bandwidth": "auto", "allow_confounds": False, "corpus_weights": "equal", "conditions": []}
+# The corpus's name already tells these.
+UNNAMED = ("name", "_target_", "train", "test", "url", "corpora", "separate_speakers", "matrix")
+
+
+def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
+    names = {key: config[key]["name"] for key in CHOICES[1:] if key in config}
+    features = (
+        "table"
+        if ready_made and config["features"] == catalog.default("features")
+        else config["features"]
+    )
+    return {"dataset": corpus_name, "features": features} | names
+
+
+def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
+    """The choices as short columns, then each setting that has a value."""
+    settings = flatten({key: config[key] for key in (*CHOICES, *LISTED) if key in config})
+    kept = {
+        safe_key(key): value
+        for key, value in settings.items()
+        if value not in (None, {})
+        and key not in ("dataset.url", "dataset.checksum")
+        and key.partition(".")[2] != "name"
+        and "_target_" not in key
+    }
+    changed = {k: config[k] for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]}
+    return {**columns, "seed": config["seed"], **changed, **kept}
+
+
+def run_name(config: Config, columns: dict[str, str]) -> str:
+    """Such as `emodb/std+vq/sffs/gaussian/n_features=20`: the choices, then changed settings."""
+    if config["name"]:
+        return str(config["name"])
+    parts = [
+        {"normalization": f"{value}_norm", "augmentation": f"{value}_aug"}.get(key, value)
+        for key, value in columns.items()
+        if value not in UNREMARKABLE.get(key, ())
+    ]
+    specs: list[tuple[str, str, Any]] = [
+        (key, config[key]["name"], config[key]) for key in CHOICES if key in config
+    ]
+    specs += [("group", name, spec) for name, spec in config["group"].items()]
+    for group, name, spec in specs:
+        shipped = catalog.read(group, name) if name in catalog.choices(group) else {}
+        parts += [
+            f"{key}={_short(key, value)}"
+            for key, value in spec.items()
+            if value != shipped.get(key, False if value is False else None) and key not in UNNAMED
+        ]
+    parts += [f"{k}={_short(k, config[k])}" for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]]
+    return "/".join([*parts, *([f"seed={config['seed']}"] if config["seed"] else [])])[:200]
+
+
+def safe_key(text: str) -> str:
+    """MLflow refuses most punctuation in keys, so it is spelled in hex: `a/b` is `a_2f_b`."""
+    return re.sub(r"[^\w. -]|^\.|\.$|(?<=\.)\.", lambda sign: f"_{ord(sign[0]):x}_", text)[:200]
+
+
+def _short(key: str, value: object) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{k}:{_short(k, v)}" for k, v in value.items() if v is not None)
+    if isinstance(value, list):
+        return ",".join(_short(key, part) for part in value)
+    if key in ("path", "audio", "model"):
+        return re.split(r"[/\\]", str(value).rstrip("/\\"))[-1]
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+TUNED_ON_TEST = (
+    "These settings were tuned on speakers that this run tests, so its score is too high. Report "
+    "the one that `tune` gave."
+)
+#: For a table and its column, the metric that each row gives: `<metric>/<row>`.
+BY_ROW = {
+    ("by_class", "recall"): "recall",
+    ("by_sex", "{}"): "{}_by_sex",
+    ("by_corpus", "{}"): "{}_by_corpus",
+    ("by_target", "low"): "{}_low",
+    ("by_target", "high"): "{}_high",
+    ("by_target", "class_mean_{}"): "class_mean_{}",
+    ("conditions", "{}"): "{}",
+    ("conditions", "fall"): "{}_fall",
+    ("conditions", "unchanged"): "unchanged",
+    ("ceiling", "alpha"): "krippendorff_alpha",
+    ("ceiling", "raters"): "raters_{}",
+    ("ceiling", "model"): "model_against_raters_{}",
+}
+#: The tables whose rows are the steps of a metric.
+BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
+
+
+def initial_record(
+    config: Config, corpus: Corpus, tags: Mapping[str, object] = {}
+) -> tuple[str, Record]:
+    """A run's name, and what is known before the work."""
+    columns = choice_columns(config, corpus.name, ready_made=corpus.features is not None)
+    adaptation = config.get("adaptation", {})
+    known = {
+        "synthetic": corpus.synthetic,
+        "speaker_normalized": config.get("normalization", {}).get("per_speaker", False),
+        "adapted": "_target_" in adaptation and bool(adaptation.get("shares", True)),
+        **{f"version.{library}": version for library, version in versions().items()},
+        **({"experiment": config["experiment"]} if "experiment" in config else {}),
+    }
+    record = Record(parameters(config, columns), known | dict(tags))
+    record.files["config.yaml"] = as_experiment(config).encode()
+    return run_name(config, columns), record
+
+
+def data_record(features: Features, opened: Record, notes: list[str]) -> Record:
+    """`opened` is the run's `initial_record`."""
+    record = Record(
+        tags={
+            "data_fingerprint": features.fingerprint,
+            "utterances": len(features.table),
+            "feature_count": features.values.shape[1],
+            "skipped_files": len(features.skipped),
+            **({"bandwidth_hz": features.bandwidth} if features.bandwidth else {}),
+        },
+        dataset=(corpus_name(opened.params), features.fingerprint),
+    )
+    if notes := [*notes_of(features.corpus), *notes]:
+        record.files["notes.txt"] = "\n".join([*notes, ""]).encode()
+    if len(features.skipped):
+        record.files["skipped.csv"] = features.skipped
+    return record
+
+
+def evaluation_record(
+    name: str,
+    config: Config,
+    evaluation: Evaluation,
+    tags: Mapping[str, object] = {},
+    remarks: Sequence[str] = (),
+) -> Record:
+    """`remarks` are further sentences for the run's description."""
+    features, predictions = cast(Features, evaluation.data), evaluation.predictions
+    tuned = [TUNED_ON_TEST] if was_tuned_on(config["tuned_on"], features, predictions.index) else []
+    terminal.remark(tuned)
+    _, opened = initial_record(config, features.corpus)
+    record = data_record(features, opened, [*evaluation.notes, *tuned])
+    record.tags |= {
+        "utterances": predictions.index.nunique(),
+        "speakers": predictions["speaker"].nunique(),
+        "speaker_independent": flag(evaluation.speaker_independent),
+        "interval_resamples": resampling_unit(predictions),
+        "test_items": digest(features.fingerprint, predictions.index.unique().to_numpy()),
+        **({"tuned_on_test": True} if tuned else {}),
+        **tags,
+    }
+    known = opened.tags | record.tags
+    record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
+    record.tags[DESCRIPTION] = _description(evaluation, caveat, remarks)
+    record.metrics = _metrics(evaluation)
+    tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
+    record.files |= {
+        **{f"{n}.png": png(f) for n, f in figures_of(evaluation, evaluation.tables, name).items()},
+        "predictions.csv": predictions,
+        "errors.csv": _errors(evaluation),
+        "folds.csv": evaluation.folds,
+        **{f"{n}.csv": table.reset_index() for n, table in tables.items()},
+    }
+    return record
+
+
+def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
+    """In the order in which a run's page lists them."""
+    tables, primary = evaluation.tables, evaluation.task.primary
+    metrics: dict[str, float | dict[int, float]] = {primary: evaluation.score}
+    metrics[f"{primary}_low"], metrics[f"{primary}_high"] = evaluation.interval
+    for key, value in evaluation.scores.items():
+        measure, _, part = key.partition("/")
+        metrics |= _keyed(measure, {part: value}) if part else {key: value}
+    if "by_repeat" in tables:
+        metrics[f"{primary}_sd"] = evaluation.spread
+    for (table, column), metric in BY_ROW.items():
+        if column.format(primary) in tables.get(table, ()):
+            metrics |= _keyed(metric.format(primary), tables[table][column.format(primary)])
+    for table in BY_STEP.keys() & tables.keys():
+        metrics[BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
+    if f"optimistic_{primary}" in tables.get("curve", ()):
+        metrics[f"optimistic_{primary}"] = tables["curve"][f"optimistic_{primary}"].iloc[-1]
+    if f"class_mean_{primary}" in tables.get("by_target", ()):
+        metrics[f"class_mean_{primary}"] = tables["by_target"][f"class_mean_{primary}"].mean()
+    if "intervals" in tables:
+        metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
+    if "chosen_settings" in tables:
+        metrics |= _keyed("chosen", tables["chosen_settings"].mean())
+    if "selected_features" in tables:
+        metrics |= _keyed("selected", _selected_by_group(evaluation))
+    return metrics
+
+
+def _selected_by_group(evaluation: Evaluation) -> dict[str, float]:
+    """Features per fold. selected_by_type.csv has the finer counts, which would bury the scores."""
+    features = cast(Features, evaluation.data)
+    counts = evaluation.selected.reindex(features.values.columns, fill_value=0)
+    shares = counts / len(evaluation.results)
+    return {group.name: shares[group.column_names()].sum() for group in features.groups}
+
+
+def _keyed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
+    named = ((str(key), value) for key, value in values.items() if pd.notna(value))
+    return {f"{prefix}/{safe_key(key)}": value for key, value in named if key}
+
+
+def _errors(evaluation: Evaluation) -> pd.DataFrame:
+    """What fits MLflow's preview comes first: a path there is cut to its folders."""
+    errors = evaluation.tables["errors"]
+    where = evaluation.data.table.loc[errors.index].filter(["speaker", "start", "end", "file"])
+    names = [PureWindowsPath(file).name for file in where["file"]]
+    parts = [pd.DataFrame({"name": names}), errors, where]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def _description(evaluation: Evaluation, caveat: str, remarks: Sequence[str]) -> str:
+    lines = [f"**{headline(evaluation)}**", f"{what_was_tested(evaluation)}."]
+    lines += [f"**Caveat: {caveat}.**"] if caveat else []
+    return "\n\n".join([*lines, *map(markdown_text, remarks)])

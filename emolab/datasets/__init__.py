@@ -1,0 +1,1 @@
+"""A corpus with its features: what learners are given."""

@@ -1,0 +1,94 @@
+"""The features of augmented and degraded audio, and of many configurations at once."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from emolab._runtime import large
+from emolab._runtime.digests import digest
+from emolab._runtime.files import feature_cache
+from emolab._runtime.parallel import Workers
+from emolab.alterations.base import Seeded
+from emolab.corpora.corpus import Corpus
+from emolab.datasets.features import Features
+from emolab.datasets.measuring import unusable
+from emolab.errors import UserError
+from emolab.features import extraction
+from emolab.features.altered import Alteration, Altered, band_limited
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import GroupSettings, make_groups
+
+
+def with_altered_features(
+    features: Features,
+    augmentation: Sequence[Alteration],
+    conditions: Mapping[str, Alteration],
+    workers: Workers,
+) -> Features:
+    """In one pass over the audio, and through the cache."""
+    alterations = [*augmentation, *conditions.values()]
+    if not alterations:
+        return features
+    if not features.groups:
+        raise UserError("augmentation and conditions alter audio, and a feature table has none.")
+    tables = measured(features, [features.groups], alterations, workers)
+    tested = dict(zip(conditions, tables[len(augmentation) :], strict=True))
+    corpus = with_alteration_notes(features.corpus, alterations)
+    return dataclasses.replace(
+        features, corpus=corpus, copies=tuple(tables[: len(augmentation)]), conditions=tested
+    )
+
+
+def with_alteration_notes(corpus: Corpus, alterations: Sequence[Alteration]) -> Corpus:
+    """Adds what the alterations have to say, such as which sounds they left out, once each."""
+    notes = (note for one in alterations if isinstance(one, Seeded) for note in one.notes())
+    return corpus.with_notes(*(note for note in dict.fromkeys(notes) if note not in corpus.notes))
+
+
+def measured(
+    features: Features,
+    sets: Sequence[Sequence[FeatureGroup]],
+    alterations: Sequence[Alteration | None],
+    workers: Workers,
+) -> list[pd.DataFrame]:
+    """For each set of groups in turn, a table for each alteration (None: the audio as it is)."""
+    wanted = [
+        [
+            Altered(group, change) if change else group
+            for group in band_limited(own, features.bandwidth)
+        ]
+        for own in sets
+        for change in alterations
+    ]
+    found = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
+    if found.problems:
+        rows = features.table.loc[list(found.problems)]
+        raise unusable(rows.assign(cause=found.problems.values()))
+    return found.tables
+
+
+@dataclass
+class FeatureSets:
+    base: Features
+    augmentation: Sequence[Alteration]
+    #: By a group's definition: its values for the audio as it is, and then for each copy.
+    _layers: dict[str, Sequence[pd.DataFrame]] = field(default_factory=dict)
+
+    def fetch(self, groups: Iterable[FeatureGroup], workers: Workers) -> None:
+        """In one pass, so that the groups share their contours."""
+        keyed = {digest(group.definition()): group for group in groups}
+        if lacking := {key: group for key, group in keyed.items() if key not in self._layers}:
+            changes = [None, *self.augmentation]
+            tables = iter(measured(self.base, [[g] for g in lacking.values()], changes, workers))
+            self._layers |= {key: [next(tables) for _ in changes] for key in lacking}
+
+    def get(self, features: str, settings: GroupSettings) -> Features:
+        groups = make_groups(features, settings)
+        self.fetch(groups, Workers(1))
+        blocks = [self._layers[digest(group.definition())] for group in groups]
+        values, *copies = map(large.side_by_side, zip(*blocks, strict=True))
+        return dataclasses.replace(
+            self.base, values=values, copies=tuple(copies), groups=groups, settings=settings
+        )

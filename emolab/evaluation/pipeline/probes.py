@@ -1,0 +1,158 @@
+"""Probes of the pipeline: what its steps chose, and the score by number of features.
+
+The test speakers help to choose the features, so the scores are biased upward. This exists only to
+reproduce the paper, and its scores are never called `ua_recall`.
+"""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectorMixin
+
+from emolab._runtime.progress import tracked
+from emolab.blocks import Blocks
+from emolab.evaluation.dataset import Dataset, Subset
+from emolab.evaluation.pipeline.learner import FittedPipeline, PipelineLearner
+from emolab.evaluation.pipeline.steps import Steps, fit_steps, transform
+from emolab.evaluation.result import Evaluation
+from emolab.learn.tags import Abilities, Declared, abilities, findings
+
+
+class SelectedFeatures:
+    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> set[str]:
+        used: set[str] = set()
+        for target, steps in fitted.pipelines.items() if fitted.recipe.selector else ():
+            names, last = fitted.inputs[target]["classifier"].names, steps[-1][1]
+            used.update(names[last.support_] if abilities(last).takes_selector else names)
+        return used
+
+    def tables(self, found: list[set[str]], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        chosen = pd.Series([name for own in found for name in own], dtype=str, name="feature")
+        if chosen.empty:
+            return {}
+        counts = chosen.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        types = list(dict.fromkeys(map(feature_type, evaluation.data.values.columns)))
+        per_type = (counts.groupby(feature_type).sum() / len(found)).reindex(types, fill_value=0.0)
+        return {
+            "selected_features": counts.to_frame("folds"),
+            "selected_by_type": per_type.rename_axis("type").to_frame("selected"),
+        }
+
+
+class BinCounts:
+    """The number of bins that discretization gave each feature."""
+
+    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> np.ndarray | None:
+        step = dict(next(iter(fitted.pipelines.values()))).get("discretization")
+        if step is None or not abilities(step).cuts_features:
+            return None
+        return np.array([len(points) + 1 for points in step.cut_points_])
+
+    def tables(self, found: list[np.ndarray], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        if found[0] is None:
+            return {}
+        folds = [f"fold {done.fold.name}" for done in evaluation.results]
+        features = evaluation.data.values.columns.rename("feature")
+        return {"intervals": pd.DataFrame(np.transpose(found), features, folds)}
+
+
+class ChosenSettings:
+    """What the last step chose from its training rows, such as `pooling` or `alpha`."""
+
+    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> dict[str, float]:
+        several = len(fitted.pipelines) > 1
+        return {
+            f"{name} for {target}" if several else name: value
+            for target, steps in fitted.pipelines.items()
+            for name, value in findings(steps[-1][1]).items()
+        }
+
+    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        folds = pd.Index([done.fold.name for done in evaluation.results], name="fold")
+        return {"chosen_settings": pd.DataFrame(found, folds)}
+
+
+def feature_type(name: str) -> str:
+    """`vogt.pitch` for `vogt.pitch.raw.mean`; `int` for `int.dissonance`."""
+    return ".".join(name.split(".")[:-1][:2]) or "other"
+
+
+class SubsetSizes:
+    def __call__(
+        self, fitted: FittedPipeline, train: Subset, test: Subset
+    ) -> dict[int, pd.DataFrame]:
+        predictors: dict[int, dict] = {}
+        for target, steps in fitted.pipelines.items():
+            selector = dict(steps).get("selector")
+            if not abilities(selector).ranks_subsets:
+                return {}
+            before = steps[: list(dict(steps)).index("selector")]
+            *smaller, whole = dict(steps)["selector"].subsets_
+            subsets = [subset for subset in smaller if on_curve(len(subset))]
+            # Of a large table, only these columns are computed and held.
+            used = np.unique(np.concatenate([whole, *subsets]))
+            X = _columns(fitted.blocks(test), before, used)
+            rows = fitted.inputs[target]["selector"].columns(used).in_memory()
+            predictors.setdefault(len(whole), {})[target] = (
+                steps[-1][1],
+                X[:, used.searchsorted(whole)],
+            )
+            for subset in tracked([used.searchsorted(own) for own in subsets]):
+                later = [s for s in fitted.recipe.steps() if s[0] in ("balancing", "classifier")]
+                [(_, last)], _ = fit_steps(later, rows.columns(subset))
+                predictors.setdefault(len(subset), {})[target] = (last, X[:, subset])
+        complete = (size for size, own in predictors.items() if len(own) == len(fitted.pipelines))
+        return {size: fitted.task.outputs(predictors[size]) for size in complete}
+
+    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        sizes = pd.Index(sorted(set.intersection(*map(set, found))), name="features")
+        scores = [evaluation.with_outputs([own[size] for own in found]).score for size in sizes]
+        return {"curve": pd.DataFrame({evaluation.task.primary: scores}, sizes)} if scores else {}
+
+
+def _columns(X: Blocks, steps: Steps, chosen: np.ndarray) -> np.ndarray:
+    parts = X.map(lambda block, _: transform(steps, block.astype(float, order="C"))[:, chosen])
+    return np.concatenate(list(parts))
+
+
+def on_curve(size: int) -> bool:
+    """Each size costs a fit per fold, and the curve is flat where the sizes are thinned out."""
+    return size <= 5 or size == 7 or size % (5 if size <= 50 else 25) == 0
+
+
+class FixedSubsets(SelectorMixin, Declared):
+    """A selector whose subsets are given."""
+
+    abilities = Abilities(ranks_subsets=True)
+
+    def __init__(self, subsets: list[np.ndarray]) -> None:
+        self.subsets = subsets
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.n_features_in_, self.subsets_ = X.shape[1], self.subsets
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        return np.isin(np.arange(self.n_features_in_), self.subsets_[-1])
+
+
+class Optimistic:
+    """Fits each fold again, with what the recipe's selector finds on the whole corpus."""
+
+    def __init__(self, recipe: PipelineLearner, data: Dataset) -> None:
+        [steps] = recipe.fit(data.subset()).pipelines.values()
+        selector = FixedSubsets(dict(steps)["selector"].subsets_)
+        self.recipe = dataclasses.replace(recipe, selector=selector)
+
+    def __call__(
+        self, fitted: FittedPipeline, train: Subset, test: Subset
+    ) -> dict[int, pd.DataFrame]:
+        return SubsetSizes()(self.recipe.fit(train), train, test)
+
+    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        curve = SubsetSizes().tables(found, evaluation)["curve"].add_prefix("optimistic_")
+        whole = evaluation.with_outputs([own[max(own)] for own in found])
+        confusion = {f"optimistic_{n}": t for n, t in whole.tables.items() if n == "confusion"}
+        return {"curve": curve, **confusion}

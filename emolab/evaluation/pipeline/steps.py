@@ -1,0 +1,146 @@
+"""Fitting a list of steps in turn.
+
+This is what an imbalanced-learn `Pipeline` does, except that speakers, weights and column names
+follow the rows through resampling and selection.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.preprocessing import StandardScaler
+
+from emolab._runtime import large
+from emolab._runtime.progress import tracked
+from emolab.blocks import Blocks
+from emolab.evaluation.fit_cache import FitCache
+from emolab.learn.routing import fit_with, wanted
+from emolab.learn.tags import abilities, values_used
+
+Steps = list[tuple[str, Any]]
+
+# The steps that take long enough to be worth sharing between runs.
+SHARED_STEPS = {"discretization", "selector"}
+#: For the time left; the other steps count 1.
+USUAL_COSTS = {"discretization": 10, "selector": 60, "classifier": 20}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows on their way through the steps."""
+
+    #: `Blocks` while the table is large, and the steps take it so.
+    X: Any
+    y: np.ndarray
+    #: What inner folds keep whole.
+    groups: np.ndarray
+    weights: np.ndarray | None
+    names: np.ndarray
+
+    def columns(self, chosen: np.ndarray) -> Rows:
+        return self._changed(lambda X: X[:, chosen], self.names[chosen])
+
+    def after(self, step: Any) -> Rows:
+        """The rows that the fitted transformer `step` hands on."""
+        if isinstance(step, SelectorMixin):
+            return self.columns(step.get_support())
+        rows = self._changed(functools.partial(_handed_on, step), self.names)
+        width = rows.X.shape[1]
+        if isinstance(step, ClassNamePrefixFeaturesOutMixin) or width != len(self.names):
+            return dataclasses.replace(
+                rows, names=np.array([f"component.{i}" for i in range(width)])
+            )
+        return rows
+
+    def in_memory(self) -> Rows:
+        return dataclasses.replace(self, X=np.asarray(self.X)) if self._is_lazy else self
+
+    def fit(self, step: Any) -> Any:
+        if self._is_lazy and type(step) is StandardScaler:
+            for rows in large.by_rows(self.X.shape):
+                weights = None if self.weights is None else self.weights[rows]
+                step.partial_fit(np.asarray(self.X[rows]), sample_weight=weights)
+            return step
+        offered = {"groups": self.groups, "sample_weight": self.weights}
+        return fit_with(step, self.X, self.y, feature_names=self.names, **offered)
+
+    def impute(self, imputer: Any) -> Any:
+        """Without the weights, on which a mean hardly depends."""
+        return imputer.fit(self.X.moments()[0][None] if self._is_lazy else self.X)
+
+    def key(self, step: Any) -> str:
+        """The same for the same step on the same rows."""
+        X = list(self.X.map(lambda block, _: joblib.hash(block))) if self._is_lazy else self.X
+        return joblib.hash((step, dataclasses.replace(self, X=X)))
+
+    @property
+    def _is_lazy(self) -> bool:
+        return isinstance(self.X, Blocks)
+
+    def _changed(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> Rows:
+        X = self.X.then(change) if self._is_lazy else change(self.X)
+        return dataclasses.replace(self, X=X, names=names)
+
+
+def takes_blocks(name: str, step: Any) -> bool:
+    return name == "imputation" or type(step) is StandardScaler or abilities(step).takes_blocks
+
+
+def fit_steps(
+    steps: Steps, rows: Rows, fit_cache: FitCache | None = None
+) -> tuple[Steps, dict[str, Rows]]:
+    """Returns the fitted steps, and by name the rows that selector and classifier saw."""
+    fitted, inputs = [], {}
+    for name, step in tracked(steps, [USUAL_COSTS.get(name, 1) for name, _ in steps]):
+        rows = rows if takes_blocks(name, step) else rows.in_memory()
+        if name in ("selector", "classifier"):
+            inputs[name] = rows
+        if name == "balancing":
+            before, rows = rows, _resample(step, rows)
+            if len(rows.X) > len(before.X) and not abilities(step).only_copies_rows:
+                _settle(steps[-1][1], before)
+            continue
+        fit = functools.partial(rows.impute if name == "imputation" else rows.fit, step)
+        step = fit_cache.get(rows.key(step), fit) if fit_cache and name in SHARED_STEPS else fit()
+        fitted.append((name, step))
+        if name != "classifier":
+            rows = rows.after(step)
+    return fitted, inputs
+
+
+def transform(steps: Steps, X: np.ndarray) -> np.ndarray:
+    for _, step in steps:
+        X = _handed_on(step, X)
+    return X
+
+
+def _handed_on(step: Any, X: np.ndarray) -> np.ndarray:
+    """An array, also where `set_output` or scikit-learn's config asks for a DataFrame."""
+    result = step.transform(X)
+    return result.to_numpy() if isinstance(result, pd.DataFrame) else result
+
+
+def _settle(classifier: Any, real: Rows) -> None:
+    """Fix what a classifier chooses on inner folds, by the real rows alone.
+
+    A synthetic row lies between two speakers' rows, and would leak from one inner fold to another.
+    """
+    if wanted(classifier, ["groups"]) and not abilities(classifier).takes_selector:
+        classifier.set_params(**values_used(real.fit(clone(classifier))))
+
+
+def _resample(sampler: Any, rows: Rows) -> Rows:
+    X, y = sampler.fit_resample(rows.X, rows.y)
+    # imbalanced-learn's convention, for samplers that know where each row comes from.
+    origins = vars(sampler).get("sample_indices_")
+    if origins is None:
+        return Rows(X, y, np.full(len(X), ""), None, rows.names)
+    weights = None if rows.weights is None else rows.weights[origins]
+    return Rows(X, y, rows.groups[origins], weights, rows.names)

@@ -1,0 +1,1 @@
+"""Confidence intervals, significance tests and calibration, from tables of predictions."""

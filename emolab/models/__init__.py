@@ -1,0 +1,1 @@
+"""Trained models: labelling audio, and the model file."""

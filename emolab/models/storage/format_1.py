@@ -1,0 +1,46 @@
+"""Format 1 kept all that was fitted in one skops file, which names each class by its module."""
+
+import importlib
+import inspect
+import io
+import pkgutil
+import zipfile
+from typing import Any
+
+import numpy as np
+
+import emolab.learn
+from emolab.migration import MODULES
+from emolab.models.storage.state import State
+
+
+def migrated(payload: bytes) -> bytes:
+    """With today's names for the modules that have moved."""
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(payload)) as old, zipfile.ZipFile(result, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            for stored, current in MODULES.items() if name == "schema.json" else ():
+                content = content.replace(f'"{stored}"'.encode(), f'"{current}"'.encode())
+            new.writestr(name, content)
+    return result.getvalue()
+
+
+def own_classes() -> set[str]:
+    """The classes that the installed `emolab.learn` defines: fixed, whatever a file asks for."""
+    names = [
+        module.name for module in pkgutil.walk_packages(emolab.learn.__path__, "emolab.learn.")
+    ]
+    return {
+        f"{name}.{class_name}"
+        for name in names
+        for class_name, member in vars(importlib.import_module(name)).items()
+        if inspect.isclass(member) and member.__module__ == name
+    }
+
+
+def converted(fitted: dict[str, Any]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Pipelines and arrays as format 2 gives them, without scikit-learn's private state."""
+    state = State()
+    steps = [(name, state.decode(state.encode_step(step))) for name, step in fitted.pop("steps")]
+    return {"label": steps}, {**fitted, "probe_rows": fitted["probe_values"][None]}

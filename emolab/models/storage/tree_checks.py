@@ -1,0 +1,77 @@
+"""scikit-learn follows a tree's indices unchecked, so a wrong one could crash or hang it.
+
+That is why skops does not trust trees, and why they are checked here before any is used.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble
+from sklearn.neighbors import BallTree, KDTree
+from sklearn.tree import BaseDecisionTree
+
+from emolab.models.storage.foreign import parts
+
+# Each checks the width of its input, and then hands it to all trees inside.
+_OWNERS = (
+    BaseDecisionTree,
+    ensemble.GradientBoostingClassifier,
+    ensemble.GradientBoostingRegressor,
+    ensemble.HistGradientBoostingClassifier,
+    ensemble.HistGradientBoostingRegressor,
+)
+
+
+def check_trees(objects: Any) -> None:
+    widths: dict[int, int] = {}
+    for owner in parts(objects):
+        if isinstance(owner, _OWNERS):
+            width = getattr(owner, "n_features_in_", 0)
+            widths |= {id(part): min(width, widths.get(id(part), width)) for part in parts(owner)}
+    for part in parts(objects):
+        if not _is_sound(part, widths.get(id(part), 0)):
+            raise ValueError("a tree in it points outside itself")
+
+
+def _is_sound(part: Any, width: int) -> bool:
+    if isinstance(part, KDTree | BallTree):
+        return _neighbours_are_sound(part)
+    match type(part).__module__.partition(".")[0], type(part).__name__:
+        case "sklearn", "Tree":
+            if not 0 < part.node_count == part.capacity or not part.value.size:
+                return False
+            left, right = part.children_left, part.children_right
+            return _splits_are_sound(left != -1, left, right, part.feature, width)
+        case "sklearn", "TreePredictor":
+            nodes = part.nodes
+            splits = nodes["is_leaf"] == 0
+            sets = nodes["bitset_idx"][nodes["is_categorical"] != 0]
+            return _within(sets, len(part.raw_left_cat_bitsets)) and _splits_are_sound(
+                splits, nodes["left"], nodes["right"], nodes["feature_idx"], width
+            )
+    return True
+
+
+def _splits_are_sound(
+    splits: np.ndarray, left: np.ndarray, right: np.ndarray, features: np.ndarray, width: int
+) -> bool:
+    """Children come after their parent, so every path ends."""
+    children = np.array([left[splits], right[splits]])
+    descends = len(splits) > 0 and bool((children > np.flatnonzero(splits)).all())
+    return descends and _within(children, len(splits)) and _within(features[splits], width)
+
+
+def _neighbours_are_sound(tree: Any) -> bool:
+    rows, order, nodes, bounds = tree.get_arrays()
+    sides = 2 if isinstance(tree, KDTree) else 1
+    return (
+        len(nodes) > 0
+        and bounds.shape == (sides, len(nodes), rows.shape[1])
+        and _within(order, len(rows))
+        and _within(np.array([nodes["idx_start"], nodes["idx_end"]]), len(order) + 1)
+        and _within(2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2, len(nodes))
+    )
+
+
+def _within(indices: np.ndarray, length: int) -> bool:
+    return bool(((indices >= 0) & (indices < length)).all())

@@ -1,0 +1,1 @@
+"""Pretrained speech encoders. All use of torch is in this package."""
