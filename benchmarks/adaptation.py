@@ -13,7 +13,7 @@ import pandas as pd
 import emolab
 from emolab import catalog
 from emolab._runtime.files import data_folder
-from emolab.blocks import Blocks
+from emolab.evaluation.adaptation import AdaptedPredictor
 
 CLASSES = ["anger", "happiness", "neutral", "sadness"]
 SYSTEMS = ("default", "ridge", "best")
@@ -72,8 +72,10 @@ def class_mixes(table: pd.DataFrame, draw: int) -> dict[str, np.ndarray]:
 
 
 def recalls(model: emolab.Model, target: emolab.Features, adaptation: dict | None) -> pd.Series:
-    fitted = model.adapted(adaptation)
-    outputs = fitted.together(Blocks.of(target.values.to_numpy()), target.table[["speaker"]])
+    predictor, method = model.predictor, catalog.build_optional("adaptation", adaptation)
+    if method:
+        predictor = AdaptedPredictor(predictor.task, predictor, method)
+    outputs = predictor.predict(target.subset())
     right = outputs.iloc[:, 0] == target.table["label"]
     return 100 * pd.Series(
         [right.groupby(target.table["label"]).mean().mean(), right.mean()], SCORES

@@ -13,7 +13,7 @@ from emolab._runtime.files import data_folder
 from emolab.dsp.audio import RATE, read_audio
 from emolab.features.extraction import measure_all
 from emolab.features.group import Utterance
-from emolab.features.groups.encoders import Whisper
+from emolab.features.groups.encoders import Encoder
 from emolab.features.selection import make_groups
 
 #: The stock encoder would take ten minutes or more for the whole corpus.
@@ -49,7 +49,7 @@ def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
 
 def _beside_the_stock_encoder(clips: list[np.ndarray]) -> Row:
     """That pads every clip to 30 s."""
-    group = Whisper()
+    group = Encoder()
     precision = group.definition()["precision"]
     folder, dtype = group.checkpoint.folder, getattr(torch, precision)
     transformers.logging.disable_progress_bar()

@@ -5,6 +5,7 @@ defaults:
   - listed # every file of group/ and condition/, as group.<name> and condition.<name>
   - dataset: demo
   - augmentation: none
+  - learner: pipeline
   - normalization: global
   - discretization: none
   - selector: sffs

@@ -14,12 +14,15 @@ from .corpora.corpus import Corpus as Corpus
 from .corpora.loading import load_corpus as load_corpus
 from .datasets.features import Features as Features
 from .errors import UserError as UserError
+from .evaluation.dataset import Subset as Subset
+from .evaluation.learner import Learner as Learner
+from .evaluation.learner import Predictor as Predictor
 from .evaluation.result import Evaluation as Evaluation
 from .evaluation.statistics.comparison import compare as compare
 from .features.group import Column as Column
 from .features.group import FeatureGroup as FeatureGroup
 from .features.group import Utterance as Utterance
 from .models.model import Model as Model
-from .models.storage.saving import load_model as load_model
+from .models.model import load_model as load_model
 
 __version__: str

@@ -22,9 +22,15 @@ from emolab.errors import UserError, unknown
 from emolab.migration import current_name
 
 Spec = dict[str, Any]
+#: A whole configuration, in which each choice has a `name`.
+Config = dict[str, Any]
+#: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
+type Named = str | Mapping[str, Any]
 
+#: The default learner, and its steps.
+PIPELINE = "pipeline"
 STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
-CHOICES = ("dataset", "augmentation", *STEPS, "adaptation", "protocol")
+CHOICES = ("dataset", "augmentation", "learner", *STEPS, "adaptation", "protocol")
 #: Groups of which several choices hold at once, with their settings under `<group>.<name>`.
 LISTED = ("group", "condition")
 
@@ -115,6 +121,17 @@ def resolve(group: str, choice: str | Mapping[str, Any]) -> Spec:
     return settings if "_target_" in settings else read(group, name) | settings
 
 
+def is_pipeline(learner: object) -> bool:
+    """Whether a choice of `learner` is the default one, whose settings are the `STEPS`."""
+    return learner in (PIPELINE, {"name": PIPELINE})
+
+
+def learner_settings(config: Mapping[str, Any]) -> Spec:
+    """Of a configuration, either `learner` or the pipeline's steps: whichever is in use."""
+    keys = STEPS if is_pipeline(config.get("learner", PIPELINE)) else ("learner",)
+    return {key: config[key] for key in keys if key in config}
+
+
 def is_shipped(group: str, name: str) -> bool:
     return (shipped("conf") / group / f"{name}.yaml").is_file()
 
@@ -153,10 +170,6 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
             ) from error
         raise UserError(f"{spec['_target_']}: {error}") from error
     return target(**arguments)
-
-
-#: A name from conf/, or that name with settings: {"name": "sffs", "n_features": 20}.
-type Named = str | Mapping[str, Any]
 
 
 def build_optional(group: str, choice: Any, seed: int = 0) -> Any:

@@ -29,11 +29,15 @@ MODULES = {
     for current, names in _EARLIER_NAMES.items()
     for earlier in names
 }
+_RENAMED: dict[tuple[str | None, str], str] = {
+    ("emolab.features.groups.encoders", "Whisper"): "Encoder"
+}
 
 
 def current_name(stored: str) -> str:
     """The dotted name of a class or function, as a config or a model file may hold it."""
     module, _, name = stored.rpartition(".")
+    name = _RENAMED.get((MODULES.get(module), name), name)
     return f"{MODULES[module]}.{name}" if module in MODULES else stored
 
 

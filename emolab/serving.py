@@ -14,8 +14,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from emolab.errors import UserError
-from emolab.models.model import Model
-from emolab.models.storage.saving import load_model
+from emolab.models.model import Model, load_model
 
 # MLflow drops the columns that a signature lacks. It makes column 0 of a plain list (a name that it
 # reads only in the first place, and that JSON and CSV turn into "0"), and 0 and 1 of stereo audio.

@@ -18,7 +18,6 @@ from emolab._runtime import capacity, large
 from emolab._runtime.parallel import Workers, on_cores
 from emolab.blocks import Blocks
 from emolab.errors import UserError
-from emolab.evaluation.memory import limit_workers
 from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.protocols import Fold, LeaveOneSpeakerOut
 from emolab.learn import SFFS, Ridge
@@ -62,7 +61,10 @@ def features_of(frame, folder, **options):
         (
             (400, 40),
             {},
-            {"classifier": "logistic", "adaptation": {"name": "unlabelled", "shares": {"c0": 0.8}}},
+            {
+                "classifier": "logistic",
+                "adaptation": {"name": "unlabelled", "shares": {"anger": 0.8}},
+            },
         ),
         ((400, 40), {}, {"classifier": {"name": "ridge", "kernel": "rbf"}}),
         ((400, 40), {}, {"selector": {"name": "sffs", "n_features": 4}}),
@@ -155,7 +157,7 @@ def test_work_that_cannot_fit_is_refused_before_any_audio_is_read(project, monke
     count_as_large(monkeypatch)
     monkeypatch.setattr(capacity, "memory", lambda: 2_000_000)
     monkeypatch.setattr("emolab.features.extraction.extract", None)
-    with pytest.raises(UserError, match=r"GaussianBayes on 480 × 306 features needs about .* GB"):
+    with pytest.raises(UserError, match=r"GaussianBayes on 480 × 306 features needs about 3.5 MB"):
         project("selector=none augmentation=mixed")
 
 
@@ -281,8 +283,7 @@ def test_no_more_linear_models_are_fitted_at_once_than_the_disk_holds(monkeypatc
     monkeypatch.setattr(capacity, "memory", lambda: 64e9)
     monkeypatch.setattr(capacity.shutil, "disk_usage", lambda _: type("Disk", (), {"free": free}))
     assert (
-        limit_workers(Workers(8), PipelineLearner(Ridge()), 800_000, 3072).max_processes
-        == processes
+        PipelineLearner(Ridge()).limit_workers(Workers(8), 800_000, 3072).max_processes == processes
     )
 
 

@@ -80,7 +80,7 @@ def test_closing_the_results_ends_the_workers():
 @needs_fork
 def test_workers_end_when_their_parent_is_killed():
     script = (
-        "import os, time; from emolab.parallel import Workers;"
+        "import os, time; from emolab._runtime.parallel import Workers;"
         "list(Workers(2).map(lambda _: os.write(1, b'.') and time.sleep(600), range(2)))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:

@@ -1,6 +1,6 @@
-# Pooled hidden states of the layers of a pretrained speech encoder. Needs the extra [neural].
-_target_: emolab.features.groups.encoders.Whisper
-model: openai/whisper-small  # a Hugging Face id or a folder: Whisper, w2v-BERT or the wav2vec2 family
+# Embeddings of Whisper's encoder: its layers' hidden states, pooled over time. Needs the extra [neural].
+_target_: emolab.features.groups.encoders.Encoder
+model: openai/whisper-small  # a Hugging Face id or a folder, of any of the encoder families
 revision: null  # a commit, tag or branch on the hub; null is main, as first fetched
 layer_step: 1  # 1 keeps every layer; 3 keeps layers 3, 6, 9 ...
 first_layer: null  # the first that is kept, counted from 1; null is layer_step

@@ -6,11 +6,11 @@ import importlib.metadata
 import platform
 import sys
 
-import emolab
+from emolab import __version__
 
 #: They decode, resample and compute for every feature group.
 SAMPLES = ("numpy", "scipy", "soundfile", "av", "soxr")
-CONTOURS = ("numba", "praat-parselmouth")
+CONTOURS: tuple[str, ...] = ("numba", "praat-parselmouth")
 ENCODERS = ("torch", "transformers")
 LEARNING = ("scikit-learn", "imbalanced-learn")
 
@@ -18,7 +18,7 @@ LEARNING = ("scikit-learn", "imbalanced-learn")
 def versions() -> dict[str, str]:
     """Of emolab, Python and those of the libraries that are installed."""
     libraries = installed(*SAMPLES, *CONTOURS, *LEARNING, *ENCODERS, "opensmile")
-    return {"emolab": emolab.__version__, "python": platform.python_version(), **libraries}
+    return {"emolab": __version__, "python": platform.python_version(), **libraries}
 
 
 def installed(*libraries: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Features become an evaluation."""
+"""`evaluate`: cross-validation of a learner."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -16,9 +16,9 @@ from emolab.alterations.conditions import make_conditions
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import with_altered_features
-from emolab.datasets.features import Features
+from emolab.datasets.features import Features, check_inputs
 from emolab.errors import UserError
-from emolab.evaluation.adaptation import Adapted, Unlabelled
+from emolab.evaluation.adaptation import Unlabelled, adapting
 from emolab.evaluation.choices import (
     MOST_LEFT_OUT,
     SPEAKER_FOLDS,
@@ -27,24 +27,17 @@ from emolab.evaluation.choices import (
     make_protocol,
 )
 from emolab.evaluation.fit_cache import FitCache
-from emolab.evaluation.learner import Learner
+from emolab.evaluation.learner import Learner, Probe
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import holding_test_rows, limit_workers
+from emolab.evaluation.memory import at_most, limit_for_table
 from emolab.evaluation.pipeline.learner import PipelineLearner
-from emolab.evaluation.pipeline.probes import (
-    BinCounts,
-    ChosenSettings,
-    Optimistic,
-    SelectedFeatures,
-    SubsetSizes,
-)
 from emolab.evaluation.probes.baselines import ClassMeans, HumanCeiling
 from emolab.evaluation.probes.conditions import Conditions
 from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
 from emolab.evaluation.protocols import Fold, LeaveCorpusOut, Splitter
-from emolab.evaluation.result import Evaluation, Probe
+from emolab.evaluation.result import Evaluation
 from emolab.features.altered import Alteration
-from emolab.learn.tags import abilities
+from emolab.features.group import FeatureGroup
 
 MANY_SPEAKERS = (
     f"With more than {MOST_LEFT_OUT} speakers, the default protocol is ten speaker folds. "
@@ -54,15 +47,16 @@ MANY_SPEAKERS = (
 
 @dataclass(frozen=True)
 class EvaluationPlan:
-    """An evaluation that has been checked against its corpus, and awaits the features."""
+    """An evaluation's settings, checked against its corpus before any features are extracted."""
 
-    recipe: PipelineLearner
+    learner: Learner
     splitter: Splitter
     augmentation: Sequence[Alteration]
     conditions: Mapping[str, Alteration]
     adaptation: Unlabelled | None
     optimistic: bool
     learning_curve: bool
+    seed: int
     remarks: tuple[str, ...]
 
     @classmethod
@@ -77,10 +71,10 @@ class EvaluationPlan:
         optimistic: bool = False,
         learning_curve: bool = False,
         seed: int = 0,
-        **steps: Any,
+        **learner_settings: Any,
     ) -> Self:
-        recipe = make_learner(corpus, seed=seed, **steps)
-        if optimistic and not abilities(dict(recipe.steps()).get("selector")).ranks_subsets:
+        learner = make_learner(corpus, seed=seed, **learner_settings)
+        if optimistic and not (isinstance(learner, PipelineLearner) and learner.ranks_subsets):
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
         method = build_optional("adaptation", adaptation)
         if isinstance(method, Unlabelled) and not corpus.targets:
@@ -93,59 +87,54 @@ class EvaluationPlan:
         splitter = make_protocol(usual if protocol is None else protocol, seed)
         in_tens = usual == SPEAKER_FOLDS and splitter == make_protocol(usual, seed)
         return cls(
-            recipe,
+            learner,
             splitter,
             build_optional("augmentation", augmentation, seed) or (),
             make_conditions(conditions, seed),
             method,
             optimistic,
             learning_curve,
+            seed,
             (MANY_SPEAKERS,) if in_tens else (),
         )
 
-    def altered(self, data: Features, workers: Workers) -> Features:
-        self.check_memory(workers, data.corpus, data.values.shape[1])
-        return with_altered_features(data, self.augmentation, self.conditions, workers)
-
-    def check_memory(self, workers: Workers, corpus: Corpus, width: int) -> Workers:
-        """For so many features of `corpus`. Work that this machine cannot hold is refused."""
+    def check(
+        self, workers: Workers, corpus: Corpus, groups: Sequence[FeatureGroup], width: int
+    ) -> Workers:
+        """The workers that there is memory for. Work that cannot be done here is refused."""
+        check_inputs(self.learner.reads, corpus, groups)
         rows = len(corpus.table) * (1 + len(self.augmentation))
-        workers = limit_workers(workers, self.recipe, rows, width)
-        if not (self.adaptation and large.is_large((rows, width))):
-            return workers
-        # Each corpus of a test fold is adapted by itself.
-        corpora = pd.factorize(corpus.table.reindex(columns=["corpus"], fill_value="")["corpus"])[0]
-        folds = [Fold(*fold) for fold in self.splitter.split(corpus.table)]
-        most = max(np.bincount(corpora[fold.test]).max() for fold in folds)
-        return holding_test_rows(workers, int(most), width, "Adaptation")
+        workers = self.learner.limit_workers(workers, rows, width)
+        if self.adaptation and large.is_large((rows, width)):
+            # Each corpus of a test fold is adapted by itself.
+            names = corpus.table.reindex(columns=["corpus"], fill_value="")["corpus"]
+            corpora, folds = pd.factorize(names)[0], self.splitter.split(corpus.table)
+            most = max(int(np.bincount(corpora[Fold(*fold).test]).max()) for fold in folds)
+            workers = limit_for_table(workers, most, width, "Adaptation", of_test_rows=True)
+        return workers if self.learner.forkable else at_most(workers, 1)
 
-    def learner(self, recipe: PipelineLearner) -> Learner:
-        return Adapted(recipe, self.adaptation) if self.adaptation else recipe
+    def prepare(self, features: Features, workers: Workers) -> tuple[Features, Workers]:
+        """The features with their augmented copies and conditions, and the workers for fitting."""
+        limited = self.check(workers, features.corpus, features.groups, features.values.shape[1])
+        return with_altered_features(features, self.augmentation, self.conditions, workers), limited
 
     def run(
         self,
-        data: Features,
+        features: Features,
         workers: Workers,
         *,
-        probes: Sequence[Probe] = (),
         fit_cache: FitCache | None = None,
         head_start: float = 0.0,
-    ) -> Evaluation:
-        """`data` comes from `altered`."""
-        recipe = dataclasses.replace(self.recipe, fit_cache=fit_cache)
-        learner = self.learner(recipe)
-        workers = self.check_memory(workers, data.corpus, data.values.shape[1])
-        probes = [
-            *([] if self.adaptation else [SubsetSizes()]),  # whose outputs are never adapted
-            *(SelectedFeatures(), BinCounts(), ChosenSettings()),
-            *probes_for(data.corpus, self.conditions),
-            *probes,
-        ]
-        if self.optimistic:
+    ) -> Evaluation[Features]:
+        data, workers = self.prepare(features, workers)
+        unadapted = self.learner.sharing_fits(fit_cache) if fit_cache else self.learner
+        learner = adapting(unadapted, self.adaptation)
+        probes = [*learner.probes(), *probes_for(data.corpus, self.conditions)]
+        if self.optimistic and isinstance(learner, PipelineLearner):
             with threadpool_limits(1):
-                probes.append(Optimistic(recipe, data))
+                probes.append(learner.optimistic_probe(data))
         if self.learning_curve:
-            probes.append(LearningCurve(learner, recipe.seed))
+            probes.append(LearningCurve(learner, self.seed))
         if isinstance(self.splitter, LeaveCorpusOut) and self.splitter.matrix:
             probes.append(TransferMatrix(learner))
         evaluation = cross_validate(
@@ -157,7 +146,7 @@ class EvaluationPlan:
 def probes_for(
     corpus: Corpus, conditions: Mapping[str, Alteration], *, trains: bool = True
 ) -> list[Probe]:
-    """Those that any learner can be asked."""
+    """The probes that apply to any learner."""
     probes: list[Probe] = []
     if trains and corpus.targets and corpus.table["label"].any():
         probes.append(ClassMeans())
@@ -173,7 +162,7 @@ def probes_for(
 def evaluate(
     features: Features, *, jobs: int | Workers | None = None, **settings: Any
 ) -> Evaluation:
-    """Cross-validate one pipeline, with every step fitted inside each training fold.
+    """Cross-validate a learner, with everything fitted inside each training fold.
 
     Parameters
     ----------
@@ -182,10 +171,11 @@ def evaluate(
     jobs : int, optional
         Processes; all cores by default. No result depends on it.
     **settings
-        As on the command line. The steps `normalization`, `discretization`, `selector`,
-        `balancing` and `classifier` each take a name, a dict such as {"name": "sffs",
-        "n_features": 20}, or any scikit-learn estimator or pipeline. `protocol` takes a name, a
-        dict or any scikit-learn splitter. Further: `augmentation`, `conditions`, `adaptation`,
+        As on the command line. `learner` takes a name, a dict with a name and settings, or a
+        `Learner`. The default is a pipeline, whose steps `normalization`, `discretization`,
+        `selector`, `balancing` and `classifier` each take a name, a dict such as {"name": "sffs",
+        "n_features": 20}, or any scikit-learn estimator. `protocol` takes a name, a dict or any
+        scikit-learn splitter. The others are `augmentation`, `conditions`, `adaptation`,
         `optimistic`, `learning_curve`, `corpus_weights` and `seed`.
 
     Returns
@@ -202,5 +192,4 @@ def evaluate(
     """
     if not isinstance(features, Features):
         raise UserError("evaluate takes features, as in evaluate(emolab.extract(corpus)).")
-    design, workers = EvaluationPlan.of(features.corpus, **settings), Workers.of(jobs)
-    return design.run(design.altered(features, workers), workers)
+    return EvaluationPlan.of(features.corpus, **settings).run(features, Workers.of(jobs))

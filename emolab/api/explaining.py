@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import pandas as pd
 
@@ -16,13 +16,12 @@ from emolab.datasets.columns import column_groups, described
 from emolab.datasets.features import Features
 from emolab.diagnostics.error_clips import with_audio
 from emolab.errors import UserError, unknown
-from emolab.evaluation.adaptation import Adapted
+from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import holding_test_rows, limit_workers
-from emolab.evaluation.pipeline.learner import PipelineLearner
+from emolab.evaluation.memory import limit_for_table
 from emolab.evaluation.predictions import item_names, task_of
 from emolab.evaluation.probes.importance import Importance
-from emolab.evaluation.protocols import GivenFolds
+from emolab.evaluation.protocols import Fold, GivenFolds
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.subgroups import gaps
@@ -194,22 +193,29 @@ class Explanation(Findings):
         return f"<Explanation of {self.run.name}>"
 
 
-def refitted(evaluation: Evaluation, groups: Sequence[str], workers: Workers) -> Evaluation:
-    assert evaluation.learner is not None
-    features, folds = cast(Features, evaluation.data), [done.fold for done in evaluation.results]
-    probe = Importance(column_groups(features, groups))
-    learner, (rows, width) = evaluation.learner, features.values.shape
-    if isinstance(
-        recipe := learner.learner if isinstance(learner, Adapted) else learner, PipelineLearner
-    ):
-        workers = limit_workers(workers, recipe, rows * (1 + len(features.copies)), width)
-    workers = holding_test_rows(workers, max(len(f.test) for f in folds), width, "Importance")
+def why_no_importance(learner: Learner) -> str:
+    """Empty if permutation importance can be measured for this learner."""
+    others = [kind for kind in learner.reads if kind != "features"]
+    return (
+        f"the learner reads {others[0]}, and only feature columns can be permuted."
+        if others
+        else ""
+    )
+
+
+def refit_with_importance(
+    learner: Learner, features: Features, folds: list[Fold], groups: Sequence[str], workers: Workers
+) -> Evaluation[Features]:
+    probe, (rows, width) = Importance(column_groups(features, groups)), features.values.shape
+    workers = learner.limit_workers(workers, rows * (1 + len(features.copies)), width)
+    tested = max(len(fold.test) for fold in folds)
+    workers = limit_for_table(workers, tested, width, "Importance", of_test_rows=True)
     return cross_validate(learner, features, GivenFolds(folds), [probe], workers=workers)
 
 
 @interruptible()
 def explain(
-    evaluation: Evaluation,
+    evaluation: Evaluation[Features],
     *,
     by: str | Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
@@ -251,11 +257,18 @@ def explain(
     """
     run = as_run(name or "", evaluation)
     run = dataclasses.replace(run, name=name or f"on {run.params['dataset']}")
-    notes = [*cast(Features, evaluation.data).corpus.notes, *evaluation.notes]
+    notes = [*evaluation.data.corpus.notes, *evaluation.notes]
     further = {key: table for key, table in evaluation.tables.items() if key in STORED_TABLES}
     explanation = Explanation.of(run, further, notes, by, clips)
     if "winners" in evaluation.tables:
         return explanation.lacking_importance(NO_IMPORTANCE_IN_SEARCH)
     if not importance or evaluation.learner is None:
         return explanation
-    return explanation.with_importance(refitted(evaluation, listed(groups), Workers.of(jobs)))
+    if reason := why_no_importance(evaluation.learner):
+        return explanation.lacking_importance(reason)
+    folds = [result.fold for result in evaluation.results]
+    return explanation.with_importance(
+        refit_with_importance(
+            evaluation.learner, evaluation.data, folds, listed(groups), Workers.of(jobs)
+        )
+    )

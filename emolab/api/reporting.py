@@ -2,14 +2,10 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import cast
 
 import pandas as pd
 
-from emolab.api.testing import ModelTest
-from emolab.datasets.features import Features
 from emolab.errors import UserError, unknown
-from emolab.evaluation.adaptation import Adapted
 from emolab.evaluation.result import Evaluation
 from emolab.report.stored_run import StoredRun, flag
 
@@ -20,20 +16,8 @@ def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRu
         raise UserError(
             f"This takes evaluations, from evaluate or test, and no {type(evaluation).__name__}."
         )
-    corpus, learner = cast(Features, evaluation.data).corpus, evaluation.learner
-    tested, folds = (
-        isinstance(evaluation, ModelTest),
-        len(evaluation.results) // len(evaluation.by_repeat),
-    )
-    recipe = learner.learner if isinstance(learner, Adapted) else learner
-    tags = {
-        "synthetic": corpus.synthetic,
-        "speaker_independent": evaluation.speaker_independent,
-        "speaker_normalized": getattr(recipe, "per_speaker", False),
-        "trained_on_test": isinstance(evaluation, ModelTest) and evaluation.overlap.utterances > 0,
-        "adapted": recipe is not learner
-        or bool(getattr(getattr(learner, "fitted", None), "adapt", None)),
-    }
+    corpus, tested = evaluation.data.corpus, "trained_on_test" in evaluation.tags
+    folds = len(evaluation.results) // len(evaluation.by_repeat)
     protocol = "saved model" if tested else f"{folds} folds" if folds > 1 else "one split"
 
     def table(file: str) -> pd.DataFrame:
@@ -43,7 +27,7 @@ def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRu
             else evaluation.tables[Path(file).stem].reset_index()
         )
 
-    texts = {key: flag(value) for key, value in tags.items()}
+    texts = {key: flag(value) for key, value in evaluation.tags.items()}
     if "winners" in evaluation.tables:
         texts["study"] = name
     return StoredRun(

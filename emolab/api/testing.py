@@ -1,4 +1,4 @@
-"""A saved model on labelled data: the second half of a fold."""
+"""`test`: the scores of a trained model on a labelled corpus."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from emolab._runtime.interrupts import interruptible
-from emolab._runtime.parallel import Workers
+from emolab._runtime.parallel import Workers, on_cores
 from emolab.alterations.conditions import make_conditions
 from emolab.api.evaluating import probes_for
-from emolab.catalog import Named
+from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import with_altered_features
-from emolab.datasets.features import Features
+from emolab.datasets.features import Features, check_inputs
 from emolab.datasets.measuring import measure_corpus
 from emolab.errors import UserError
+from emolab.evaluation.adaptation import AdaptedLearner, AdaptedPredictor
 from emolab.evaluation.dataset import Subset
-from emolab.evaluation.learner import Predictor
+from emolab.evaluation.learner import Learner, Predictor
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
@@ -27,33 +28,52 @@ from emolab.models.train_overlap import NOT_RECORDED, Overlap, overlap
 
 
 @dataclass(frozen=True)
-class Trained:
+class _Trained(Learner):
     """A learner that has nothing left to learn."""
 
-    fitted: Predictor
+    model: Model
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.model.reads
 
     def fit(self, train: Subset) -> Predictor:
-        return self.fitted
+        return self.model.predictor
+
+    def limit_workers(self, workers: Workers, rows: int, width: int) -> Workers:
+        return workers
 
 
-@dataclass(frozen=True, eq=False)
-class _AmongAll(Predictor):
-    """Predicts rows together with all the others, so that choosing them changes no adaptation."""
+class _AdaptedToAll(AdaptedPredictor):
+    """Adapts to all rows, so that leaving some out of the score changes no prediction."""
 
-    def predict(self, test: Subset) -> pd.DataFrame:
-        return super().predict(test.dataset.subset()).iloc[test.rows].reset_index(drop=True)
+    def predict(self, rows: Subset) -> pd.DataFrame:
+        return super().predict(rows.dataset.subset()).iloc[rows.rows].reset_index(drop=True)
+
+
+class _AdaptingToAll(AdaptedLearner):
+    def fit(self, train: Subset) -> Predictor:
+        predictor = self.learner.fit(train)
+        return _AdaptedToAll(predictor.task, predictor, self.method)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelTest(Evaluation):
+class ModelTest(Evaluation[Features]):
     """An evaluation whose training rows are known only by what the model remembers."""
 
-    data: Features
     overlap: Overlap = NOT_RECORDED
+    trained_on_synthetic: bool = False
 
     @property
     def speaker_independent(self) -> bool | None:
         return None if self.overlap.speakers is None else not self.overlap.speakers
+
+    @property
+    def tags(self) -> dict[str, bool | None]:
+        return super().tags | {
+            "trained_on_test": self.overlap.utterances > 0,
+            "synthetic": self.data.corpus.synthetic or self.trained_on_synthetic,
+        }
 
     @property
     def notes(self) -> list[str]:
@@ -111,10 +131,11 @@ def test(
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be tested on dataset=table.")
     workers, changes = Workers.of(jobs), make_conditions(conditions, seed)
-    fitted = model.adapted(adaptation)
+    method = build_optional("adaptation", adaptation)
+    check_inputs(model.reads, corpus, model.groups)
     corpus = (on_scales_of if model.targets else with_class_names_of)(model, corpus)
     # Adaptation must hear the rows of unknown classes too: only their labels tell them apart.
-    if not fitted.adapt:
+    if not method:
         corpus = corpus.take(_can_be_scored(model, corpus))
     features = measure_corpus(
         corpus, model.groups, model.bandwidth, workers, skip_bad_files, trains=False
@@ -122,17 +143,19 @@ def test(
     features = with_altered_features(features, (), changes, workers)
     known = _can_be_scored(model, features.corpus)
     scored, probes = features.take(known), probes_for(features.corpus, changes, trains=False)
-    learner = Trained(_AmongAll(fitted.task, fitted.pipelines, adapt=fitted.adapt))
-    done = run_fold(learner, features, probes, _testing(known))
+    learner = _AdaptingToAll(_Trained(model), method) if method else _Trained(model)
+    with on_cores(workers.count):
+        done = run_fold(learner, features, probes, _testing(known))
     results = [done._replace(fold=_testing(known[known]))]
     return ModelTest(
-        scored.task if model.targets else fitted.task,
+        scored.task if model.targets else model.predictor.task,
         Evaluation.of(scored, results).predictions,
         scored,
         results,
         probes,
         learner,
         overlap(model, scored, separate_speakers=separate_speakers),
+        model.provenance["synthetic"],
     )
 
 

@@ -1,4 +1,4 @@
-"""Features become a model."""
+"""`train`: a learner is fitted on all rows, and becomes a model."""
 
 import datetime
 from typing import Any
@@ -14,14 +14,14 @@ from emolab.api.evaluating import EvaluationPlan
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.learner import Predictor
 from emolab.models.model import Model
+from emolab.models.storage import self_check
 from emolab.models.train_overlap import remembered
 
 
 @interruptible()
 def train(features: Features, *, jobs: int | Workers | None = None, **settings: Any) -> Model:
-    """Fit one pipeline on all rows, exactly as a fold of `evaluate` does on its training rows.
+    """Fit a learner on all rows, exactly as a fold of `evaluate` does on its training rows.
 
     Parameters
     ----------
@@ -30,7 +30,7 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
     jobs : int, optional
         Cores; all of them by default.
     **settings
-        The steps, `augmentation`, `corpus_weights` and `seed`, as for `evaluate`.
+        `learner` or the steps, `augmentation`, `corpus_weights` and `seed`, as for `evaluate`.
 
     Returns
     -------
@@ -44,15 +44,17 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
     """
     if not isinstance(features, Features):
         raise UserError("train takes features, as in train(emolab.extract(corpus)).")
-    design = EvaluationPlan.of(features.corpus, **settings)
-    check_trainable(features.corpus, design)
-    workers = Workers.of(jobs)
-    return trained(design.altered(features, workers), design, workers)
+    plan = EvaluationPlan.of(features.corpus, **settings)
+    check_trainable(features.corpus, plan)
+    return fit_model(features, plan, Workers.of(jobs))
 
 
-def trained(features: Features, design: EvaluationPlan, workers: Workers) -> Model:
+def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Model:
+    features, _ = plan.prepare(features, workers)
     with on_cores(workers.count), watched("Training"):
-        fitted = design.recipe.fit(features.subset())
+        fitted = plan.learner.fit(features.subset())
+    # As it will be loaded: without whatever it kept of the training for probes.
+    predictor = fitted.from_state(fitted.task, fitted.state())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "corpus": features.corpus.name,
@@ -61,18 +63,22 @@ def trained(features: Features, design: EvaluationPlan, workers: Workers) -> Mod
         "utterances": len(features.table),
         "speakers": features.table["speaker"].nunique(),
         "scales": dict(features.corpus.scales),
-        "seed": design.recipe.seed,
-        "augmentation": [copy.definition() for copy in design.augmentation],
-        "steps": {name: repr(step) for name, step in design.recipe.steps()},
+        "seed": plan.seed,
+        "augmentation": [copy.definition() for copy in plan.augmentation],
+        "steps": plan.learner.describe(),
         "versions": versions(),
     }
     ratings = features.table[list(features.corpus.targets)]
     ranges = pd.DataFrame([ratings.min(), ratings.max()])
+    mean, variance = features.subset().blocks().moments()
+    groups, spread, reads = list(features.groups), np.sqrt(variance), tuple(plan.learner.reads)
     return Model(
-        list(features.groups),
+        groups,
         features.settings,
-        Predictor(fitted.task, fitted.pipelines),
-        np.sqrt(features.subset().blocks().moments()[1]),
+        predictor,
+        reads,
+        spread,
+        self_check.probe_rows(predictor, reads, groups, mean, spread),
         features.longest_seconds,
         provenance,
         features.bandwidth,
@@ -80,12 +86,12 @@ def trained(features: Features, design: EvaluationPlan, workers: Workers) -> Mod
     )
 
 
-def check_trainable(corpus: Corpus, design: EvaluationPlan) -> None:
+def check_trainable(corpus: Corpus, plan: EvaluationPlan) -> None:
     if corpus.features is not None:
         raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
-    if design.adaptation:
+    if plan.adaptation:
         raise UserError("A model adapts when it is used: give adaptation to test or predict.")
-    if design.recipe.per_speaker:
+    if plan.learner.tags().get("speaker_normalized"):
         raise UserError(
             "A model labels each utterance by itself, and normalization=speaker needs many from "
             "each new speaker. Use normalization=global."

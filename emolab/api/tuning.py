@@ -20,23 +20,24 @@ from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import FeatureSets
 from emolab.datasets.features import Features
 from emolab.errors import UserError
+from emolab.evaluation.adaptation import adapting
 from emolab.evaluation.choices import make_learner
 from emolab.evaluation.dataset import task_for
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import holding_whole
+from emolab.evaluation.memory import limit_for_values
 from emolab.evaluation.protocols import GivenFolds
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.statistics.comparison import Difference, paired
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import make_groups
 from emolab.tuning.history import history
-from emolab.tuning.plan import plan
+from emolab.tuning.plan import plan_searches
 from emolab.tuning.search import Announce, Outcome, Searcher
 from emolab.tuning.space import Configuration, Params, Space
 from emolab.tuning.studies import StudyStorage
-from emolab.tuning.tuned import TunedLearner, Winners
+from emolab.tuning.tuned import TunedLearner
 
 # From so many trials on, most feature options will be drawn, and are best extracted together.
 MANY_TRIALS = 20
@@ -75,7 +76,7 @@ class Tuning:
     (2, 120)
     """
 
-    evaluation: Evaluation
+    evaluation: Evaluation[Features]
     baseline: Evaluation
     space: Space
     outcome: Outcome
@@ -109,11 +110,12 @@ class Tuning:
 class TuningPlan:
     """A tuning that has been checked against its corpus, and awaits the features."""
 
-    design: EvaluationPlan
+    evaluation: EvaluationPlan
     space: Space
     trials: int
     holdout: float | None
     search_folds: int
+    corpus_weights: str
 
     @classmethod
     def of(
@@ -131,13 +133,13 @@ class TuningPlan:
         """`base` has the choices that hold where nothing is searched, and `fixed` those keys."""
         if not isinstance(trials, int) or trials < 1:
             raise UserError("trials must be 1 or more.")
-        design = EvaluationPlan.of(corpus, **settings, **{step: base[step] for step in STEPS})
-        if design.conditions or design.optimistic or design.learning_curve:
+        plan = EvaluationPlan.of(corpus, **settings, **catalog.learner_settings(base))
+        if plan.conditions or plan.optimistic or plan.learning_curve:
             raise UserError("conditions, optimistic and learning_curve are for evaluate.")
-        ranges = catalog.read("search", search) if isinstance(search, str) else search
         fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
+        space = Space(_ranges(search, base.get("learner")), base, fixed, task_for(corpus))
         return cls(
-            design, Space(ranges, base, fixed, task_for(corpus)), trials, holdout, search_folds
+            plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")
         )
 
     def run(
@@ -150,37 +152,40 @@ class TuningPlan:
         announce: Announce = lambda *_: None,
     ) -> Tuning:
         """`data` has the base's features."""
-        design, space, recipe = self.design, self.space, self.design.recipe
-        workers = design.check_memory(workers, data.corpus, data.values.shape[1])
+        plan, space = self.evaluation, self.space
+        workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
         # Any trial may draw a step that holds its rows in memory.
-        workers = holding_whole(workers, data.values.size * (1 + len(design.augmentation)))
-        outer, searches = plan(data, design.splitter, self.search_folds, self.holdout, recipe.seed)
+        workers = limit_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
+        outer, searches = plan_searches(
+            data, plan.splitter, self.search_folds, self.holdout, plan.seed
+        )
         sets = None
         if {"features", "group"} <= set(space.fixed):
-            data = design.altered(data, workers)
+            data, _ = plan.prepare(data, workers)
         else:
-            sets = FeatureSets(data, design.augmentation)
+            sets = FeatureSets(data, plan.augmentation)
             sets.fetch(self._likely_groups(), workers)
         with FitCache.temporary() as fit_cache:
 
             def build(configuration: Configuration) -> tuple[Features, Learner]:
-                steps = {step: configuration[step] for step in STEPS}
-                own = make_learner(data.corpus, seed=recipe.seed, **steps)
-                own = dataclasses.replace(
-                    own, fit_cache=fit_cache, equal_corpora=recipe.equal_corpora
+                learner = make_learner(
+                    data.corpus,
+                    seed=plan.seed,
+                    corpus_weights=self.corpus_weights,
+                    **catalog.learner_settings(configuration),
                 )
                 features = (
                     sets.get(configuration["features"], configuration["group"]) if sets else data
                 )
-                tried = dataclasses.replace(design, recipe=own)
-                tried.check_memory(workers, features.corpus, features.values.shape[1])
-                return features, design.learner(own)
+                trial = dataclasses.replace(plan, learner=learner)
+                trial.check(workers, features.corpus, features.groups, features.values.shape[1])
+                return features, adapting(learner.sharing_fits(fit_cache), plan.adaptation)
 
             searcher = Searcher(
                 space,
                 build,
                 self.trials,
-                recipe.seed,
+                plan.seed,
                 fit_cache,
                 study_storage or StudyStorage(),
                 announce,
@@ -188,7 +193,7 @@ class TuningPlan:
             with watched(f"Searching, {len(searches)} time(s)"):
                 tuned = TunedLearner.searched(searcher, searches, workers, slots)
             local = dataclasses.replace(workers, cluster=None)
-            probes = [Winners(), *probes_for(data.corpus, {})]
+            probes = [*tuned.probes(), *probes_for(data.corpus, {})]
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
             features, untuned = build(space.configuration(space.starts[0]))
             baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
@@ -212,6 +217,15 @@ class TuningPlan:
             for own in map(self.space.configuration, likely)
         }
         return [g for own in wanted.values() for g in make_groups(own["features"], own["group"])]
+
+
+def _ranges(search: str | Mapping[str, Any], learner: Any) -> Mapping[str, Any]:
+    """A learner's own file in conf/search, if it has one, takes the place of the default search."""
+    ranges = catalog.read("search", search) if isinstance(search, str) else search
+    name = learner.get("name") if isinstance(learner, Mapping) else None
+    if name in catalog.choices("search") and ranges == catalog.read("search", "default"):
+        return catalog.read("search", name)
+    return ranges
 
 
 @interruptible()
@@ -243,17 +257,20 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
     """
     corpus = data.corpus if isinstance(data, Features) else data
     defaults = {step: catalog.default(step) for step in ("features", *STEPS)}
-    named: Params = {key: settings.pop(key) for key in defaults if key in settings}
+    named: Params = {key: settings.pop(key) for key in (*defaults, "learner") if key in settings}
     base: Configuration = defaults | dict(task_for(corpus).default_steps) | named | {"group": {}}
+    in_use = catalog.learner_settings(base)
+    settings |= {step: named[step] for step in STEPS if step in named and step not in in_use}
+    base = {key: base[key] for key in ("features", *in_use, "group")}
     fixed = {*named, *(("features", "group") if isinstance(data, Features) else ())}
-    for step in STEPS:
-        if isinstance(choice := base[step], str | Mapping):
+    for key, choice in in_use.items():
+        if isinstance(choice, str | Mapping):
             given = {"name": choice} if isinstance(choice, str) else dict(choice)
-            fixed |= {f"{step}.{key}" for key in given if step in named}
-            base[step] = {**given, **catalog.resolve(step, choice)}
+            fixed |= {f"{key}.{setting}" for setting in given if key in named}
+            base[key] = {**given, **catalog.resolve(key, choice)}
     if isinstance(data, Features):
         base |= {"features": "+".join(g.name for g in data.groups) or base["features"]}
         base |= {"group": dict(data.settings)}
-    design, workers = TuningPlan.of(corpus, base, fixed, **settings), Workers.of(jobs)
+    plan, workers = TuningPlan.of(corpus, base, fixed, **settings), Workers.of(jobs)
     features = data if isinstance(data, Features) else extract(data, base["features"], jobs=workers)
-    return design.run(features, workers)
+    return plan.run(features, workers)

@@ -2,7 +2,7 @@
 
 from emolab.app.config import validation
 from emolab.app.config.composition import compose_config, hydra_context
-from emolab.app.config.setup import Setup, features_of
+from emolab.app.config.setup import Setup, features_of, workers_of
 from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.tracking.logbook import Logbook
@@ -15,12 +15,11 @@ def run_single(overrides: list[str], store: Logbook) -> None:
         config = compose_config("run", overrides)
     validation.check("run", overrides, [config])
     setup = Setup.of(config)
-    config, workers = setup.config, setup.workers
+    config = setup.config
     name, record = initial_record(config, setup.corpus)
     record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
-        features = setup.design.altered(features_of(config, setup.corpus), workers)
-        evaluation = setup.design.run(features, workers)
+        evaluation = setup.plan.run(features_of(config, setup.corpus), workers_of(config))
         store.log(run_id, evaluation_record(name, config, evaluation))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

@@ -8,6 +8,7 @@ from emolab import catalog
 
 CONFIG_GROUPS = (*catalog.CHOICES, "experiment")
 _FOR_RUNS = (
+    "learner",
     *catalog.STEPS,
     "augmentation",
     "adaptation",

@@ -1,21 +1,18 @@
 """A model file is logged as an MLflow model that takes audio. Nothing in it is pickled."""
 
-import io
 import sys
 import tempfile
 import warnings
 from pathlib import Path
 
-import soundfile
 from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, Schema
 
 from emolab import serving
 from emolab.app.packaging import ship
 from emolab.app.tracking.store import Store
-from emolab.dsp.audio import RATE
+from emolab.models.model import Model
 from emolab.models.storage.model_file import classes_to_trust
-from emolab.models.storage.self_check import probe_samples
 
 _load_pyfunc = serving._load_pyfunc  # the models of 0.1.0 name this module as their loader
 
@@ -39,7 +36,7 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
             loader_module=serving.__name__,
             data_path=str(file),
             model_config=config,
-            signature=ModelSignature(serving.INPUTS, _outputs(loaded)),
+            signature=ModelSignature(serving.INPUTS, _outputs(loaded.model)),
             code_paths=[str(part) for part in Path(code).iterdir()],
             conda_env=_environment(requirements),
         )
@@ -53,8 +50,9 @@ def _environment(requirements: list[str]) -> dict[str, object]:
     return {"name": "emolab", "channels": ["conda-forge"], "dependencies": dependencies}
 
 
-def _outputs(model: serving.AudioModel) -> Schema:
-    soundfile.write(audio := io.BytesIO(), probe_samples(), RATE, format="WAV")
-    kinds = {"f": "double", "i": "long"}
-    columns = model.predict(audio.getvalue()).dtypes.items()
-    return Schema([ColSpec(kinds.get(dtype.kind, "string"), name) for name, dtype in columns])
+def _outputs(model: Model) -> Schema:
+    texts = ["label"] * bool(model.classes)
+    numbers = model.targets or [f"p_{name}" for name in model.classes]
+    kinds = {"file": "string", "start": "double", "end": "double"}
+    kinds |= dict.fromkeys(texts, "string") | dict.fromkeys(numbers, "double") | {"item": "long"}
+    return Schema([ColSpec(kind, name) for name, kind in kinds.items()])

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
 from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.versions import versions
-from emolab.app.config.composition import Config, flatten
+from emolab.app.config.composition import flatten
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import notes_of
 from emolab.app.run_keys import was_tuned_on
 from emolab.app.tracking.logbook import DESCRIPTION, Record
-from emolab.catalog import CHOICES, LISTED
+from emolab.catalog import CHOICES, LISTED, Config
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features
 from emolab.evaluation.result import Evaluation
@@ -134,11 +134,8 @@ def initial_record(
 ) -> tuple[str, Record]:
     """A run's name, and what is known before the work."""
     columns = choice_columns(config, corpus.name, ready_made=corpus.features is not None)
-    adaptation = config.get("adaptation", {})
     known = {
         "synthetic": corpus.synthetic,
-        "speaker_normalized": config.get("normalization", {}).get("per_speaker", False),
-        "adapted": "_target_" in adaptation and bool(adaptation.get("shares", True)),
         **{f"version.{library}": version for library, version in versions().items()},
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
@@ -169,12 +166,12 @@ def data_record(features: Features, opened: Record, notes: list[str]) -> Record:
 def evaluation_record(
     name: str,
     config: Config,
-    evaluation: Evaluation,
+    evaluation: Evaluation[Features],
     tags: Mapping[str, object] = {},
     remarks: Sequence[str] = (),
 ) -> Record:
     """`remarks` are further sentences for the run's description."""
-    features, predictions = cast(Features, evaluation.data), evaluation.predictions
+    features, predictions = evaluation.data, evaluation.predictions
     tuned = [TUNED_ON_TEST] if was_tuned_on(config["tuned_on"], features, predictions.index) else []
     terminal.remark(tuned)
     _, opened = initial_record(config, features.corpus)
@@ -182,7 +179,7 @@ def evaluation_record(
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
-        "speaker_independent": flag(evaluation.speaker_independent),
+        **{tag: flag(value) for tag, value in evaluation.tags.items()},
         "interval_resamples": resampling_unit(predictions),
         "test_items": digest(features.fingerprint, predictions.index.unique().to_numpy()),
         **({"tuned_on_test": True} if tuned else {}),
@@ -231,9 +228,9 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
     return metrics
 
 
-def _selected_by_group(evaluation: Evaluation) -> dict[str, float]:
+def _selected_by_group(evaluation: Evaluation[Features]) -> dict[str, float]:
     """Features per fold. selected_by_type.csv has the finer counts, which would bury the scores."""
-    features = cast(Features, evaluation.data)
+    features = evaluation.data
     counts = evaluation.selected.reindex(features.values.columns, fill_value=0)
     shares = counts / len(evaluation.results)
     return {group.name: shares[group.column_names()].sum() for group in features.groups}

@@ -13,8 +13,8 @@ from emolab._runtime import large
 from emolab._runtime.digests import code_digest, digest
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
-from emolab.app.config.composition import Config
 from emolab.app.config.experiments import portable
+from emolab.catalog import Config
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
 from emolab.features.group import FeatureGroup
@@ -23,13 +23,13 @@ LIBRARIES = ("emolab", "sklearn", "imblearn")
 MARKS_PER_SPEAKER, MOST_MARKS = 3, 300
 
 
-def work_key(config: Config, design: EvaluationPlan, features: Features, *further: object) -> str:
+def work_key(config: Config, plan: EvaluationPlan, features: Features, *further: object) -> str:
     """Changes with the data or the settings, but not with where the data lies."""
     settings = portable(config) | {"dataset": None}  # all that it decides is in the table
     made: list[FeatureGroup | Alteration] = [
         *features.groups,
-        *design.augmentation,
-        *design.conditions.values(),
+        *plan.augmentation,
+        *plan.conditions.values(),
     ]
     table = features.table.drop(columns="file").to_numpy().tolist()
     data = (features.fingerprint, list(features.values.columns), table, features.corpus.name)

@@ -31,13 +31,15 @@ def with_altered_features(
     alterations = [*augmentation, *conditions.values()]
     if not alterations:
         return features
-    if not features.groups:
+    if features.corpus.features is not None:
         raise UserError("augmentation and conditions alter audio, and a feature table has none.")
     tables = measured(features, [features.groups], alterations, workers)
-    tested = dict(zip(conditions, tables[len(augmentation) :], strict=True))
-    corpus = with_alteration_notes(features.corpus, alterations)
     return dataclasses.replace(
-        features, corpus=corpus, copies=tuple(tables[: len(augmentation)]), conditions=tested
+        features,
+        corpus=with_alteration_notes(features.corpus, alterations),
+        copies=tuple(tables[: len(augmentation)]),
+        conditions=dict(zip(conditions, tables[len(augmentation) :], strict=True)),
+        alterations=dict(zip([*range(len(augmentation)), *conditions], alterations, strict=True)),
     )
 
 
@@ -62,6 +64,8 @@ def measured(
         for own in sets
         for change in alterations
     ]
+    if not any(wanted):  # features=none
+        return [features.values for _ in wanted]
     found = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
     if found.problems:
         rows = features.table.loc[list(found.problems)]
@@ -90,5 +94,10 @@ class FeatureSets:
         blocks = [self._layers[digest(group.definition())] for group in groups]
         values, *copies = map(large.side_by_side, zip(*blocks, strict=True))
         return dataclasses.replace(
-            self.base, values=values, copies=tuple(copies), groups=groups, settings=settings
+            self.base,
+            values=values,
+            copies=tuple(copies),
+            groups=groups,
+            settings=settings,
+            alterations=dict(enumerate(self.augmentation)),
         )

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -70,14 +69,14 @@ def _neighbours_joined(groups: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 MOST_ROWS = 2000
 
 
-def described(effects: pd.DataFrame, refit: Evaluation) -> pd.DataFrame:
+def described(effects: pd.DataFrame, refit: Evaluation[Features]) -> pd.DataFrame:
     """With each feature's unit and meaning, and its medians in the output's rows and elsewhere."""
-    features, rows = cast(Features, refit.data), refit.predictions.index.unique()
+    features, rows = refit.data, refit.predictions.index.unique()
     columns = {f"{g.name}.{c.name}": c for g in features.groups for c in g.columns()}
     table, medians = features.table.loc[rows], {}
     for output in effects["output"].unique():
-        truth = table[output] if refit.task.parts() else (table["label"] == output).astype(float)
-        middle = truth.median() if refit.task.parts() else 0.5
+        truth = table[output] if refit.task.targets else (table["label"] == output).astype(float)
+        middle = truth.median() if refit.task.targets else 0.5
         upper = truth > middle if (truth > middle).any() else truth >= middle
         sides = {"median": upper, "median_elsewhere": ~upper & truth.notna()}
         medians[output] = pd.DataFrame(

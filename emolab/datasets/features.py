@@ -1,19 +1,23 @@
 """A corpus and its features."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from emolab._runtime.digests import digest
 from emolab.corpora.corpus import Corpus
-from emolab.dsp.bandwidth import Band
+from emolab.dsp.bandwidth import Band, edges
+from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
-from emolab.features.group import FeatureGroup
+from emolab.features.altered import Alteration, BandLimit
+from emolab.features.extraction import read_segments
+from emolab.features.group import FeatureGroup, Utterance
+from emolab.features.groups.encoders import encoder_of
 from emolab.features.selection import GroupSettings
 
 
@@ -44,7 +48,11 @@ class Features(Dataset):
     prints : array
         What it takes to know each row's audio again; see `inspection.fingerprints`.
     copies, conditions : tuple and dict of DataFrame
-        Like `values`, of the altered copies that are trained on, and of those that are tested.
+        Like `values`: of the augmented copies for training, and of the conditions for testing.
+    alterations, alteration : dict, Alteration or None
+        What made each of those, and the one that `values` itself was measured under.
+    samples : list of arrays, optional
+        Each row's audio, if that is in memory and not in files.
 
     Examples
     --------
@@ -60,6 +68,9 @@ class Features(Dataset):
     bandwidth: Band | None = None
     prints: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     skipped: pd.DataFrame = field(default_factory=pd.DataFrame)
+    alterations: Mapping[int | str, Alteration] = field(default_factory=dict)
+    alteration: Alteration | None = None
+    samples: Sequence[np.ndarray] | None = None
 
     def __repr__(self) -> str:
         return f"<Features of {self.corpus.name}: {len(self.values)} × {self.values.shape[1]}>"
@@ -79,6 +90,25 @@ class Features(Dataset):
         prints = self.prints[np.asarray(rows, dtype=bool)] if self.prints.size else self.prints
         return dataclasses.replace(super().take(rows), prints=prints)
 
+    def variant(self, key: int | str) -> Self:
+        return dataclasses.replace(super().variant(key), alteration=self.alterations.get(key))
+
+    def read(self, kind: str, rows: np.ndarray) -> Iterator[Any]:
+        check_inputs([kind], self.corpus, self.groups)
+        if kind == "text":
+            return iter(self.table["transcript"].iloc[rows])
+        if kind == "frames":
+            encoder = encoder_of(self.groups)
+            return (encoder.frames(Utterance(samples)) for samples in self.read("audio", rows))
+        audio = (
+            read_segments(self.table.iloc[rows])
+            if self.samples is None
+            else (self.samples[row] for row in rows)
+        )
+        if self.alteration:
+            audio = map(self.alteration, audio)
+        return map(BandLimit(*edges(self.bandwidth)), audio) if self.bandwidth else audio
+
     @cached_property
     def labelled(self) -> str:
         """A digest of the audio with its speakers, labels and folds."""
@@ -90,3 +120,35 @@ class Features(Dataset):
         further = [self.table.select_dtypes(float).drop(columns=["start", "end"]).to_numpy()]
         further += [] if self.corpus.features is None else [self.corpus.features.to_numpy()]
         return digest(self.labelled, *further) if any(a.size for a in further) else self.labelled
+
+
+def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
+    """Refuse a learner that reads inputs which this corpus and these feature groups lack."""
+    if corpus.features is not None and (lacking := {"audio", "frames"} & set(kinds)):
+        raise UserError(f"The learner reads {min(lacking)}, and a feature table has none.")
+    if "features" in kinds and corpus.features is None and not groups:
+        raise UserError("The learner reads features, so it cannot work with features=none.")
+    if "frames" in kinds:
+        encoder_of(groups)
+    if "text" in kinds and "transcript" not in corpus.table:
+        raise UserError("The learner reads text, and the corpus has no column `transcript`.")
+
+
+def unlabelled_features(
+    table: pd.DataFrame,
+    values: pd.DataFrame,
+    groups: Sequence[FeatureGroup],
+    bandwidth: Band | None = None,
+    samples: Sequence[np.ndarray] | None = None,
+) -> Features:
+    """Rows for a trained predictor. Their audio is `samples`, or else the files of `table`."""
+    table = table.reset_index(drop=True)
+    table = table if "speaker" in table else table.assign(speaker="")
+    return Features(
+        Corpus("unlabelled", table),
+        values,
+        np.arange(len(table)),
+        groups=groups,
+        bandwidth=bandwidth,
+        samples=samples,
+    )

@@ -4,7 +4,6 @@ Without labels, a corpus in which one class is common looks like a corpus whose 
 towards that class. So the shares come from the user, and are never estimated.
 """
 
-import dataclasses
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,10 +14,11 @@ import pandas as pd
 import scipy
 from scipy.special import softmax
 
+from emolab._runtime.parallel import Workers
 from emolab.blocks import Blocks
 from emolab.errors import UserError, unknown
 from emolab.evaluation.dataset import Subset
-from emolab.evaluation.learner import Learner, Predictor
+from emolab.evaluation.learner import Learner, Predictor, Probe, checked_outputs
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.task import Task
 from emolab.speakers import identified
@@ -89,11 +89,14 @@ class Unlabelled:
             return adapted + present, None
         scores = np.log(probabilities[:, present].astype(float) + _TINY)
         if not present.any() or (spread := _spread(scores)) < 1e-6:
-            return probabilities, "Not adapted: the model scores all these utterances alike."
+            return probabilities, "Not adapted where the model scores all utterances alike."
         scores = _scaled(scores) + SPREAD / spread * scores.mean(axis=0)
         offsets, certainty = _offsets(scores, shares[present] / shares[present].sum())
         if not certainty and (present == possible).all():
-            return probabilities, "Not adapted: the predictions agree with the stated shares."
+            return (
+                probabilities,
+                "Not adapted where the predictions already agree with the stated shares.",
+            )
         scores += certainty * offsets
         if certainty and self.rounds:
             scores = _self_trained(scores, X, certainty * SELF_TRAINING_WEIGHT, self.rounds)
@@ -182,41 +185,82 @@ NOT_FOR_RATINGS = (
 )
 
 
+def adapt_outputs(
+    method: Unlabelled, task: Task, outputs: pd.DataFrame, X: Blocks, rows: pd.DataFrame
+) -> pd.DataFrame:
+    """Adapt each corpus by itself. Of `rows`, only the columns `speaker` and `corpus` are read.
+
+    `attrs["notes"]` of the result says what was done, or why nothing was.
+    """
+    if not isinstance(task, Classes):
+        outputs.attrs["notes"] = [NOT_FOR_RATINGS]
+        return outputs
+    rows = rows.reindex(columns=["speaker", "corpus"], fill_value="")
+    speakers = rows["speaker"].where(identified(rows["speaker"]), "").to_numpy(dtype=str)
+    adapted, notes = outputs.copy(), []
+    wants_names = "classes" in inspect.signature(method.adapt).parameters
+    names = {"classes": task.classes} if wants_names else {}
+    for corpus_rows in rows.groupby("corpus").indices.values():
+        given = outputs.iloc[corpus_rows, 1:].to_numpy(dtype=float)
+        features = np.asarray(X[corpus_rows], np.float32)
+        probabilities, note = method.adapt(features, given, speakers[corpus_rows], **names)
+        if note:
+            notes.append(note)
+        else:
+            adapted.iloc[corpus_rows] = task.outputs(probabilities).to_numpy()
+            if shares := getattr(method, "shares", None):
+                notes.append(f"Adapted with the stated shares of the classes: {shares}.")
+    adapted.attrs["notes"] = list(dict.fromkeys(notes))
+    return adapted
+
+
+@dataclass(frozen=True, eq=False)
+class AdaptedPredictor(Predictor):
+    """Adapts another predictor's outputs to the unlabelled rows that it is given together."""
+
+    task: Task
+    predictor: Predictor
+    method: Unlabelled
+
+    def predict(self, rows: Subset) -> pd.DataFrame:
+        outputs, X = checked_outputs(self.predictor, rows), self.predictor.input_features(rows)
+        return adapt_outputs(self.method, self.task, outputs, X, rows.table)
+
+    @property
+    def remarks(self) -> Sequence[str]:
+        return self.predictor.remarks
+
+    @property
+    def unadapted(self) -> Predictor:
+        return self.predictor
+
+
 @dataclass(frozen=True)
-class Adapted:
+class AdaptedLearner(Learner):
     learner: Learner
     method: Unlabelled
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.learner.reads
+
+    @property
+    def forkable(self) -> bool:
+        return self.learner.forkable
+
     def fit(self, train: Subset) -> Predictor:
-        return dataclasses.replace(self.learner.fit(train), adapt=Adapter(self.method))
+        predictor = self.learner.fit(train)
+        return AdaptedPredictor(predictor.task, predictor, self.method)
+
+    def probes(self) -> list[Probe]:
+        return self.learner.probes()
+
+    def limit_workers(self, workers: Workers, rows: int, width: int) -> Workers:
+        return self.learner.limit_workers(workers, rows, width)
+
+    def tags(self) -> dict[str, bool]:
+        return self.learner.tags() | {"adapted": bool(getattr(self.method, "shares", True))}
 
 
-@dataclass(frozen=True)
-class Adapter:
-    method: Unlabelled
-
-    def __call__(
-        self, task: Task, outputs: pd.DataFrame, X: Blocks, rows: pd.DataFrame
-    ) -> pd.DataFrame:
-        """Each corpus by itself. Of `rows`, only the columns `speaker` and `corpus` are read."""
-        if not isinstance(task, Classes):
-            outputs.attrs["notes"] = [NOT_FOR_RATINGS]
-            return outputs
-        rows = rows.reindex(columns=["speaker", "corpus"], fill_value="")
-        speakers = rows["speaker"].where(identified(rows["speaker"]), "").to_numpy(dtype=str)
-        adapted, notes = outputs.copy(), []
-        wants_names = "classes" in inspect.signature(self.method.adapt).parameters
-        names = {"classes": task.classes} if wants_names else {}
-        for own in rows.groupby("corpus").indices.values():
-            given = outputs.iloc[own, 1:].to_numpy(dtype=float)
-            probabilities, note = self.method.adapt(
-                np.asarray(X[own], np.float32), given, speakers[own], **names
-            )
-            if note:
-                notes.append(note)
-            else:
-                adapted.iloc[own] = task.labelled(probabilities).to_numpy()
-                if shares := getattr(self.method, "shares", None):
-                    notes.append(f"Adapted with the stated shares of the classes: {shares}.")
-        adapted.attrs["notes"] = list(dict.fromkeys(notes))
-        return adapted
+def adapting(learner: Learner, method: Unlabelled | None) -> Learner:
+    return AdaptedLearner(learner, method) if method else learner

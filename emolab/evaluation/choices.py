@@ -7,12 +7,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from emolab import catalog
-from emolab.catalog import STEPS, Named
+from emolab.catalog import PIPELINE, STEPS, Named, is_pipeline
 from emolab.errors import UserError, unknown
 from emolab.evaluation.dataset import CorpusLike, task_for
+from emolab.evaluation.learner import INPUTS, Learner
 from emolab.evaluation.pipeline.learner import PipelineLearner
-from emolab.evaluation.pipeline.speaker_normalization import check_speakers
 from emolab.evaluation.protocols import ScikitLearnSplitter, Splitter
+from emolab.evaluation.tasks.task import Task
 from emolab.speakers import identified
 
 type Choice = Named | BaseEstimator | None
@@ -22,32 +23,52 @@ MOST_LEFT_OUT, SPEAKER_FOLDS = 100, {"name": "speaker_kfold", "folds": 10}
 
 
 def make_learner(
-    corpus: CorpusLike, *, seed: int = 0, corpus_weights: str = "equal", **choices: Choice
-) -> PipelineLearner:
-    """The pipeline for a choice per step; those left out are the command line's defaults.
+    corpus: CorpusLike,
+    *,
+    learner: Named | Learner = PIPELINE,
+    seed: int = 0,
+    corpus_weights: str = "equal",
+    **steps: Choice,
+) -> Learner:
+    """The learner of that name, or else the pipeline with these steps and the default ones.
 
-    What this corpus cannot give a sound result for is refused, before any work.
+    A corpus for which it cannot give a sound result is refused, before any work is done.
     """
     task = task_for(corpus)
     task.check(corpus.table)
     if corpus_weights not in CORPUS_WEIGHTS:
         raise unknown("corpus_weights", corpus_weights, CORPUS_WEIGHTS)
+    for step in steps.keys() - set(STEPS):
+        raise UserError(f"Unknown step '{step}'. The steps are: {', '.join(STEPS)}.")
+    shared = {"seed": seed, "equal_corpora": corpus_weights == "equal"}
+    if is_pipeline(learner):
+        learner = _make_pipeline(task, steps, shared)
+    elif steps:
+        raise UserError(f"{min(steps)} is a step of learner=pipeline, and of no other learner.")
+    elif isinstance(learner, str | Mapping):
+        learner = catalog.build(catalog.resolve("learner", learner), offered=shared)
+    if not isinstance(learner, Learner):
+        raise UserError(
+            f"learner is a name or an emolab.Learner, not {learner!r}. A scikit-learn estimator "
+            "is a step of the pipeline, as in classifier=SVC()."
+        )
+    if isinstance(learner.reads, str) or not set(learner.reads) <= set(INPUTS):
+        raise UserError(f"A learner's reads is a tuple of any of {INPUTS}, not {learner.reads!r}.")
+    learner.check(corpus)
+    return learner
+
+
+def _make_pipeline(task: Task, choices: dict[str, Choice], shared: dict[str, Any]) -> Learner:
     steps: dict[str, Any] = {}
     per_speaker = False
     defaults = {step: catalog.default(step) for step in STEPS} | dict(task.default_steps)
     for step, choice in (defaults | choices).items():
-        if step not in STEPS:
-            raise UserError(f"Unknown step '{step}'. The steps are: {', '.join(STEPS)}.")
         if isinstance(choice, str | Mapping):
             spec = catalog.resolve(step, choice)
             per_speaker |= spec.pop("per_speaker", False)
             choice = catalog.build(spec) if spec else None
         steps[step] = choice if choice is None and step != "classifier" else task.step(step, choice)
-    if per_speaker:
-        check_speakers(corpus.table, corpus.targets)
-    return PipelineLearner(
-        **steps, per_speaker=per_speaker, equal_corpora=corpus_weights == "equal", seed=seed
-    )
+    return PipelineLearner(**steps, per_speaker=per_speaker, **shared)
 
 
 def default_protocol(table: pd.DataFrame) -> dict[str, Any]:

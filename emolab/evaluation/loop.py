@@ -5,12 +5,13 @@ import functools
 from collections.abc import Sequence
 
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import part, tracked, watched
+from emolab._runtime.progress import uncounted, watched
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
-from emolab.evaluation.learner import Learner
+from emolab.evaluation.learner import Learner, Probe, checked_outputs
+from emolab.evaluation.memory import at_most
 from emolab.evaluation.protocols import Fold, Splitter
-from emolab.evaluation.result import Evaluation, FoldResult, Probe
+from emolab.evaluation.result import Evaluation, FoldResult
 from emolab.evaluation.shared_audio import without_shared_audio
 
 
@@ -26,6 +27,7 @@ def cross_validate(
     """`head_start`, a share of the folds, says where to begin. It changes no result."""
     folds = folds_of(data, splitter)
     first = int(head_start * len(folds))
+    workers = workers if learner.forkable else at_most(workers, 1)
     run = functools.partial(run_fold, learner, data, probes)
     with watched(f"Fitting {len(folds)} fold(s)"):
         results = list(workers.map(run, folds[first:] + folds[:first]))
@@ -42,13 +44,11 @@ def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:
 def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fold) -> FoldResult:
     train, test = data.subset(fold.train), data.subset(fold.test)
     try:
-        with part(0, 0.9):
-            fitted = learner.fit(train)
+        predictor = learner.fit(train)
     except UserError as error:
         raise UserError(f"Fold {fold.name}: {error}") from error
-    with part(0.9, 0.92):
-        outputs = fitted.predict(test)
-    notes = [*fitted.remarks, *outputs.attrs.pop("notes", ())]
-    with part(0.92, 1):
-        found = [probe(fitted, train, test) for probe in tracked(probes)]
+    with uncounted():  # fitting takes nearly all the time
+        outputs = checked_outputs(predictor, test)
+        notes = [*predictor.remarks, *outputs.attrs.pop("notes", ())]
+        found = [probe(predictor, train, test) for probe in probes]
     return FoldResult(fold, outputs, notes, found)

@@ -45,7 +45,7 @@ def task_of(predictions: pd.DataFrame) -> Task:
 def with_numbers(predictions: pd.DataFrame) -> pd.DataFrame:
     """A table that was read as text, with its times, probabilities and ratings as floats."""
     task = task_of(predictions)
-    ratings = [name for target in task.parts() for name in (target, task.columns[target])]
+    ratings = [name for target in task.targets for name in (target, task.columns[target])]
     names = [n for n in predictions if n in ("start", "end", *ratings) or n.startswith("p_")]
     return predictions.assign(**{name: _numbers(predictions[name]) for name in names})
 

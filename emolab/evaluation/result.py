@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from emolab.errors import unknown
-from emolab.evaluation.dataset import Dataset, Subset
-from emolab.evaluation.learner import Learner
+from emolab.evaluation.dataset import Dataset
+from emolab.evaluation.learner import Learner, Probe
 from emolab.evaluation.predictions import predictions_table
 from emolab.evaluation.protocols import Fold, speaker_independent
 from emolab.evaluation.scoring import Scored
@@ -19,14 +19,6 @@ SPEAKER_DEPENDENT = (
     "Speaker-dependent: the same voices are trained and tested on, so the scores overstate the "
     "accuracy on new speakers."
 )
-
-
-class Probe(Protocol):
-    """Looks at each fitted fold, and makes tables of what it found in all of them."""
-
-    def __call__(self, fitted: Any, train: Subset, test: Subset) -> Any: ...
-
-    def tables(self, found: list[Any], evaluation: Evaluation) -> dict[str, pd.DataFrame]: ...
 
 
 class FoldResult(NamedTuple):
@@ -38,7 +30,7 @@ class FoldResult(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Scored):
+class Evaluation[Data: Dataset = Any](Scored):
     """The outcome of `evaluate` or `test`.
 
     Attributes
@@ -74,29 +66,15 @@ class Evaluation(Scored):
     {'female': 60, 'male': 60}
     """
 
-    data: Dataset
+    data: Data
     results: list[FoldResult]
     probes: Sequence[Probe] = ()
     learner: Learner | None = None
     remarks: Sequence[str] = field(default=(), kw_only=True)
 
     @classmethod
-    def of(cls, data: Dataset, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:
-        """Pool the folds' outputs.
-
-        Parameters
-        ----------
-        data : Dataset
-            The rows that the folds number.
-        results : list of FoldResult
-            One for each fold.
-        probes : list of Probe
-            Those whose answers the results hold.
-
-        Returns
-        -------
-        Evaluation
-        """
+    def of(cls, data: Data, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:
+        """Pool the outputs of the folds, which hold the answers of `probes`."""
         folds, outputs = [done.fold for done in results], [done.outputs for done in results]
         predictions = predictions_table(data.task, data.table, folds, outputs)
         return cls(data.task, predictions, data, results, probes)
@@ -106,17 +84,7 @@ class Evaluation(Scored):
         return f"<Evaluation: {self.task.title} {score} ({low} to {high})>"
 
     def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> Evaluation:
-        """Other outputs for the same folds, as a probe gets them from other models or audio.
-
-        Parameters
-        ----------
-        outputs : list of DataFrame
-            One for each of `results`.
-
-        Returns
-        -------
-        Evaluation
-        """
+        """The same folds with other outputs, one table for each of `results`."""
         pairs = zip(self.results, outputs, strict=True)
         return self.of(self.data, [FoldResult(done.fold, own, [], []) for done, own in pairs])
 
@@ -145,7 +113,7 @@ class Evaluation(Scored):
                 tables[f"by_{column}"] = self.by(column)
         if "repeat" in self.predictions:
             tables["by_repeat"] = self.by_repeat
-        if parts := self.task.parts():
+        if parts := self.task.by_target():
             intervals = {
                 name: Scored(part, self.predictions).interval for name, part in parts.items()
             }
@@ -175,6 +143,17 @@ class Evaluation(Scored):
     @cached_property
     def speaker_independent(self) -> bool | None:
         return speaker_independent([done.fold for done in self.results], self.data.voices)
+
+    @property
+    def tags(self) -> dict[str, bool | None]:
+        """Facts that limit what the score means. None is unknown."""
+        return {
+            "synthetic": self.data.corpus.synthetic,
+            "speaker_independent": self.speaker_independent,
+            "speaker_normalized": False,
+            "adapted": False,
+            **(self.learner.tags() if self.learner else {}),
+        }
 
     @property
     def folds(self) -> pd.DataFrame:

@@ -21,7 +21,7 @@ class Alteration(Protocol):
 
 @once
 def _altered(utterance: Utterance, alteration: Alteration) -> Utterance:
-    return Utterance(alteration(utterance.samples))
+    return Utterance(alteration(utterance.samples), transcript=utterance.transcript)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +36,20 @@ class Altered(FeatureGroup):
     @property
     def needs_float64(self) -> bool:  # type: ignore[override]
         return self.group.needs_float64
+
+    @property
+    def reads(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.group.reads
+
+    @property
+    def libraries(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.group.libraries
+
+    def cached_parts(self) -> list[FeatureGroup]:
+        return [Altered(part, self.alteration) for part in self.group.cached_parts()]
+
+    def by_products(self) -> list[FeatureGroup]:
+        return [Altered(part, self.alteration) for part in self.group.by_products()]
 
     def columns(self) -> Sequence[Column]:
         return self.group.columns()

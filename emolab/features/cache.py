@@ -62,8 +62,7 @@ class GroupCache:
         # Our own groups carry versions; a user's is likely to be edited without one.
         users = [kind for kind in _classes(group) if not kind.__module__.startswith("emolab.")]
         code = [(code_digest(kind), _imports(kind)) for kind in users] or None
-        own = versions.ENCODERS if group.name == "whisper" else versions.CONTOURS
-        libraries = digest(versions.installed(*versions.SAMPLES, *own))
+        libraries = digest(versions.installed(*versions.SAMPLES, *group.libraries))
         self.folder = root / f"{group.name}-{digest(group.definition(), names, code)}-{libraries}"
         self.width = len(names)
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from emolab._runtime import large
+from emolab._runtime.digests import digest
 from emolab._runtime.parallel import Workers, on_cores, on_threads
 from emolab._runtime.progress import part, tracked, watched
 from emolab.dsp.audio import (
@@ -23,8 +24,9 @@ from emolab.dsp.audio import (
     read_clips,
     read_header,
 )
+from emolab.errors import UserError
 from emolab.features.cache import GroupCache, content_key
-from emolab.features.group import FeatureGroup, Utterance, split_by_group
+from emolab.features.group import FeatureGroup, Utterance, column_names, split_by_group
 
 # A batch is what a worker takes at a time, and the most that a kill can lose of its work.
 BATCH_SECONDS = 60.0
@@ -43,7 +45,9 @@ class Segment(NamedTuple):
     row: int
     file: str
     span: Span
-    lacking: np.ndarray  # the positions of the groups that the cache lacks
+    transcript: str
+    #: The positions of the groups to measure.
+    lacking: list[int]
     seconds: float = 0.0
     seekable: bool = True
 
@@ -57,7 +61,7 @@ def measure(group: FeatureGroup, utterance: Utterance) -> np.ndarray:
 def measure_all(groups: Sequence[FeatureGroup], samples: np.ndarray) -> np.ndarray:
     """One row of features, for samples that come from no file."""
     utterance = Utterance(samples)
-    return np.concatenate([measure(group, utterance) for group in groups])
+    return np.concatenate([[], *(measure(group, utterance) for group in groups)])
 
 
 def workers_for(groups: Sequence[FeatureGroup], workers: Workers) -> Workers:
@@ -76,17 +80,23 @@ def extract(
     Unusable files end up in `problems`. With `stop_at_limit`, one that is too long means that
     nothing is computed.
     """
-    groups, matrices = [*itertools.chain(*sets)], [_matrix(len(segments), own) for own in sets]
-    blocks = [*itertools.chain(*map(split_by_group, matrices, sets, strict=True))]
+    parts = [[part for group in groups for part in group.cached_parts()] for groups in sets]
+    matrices = [_matrix(len(segments), groups) for groups in sets]
+    blocks = [*itertools.chain(*map(split_by_group, matrices, parts, strict=True))]
+    groups, by_products = _with_by_products([*itertools.chain(*sets)])
     caches = [GroupCache(cache, group) for group in groups]
 
     places = list(zip(segments["file"], spans_of(segments), strict=True))
+    transcripts = segments.reindex(columns=["transcript"], fill_value="")["transcript"].tolist()
     with watched("Recognising the recordings", counts=False), on_cores(workers.count):
-        keys = _keys(places)
+        keys_by_inputs = _keys(places, transcripts, {group.reads for group in groups})
+    keys = [keys_by_inputs[group.reads] for group in groups]
     with watched("Reading the cache", counts=False):
-        found = np.array([caches[n].fill(keys, blocks[n]) for n in tracked(range(len(groups)))]).T
+        found = np.array(
+            [caches[n].fill(keys[n], blocks[n]) for n in tracked(range(len(blocks)))]
+        ).T
     pending = [
-        Segment(row, *places[row], np.flatnonzero(~found[row]))
+        Segment(row, *places[row], transcripts[row], _lacking(found[row], by_products))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
     with watched("Reading the recordings' headers", counts=False):
@@ -106,9 +116,10 @@ def extract(
                     fresh.setdefault(position, {})[segment.row] = measured
             for position, by_row in fresh.items():
                 rows, values = list(by_row), np.array(list(by_row.values()))
-                blocks[position][rows], found[rows, position] = values, True
+                if position < len(blocks):
+                    blocks[position][rows], found[rows, position] = values, True
                 try:
-                    caches[position].store([keys[row] for row in rows], values)
+                    caches[position].store([keys[position][row] for row in rows], values)
                 except OSError as error:
                     notes.add(f"Some features could not be cached in {cache}: {error.strerror}.")
             large.release()
@@ -116,10 +127,26 @@ def extract(
         block[~filled] = np.nan
 
     tables = [
-        pd.DataFrame(values, columns=[n for group in own for n in group.column_names()], copy=False)
+        pd.DataFrame(values, columns=column_names(own), copy=False)
         for values, own in zip(matrices, sets, strict=True)
     ]
     return Extraction(tables, {row: str(errors[row]) for row in sorted(errors)}, tuple(notes))
+
+
+def _with_by_products(groups: list[FeatureGroup]) -> tuple[list[FeatureGroup], list[range]]:
+    """The groups' cached parts and then their by-products, and the positions of each part's."""
+    parts = [part for group in groups for part in group.cached_parts()]
+    positions = []
+    for group in groups:
+        by_products = group.by_products()
+        positions += [range(len(parts), len(parts) + len(by_products))] * len(group.cached_parts())
+        parts += by_products
+    return parts, positions
+
+
+def _lacking(found: np.ndarray, by_products: list[range]) -> list[int]:
+    parts = np.flatnonzero(~found).tolist()
+    return [*parts, *sorted({position for part in parts for position in by_products[part]})]
 
 
 def _matrix(rows: int, groups: Sequence[FeatureGroup]) -> np.ndarray:
@@ -135,7 +162,34 @@ def spans_of(segments: pd.DataFrame) -> list[Span]:
     ]
 
 
-def _keys(places: list[tuple[str, Span]]) -> list[str]:
+def read_segments(segments: pd.DataFrame) -> Iterator[np.ndarray]:
+    """Each row's samples. Rows that follow one another in a file are decoded in one pass."""
+    runs: list[tuple[str, list[Span]]] = []
+    for file, span in zip(segments["file"], spans_of(segments), strict=True):
+        if not runs or runs[-1][0] != file or runs[-1][1][-1].begin > span.begin:
+            runs.append((file, []))
+        runs[-1][1].append(span)
+    for file, spans in runs:
+        for clip in read_clips(file, spans):
+            if isinstance(clip, AudioError):
+                raise UserError(f"{file} cannot be read: {clip}.")
+            yield clip.samples
+
+
+def _keys(
+    places: list[tuple[str, Span]], transcripts: list[str], inputs: set[tuple[str, ...]]
+) -> dict[tuple[str, ...], list[str]]:
+    """Each row's key in the cache, for each combination of inputs that a group `reads`."""
+    kinds = {"audio": _audio_keys(places)}
+    if any("transcript" in reads for reads in inputs):
+        kinds["transcript"] = list(map(digest, transcripts))
+    return {
+        reads: list(map(" ".join, zip(*(kinds[kind] for kind in reads), strict=True)))
+        for reads in inputs
+    }
+
+
+def _audio_keys(places: list[tuple[str, Span]]) -> list[str]:
     def content(file: str) -> str | None:
         with contextlib.suppress(OSError):  # reading the header will name the cause
             return content_key(file)
@@ -213,7 +267,8 @@ def _measure_batch(
         clips = read_clips(file, [segment.span for segment in segments])
         try:
             for segment, clip in zip(segments, clips, strict=True):
-                results.append(_measure_clip([groups[at] for at in segment.lacking], clip))
+                lacking = [groups[position] for position in segment.lacking]
+                results.append(_measure_clip(lacking, clip, segment.transcript))
         except Exception as error:
             error.add_note(f"while extracting features from {file}")
             raise
@@ -221,11 +276,11 @@ def _measure_batch(
 
 
 def _measure_clip(
-    groups: list[FeatureGroup], clip: Clip | AudioError
+    groups: list[FeatureGroup], clip: Clip | AudioError, transcript: str
 ) -> list[np.ndarray] | AudioError:
     if isinstance(clip, AudioError):
         return clip
-    utterance = Utterance(*clip)
+    utterance = Utterance(*clip, transcript)
     try:
         return [measure(group, utterance) for group in groups]
     except AudioError as error:

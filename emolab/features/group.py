@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Concatenate, NamedTuple
 
 import numpy as np
 
+from emolab._runtime import versions
 from emolab.dsp.samples import RATE
 
 
@@ -22,6 +23,8 @@ class Utterance:
         The rate of the file that the samples come from.
     findings : set of str
         What is unusual about that file: "several_voices", "gaps" or "several_tracks".
+    transcript : str
+        Its words, if the corpus has them and the group `reads` them.
 
     Attributes
     ----------
@@ -37,11 +40,16 @@ class Utterance:
     """
 
     def __init__(
-        self, samples: np.ndarray, stored_rate: float = RATE, findings: Collection[str] = ()
+        self,
+        samples: np.ndarray,
+        stored_rate: float = RATE,
+        findings: Collection[str] = (),
+        transcript: str = "",
     ) -> None:
         self.samples = samples
         self.stored_rate = stored_rate
         self.findings = findings
+        self.transcript = transcript
         self.contours: dict[Hashable, Any] = {}
 
 
@@ -99,6 +107,11 @@ class FeatureGroup(ABC):
     needs_float64 : bool
         Of the class. Whether it holds codes or times, which a large table must not round to
         float32.
+    reads : tuple of str
+        Of the class. "audio", "transcript" or both. The cache's key holds their content.
+    libraries : tuple of str
+        Of the class. The installed packages whose versions can change the values. The cache's key
+        holds these versions.
 
     Examples
     --------
@@ -115,50 +128,32 @@ class FeatureGroup(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     needs_float64: ClassVar[bool] = False
+    reads: ClassVar[tuple[str, ...]] = ("audio",)
+    libraries: ClassVar[tuple[str, ...]] = versions.CONTOURS
 
     @abstractmethod
     def columns(self) -> Sequence[Column]:
-        """The features, in the order of their values.
-
-        Returns
-        -------
-        list of Column
-        """
+        """The features, in the order of their values."""
 
     @abstractmethod
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        """Measure one utterance.
-
-        Parameters
-        ----------
-        utterance : Utterance
-            Its `samples` are mono float32 at 16 kHz.
-
-        Returns
-        -------
-        array
-            One value per column; NaN where a feature is undefined.
-        """
+        """One value per column, with NaN where a feature is undefined."""
 
     def column_names(self) -> list[str]:
-        """The features' full names.
-
-        Returns
-        -------
-        list of str
-            Each is the group's name, a dot, and the column's.
-        """
+        """The features' full names: the group's name, a dot, and the column's name."""
         return [f"{self.name}.{column.name}" for column in self.columns()]
 
     def definition(self) -> dict[str, Any]:
-        """All that decides the values.
-
-        Returns
-        -------
-        dict
-            JSON data: `name`, `version` and the fields.
-        """
+        """All that decides the values, as JSON data: `name`, `version` and the fields."""
         return {"name": self.name, "version": self.version, **dataclasses.asdict(self)}
+
+    def cached_parts(self) -> list[FeatureGroup]:
+        """Groups that are cached one by one, and whose columns side by side are this group's."""
+        return [self]
+
+    def by_products(self) -> list[FeatureGroup]:
+        """Groups that cost nothing more once this one is measured, and so are cached with it."""
+        return []
 
     @property
     def forkable(self) -> bool:
@@ -166,6 +161,12 @@ class FeatureGroup(ABC):
         return True
 
 
+def column_names(groups: Sequence[FeatureGroup]) -> list[str]:
+    return [name for group in groups for name in group.column_names()]
+
+
 def split_by_group(values: np.ndarray, groups: Sequence[FeatureGroup]) -> list[np.ndarray]:
     """Views of each group's columns, from rows that hold the groups side by side."""
-    return np.split(values, np.cumsum([len(group.columns()) for group in groups])[:-1], axis=1)
+    return np.split(values, np.cumsum([len(group.columns()) for group in groups], dtype=int), 1)[
+        :-1
+    ]

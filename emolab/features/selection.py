@@ -7,6 +7,8 @@ from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.features.group import FeatureGroup
 
+#: For a learner that reads only audio or text.
+NO_FEATURES = "none"
 PAPER_ORDER = ("std", "vq", "int", "tri", "vogt")
 
 
@@ -19,7 +21,7 @@ def canonical(features: str, families: Collection[str]) -> list[str]:
     """The names in `features`, each once, in an order that does not depend on how it was typed."""
     if not isinstance(features, str):
         raise UserError(f"features must be names joined by +, such as std+vq, not {features}.")
-    names = {name.strip() for name in features.split("+")}
+    names = {name.strip() for name in features.split("+")} - {NO_FEATURES}
     for name in names:
         if family(name) not in families:
             raise unknown("feature group", family(name), families)
@@ -59,6 +61,7 @@ def make_groups(features: str, settings: GroupSettings | None = None) -> list[Fe
     return select_groups(
         names,
         lambda name: catalog.build(
-            catalog.resolve("group", {**settings.get(name, {}), "name": name})
+            catalog.resolve("group", {**settings.get(name, {}), "name": name}),
+            offered={"family": name},
         ),
     )

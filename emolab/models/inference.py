@@ -1,17 +1,18 @@
-"""Audio files of any length become rows of features, a batch at a time."""
+"""Inference on audio files of any length, a batch of utterances at a time."""
 
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from emolab._runtime.files import feature_cache
-from emolab._runtime.parallel import Workers
+from emolab._runtime.parallel import Workers, on_cores
 from emolab._runtime.progress import advance, part, tracked, uncounted
 from emolab.corpora.cells import examples
 from emolab.corpora.files import audio_files, existing
@@ -36,9 +37,13 @@ NOTES = {
     "several_tracks": "have several sound tracks, of which the default one is read",
 }
 
-#: `file`, `start`, `end`, `silent` (without speech) and whether each of FINDINGS applies, with the
-#: features of the same rows.
-Batch = tuple[pd.DataFrame, np.ndarray]
+
+class Batch(NamedTuple):
+    #: `file`, `start`, `end`, `silent` (without speech), and whether each of FINDINGS applies.
+    places: pd.DataFrame
+    values: np.ndarray
+    #: Of the rows that are not silent, under their numbers in `places`.
+    outputs: pd.DataFrame
 
 
 def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
@@ -59,7 +64,10 @@ def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
 
 @dataclass
 class Recordings:
+    #: With the model's band limit, if it has one.
     groups: list[FeatureGroup]
+    #: From rows of a table, their features and, unless the table names their audio, their samples.
+    predict: Callable[[pd.DataFrame, np.ndarray, list[np.ndarray] | None], pd.DataFrame]
     workers: Workers
     cache: Path | None = None
     problems: dict[str, str] = field(default_factory=dict)
@@ -101,7 +109,7 @@ class Recordings:
             except AudioError as error:
                 return error
             applies = {name: name in findings for name in FINDINGS}
-            return [(places.assign(**applies), values) for places, values in batches]
+            return [batch._replace(places=batch.places.assign(**applies)) for batch in batches]
 
         files = list(seconds)
         found = (
@@ -137,8 +145,11 @@ class Recordings:
                 **{name: usable[f"speech.{name}"] == 1 for name in FINDINGS},
             }
             values = usable.to_numpy()[:, len(Speech().columns()) :]
-            known = rows.filter(["speaker", "corpus"])
-            yield pd.DataFrame(places).join(known).reset_index(drop=True), values
+            known = pd.DataFrame(places).join(rows.filter(["speaker", "corpus"]))
+            spoken = np.flatnonzero(~known["silent"])
+            with on_cores(self.workers.count):
+                outputs = self.predict(rows.loc[usable.index[spoken]], values[spoken], None)
+            yield Batch(known.reset_index(drop=True), values, outputs.set_axis(spoken))
 
     def _in_pieces(
         self, file: str, seconds: float, pieces: Iterator[Piece], workers: Workers
@@ -148,14 +159,21 @@ class Recordings:
         found = False
         while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
             found = True
+            samples = [piece.samples for piece in batch]
+            places = pd.DataFrame(
+                [(file, piece.start, piece.end, False) for piece in batch],
+                columns=["file", "start", "end", "silent"],
+            )
             with uncounted():
-                values = np.array(list(workers.map(measure, [piece.samples for piece in batch])))
-            places = [(file, piece.start, piece.end, False) for piece in batch]
-            yield pd.DataFrame(places, columns=["file", "start", "end", "silent"]), values
+                values = np.array(list(workers.map(measure, samples)))
+            with on_cores(workers.count):
+                outputs = self.predict(places, values, samples)
+            yield Batch(places, values, outputs)
         if not found:
             width = sum(len(group.columns()) for group in self.groups)
-            silence = {"file": [file], "start": 0.0, "end": seconds, "silent": True}
-            yield pd.DataFrame(silence), np.full((1, width), np.nan)
+            silence = pd.DataFrame({"file": [file], "start": 0.0, "end": seconds, "silent": True})
+            values = np.full((1, width), np.nan)
+            yield Batch(silence, values, self.predict(silence[:0], values[:0], []))
 
 
 def file_notes(places: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
-"""A trained model: audio in, labels out."""
+"""A trained model: it labels audio, and is saved as one file."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from emolab import catalog
+from emolab._runtime import files
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
 from emolab._runtime.progress import uncounted, watched
@@ -18,44 +20,54 @@ from emolab.blocks import Blocks
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import load_corpus
+from emolab.datasets.features import unlabelled_features
 from emolab.datasets.measuring import mostly_undefined, naming, unusable
+from emolab.diagnostics.bandwidth import parse_bandwidth
 from emolab.dsp.bandwidth import Band
 from emolab.dsp.samples import RATE, from_array, from_stream
 from emolab.dsp.speech import cut_at_pauses, holds_speech
 from emolab.errors import UserError
-from emolab.evaluation.adaptation import Adapter
-from emolab.evaluation.learner import Predictor
-from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.adaptation import adapt_outputs
+from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, column_names
 from emolab.features.selection import GroupSettings
 from emolab.models.inference import Batch, Recordings, audio_paths, file_notes
+from emolab.models.storage import model_file
 
+#: Before the names of `Model.memory` in a model file.
+_MEMORY = "training_"
 # Files up to this length, or up to the longest training utterance, are one utterance.
 WHOLE_SECONDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Feature groups and the steps fitted on them. `train` and `load_model` make one.
+    """Feature groups and a trained predictor. `train` and `load_model` make one.
 
     Attributes
     ----------
     classes, targets : list of str
         What it predicts: classes or ratings. The other list is empty.
     provenance : dict
-        The training corpus, the steps, the seed and the libraries' versions.
+        The training corpus, the learner, the seed and the libraries' versions.
     groups, settings : list of FeatureGroup, dict
         What measures the features, as in `Features`.
-    fitted : Fitted
-        Its `pipelines` hold the fitted steps for the label, or for each rating.
+    predictor : Predictor
+        What the learner fitted. That of the pipeline has the steps for each target in `pipelines`.
+    reads : tuple of str
+        The inputs that it uses, as in `Learner`.
     bandwidth : float, pair of floats or None
         Hz, if its training audio was filtered, as all that it hears then is.
     longest_seconds : float
         The length of its longest training utterance.
     spread : array
         Each feature's standard deviation in training.
+    probe_rows : array
+        Made-up features, whose predictions a model file stores in order to check itself.
+    source : tuple, optional
+        The file that it was loaded from, and that file's time.
     memory : dict of str to array
         Summaries of its training rows.
 
@@ -69,12 +81,15 @@ class Model:
 
     groups: list[FeatureGroup]
     settings: GroupSettings
-    fitted: Predictor
+    predictor: Predictor
+    reads: tuple[str, ...]
     spread: np.ndarray
+    probe_rows: np.ndarray
     longest_seconds: float
     provenance: dict[str, Any]
     bandwidth: Band | None = None
     memory: dict[str, np.ndarray] = field(default_factory=dict)
+    source: tuple[Path, int] | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.provenance['corpus']}: {', '.join(self.classes or self.targets)}>"
@@ -82,31 +97,35 @@ class Model:
     @property
     def classes(self) -> list[str]:
         """Empty for a model of ratings."""
-        return list(self.fitted.task.classes) if isinstance(self.fitted.task, Classes) else []
+        return [] if self.targets else list(self.predictor.task.names)
 
     @property
     def targets(self) -> list[str]:
         """The ratings that it gives; empty for a model of classes."""
-        return list(self.fitted.task.parts())
+        return list(self.predictor.task.targets)
 
     @cached_property
-    def _heard_groups(self) -> list[FeatureGroup]:
+    def _limited_groups(self) -> list[FeatureGroup]:
         return band_limited(self.groups, self.bandwidth)
 
-    def adapted(self, adaptation: Named | None) -> Predictor:
-        """The fitted steps, set to adapt to the rows that they are given together.
+    @cached_property
+    def _columns(self) -> pd.Index:
+        return pd.Index(column_names(self.groups))
 
-        Parameters
-        ----------
-        adaptation : str, dict or None
-            As for `predict`.
+    def _predict_rows(
+        self, table: pd.DataFrame, values: np.ndarray, samples: list[np.ndarray] | None = None
+    ) -> pd.DataFrame:
+        if not len(table):  # an estimator takes no empty table
+            return self.predictor.task.outputs(np.empty((0, len(self.predictor.task.names))))
+        named = pd.DataFrame(values, columns=self._columns, copy=False)
+        rows = unlabelled_features(table, named, self.groups, self.bandwidth, samples).subset()
+        with threadpool_limits(1), uncounted():
+            return checked_outputs(self.predictor, rows)
 
-        Returns
-        -------
-        Fitted
-        """
-        method = build_optional("adaptation", adaptation)
-        return replace(self.fitted, adapt=Adapter(method)) if method else self.fitted
+    def _predict_clips(self, clips: list[np.ndarray]) -> pd.DataFrame:
+        with threadpool_limits(1):
+            values = np.array([measure_all(self._limited_groups, samples) for samples in clips])
+        return self._predict_rows(pd.DataFrame(index=range(len(clips))), values, clips)
 
     @interruptible()
     @watched("Labelling")
@@ -153,8 +172,8 @@ class Model:
         >>> model.predict(files, jobs=1)["file"].tolist() == files
         True
         """
-        fitted = self.adapted(adaptation)
-        recordings = Recordings(self._heard_groups, Workers.of(jobs), cache)
+        method = build_optional("adaptation", adaptation)
+        recordings = Recordings(self._limited_groups, self._predict_rows, Workers.of(jobs), cache)
         if isinstance(audio, pd.DataFrame):
             audio = load_corpus(audio.assign(label="any"))
         if isinstance(audio, Corpus):
@@ -163,11 +182,14 @@ class Model:
             whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
             batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
         tables, doubtful, measured, notes = [], [], [], []
-        for places, values in _as_one(batches) if fitted.adapt else batches:
+        for places, values, outputs in _as_one(batches) if method else batches:
             spoken = ~places["silent"].to_numpy()
-            outputs = _outputs(fitted, values, spoken, places)
-            notes += outputs.attrs.pop("notes", [])
-            tables.append(places[["file", "start", "end"]].join(outputs))
+            if method and spoken.any():
+                X, task = Blocks.of(values)[spoken], self.predictor.task
+                with threadpool_limits(1):
+                    outputs = adapt_outputs(method, task, outputs, X, places[spoken])
+                notes += outputs.attrs.pop("notes")
+            tables.append(places[["file", "start", "end"]].join(outputs).fillna({"label": ""}))
             doubtful.append(places[mostly_undefined(values, self.groups) & spoken])
             measured.append(places)
         skipped = recordings.unusable
@@ -211,8 +233,8 @@ class Model:
         True
         """
         mono = from_array(samples, rate)
-        values, spoken = measure_all(self._heard_groups, mono)[None], np.array([holds_speech(mono)])
-        return _outputs(self.fitted, values, spoken, pd.DataFrame(index=[0])).iloc[0]
+        outputs = self._predict_clips([mono] if holds_speech(mono) else [])
+        return outputs.reindex([0]).fillna({"label": ""}).iloc[0]
 
     def predict_stream(
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
@@ -244,9 +266,7 @@ class Model:
         ['start', 'end', 'label', 'probabilities']
         """
         for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
-            with threadpool_limits(1):  # not around the yield, where it would bind the caller too
-                values = measure_all(self._heard_groups, piece.samples)[None]
-                outputs = self.fitted.outputs(values).iloc[0].tolist()
+            outputs = self._predict_clips([piece.samples]).iloc[0].tolist()
             if self.targets:
                 said = {"ratings": dict(zip(self.targets, outputs, strict=True))}
             else:
@@ -274,7 +294,9 @@ class Model:
         >>> len(model.predict_features(features.values[:3]))
         3
         """
-        names = [name for group in self.groups for name in group.column_names()]
+        if others := [kind for kind in self.reads if kind != "features"]:
+            raise UserError(f"This model reads {others[0]}, so features are not enough for it.")
+        names = list(self._columns)
         if isinstance(values, pd.DataFrame):
             if lacking := set(names) - set(values.columns):
                 raise UserError(f"The table lacks {len(lacking)} features, such as {min(lacking)}.")
@@ -283,8 +305,8 @@ class Model:
             raise UserError(
                 f"The model takes rows of {len(names)} features, not {np.shape(values)}."
             )
-        with threadpool_limits(1):
-            return self.fitted.outputs(np.ascontiguousarray(values, dtype=np.float64))
+        values = np.asarray(values, dtype=np.float64)
+        return self._predict_rows(pd.DataFrame(index=range(len(values))), values)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one file that holds all but a pretrained encoder's weights.
@@ -296,27 +318,75 @@ class Model:
         overwrite : bool
             Replace any other file too.
         """
-        from emolab.models.storage.saving import save_model  # it imports this module
+        path = Path(path).expanduser()
+        is_source = path.is_file() and self.source == _state_of(path)  # replacing it loses nothing
+        if not (overwrite or is_source) and (reason := files.objection(path, "model")):
+            raise UserError(f"{reason}. Pass overwrite=True to replace it.")
+        description = {
+            "provenance": self.provenance,
+            "longest_seconds": self.longest_seconds,
+            "bandwidth": self.bandwidth,
+            "reads": self.reads,
+            "settings": {
+                name: {key: value for key, value in settings.items() if key != "_target_"}
+                for name, settings in self.settings.items()
+            },
+        }
+        arrays = {"probe_rows": self.probe_rows, "spread": self.spread}
+        arrays |= {_MEMORY + name: array for name, array in self.memory.items()}
+        model_file.write(path, model_file.Content(description, self.groups, self.predictor, arrays))
+        files.record(path, "model")
 
-        save_model(self, path, overwrite=overwrite)
+
+def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
+    """Read a model file. No code in it is run, and changed feature definitions are refused.
+
+    Parameters
+    ----------
+    path : str or Path
+        From `Model.save` or the command `train`.
+    trust : list of str
+        Classes of your own that it may hold, as in ["my_module.MyClassifier"].
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+    >>> emolab.train(features, selector="none", jobs=1).save("model.emolab")
+    >>> emolab.load_model("model.emolab").classes
+    ['anger', 'happiness', 'neutral', 'sadness']
+    """
+    path = Path(path).expanduser()
+    catalog.allow_imports(catalog.user_folders())  # a trusted class may lie there
+    description, groups, predictor, arrays = model_file.read(path, trust)
+    try:
+        return Model(
+            groups,
+            description["settings"],
+            predictor,
+            tuple(description.get("reads", ["features"])),
+            arrays["spread"],
+            arrays["probe_rows"],
+            description["longest_seconds"],
+            description["provenance"],
+            parse_bandwidth(description.get("bandwidth")),
+            {n.removeprefix(_MEMORY): a for n, a in arrays.items() if n.startswith(_MEMORY)},
+            _state_of(path),
+        )
+    except (KeyError, TypeError) as error:
+        raise model_file.damaged(path, error) from error
+
+
+def _state_of(path: Path) -> tuple[Path, int]:
+    return path.resolve(), path.stat().st_mtime_ns
 
 
 def _as_one(batches: Iterable[Batch]) -> Iterator[Batch]:
     if gathered := list(batches):
-        places, values = zip(*gathered, strict=True)
-        yield pd.concat(places, ignore_index=True), np.concatenate(values)
-
-
-def _outputs(
-    fitted: Predictor, X: np.ndarray, spoken: np.ndarray, rows: pd.DataFrame
-) -> pd.DataFrame:
-    """Empty where nothing is spoken."""
-    used = np.flatnonzero(spoken)
-    with threadpool_limits(1), uncounted():
-        if len(used):
-            outputs = fitted.together(Blocks.of(X)[used], rows.iloc[used])
-        else:  # an estimator takes no empty table, so a row stands in to give the columns
-            outputs = fitted.outputs(X[:1])[:0]
-    whole = outputs.set_axis(used).reindex(range(len(X))).fillna({"label": ""})
-    whole.attrs = outputs.attrs
-    return whole
+        places = pd.concat([batch.places for batch in gathered], ignore_index=True)
+        outputs = pd.concat(batch.outputs for batch in gathered)
+        values = np.concatenate([batch.values for batch in gathered])
+        yield Batch(places, values, outputs.set_axis(places.index[~places["silent"]]))

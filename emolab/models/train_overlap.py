@@ -18,7 +18,8 @@ from emolab.speakers import identified
 # Beyond so many, a model knows only exact copies of its other training rows.
 MOST_FINGERPRINTS = 20_000
 _PRINTS = f"fingerprints_{Inspection.version}"
-_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
+#: Spreadsheets turn the speaker 03 into 3 or 3.0.
+_IDLE_ZEROS = re.compile(r"(?<!\d)0+(?=\d)|(?<=\d)[.,]0+$")
 
 
 @dataclass(frozen=True)
@@ -101,4 +102,4 @@ def _speaker_keys(corpus: Corpus) -> dict[str, tuple[str | None, str]]:
 
 def _digest(public_corpus: str | None, speaker: str) -> str:
     key = f"{public_corpus}:{speaker}" if public_corpus else speaker
-    return digest(_LEADING_ZEROS.sub("", key.casefold()))
+    return digest(_IDLE_ZEROS.sub("", key.casefold()))

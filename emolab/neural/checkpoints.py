@@ -59,7 +59,7 @@ def _from_folder(model: str, revision: str | None) -> tuple[Path, str]:
     folder = Path(model)
     if not folder.is_dir():
         raise UserError(
-            f"There is no model folder {folder}. Set group.whisper.model to a hub id or to a "
+            f"There is no model folder {folder}. Give a hub id or a "
             "folder, which a cluster's workers need under the same path."
         )
     files = [_first_in(folder, names) for names in NEEDED]
@@ -104,7 +104,7 @@ def _shards(weights: Path) -> list[str]:
 def _lacks(model: str, names: tuple[str, ...]) -> UserError:
     return UserError(
         f"{model} lacks {' or '.join(names)}. Write the model and its feature extractor to a "
-        "folder with save_pretrained(), and set group.whisper.model to that."
+        "folder with save_pretrained(), and give that folder."
     )
 
 
@@ -142,8 +142,8 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
     except Exception as error:  # the errors of the hub and of its HTTP client share no other base
         raise UserError(
             f"The model {model} is not a folder, and its {names[0]} cannot be fetched from the "
-            f"Hugging Face hub ({type(error).__name__}). Check the name and the network, or set "
-            "group.whisper.model to a folder that save_pretrained() wrote."
+            f"Hugging Face hub ({type(error).__name__}). Check the name and the network, or give "
+            "a folder that save_pretrained() wrote."
         ) from error
     raise _lacks(f"The model {model} on the Hugging Face hub", names)
 

@@ -24,17 +24,16 @@ FEWEST_BERT_SAMPLES = 560
 
 
 def hidden_states(
-    checkpoint: Checkpoint, samples: np.ndarray, layers: range, *, precision: str, device: str
+    checkpoint: Checkpoint, samples: np.ndarray, depth: int, *, precision: str, device: str
 ) -> np.ndarray:
-    """The outputs of `layers`, counted from 1, for up to 30 s: float32 (layers, frames, width).
+    """The outputs of the first `depth` layers, for up to 30 s: float32 (layers, frames, width).
 
     Each frame is scaled to mean 0 and variance 1, as the next layer would do on reading it.
     """
     with _one_thread(), torch.inference_mode():
-        front_end, model = _load(checkpoint, layers[-1], precision, device)
+        front_end, model = _load(checkpoint, depth, precision, device)
         run = RUNNERS.get(model.config.model_type, _waveform_layers)
-        outputs = enumerate(run(front_end, model, samples), 1)
-        states = torch.cat([output for layer, output in outputs if layer in layers]).float()
+        states = torch.cat(list(run(front_end, model, samples))).float()
         return layer_norm(states, states.shape[-1:]).cpu().numpy()
 
 
@@ -77,7 +76,7 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=4)
 def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tuple[Any, Any]:
     """The front end and the first `depth` layers.
 
@@ -112,8 +111,8 @@ def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tu
         )
     except pickle.UnpicklingError as error:
         raise UserError(
-            f"The model in {folder} cannot be loaded: its weights file is damaged, or holds "
-            "objects other than tensors, which could run code."
+            f"The model in {folder} cannot be loaded: its weights file is damaged, is in an old "
+            "format that torch cannot read safely, or holds objects other than tensors."
         ) from error
     except Exception as error:  # a damaged file surfaces as almost any error
         raise UserError(f"The model in {folder} cannot be loaded: {error}") from error

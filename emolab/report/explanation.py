@@ -69,6 +69,6 @@ class Findings:
         [parts, *others] = groups["compared_on"].unique()
         title = f"By {groups['column'].iloc[0]}"
         if others:
-            kind = "targets" if self.scored.task.parts() else "classes"
+            kind = "targets" if self.scored.task.targets else "classes"
             return f"{title}, not all on the same {kind}"
         return title + f", on {', '.join(parts)}" * (list(parts) != part_names(self.scored))

@@ -28,7 +28,7 @@ def overall_scores(scored: Scored, column: str) -> pd.Series:
 
 def _weakest(scored: Scored, column: str, groups: pd.DataFrame) -> list[str]:
     task, overall = scored.task, overall_scores(scored, column)
-    kind = "targets" if task.parts() else "classes"
+    kind = "targets" if task.targets else "classes"
     if len(overall) == 1:
         return [f"By {column}, there is only one group, {overall.index[0]}."]
     weakest = groups.loc[groups["score"].idxmin()]

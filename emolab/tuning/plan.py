@@ -35,7 +35,7 @@ class Search(NamedTuple):
     folds: list[InnerFold]
 
 
-def plan(
+def plan_searches(
     data: Dataset, splitter: Splitter, count: int, holdout: float | None, seed: int
 ) -> tuple[list[Fold], list[Search]]:
     """The outer folds, and the searches with up to `count` inner folds. The first sees all."""

@@ -19,7 +19,7 @@ from emolab._runtime.progress import part, tracked, uncounted
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fit_cache import FitCache
-from emolab.evaluation.learner import Learner
+from emolab.evaluation.learner import Learner, checked_outputs
 from emolab.evaluation.statistics.comparison import paired
 from emolab.tuning.plan import InnerFold, Search
 from emolab.tuning.space import Configuration, Params, Space, key_of
@@ -122,8 +122,8 @@ class Searcher:
         data, learner = self.build(self.space.configuration(params))
 
         def outputs(fold: InnerFold) -> pd.DataFrame:
-            fitted = learner.fit(data.subset(fold.train))
-            return fitted.predict(data.subset(fold.predicted)).set_axis(fold.predicted)
+            predictor = learner.fit(data.subset(fold.train))
+            return checked_outputs(predictor, data.subset(fold.predicted)).set_axis(fold.predicted)
 
         for fold in tracked(search.folds):
             key = digest(params, fold.train, fold.predicted)

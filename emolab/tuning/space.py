@@ -25,13 +25,13 @@ from emolab.evaluation.tasks.task import Task
 from emolab.features.selection import family
 from emolab.learn.tags import abilities
 
-# The classifier comes first, since it may rule out discretization.
-STEPS = ("classifier", "normalization", "discretization", "selector", "balancing")
+# Another learner rules out all that follows it, and a classifier may rule out discretization.
+STEPS = ("learner", "classifier", "normalization", "discretization", "selector", "balancing")
 # Optuna takes only plain values as choices, so a list or a dict is one as JSON after this mark.
 _JSON = "json:"
 
 Params = dict[str, Any]
-#: `features`, `group`, and a choice for each step.
+#: `features`, `group`, and a choice of `learner` or for each step of the pipeline.
 Configuration = dict[str, Any]
 #: Gives a parameter's value, or ... to leave the setting as it is.
 Draw = Callable[[str, BaseDistribution], Any]
@@ -110,6 +110,8 @@ class Space:
             )
         }
         for step in (step for step in STEPS if step in self.ranges):
+            if step != "learner" and "learner" in catalog.learner_settings(chosen):
+                break
             if step == "discretization" and _needs_continuous_input(chosen["classifier"]):
                 continue
             # Setting one of a choice's options means that choice.
@@ -117,7 +119,7 @@ class Space:
             options = {} if pinned else self._options[step]
             if options and (name := value(step, list(options))) is not ...:
                 chosen[step] = options[name]
-            if isinstance(spec := chosen[step], Mapping):
+            if isinstance(spec := chosen.get(step), Mapping):
                 name = spec.get("name", "")
                 chosen[step] = {**spec, **settings(step, name, self.ranges[step].get(name))}
         return chosen, used
@@ -130,8 +132,9 @@ class Space:
             for name in self.ranges.get(step, ()):
                 spec = catalog.read(step, name)
                 with contextlib.suppress(UserError):
-                    if own := {key: spec[key] for key in spec if key != "per_speaker"}:
-                        self.task.step(step, catalog.build(own))
+                    estimator = {key: spec[key] for key in spec if key != "per_speaker"}
+                    if estimator and step != "learner":
+                        self.task.step(step, catalog.build(estimator))
                     options[step][name] = {"name": name, **spec}
         return options
 

@@ -8,17 +8,20 @@ import pandas as pd
 
 from emolab._runtime.parallel import Workers
 from emolab.evaluation.dataset import Dataset, Subset
-from emolab.evaluation.learner import Predictor
+from emolab.evaluation.learner import Learner, Predictor, Probe, checked_outputs
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.tasks.task import Task
 from emolab.tuning.plan import Search
 from emolab.tuning.search import Outcome, Searcher
 
 
 @dataclass(frozen=True)
-class TunedLearner:
+class TunedLearner(Learner):
     searcher: Searcher
     searches: Sequence[Search]
     outcomes: Mapping[str, Outcome]
+    #: The tags that are true of any search's winner.
+    winners_tags: Mapping[str, bool]
 
     @classmethod
     def searched(
@@ -32,35 +35,47 @@ class TunedLearner:
         outcomes = {search.name: outcome for (search, _), outcome in zip(tasks, done, strict=True)}
         if slots > 1:  # no slot need have seen the others' last trials
             outcomes = {search.name: searcher.run(search, slots) for search in searches}
-        return cls(searcher, searches, outcomes)
+        winners = (searcher.space.configuration(outcome.winner) for outcome in outcomes.values())
+        tags = [searcher.build(winner)[1].tags() for winner in winners]
+        true_of_any = {key: True for found in tags for key, value in found.items() if value}
+        return cls(searcher, searches, outcomes, true_of_any)
 
     def fit(self, train: Subset) -> TunedPredictor:
         unseen = (own for own in self.searches if np.isin(own.rows, train.rows).all())
         search = max(unseen, key=lambda own: len(own.rows))
         winner = self.outcomes[search.name].winner
         data, learner = self.searcher.build(self.searcher.space.configuration(winner))
-        fitted = learner.fit(data.subset(train.rows))
-        return TunedPredictor(
-            fitted.task, fitted.pipelines, fitted, data, {"search": search.name, **winner}
-        )
+        choices = {"search": search.name, **winner}
+        return TunedPredictor(data.task, learner.fit(data.subset(train.rows)), data, choices)
+
+    def probes(self) -> list[Probe]:
+        return [Winners()]
+
+    def tags(self) -> dict[str, bool]:
+        return dict(self.winners_tags)
 
 
 @dataclass(frozen=True, eq=False)
 class TunedPredictor(Predictor):
+    task: Task
     winner: Predictor
     #: The same rows, with the winner's features.
     data: Dataset
     choices: dict[str, object]
 
-    def predict(self, test: Subset) -> pd.DataFrame:
-        return self.winner.predict(self.data.subset(test.rows))
+    def predict(self, rows: Subset) -> pd.DataFrame:
+        return checked_outputs(self.winner, self.data.subset(rows.rows))
+
+    @property
+    def remarks(self) -> Sequence[str]:
+        return self.winner.remarks
 
 
 class Winners:
     """A probe: what each fold's search chose."""
 
-    def __call__(self, fitted: TunedPredictor, train: Subset, test: Subset) -> dict[str, object]:
-        return fitted.choices
+    def __call__(self, predictor: TunedPredictor, train: Subset, test: Subset) -> dict[str, object]:
+        return predictor.choices
 
     def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
         folds = pd.Index([done.fold.name for done in evaluation.results], name="fold")

@@ -27,6 +27,7 @@ from emolab.errors import UserError
 from tests.tables import blobs, features_of
 
 EXPORTS = {name: getattr(home, name) for home in (emolab, emolab.learn) for name in home.__all__}
+CALLED_BY_USERS = {"by", "save", "take"}
 
 
 def run_examples(text, name):
@@ -64,7 +65,11 @@ def test_an_export_is_documented_and_its_examples_run(name, tmp_path, monkeypatc
     assert check_docstring(export, inspect.cleandoc(export.__doc__ or ""), name), "no example"
     for own, method in inspect.getmembers(export, inspect.isroutine):
         ours = (getattr(method, "__module__", None) or "").startswith("emolab.")
-        if ours and not own.startswith("_") and not isinstance(method, cached_property):
+        if not ours or own.startswith("_") or isinstance(method, cached_property):
+            continue
+        assert inspect.getdoc(method), f"{name}.{own} has no summary"
+        # What users call has numpydoc. What emolab calls, such as a base class's hook, has none.
+        if name in emolab.learn.__all__ or own in CALLED_BY_USERS or name == "Model":
             check_docstring(method, inspect.getdoc(method), f"{name}.{own}")
 
 

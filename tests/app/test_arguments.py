@@ -113,7 +113,7 @@ def test_every_experiment_composes(name, demo):
         configs = [compose_config("run", point) for point in points]
     assert len({str(config) for config in configs}) == len(points)
     if "whisper" not in configs[0]["features"]:
-        assert Setup.of(configs[0], demo).design.recipe.classifier
+        assert Setup.of(configs[0], demo).plan.learner.classifier
 
 
 def test_experiments_keep_their_sweeps_and_the_command_line_wins():

@@ -10,11 +10,12 @@ import pytest
 from emolab._runtime import versions
 from emolab.features.altered import Altered
 from emolab.features.cache import GroupCache
+from emolab.features.groups import encoders
 from emolab.features.groups.harmony import Intervals
 
 MINE = """
 import pooch
-from emolab.features.groups.intervals import Intervals
+from emolab.features.groups.harmony import Intervals
 
 class Mine(Intervals):
     pass
@@ -27,7 +28,7 @@ class Change:
 
 @dataclasses.dataclass(frozen=True)
 class Encoder(Intervals):
-    name = "whisper"
+    libraries = encoders.Encoder.libraries
 
 
 def key(group):

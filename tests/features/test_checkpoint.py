@@ -14,9 +14,9 @@ from emolab.app.arguments import parse
 from emolab.app.config.composition import single
 from emolab.errors import UserError
 from emolab.features.group import Utterance
-from emolab.features.groups.encoders import Whisper
+from emolab.features.groups.encoders import Encoder
 from emolab.neural.checkpoints import find_checkpoint
-from tests.features.test_whisper import (
+from tests.features.test_encoders import (
     COMMIT,
     hub,
     safetensors,
@@ -63,12 +63,12 @@ def save_processor(folder, **settings):
 
 
 def test_a_processor_s_file_serves_in_a_folder_and_on_the_hub(folder, asked):
-    expected = Whisper(str(folder))(SOUND)
+    expected = Encoder(str(folder))(SOUND)
     (folder / "preprocessor_config.json").unlink()
     save_processor(folder)
     assert not (folder / "preprocessor_config.json").exists()
-    np.testing.assert_array_equal(Whisper(str(folder))(SOUND), expected)
-    np.testing.assert_array_equal(Whisper("lab/tiny")(SOUND), expected)
+    np.testing.assert_array_equal(Encoder(str(folder))(SOUND), expected)
+    np.testing.assert_array_equal(Encoder("lab/tiny")(SOUND), expected)
     asked.clear()
     find_checkpoint("lab/tiny", COMMIT)
     assert not asked
@@ -104,18 +104,18 @@ def rewrite_weights(folder, suffix, shards):
 def test_every_layout_of_the_weights_gives_the_same_values(folder, asked, kind, suffix, shards):
     if kind == "whisper":
         save_whisper(folder)
-    expected = Whisper(str(folder))(SOUND)
+    expected = Encoder(str(folder))(SOUND)
     last = rewrite_weights(folder, suffix, shards)
     for model in (str(folder), "lab/tiny"):
-        np.testing.assert_array_equal(Whisper(model)(SOUND), expected)
+        np.testing.assert_array_equal(Encoder(model)(SOUND), expected)
     before = find_checkpoint(str(folder), None)
     last.write_bytes(last.read_bytes()[:100])
     assert find_checkpoint(str(folder), None) != before
     with pytest.raises(UserError, match="cannot be loaded"):
-        Whisper(str(folder))(SOUND)
+        Encoder(str(folder))(SOUND)
     last.unlink()
     with pytest.raises(UserError, match=f"lacks .*{last.name}"):
-        Whisper(str(folder))
+        Encoder(str(folder))
 
 
 def test_a_pickle_is_not_fetched_beside_safetensors(folder, asked):
@@ -131,7 +131,7 @@ def test_no_code_in_a_pickle_runs(folder, tmp_path):
 
     torch.save({"weight": MakesFolder()}, rewrite_weights(folder, "bin", 1))
     with pytest.raises(UserError, match="other than tensors"):
-        Whisper(str(folder))(SOUND)
+        Encoder(str(folder))(SOUND)
     assert not (tmp_path / "ran").exists()
 
 
@@ -139,7 +139,7 @@ def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, m
     line = f"features=whisper group.whisper.model={folder} selector=none classifier=ridge jobs=2"
     assert "nanobind" not in run_watching_forks(line)
     [run] = project.scored()
-    used = Whisper(str(folder)).definition()
+    used = Encoder(str(folder)).definition()
     monkeypatch.setattr(
         "emolab.features.groups.encoders._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
     )
@@ -152,7 +152,7 @@ def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, m
 
 
 def test_a_worker_fetches_the_model_into_its_own_cache(folder, asked, tmp_path, monkeypatch):
-    expected, sent = Whisper(str(folder))(SOUND), pickle.dumps(Whisper("lab/tiny"))
+    expected, sent = Encoder(str(folder))(SOUND), pickle.dumps(Encoder("lab/tiny"))
     shutil.rmtree(tmp_path / "client")
     monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "worker"))
     group = pickle.loads(sent)

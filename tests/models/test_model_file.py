@@ -24,7 +24,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import emolab.learn
 from emolab.errors import UserError
-from emolab.learn import SVM, Cascade, GaussianBayes, GMMBayes
+from emolab.evaluation.pipeline.predictor import FittedPipeline
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.ratings import Ratings
+from emolab.learn import SVM, Cascade, GaussianBayes, GMMBayes, RidgeRegression
 from emolab.models.storage import model_file, self_check
 from tests.models.model_files import rewritten
 
@@ -45,16 +48,31 @@ def fitted(*steps, y=LABELS):
     return make_pipeline(*first, *map(clone, steps)).fit(X, y).steps
 
 
+def predictor_of(pipelines):
+    last = next(iter(pipelines.values()))[-1][1]
+    task = Classes(("a", "b", "c")) if is_classifier(last) else Ratings(tuple(pipelines))
+    return FittedPipeline(task, pipelines)
+
+
+def outputs(predictor, rows=X):
+    return self_check.outputs(predictor, ["features"], [], rows)
+
+
+def probe_rows(predictor):
+    return self_check.probe_rows(predictor, ["features"], [], np.nanmean(X, 0), np.nanstd(X, 0))
+
+
 def save(path, **pipelines):
-    rows = self_check.telling_rows(pipelines, np.nanstd(X, axis=0))
-    model_file.write(path / "m", {}, pipelines, {"probe_rows": rows})
+    predictor = predictor_of(pipelines)
+    arrays = {"probe_rows": probe_rows(predictor)}
+    model_file.write(path / "m", model_file.Content({}, [], predictor, arrays))
     return path / "m"
 
 
 def assert_survives(path, steps, trust=()):
-    loaded = model_file.read(save(path, label=steps), trust)[1]
-    expected = self_check.outputs({"label": steps}, X)["label"]
-    np.testing.assert_allclose(self_check.outputs(loaded, X)["label"], expected, rtol=0, atol=1e-12)
+    loaded = model_file.read(save(path, label=steps), trust).predictor
+    expected = outputs(predictor_of({"label": steps}))
+    np.testing.assert_allclose(outputs(loaded), expected, rtol=0, atol=1e-12)
 
 
 def names_in(file):
@@ -74,7 +92,9 @@ def test_every_estimator_of_ours_is_stored_without_naming_a_module(tmp_path, nam
     if "kernel" in step.get_params():
         step.set_params(kernel="rbf")
     last = [] if is_classifier(step) or is_regressor(step) else [GaussianBayes()]
-    assert_survives(tmp_path, fitted(step, *last, y=CODES))
+    for_ratings = is_regressor(step) or name.startswith("Rating")
+    last = [RidgeRegression()] if last and for_ratings else last
+    assert_survives(tmp_path, fitted(step, *last, y=CODES if for_ratings else LABELS))
     assert not any(word in names_in(tmp_path / "m") for word in ("emolab.", "sklearn", "foreign"))
 
 
@@ -131,20 +151,22 @@ def test_what_cannot_be_stored_is_refused_and_replaces_nothing(tmp_path):
 def test_targets_arrays_and_unknown_keys(tmp_path):
     pipelines = {name: fitted(LinearRegression(), y=X[:, i]) for i, name in enumerate(["x", "a/b"])}
     arrays = {"probe_rows": X[:3], "speakers": LABELS, "odd": np.array([np.nan, -np.inf, 0.1])}
-    model_file.write(tmp_path / "m", {"notes": {"a": [1]}}, pipelines, arrays)
+    content = model_file.Content({"notes": {"a": [1]}}, [], predictor_of(pipelines), arrays)
+    model_file.write(tmp_path / "m", content)
     with zipfile.ZipFile(tmp_path / "m") as archive:
         later = json.dumps(json.loads(archive.read("fitted.json")) | {"later": {"kind": "new"}})
     rewritten(tmp_path / "m", tmp_path / "m", {"new": 1}, {"fitted.json": later, "more": "text"})
-    description, loaded, stored = model_file.read(tmp_path / "m")
+    description, _, loaded, stored = model_file.read(tmp_path / "m")
     assert description["notes"] == {"a": [1]}
-    np.testing.assert_equal(stored, arrays)
-    np.testing.assert_allclose(self_check.outputs(loaded, X)["a/b"][:, 0], X[:, 1])
+    np.testing.assert_equal({name: stored[name] for name in arrays}, arrays)
+    assert loaded.task.targets == ("x", "a/b")
+    np.testing.assert_allclose(outputs(loaded)[:, 1], X[:, 1])
 
 
 def test_the_probe_has_a_row_of_each_class_and_no_training_row():
-    pipelines = {"label": fitted(SVM())}
-    rows = self_check.telling_rows(pipelines, np.nanstd(X, axis=0))
-    assert set(self_check.outputs(pipelines, rows)["label"].argmax(axis=1)) == {0, 1, 2}
+    predictor = predictor_of({"label": fitted(SVM())})
+    rows = probe_rows(predictor)
+    assert set(outputs(predictor, rows).argmax(axis=1)) == {0, 1, 2}
     assert not np.isin(rows, X).any()
 
 
@@ -173,13 +195,13 @@ def test_a_tree_with_a_wrong_index_is_refused_before_use(tmp_path, boosted, fiel
 
 def test_format_1_opens_without_the_private_state_of_today_s_scikit_learn(tmp_path):
     steps = fitted(SVM(kernel="rbf"))
-    expected = self_check.outputs({"label": steps}, X)
+    expected = outputs(predictor_of({"label": steps}))
     for step in (steps[0][1], steps[1][1], steps[2][1].kernel_map_):
         for name in [name for name in vars(step) if name.startswith("_")]:
             delattr(step, name)
-    header = {"format": "emolab-model", "format_version": 1}
+    header = {"format": "emolab-model", "format_version": 1, "classes": ["a", "b", "c"]}
     header["provenance"] = {"versions": {"scikit-learn": "1.7.0"}}
     with zipfile.ZipFile(tmp_path / "m", "w") as archive:
         archive.writestr("model.json", json.dumps(header))
         archive.writestr("fitted.skops", skops.io.dumps({"steps": steps, "probe_values": X[0]}))
-    np.testing.assert_equal(self_check.outputs(model_file.read(tmp_path / "m")[1], X), expected)
+    np.testing.assert_equal(outputs(model_file.read(tmp_path / "m").predictor), expected)

@@ -74,7 +74,7 @@ def test_damaged_foreign_and_newer_files_are_refused(saved, tmp_path):
         pickle.dumps({"a": 1}): "not an emolab model",
         skops.io.dumps(DummyClassifier()): "not an emolab model",
         b"": "not an emolab model",
-        rewritten(saved, file, {"format_version": 3}).read_bytes(): "newer model format 3",
+        rewritten(saved, file, {"format_version": 99}).read_bytes(): "newer model format 99",
     }
     for content, message in cases.items():
         file.write_bytes(content)

@@ -86,16 +86,16 @@ def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
 
 
 @pytest.mark.parametrize(("systems", "limited"), [(7, False), (8, True)])
-def test_too_many_tests_for_the_speakers_are_said_first(tmp_path, systems, band_limited):
+def test_too_many_tests_for_the_speakers_are_said_first(tmp_path, systems, limited):
     """With ten speakers, the smallest p is 2/1024: 21 tests can reach 0.05, and 28 cannot."""
     runs = [run("a", f"c{n}", predictions("a", 0.5 if n else 1.0, n)) for n in range(systems)]
     table = MainTable(rows_of(runs), all_pairs=True)
     table.save(tmp_path / "t.md")
     opening, first_pair, *_ = table.verdicts()
     assert (tmp_path / "t.md").read_text().startswith(opening)
-    assert opening.startswith("With 10 speakers and 28 tests, no difference can be") == band_limited
-    assert ("at most 25 differences" in opening) == band_limited
-    assert ("cannot reach significance" if band_limited else "significantly worse") in first_pair
+    assert opening.startswith("With 10 speakers and 28 tests, no difference can be") == limited
+    assert ("at most 25 differences" in opening) == limited
+    assert ("cannot reach significance" if limited else "significantly worse") in first_pair
 
 
 def test_only_the_corpus_with_few_speakers_is_said_to_be_limited():

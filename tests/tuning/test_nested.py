@@ -4,7 +4,7 @@ import pytest
 
 import emolab
 from emolab.evaluation.protocols import GroupedFolds, LeaveOneSpeakerOut, OwnFolds
-from emolab.tuning.plan import plan
+from emolab.tuning.plan import plan_searches
 from tests.tables import blobs, features_of
 
 FIXED = {"selector": "none", "discretization": "none", "balancing": "none", "jobs": 1}
@@ -30,7 +30,7 @@ def test_a_test_speaker_s_labels_change_nothing_that_their_search_chose():
 def test_every_fold_has_a_search_within_its_training_rows(splitter):
     X, y, speakers = blobs(speakers=8)
     X[3] = X[0]  # a copy, under another speaker
-    outer, searches = plan(features_of(X, y, speakers), splitter, 5, None, 0)
+    outer, searches = plan_searches(features_of(X, y, speakers), splitter, 5, None, 0)
     assert all(any(np.isin(s.rows, fold.train).all() for s in searches) for fold in outer)
     for search in searches:
         for fold in search.folds:
@@ -50,7 +50,7 @@ def test_rows_sorted_by_speaker_share_no_fit_with_another_fold():
 def test_an_official_test_set_is_in_no_search():
     X, y, speakers = blobs()
     features = features_of(X, y, speakers, fold=np.where(speakers < 2, "test", "train"))
-    [fold], [search] = plan(features, OwnFolds(), 5, None, 0)
+    [fold], [search] = plan_searches(features, OwnFolds(), 5, None, 0)
     assert set(speakers[fold.test]) == {0, 1}
     assert set(speakers[search.rows]) == {2, 3, 4, 5}
 

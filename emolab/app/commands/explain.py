@@ -13,25 +13,27 @@ from emolab.api.explaining import (
     NO_IMPORTANCE_IN_SEARCH,
     STORED_TABLES,
     Explanation,
-    refitted,
+    refit_with_importance,
+    why_no_importance,
 )
 from emolab.api.reporting import format_of, listed
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import Config, compose_config, hydra_context, single
+from emolab.app.config.composition import compose_config, hydra_context, single
 from emolab.app.config.setup import Setup, corpus_of, features_of
 from emolab.app.outputs import output_path
 from emolab.app.tracking.logbook import PRIMARY_METRICS
 from emolab.app.tracking.lookup import artifact, named, stored
 from emolab.app.tracking.store import Store
+from emolab.catalog import Config
 from emolab.datasets.altered import with_altered_features
 from emolab.datasets.columns import column_groups
 from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.probes.importance import Importance
+from emolab.evaluation.adaptation import adapting
+from emolab.evaluation.loop import folds_of
 from emolab.evaluation.result import Evaluation
-from emolab.models.storage.saving import load_model
+from emolab.models.model import load_model
 from emolab.report import terminal
 from emolab.report.pages.explanation import calibration_verdicts
 from emolab.report.pages.importance import group_table, verdict
@@ -129,19 +131,23 @@ def refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None) 
             model, corpus = load_model(config["model"]), corpus_of(config)
             options = {key: config[key] for key in ("adaptation", "skip_bad_files")}
             tested = test(model, corpus, jobs=workers, **options)
-        _check_data(run, tested.data)
-        return refitted(tested, groups, workers)
-    with _needing("data or code"):
-        setup = Setup.of(config)
-        features, design = features_of(setup.config, setup.corpus, quiet=True), setup.design
+        learner, features = tested.learner, tested.data
+        folds = [result.fold for result in tested.results]
+    else:
+        with _needing("data or code"):
+            setup = Setup.of(config)
+            plan, features = setup.plan, features_of(setup.config, setup.corpus, quiet=True)
+        learner, folds = adapting(plan.learner, plan.adaptation), folds_of(features, plan.splitter)
+    assert learner is not None
+    if reason := why_no_importance(learner):
+        raise CannotRefit(reason)
     _check_data(run, features)
-    probe = Importance(column_groups(features, groups))
-    with _needing("data or code"):
-        data = with_altered_features(features, design.augmentation, {}, workers)
-    terminal.remark(["Fitting the run's folds again. importance=false does without."], "")
-    return cross_validate(
-        design.learner(design.recipe), data, design.splitter, [probe], workers=setup.workers
-    )
+    if not is_test:
+        column_groups(features, groups)  # a mistyped group is refused before the slow work
+        with _needing("data or code"):
+            features = with_altered_features(features, plan.augmentation, {}, workers)
+        terminal.remark(["Fitting the run's folds again. importance=false does without."], "")
+    return refit_with_importance(learner, features, folds, groups, workers)
 
 
 @contextmanager

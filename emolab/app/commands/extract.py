@@ -9,14 +9,12 @@ from emolab.app.config.setup import canonical_config, corpus_of, features_of
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.corpora.table import SAME_AUDIO
-from emolab.features.selection import make_groups
 from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> None:
     config = canonical_config(single(arguments))
     out = table_path(config, "feature table")
-    make_groups(config["features"], config["group"])
     features = features_of(config, corpus_of(config))
     table = features.table
     # What it takes to tell the rows apart, and to get the same folds from the file.

@@ -8,11 +8,12 @@ import numpy as np
 
 from emolab._runtime.files import replacing
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import Config, single
+from emolab.app.config.composition import single
 from emolab.app.outputs import output_path, table_path
+from emolab.catalog import Config
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
-from emolab.models.storage.saving import load_model
+from emolab.models.model import load_model
 from emolab.report import terminal
 
 TIMELINES_AT_MOST = 20

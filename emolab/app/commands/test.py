@@ -16,9 +16,8 @@ from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
-from emolab.features.selection import family, make_groups
-from emolab.models.model import Model
-from emolab.models.storage.saving import load_model
+from emolab.features.selection import NO_FEATURES, family, make_groups
+from emolab.models.model import Model, load_model
 from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
@@ -29,7 +28,7 @@ def _features_of(model: Model) -> str:
     for name in dict.fromkeys(family(group.name) for group in model.groups):
         parts = [part.name for part in make_groups(name)] if name not in own else [name]
         names += [name] if own.issuperset(parts) else [part for part in parts if part in own]
-    return "+".join(names)
+    return "+".join(names) or NO_FEATURES
 
 
 def main(arguments: Arguments) -> None:
@@ -58,11 +57,7 @@ def main(arguments: Arguments) -> None:
             seed=config["seed"],
             jobs=workers_of(config),
         )
-        tags = {
-            "trained_on_test": evaluation.overlap.utterances > 0,
-            "synthetic": corpus.synthetic or model.provenance["synthetic"],
-        }
-        store.log(run_id, evaluation_record(name, config, evaluation, tags))
+        store.log(run_id, evaluation_record(name, config, evaluation))
     terminal.remark(notes_of(evaluation.data.corpus))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

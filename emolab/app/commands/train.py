@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from emolab.api.training import check_trainable, trained
+from emolab.api.training import check_trainable, fit_model
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
-from emolab.app.config.setup import Setup, features_of
+from emolab.app.config.setup import Setup, features_of, workers_of
 from emolab.app.mlflow_model import log_model
 from emolab.app.outputs import output_path
 from emolab.app.plugins import plugin_sources
@@ -19,17 +19,17 @@ def main(arguments: Arguments) -> None:
     setup = Setup.of(single(arguments), folds=False)
     config, corpus = setup.config, setup.corpus
     out = output_path(config["out"], config, "model")
-    check_trainable(corpus, setup.design)
-    if isinstance(setup.design.splitter, CrossCorpus):  # it says which corpora are to be trained on
-        rows = setup.design.splitter.split(corpus.table)[0].train
+    check_trainable(corpus, setup.plan)
+    if isinstance(setup.plan.splitter, CrossCorpus):  # it says which corpora are to be trained on
+        rows = setup.plan.splitter.split(corpus.table)[0].train
         corpus = corpus.take(np.isin(corpus.table.index, rows))
     name, record = initial_record(config, corpus)
     record.files |= plugin_sources(config)
     del record.params["protocol"]
     store = Store()
     with store.run(str(config["name"] or f"train/{name}"), record) as run_id:
-        features = setup.design.altered(features_of(config, corpus), setup.workers)
-        model = trained(features, setup.design, setup.workers)
+        features = features_of(config, corpus)
+        model = fit_model(features, setup.plan, workers_of(config))
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
         store.log(run_id, data_record(features, record, []))

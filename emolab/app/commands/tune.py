@@ -8,13 +8,13 @@ from emolab import catalog
 from emolab._runtime.files import replacing
 from emolab.api.tuning import Tuning, TuningPlan
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import Config, fixed_keys, flatten, single
+from emolab.app.config.composition import fixed_keys, flatten, single
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import (
     Setup,
     canonical_config,
-    design_settings,
     features_of,
+    plan_settings,
     workers_of,
 )
 from emolab.app.outputs import output_path
@@ -23,7 +23,7 @@ from emolab.app.run_keys import exact_key, marks_of, work_key
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.store import PARENT, Store
 from emolab.app.tracking.studies import open_storage
-from emolab.catalog import STEPS
+from emolab.catalog import STEPS, Config
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from emolab.evaluation.statistics.comparison import smallest_p
@@ -44,16 +44,24 @@ def main(arguments: Arguments) -> None:
     # Any group may be drawn, so all keep their settings.
     config, corpus = setup.config | {"group": typed["group"]}, setup.corpus
     options = {key: config[key] for key in ("search", "trials", "holdout", "search_folds")}
-    settings = {key: value for key, value in design_settings(config).items() if key not in STEPS}
-    base = {key: config[key] for key in ("features", "group", *STEPS)}
-    fixed = fixed_keys(arguments) & {*base, *flatten(base)}
-    design = TuningPlan.of(corpus, base, fixed, **options, **settings)
+    base = {key: config[key] for key in ("features", "group")} | catalog.learner_settings(config)
+    settings = {key: value for key, value in plan_settings(config).items() if key not in base}
+    fixed = fixed_keys(arguments) & {"learner", *base, *flatten(base)}
+    plan = TuningPlan.of(corpus, base, fixed, **options, **settings)
     out = config["out"] and output_path(config["out"], config, "experiment")
     features = features_of(setup.config, corpus)
 
-    work = work_key(config, setup.design, features, options | {"trials": None}, sorted(fixed))
+    work = work_key(
+        config,
+        setup.plan,
+        features,
+        options | {"trials": None, "search": plan.space.ranges},
+        sorted(fixed),
+    )
     searched = [
-        catalog.read(step, name) for step in STEPS for name in config["search"].get(step, ())
+        catalog.read(key, name)
+        for key in ("learner", *STEPS)
+        for name in plan.space.ranges.get(key, ())
     ]
     exact = exact_key(work, features, config, searched)[:8]
     study_storage, store = (
@@ -61,11 +69,11 @@ def main(arguments: Arguments) -> None:
         Store(),
     )
     out = out or output_path(f"results/{study_storage.name()}.yaml", config, "experiment")
-    announcer = _Announcer(design)
+    announcer = _Announcer(plan)
     # One parent per start, since a run's parameters cannot change and the winner may.
     name = str(config["name"] or f"{corpus.name}/nested_search/{exact}")
     with store.run(name, Record(tags={"study": study_storage.name()})) as run:
-        tuning = design.run(
+        tuning = plan.run(
             features,
             workers_of(config),
             study_storage=study_storage,
@@ -92,17 +100,17 @@ def main(arguments: Arguments) -> None:
 
 
 class _Announcer:
-    def __init__(self, design: TuningPlan) -> None:
-        self.design = design
+    def __init__(self, plan: TuningPlan) -> None:
+        self.plan = plan
 
     def __call__(self, search: Search, number: int, trial: FrozenTrial | None) -> None:
-        wanted = self.design.trials
+        wanted = self.plan.trials
         if search.name and trial and number + 1 == wanted:
             terminal.remark([f"The search for the test speakers' block {search.name} is done."], "")
         elif not search.name and trial is None:
             terminal.remark([f"Resuming: {number} of {wanted} trials are done."], "")
         elif not search.name and trial:
-            verdict = self.design.space.task.shown(trial.value or 0)
+            verdict = self.plan.space.task.shown(trial.value or 0)
             if trial.state == TrialState.PRUNED:
                 verdict = f"pruned after {len(trial.intermediate_values)} fold(s)"
             settings = " ".join(f"{key}={_brief(value)}" for key, value in trial.params.items())
@@ -124,7 +132,6 @@ def _opening(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
     for key, value in list(record.params.items()):
         if any(other.params.get(key) != value for other in (*used, *tried)):
             record.params |= {key: SEARCHED, f"winner.{key}": value}
-    record.tags["speaker_normalized"] = any(fold.tags["speaker_normalized"] for fold in used)
     if config["holdout"] and tuning.evaluation.results[0].fold.name == "holdout":
         record.params["protocol"] = f"holdout of {record.params['protocol']}"
     return record

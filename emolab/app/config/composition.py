@@ -22,10 +22,8 @@ from emolab.app.config.overrides import as_typed, expand, key_of
 from emolab.app.config.validation import FOR_EVALUATIONS
 from emolab.app.help import COMMANDS, own_settings
 from emolab.app.messages import redact
-from emolab.catalog import CHOICES, LISTED, STEPS
+from emolab.catalog import CHOICES, LISTED, STEPS, Config
 from emolab.errors import UserError
-
-Config = dict[str, Any]
 
 
 @contextmanager
@@ -122,6 +120,10 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     config = {key: config[key] for key in config if key in own or key not in FOR_EVALUATIONS}
     validation.check_types(config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | own)
     catalog.allow_imports(config.get("import_from", ()))
+    if config.get("protocol", {}).get("name") == "cross_corpus":
+        from emolab.app.config.cross_corpus import with_crossed_corpora  # pandas is slow to import
+
+        return with_crossed_corpora(config)
     return config
 
 
@@ -135,7 +137,7 @@ def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Co
     if "experiment" in settings:
         experiment = Experiment.read(settings["experiment"])
         validation.check_experiment(experiment)
-        if uses_model and experiment.picks.keys() & {*STEPS}:
+        if uses_model and experiment.picks.keys() & {"learner", *STEPS}:
             raise UserError(
                 "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
             )

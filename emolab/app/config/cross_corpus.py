@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from emolab import catalog
-from emolab.app.config.composition import Config
+from emolab.catalog import Config
 from emolab.corpora.loading import (
     CLASS_OPTIONS,
     SEVERAL,

@@ -110,6 +110,8 @@ def portable(config: Mapping[str, Any]) -> dict[str, Any]:
     settings |= {
         key: own(key, config[key]["name"], config[key]) for key in CHOICES if key in config
     }
+    if catalog.is_pipeline(settings.get("learner")):  # likewise
+        del settings["learner"]
     for group in (group for group in LISTED if group in config):
         settings[group] = {name: own(group, name, spec) for name, spec in config[group].items()}
     return settings

@@ -8,9 +8,7 @@ from emolab._runtime.digests import digest
 from emolab._runtime.parallel import Workers
 from emolab.api.evaluating import EvaluationPlan
 from emolab.api.extracting import extract, ready_made_columns
-from emolab.app.config.composition import Config
-from emolab.app.config.cross_corpus import with_crossed_corpora
-from emolab.catalog import CHOICES
+from emolab.catalog import CHOICES, STEPS, Config
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import load_corpus
 from emolab.datasets.altered import with_alteration_notes
@@ -19,7 +17,7 @@ from emolab.errors import unknown
 from emolab.evaluation.choices import default_protocol
 from emolab.evaluation.protocols import CrossCorpus
 from emolab.features.group import FeatureGroup
-from emolab.features.selection import canonical, family, make_groups
+from emolab.features.selection import NO_FEATURES, canonical, family, make_groups
 from emolab.report import terminal
 
 SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech."
@@ -31,7 +29,7 @@ class Setup:
 
     config: Config
     corpus: Corpus
-    design: EvaluationPlan
+    plan: EvaluationPlan
     workers: Workers
 
     @classmethod
@@ -44,26 +42,30 @@ class Setup:
             usual = default_protocol(corpus.table)
             config["protocol"] = usual | catalog.resolve("protocol", usual)
             config["protocol_is_default"] = True
-        design = EvaluationPlan.of(corpus, **design_settings(config))
-        corpus = with_alteration_notes(corpus, [*design.augmentation, *design.conditions.values()])
+        plan = EvaluationPlan.of(corpus, **plan_settings(config))
+        corpus = with_alteration_notes(corpus, [*plan.augmentation, *plan.conditions.values()])
         # Before the hours that extraction may take.
+        groups = []
         if corpus.features is None:
             groups = make_groups(config["features"], config["group"])
             width = sum(len(group.columns()) for group in groups)
         else:
             config["has_ready_made_features"] = True
             width = ready_made_columns(corpus.features, config["features"]).sum()
-        workers = design.check_memory(workers, corpus, width)
+        workers = plan.check(workers, corpus, groups, width)
         if folds:
-            design.splitter.split(corpus.table)
-        return cls(config, corpus, design, workers)
+            plan.splitter.split(corpus.table)
+        return cls(config, corpus, plan, workers)
 
 
 def canonical_config(config: Config) -> Config:
     names = canonical(config["features"], config["group"])
     used = {family(name): config["group"][family(name)] for name in names}
-    config = with_crossed_corpora(config) | {"features": "+".join(names), "group": used}
-    return with_listed_conditions(config)
+    unused = {"learner", *STEPS} - catalog.learner_settings(config).keys()
+    config = {key: value for key, value in config.items() if key not in unused}
+    return with_listed_conditions(
+        config | {"features": "+".join(names) or NO_FEATURES, "group": used}
+    )
 
 
 def with_listed_conditions(config: Config) -> Config:
@@ -79,7 +81,7 @@ def conditions_of(config: Config) -> list[dict[str, Any]]:
     return [{**spec, "name": name} for name, spec in config["condition"].items()]
 
 
-def design_settings(config: Config) -> dict[str, Any]:
+def plan_settings(config: Config) -> dict[str, Any]:
     """The config as the keywords of `emolab.evaluate`."""
     keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve")
     return {key: config[key] for key in keys if key in config} | {
@@ -92,7 +94,6 @@ def workers_of(config: Config) -> Workers:
 
 
 def corpus_of(config: Config) -> Corpus:
-    config = with_crossed_corpora(config)
     corpus = load_corpus(**config["dataset"])
     if (protocol := config.get("protocol", {})).get("name") != "cross_corpus":
         return corpus

@@ -9,7 +9,7 @@ from emolab import catalog
 from emolab.app.config.experiments import Experiment
 from emolab.app.config.overrides import key_of
 from emolab.app.help import COMMANDS, own_settings
-from emolab.catalog import CHOICES
+from emolab.catalog import CHOICES, STEPS
 from emolab.errors import UserError, unknown
 
 #: An experiment serves every command, and these of its settings only some.
@@ -111,6 +111,8 @@ def _why_unread(command: str, key: str, config: Mapping[str, Any]) -> str | None
     section, name, *_ = f"{key}.".split(".")
     if section in COMMANDS[command].unread:
         return f"on {command}"
+    if section in STEPS and "learner" in catalog.learner_settings(config):
+        return f"on learner={config['learner']['name']}: it is a step of learner=pipeline"
     if section == "group" and name:
         if command == "plot":
             return None if name == "int" else "on plot, which reads only group.int"

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from emolab._runtime.parallel import Workers
 from emolab._runtime.progress import watched
-from emolab.app.config.composition import Config
 from emolab.app.config.setup import Corpora, Setup, workers_of
 from emolab.app.messages import redact, short_message
 from emolab.app.plugins import plugin_sources
@@ -23,6 +22,7 @@ from emolab.app.sweep.report import report_ranking, report_study
 from emolab.app.tracking.logbook import Record
 from emolab.app.tracking.lookup import SHOWN, stored
 from emolab.app.tracking.store import PARENT, Store
+from emolab.catalog import Config
 from emolab.evaluation.fit_cache import FitCache
 from emolab.report import terminal
 
@@ -63,7 +63,7 @@ class SweepJobs:
     def _run(self, position: int) -> Outcome:
         setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
         features = self.corpora.features(setup.config)
-        work = work_key(setup.config, setup.design, features, setup.config["tuned_on"])
+        work = work_key(setup.config, setup.plan, features, setup.config["tuned_on"])
         key = exact_key(work, features, setup.config)
         if key in self.finished:
             return Outcome(self.finished[key], reused=True)
@@ -74,9 +74,8 @@ class SweepJobs:
         with self.store.run(name, record) as run_id:
             # Runs that share a selection start at different folds, and so split its work.
             head_start = position % self.concurrent / self.concurrent
-            data = setup.design.altered(features, self.workers)
-            evaluation = setup.design.run(
-                data, self.workers, fit_cache=self.fit_cache, head_start=head_start
+            evaluation = setup.plan.run(
+                features, self.workers, fit_cache=self.fit_cache, head_start=head_start
             )
             self.store.log(run_id, evaluation_record(name, setup.config, evaluation))
         return Outcome(run_id)

@@ -9,7 +9,7 @@ from emolab._runtime.digests import digest
 from emolab._runtime.forking import CAN_FORK
 from emolab._runtime.parallel import Workers
 from emolab.app.config import validation
-from emolab.app.config.composition import Config, compose_config, hydra_context
+from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.experiments import portable
 from emolab.app.config.overrides import key_of
 from emolab.app.config.setup import (
@@ -21,6 +21,7 @@ from emolab.app.config.setup import (
     workers_of,
 )
 from emolab.app.messages import redact
+from emolab.catalog import Config
 from emolab.errors import UserError
 from emolab.features.selection import make_groups
 
@@ -79,7 +80,7 @@ class Plan:
                 for config in own:
                     if config["condition"] or "_target_" in config["augmentation"]:
                         setup = Setup.of(config, self.corpora.corpus(config))
-                        setup.design.altered(self.corpora.features(config), workers_of(config))
+                        setup.plan.prepare(self.corpora.features(config), workers_of(config))
 
 
 def _composed(overrides: list[str]) -> Config:

@@ -5,10 +5,10 @@ from pathlib import Path
 from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.files import replacing
-from emolab.app.config.composition import Config
 from emolab.app.outputs import objection, output_path
 from emolab.app.record import safe_key
 from emolab.app.tracking.logbook import DESCRIPTION, Record
+from emolab.catalog import Config
 from emolab.report import terminal
 from emolab.report.figures import pdf, png
 from emolab.report.stored_run import StoredRun

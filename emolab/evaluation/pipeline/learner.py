@@ -1,32 +1,51 @@
 """The default learner: impute, normalise, discretise, select, balance, predict."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.impute import SimpleImputer
 
+from emolab._runtime import capacity, large
+from emolab._runtime.parallel import Workers
 from emolab._runtime.progress import tracked
-from emolab.blocks import Blocks
+from emolab.blocks import BYTES_IN_MEMORY, Blocks
 from emolab.catalog import STEPS
 from emolab.errors import UserError
-from emolab.evaluation.dataset import Subset
+from emolab.evaluation.dataset import CorpusLike, Dataset, Subset
 from emolab.evaluation.fit_cache import FitCache
-from emolab.evaluation.learner import Predictor
-from emolab.evaluation.pipeline.speaker_normalization import standardise_speakers
-from emolab.evaluation.pipeline.steps import Rows, Steps, fit_steps
+from emolab.evaluation.learner import Learner, Probe
+from emolab.evaluation.memory import USABLE, at_most
+from emolab.evaluation.pipeline.predictor import FittedPipeline, Training
+from emolab.evaluation.pipeline.probes import (
+    BinCounts,
+    ChosenSettings,
+    FixedSubsets,
+    Optimistic,
+    SelectedFeatures,
+    SubsetSizes,
+)
+from emolab.evaluation.pipeline.speaker_normalization import check_speakers, standardise_speakers
+from emolab.evaluation.pipeline.steps import Rows, Steps, fit_steps, takes_blocks
 from emolab.evaluation.tasks.task import Examples
 from emolab.learn._validation import check_parameters
 from emolab.learn.tags import abilities
 
-#: A smaller corpus is too little for an inner fold.
-FEWEST_CORPUS_ROWS = 100
+#: A linear model's scores, for five inner folds of about eight classes, in several versions.
+BYTES_PER_ROW = 2000
+#: Folds that work from the disk together take no more memory than this, or than the table's size.
+MIN_ALLOWANCE = 2**28
+FROM_DISK = (
+    "ridge, svm and logistic work from the disk, with selector=none or sffs, normalization=global "
+    "and no discretization or balancing. Otherwise use fewer features, rows or augmented copies."
+)
 
 
 @dataclass(frozen=True)
-class PipelineLearner:
-    """A learner made of unfitted steps; None leaves one out."""
+class PipelineLearner(Learner):
+    """Unfitted scikit-learn steps; None leaves one out."""
 
     classifier: BaseEstimator
     normalization: BaseEstimator | None = None
@@ -38,7 +57,6 @@ class PipelineLearner:
     #: Whether a small corpus weighs as much as a large one.
     equal_corpora: bool = True
     seed: int = 0
-    #: Where slow steps are shared with other recipes.
     fit_cache: FitCache | None = None
 
     def __post_init__(self) -> None:
@@ -77,23 +95,80 @@ class PipelineLearner:
         return steps
 
     def fit(self, train: Subset) -> FittedPipeline:
-        data = train.dataset
-        layers = [train.blocks(values) for values in (data.values, *data.copies)]
+        layers = [rows.blocks() for rows in (train, *train.augmented())]
         if self.per_speaker:
-            whole = [np.asarray(X) for X in layers]
-            layers = [Blocks.of(standardise_speakers(X, train.speakers, whole[0])) for X in whole]
+            arrays = [np.asarray(X) for X in layers]
+            layers = [Blocks.of(standardise_speakers(X, train.speakers, arrays[0])) for X in arrays]
         corpora = train.table.get("corpus")
-        weighed = self.equal_corpora and corpora is not None and corpora.nunique() > 1
-        examples = data.task.examples(train.table, np.array(corpora) if weighed else None)
+        weighted = self.equal_corpora and corpora is not None and corpora.nunique() > 1
+        by_target = train.task.examples(train.table, np.array(corpora) if weighted else None)
         pipelines, inputs = {}, {}
-        for target, own in tracked(list(examples.items())):
-            rows = _training_rows(train, layers, own)
+        for target, examples in tracked(list(by_target.items())):
+            rows = _training_rows(train, layers, examples)
             pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.fit_cache)
-        return FittedPipeline(data.task, pipelines, self, train, inputs)
+        training = Training(train, self.per_speaker, self.selector is not None, self.steps, inputs)
+        return FittedPipeline(train.task, pipelines, training)
+
+    def check(self, corpus: CorpusLike) -> None:
+        if self.per_speaker:
+            check_speakers(corpus.table, corpus.targets)
+
+    def probes(self) -> list[Probe]:
+        return [SubsetSizes(), SelectedFeatures(), BinCounts(), ChosenSettings()]
+
+    @property
+    def ranks_subsets(self) -> bool:
+        return abilities(dict(self.steps()).get("selector")).ranks_subsets
+
+    def optimistic_probe(self, data: Dataset) -> Probe:
+        """It fits each fold again, with the features that the selector finds on all the data."""
+        [steps] = self.fit(data.subset()).pipelines.values()
+        selector = FixedSubsets(dict(steps)["selector"].subsets_)
+        return Optimistic(dataclasses.replace(self, selector=selector))
+
+    def sharing_fits(self, cache: FitCache) -> Self:
+        return dataclasses.replace(self, fit_cache=cache)
+
+    def tags(self) -> dict[str, bool]:
+        return {"speaker_normalized": self.per_speaker}
+
+    def describe(self) -> dict[str, str]:
+        return {name: repr(step) for name, step in self.steps()}
+
+    def limit_workers(self, workers: Workers, rows: int, width: int) -> Workers:
+        if workers.cluster or not large.is_large((rows, width)):
+            return workers
+        (needed, step), table_bytes = self._peak_memory(rows, width), 4 * rows * width
+        work = f"{step or 'Fitting'} on {rows:,} × {width:,} features"
+        capacity.require_memory(needed, work, FROM_DISK if step else "Use fewer features.")
+        # First for the table, if it is not yet made, and then for a linear model's copy of it.
+        capacity.scratch_folder(table_bytes)
+        room = USABLE * capacity.memory()
+        if step:
+            return at_most(workers, int(room // needed))
+        in_memory = int(min(room, max(table_bytes, MIN_ALLOWANCE)) // needed)
+        return at_most(workers, min(in_memory, capacity.scratch_room() // table_bytes - 1))
+
+    def _peak_memory(self, rows: int, width: int) -> tuple[int, str]:
+        """Bytes, and the step that needs them to hold its rows in memory, if one does."""
+        if self.per_speaker:
+            return BYTES_IN_MEMORY * rows * width, "normalization=speaker"
+        peaks = []
+        for name, step in self.steps():
+            if not takes_blocks(name, step):
+                peaks.append((BYTES_IN_MEMORY * rows * width, type(step).__name__))
+                break
+            if abilities(step).ranks_subsets:
+                sampled = min(rows, step.max_rows or rows)
+                peaks.append((BYTES_IN_MEMORY * sampled * width, type(step).__name__))
+                width = min(width, step.n_features)
+        else:
+            peaks.append((4 * min(rows, width) ** 2 + BYTES_PER_ROW * rows, ""))
+        return max(peaks)
 
 
 def _training_rows(train: Subset, layers: list[Blocks], examples: Examples) -> Rows:
-    """The examples from each layer in turn: the features, then those of each altered copy."""
+    """The examples from each layer in turn: the features, then those of each augmented copy."""
     rows, times = examples.rows, len(layers)
     X = Blocks.stacked([layer[rows] for layer in layers])
     weights = None if examples.weights is None else np.tile(examples.weights, times)
@@ -103,36 +178,7 @@ def _training_rows(train: Subset, layers: list[Blocks], examples: Examples) -> R
     return Rows(
         X if X.is_large else np.asarray(X),
         np.tile(examples.y, times),
-        np.tile(_kept_whole(train.dataset.subset(train.rows[rows])), times),
+        np.tile(train.take(rows).inner_groups(), times),
         weights,
         train.dataset.values.columns.to_numpy(dtype=str),
     )
-
-
-def _kept_whole(train: Subset) -> np.ndarray:
-    """What inner folds hold out: corpora, so that their choices travel, and else speakers."""
-    if "corpus" in train.table:
-        corpora = train.table["corpus"]
-        if corpora.nunique() > 1 and corpora.value_counts().min() >= FEWEST_CORPUS_ROWS:
-            return corpora.to_numpy(dtype=str)
-    if train.dataset.copies and len(set(train.speakers)) < 2:
-        return train.rows.astype(str)  # each source with its copies
-    return train.speakers
-
-
-@dataclass(frozen=True, eq=False)
-class FittedPipeline(Predictor):
-    """With what probes ask about: how it was fitted, and the rows that each step saw."""
-
-    recipe: PipelineLearner
-    train: Subset
-    inputs: dict[str, dict[str, Rows]]
-
-    def blocks(self, test: Subset) -> Blocks:
-        if not self.recipe.per_speaker:
-            return test.blocks()
-        # Where a test speaker is trained on too, those rows help to find their mean.
-        known = self.train.rows[np.isin(self.train.speakers, test.speakers)]
-        both = test.dataset.subset(np.concatenate([test.rows, known]))
-        X = both.matrix()
-        return Blocks.of(standardise_speakers(X, both.speakers, X)[: len(test.rows)])

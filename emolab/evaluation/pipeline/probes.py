@@ -1,8 +1,4 @@
-"""Probes of the pipeline: what its steps chose, and the score by number of features.
-
-The test speakers help to choose the features, so the scores are biased upward. This exists only to
-reproduce the paper, and its scores are never called `ua_recall`.
-"""
+"""Probes of the pipeline: what its steps chose, and the score by number of features."""
 
 import dataclasses
 from typing import Self
@@ -13,20 +9,22 @@ from sklearn.feature_selection import SelectorMixin
 
 from emolab._runtime.progress import tracked
 from emolab.blocks import Blocks
-from emolab.evaluation.dataset import Dataset, Subset
-from emolab.evaluation.pipeline.learner import FittedPipeline, PipelineLearner
+from emolab.evaluation.dataset import Subset
+from emolab.evaluation.learner import Learner, Predictor
+from emolab.evaluation.pipeline.predictor import FittedPipeline
 from emolab.evaluation.pipeline.steps import Steps, fit_steps, transform
 from emolab.evaluation.result import Evaluation
 from emolab.learn.tags import Abilities, Declared, abilities, findings
 
 
+def _pipeline_of(predictor: Predictor) -> FittedPipeline:
+    assert isinstance(predictor.unadapted, FittedPipeline)
+    return predictor.unadapted
+
+
 class SelectedFeatures:
-    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> set[str]:
-        used: set[str] = set()
-        for target, steps in fitted.pipelines.items() if fitted.recipe.selector else ():
-            names, last = fitted.inputs[target]["classifier"].names, steps[-1][1]
-            used.update(names[last.support_] if abilities(last).takes_selector else names)
-        return used
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> set[str]:
+        return _pipeline_of(predictor).selected_features()
 
     def tables(self, found: list[set[str]], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
         chosen = pd.Series([name for own in found for name in own], dtype=str, name="feature")
@@ -44,8 +42,8 @@ class SelectedFeatures:
 class BinCounts:
     """The number of bins that discretization gave each feature."""
 
-    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> np.ndarray | None:
-        step = dict(next(iter(fitted.pipelines.values()))).get("discretization")
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> np.ndarray | None:
+        step = dict(next(iter(_pipeline_of(predictor).pipelines.values()))).get("discretization")
         if step is None or not abilities(step).cuts_features:
             return None
         return np.array([len(points) + 1 for points in step.cut_points_])
@@ -61,7 +59,8 @@ class BinCounts:
 class ChosenSettings:
     """What the last step chose from its training rows, such as `pooling` or `alpha`."""
 
-    def __call__(self, fitted: FittedPipeline, train: Subset, test: Subset) -> dict[str, float]:
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> dict[str, float]:
+        fitted = _pipeline_of(predictor)
         several = len(fitted.pipelines) > 1
         return {
             f"{name} for {target}" if several else name: value
@@ -81,8 +80,11 @@ def feature_type(name: str) -> str:
 
 class SubsetSizes:
     def __call__(
-        self, fitted: FittedPipeline, train: Subset, test: Subset
+        self, predictor: Predictor, train: Subset, test: Subset
     ) -> dict[int, pd.DataFrame]:
+        fitted = _pipeline_of(predictor)
+        if fitted is not predictor or not fitted.training:  # these outputs could not be adapted
+            return {}
         predictors: dict[int, dict] = {}
         for target, steps in fitted.pipelines.items():
             selector = dict(steps).get("selector")
@@ -93,18 +95,19 @@ class SubsetSizes:
             subsets = [subset for subset in smaller if on_curve(len(subset))]
             # Of a large table, only these columns are computed and held.
             used = np.unique(np.concatenate([whole, *subsets]))
-            X = _columns(fitted.blocks(test), before, used)
-            rows = fitted.inputs[target]["selector"].columns(used).in_memory()
+            X = _columns(fitted.input_features(test), before, used)
+            rows = fitted.training.inputs[target]["selector"].columns(used).in_memory()
             predictors.setdefault(len(whole), {})[target] = (
                 steps[-1][1],
                 X[:, used.searchsorted(whole)],
             )
             for subset in tracked([used.searchsorted(own) for own in subsets]):
-                later = [s for s in fitted.recipe.steps() if s[0] in ("balancing", "classifier")]
+                fresh = fitted.training.new_steps()
+                later = [step for step in fresh if step[0] in ("balancing", "classifier")]
                 [(_, last)], _ = fit_steps(later, rows.columns(subset))
                 predictors.setdefault(len(subset), {})[target] = (last, X[:, subset])
         complete = (size for size, own in predictors.items() if len(own) == len(fitted.pipelines))
-        return {size: fitted.task.outputs(predictors[size]) for size in complete}
+        return {size: fitted.task.estimator_outputs(predictors[size]) for size in complete}
 
     def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
         sizes = pd.Index(sorted(set.intersection(*map(set, found))), name="features")
@@ -138,18 +141,21 @@ class FixedSubsets(SelectorMixin, Declared):
         return np.isin(np.arange(self.n_features_in_), self.subsets_[-1])
 
 
+@dataclasses.dataclass(frozen=True)
 class Optimistic:
-    """Fits each fold again, with what the recipe's selector finds on the whole corpus."""
+    """Selection on the folds that are then reported, as Yang & Lugger seem to have done.
 
-    def __init__(self, recipe: PipelineLearner, data: Dataset) -> None:
-        [steps] = recipe.fit(data.subset()).pipelines.values()
-        selector = FixedSubsets(dict(steps)["selector"].subsets_)
-        self.recipe = dataclasses.replace(recipe, selector=selector)
+    The test speakers help to choose the features, so the scores are biased upward. This exists only
+    to reproduce the paper, and its scores are never called `ua_recall`.
+    """
+
+    #: A pipeline whose selector is `FixedSubsets`.
+    learner: Learner
 
     def __call__(
-        self, fitted: FittedPipeline, train: Subset, test: Subset
+        self, predictor: Predictor, train: Subset, test: Subset
     ) -> dict[int, pd.DataFrame]:
-        return SubsetSizes()(self.recipe.fit(train), train, test)
+        return SubsetSizes()(self.learner.fit(train), train, test)
 
     def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
         curve = SubsetSizes().tables(found, evaluation)["curve"].add_prefix("optimistic_")

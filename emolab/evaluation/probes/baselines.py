@@ -13,8 +13,8 @@ from emolab.evaluation.result import Evaluation
 class ClassMeans:
     """Predicts each rating as its mean in the training rows of the utterance's true class."""
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> pd.DataFrame:
-        ratings = train.table[list(fitted.task.columns)]
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> pd.DataFrame:
+        ratings = train.table[list(predictor.task.columns)]
         means = ratings.groupby(train.table["label"]).mean()
         return means.reindex(test.table["label"]).fillna(ratings.mean())
 
@@ -30,7 +30,7 @@ class HumanCeiling:
 
     judgements: pd.DataFrame
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> None:
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> None:
         return None
 
     def tables(self, found: list[None], run: Evaluation) -> dict[str, pd.DataFrame]:
@@ -56,7 +56,7 @@ class HumanCeiling:
 def _ceiling(judgements: pd.DataFrame, target: str, run: Evaluation) -> dict[str, float]:
     """Tied and disputed utterances are not tested, which flatters the raters. So they are also
     scored on all that they judged."""
-    task, predicted = run.task.parts().get(target, run.task), run.task.columns[target]
+    task, predicted = run.task.by_target().get(target, run.task), run.task.columns[target]
     pairs = against_others(judgements, target)
     if target == "label":  # a class that was left out cannot be predicted
         pairs = pairs[pairs["reference"].isin(run.data.table["label"])]

@@ -1,6 +1,5 @@
 """The same fitted folds, on altered copies of their test rows."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -17,10 +16,12 @@ class Conditions:
     #: The signal-to-noise ratio in dB, of the conditions that have one.
     snr: Mapping[str, float]
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[str, pd.DataFrame]:
+    def __call__(
+        self, predictor: Predictor, train: Subset, test: Subset
+    ) -> dict[str, pd.DataFrame]:
         return {
-            name: fitted.predict(dataclasses.replace(test.dataset, values=values).subset(test.rows))
-            for name, values in test.dataset.conditions.items()
+            name: predictor.predict(test.dataset.variant(name).subset(test.rows))
+            for name in test.dataset.conditions
         }
 
     def tables(self, found: list[dict], clean: Evaluation) -> dict[str, pd.DataFrame]:

@@ -13,8 +13,6 @@ import pandas as pd
 
 from emolab.evaluation.dataset import Subset
 from emolab.evaluation.learner import Predictor
-from emolab.evaluation.pipeline.learner import FittedPipeline
-from emolab.evaluation.pipeline.probes import SelectedFeatures
 from emolab.evaluation.result import Evaluation, FoldResult
 from emolab.evaluation.statistics.comparison import paired
 from emolab.evaluation.statistics.subgroups import part_names
@@ -41,29 +39,32 @@ class Importance:
     groups: Mapping[str, np.ndarray]
     seed: int = 0
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> Swapped:
-        X, rng = np.asarray(fitted.blocks(test)), np.random.default_rng([self.seed, test.rows[0]])
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> Swapped:
+        predictor, rng = predictor.unadapted, np.random.default_rng([self.seed, test.rows[0]])
+        X = np.asarray(predictor.input_features(test))
         wanted = min(SWAPS, SWAPPED_VALUES / (X.shape[1] * len(self.groups)))
         draws = int(np.clip(round(wanted / len(test.dataset.table)), 1, MOST_DRAWS))
         # Held-out rows are the fairer donors, but those of a single class would change nothing.
-        varied = test.table[list(fitted.task.columns)].nunique().max() > 1
+        varied = test.table[list(predictor.task.columns)].nunique().max() > 1
         others = train if len(train.rows) else test.dataset.subset()
-        pool = X if varied else np.asarray(fitted.blocks(others))
+        pool = X if varied else np.asarray(predictor.input_features(others))
         donors = np.concatenate(
             [np.resize(rng.permutation(len(pool)), len(X)) for _ in range(draws)]
         )
-        unchanged, own = fitted.outputs(X), np.tile(np.arange(len(X)), draws)
-        before, used = unchanged.select_dtypes("number").to_numpy()[own], _used(fitted, test)
-        rows, outputs = X[own], {}
+        unchanged = predictor.predict(Subset(test.dataset, test.rows, X))
+        repeated = np.tile(np.arange(len(X)), draws)
+        before = unchanged.select_dtypes("number").to_numpy()[repeated]
+        used = predictor.used_features(test.dataset.values.columns)
+        rows, outputs = X[repeated], {}
         effects = np.zeros((X.shape[1], before.shape[1]), dtype=np.float32)
         for name, group in self.groups.items():
             columns = group[used[group]]
             if not len(columns):
-                outputs[name] = unchanged.iloc[own]
+                outputs[name] = unchanged.iloc[repeated]
                 continue
             old, new = rows[:, columns], pool[:, columns][donors]
             rows[:, columns] = new
-            outputs[name] = fitted.outputs(rows)
+            outputs[name] = predictor.predict(Subset(test.dataset, test.rows[repeated], rows))
             rows[:, columns] = old
             moved = outputs[name].select_dtypes("number").to_numpy() - before
             effects[columns] = _slopes(new - old, moved)
@@ -111,7 +112,7 @@ class Importance:
             {
                 "feature": np.repeat(features, len(outputs)),
                 "group": np.repeat(group_of, len(outputs)),
-                "output": np.tile(outputs if run.task.parts() else outputs.str[2:], len(features)),
+                "output": np.tile(outputs if run.task.targets else outputs.str[2:], len(features)),
                 "effect": np.ravel(mean),
                 "folds_agreeing": np.ravel(agreeing),
             }
@@ -119,13 +120,6 @@ class Importance:
         return table.sort_values(
             "effect", key=abs, ascending=False, kind="stable", ignore_index=True
         )
-
-
-def _used(fitted: Predictor, test: Subset) -> np.ndarray:
-    """The mask of the features that the selector let through, as far as their names tell."""
-    names = test.dataset.values.columns
-    chosen = SelectedFeatures()(fitted, test, test) if isinstance(fitted, FittedPipeline) else set()
-    return names.isin(chosen) if chosen and chosen <= set(names) else np.ones(len(names), bool)
 
 
 def _slopes(steps: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -22,12 +22,14 @@ class LearningCurve:
     learner: Learner
     seed: int
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[int, pd.DataFrame]:
+    def __call__(
+        self, predictor: Predictor, train: Subset, test: Subset
+    ) -> dict[int, pd.DataFrame]:
         rng = np.random.default_rng([self.seed, test.rows[0]])
         speakers = rng.permutation(np.unique(train.speakers))
-        outputs = {len(speakers): fitted.predict(test)}
+        outputs = {len(speakers): predictor.predict(test)}
         for count in (count for count in SPEAKER_COUNTS if count < len(speakers)):
-            fewer = train.dataset.subset(train.rows[np.isin(train.speakers, speakers[:count])])
+            fewer = train.take(np.isin(train.speakers, speakers[:count]))
             try:
                 outputs[count] = self.learner.fit(fewer).predict(test)
             except UserError:  # so few speakers may show a single class
@@ -51,7 +53,7 @@ class TransferMatrix:
 
     learner: Learner
 
-    def __call__(self, fitted: Predictor, train: Subset, test: Subset) -> dict[str, float]:
+    def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> dict[str, float]:
         alone = train.table.groupby("corpus").indices.items()
         scores = {
             str(name): self._score(test.dataset, GivenFolds([Fold("", train.rows[own], test.rows)]))

@@ -16,7 +16,7 @@ def calibration(run: Scored) -> pd.DataFrame:
     classifier that gives no probabilities.
     """
     table, bins = run.predictions, {}
-    for target in run.task.parts():
+    for target in run.task.targets:
         rated = table[[run.task.columns[target], target]].dropna()
         predicted, truth = rated.to_numpy().T
         bins[target] = _binned(predicted, truth, np.ceil(BINS * rated.iloc[:, 0].rank(pct=True)))

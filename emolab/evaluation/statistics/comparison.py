@@ -64,7 +64,7 @@ def compare(
         _check_same_items(first, name, tables[first], tables[name])
     pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
     task = task_of(tables[first])
-    parts = {"mean": task, **task.parts()} if len(task.parts()) > 1 else {"": task}
+    parts = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
     rows = [
         (run, base, target, *paired(tables[run], tables[base], part))
         for base, run in pairs

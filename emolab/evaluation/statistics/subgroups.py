@@ -112,7 +112,7 @@ def _rows(run: Scored, terms: np.ndarray, groups: pd.Categorical) -> list[dict]:
 
 def part_names(run: Scored) -> list[str]:
     """The classes or targets that the headline is the mean of, in the order of its sums."""
-    return list(run.task.parts()) or sorted(set(run.predictions["label"]))
+    return list(run.task.targets) or sorted(set(run.predictions["label"]))
 
 
 def _gap_error(task: Task, terms: np.ndarray, inside: np.ndarray, units: np.ndarray) -> float:

@@ -95,12 +95,12 @@ class Systems:
 
     def _tasks(self, table: pd.DataFrame) -> dict[str, Task]:
         task = task_of(table)
-        rated = {name: part for name, part in task.parts().items() if table[name].notna().any()}
+        rated = {name: part for name, part in task.by_target().items() if table[name].notna().any()}
         return {MEAN: task, **(rated if self._has_several_targets else {})}
 
     @cached_property
     def _has_several_targets(self) -> bool:
-        return len({name for table in self.corpora.values() for name in task_of(table).parts()}) > 1
+        return len({name for table in self.corpora.values() for name in task_of(table).targets}) > 1
 
     def _side_by_side(self, system: str) -> pd.DataFrame:
         """All corpora in one table, each as a held-out fold, so that each weighs the same."""

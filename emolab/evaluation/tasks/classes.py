@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, is_regressor
 
 from emolab.errors import UserError, unknown
 from emolab.evaluation.protocols import Fold
-from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares
+from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares, finite
 from emolab.evaluation.uncertainty import jackknife_error
 
 FEW_ROWS = 5  # SMOTE's neighbours; also too few for any covariance
@@ -30,6 +30,10 @@ class Classes(Task):
     @property
     def columns(self) -> dict[str, str]:
         return {"label": "predicted"}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.classes
 
     def check(self, table: pd.DataFrame) -> None:
         if len(self.classes) < 2:
@@ -58,11 +62,9 @@ class Classes(Task):
                 "Fewer than two classes are left to train on. Each class needs utterances from at "
                 "least two speakers, or in at least two folds."
             )
-        shares = table.filter([f"share_{label}" for label in self.classes]).select_dtypes(float)
-        if shares.shape[1] == len(self.classes):
+        if self._vote_shares(table) is not None:
             # A row stands once for each class that got votes, with that share as its weight.
-            sure = y[:, None] == np.array(self.classes)
-            votes = np.where(shares.isna().to_numpy(), sure, shares.to_numpy())
+            votes = self.truth(table)
             rows, voted = np.nonzero(votes)
             y, weights = np.array(self.classes)[voted], votes[rows, voted]
         if corpora is not None:
@@ -71,19 +73,32 @@ class Classes(Task):
             )
         return {"label": Examples(rows, y, weights)}
 
-    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+    def truth(self, table: pd.DataFrame) -> np.ndarray:
+        one_hot = table["label"].to_numpy(dtype=str)[:, None] == np.array(self.classes)
+        shares = self._vote_shares(table)
+        return (
+            one_hot.astype(float) if shares is None else np.where(np.isnan(shares), one_hot, shares)
+        )
+
+    def _vote_shares(self, table: pd.DataFrame) -> np.ndarray | None:
+        shares = table.filter([f"share_{label}" for label in self.classes]).select_dtypes(float)
+        return shares.to_numpy() if shares.shape[1] == len(self.classes) else None
+
+    def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
         """A class that was not trained on gets 0, and a label without a probability gets 1."""
-        classifier, X = predictors["label"]
+        classifier, X = estimators["label"]
         labels = np.asarray(classifier.predict(X), dtype=str)
         probabilities = (labels[:, None] == np.array(self.classes)).astype(float)
         if predict_proba := getattr(classifier, "predict_proba", None):
             probabilities[:, np.searchsorted(self.classes, classifier.classes_)] = predict_proba(X)
-        return self.labelled(probabilities, labels)
+        return self.outputs(probabilities, labels)
 
-    def labelled(self, probabilities: np.ndarray, labels: np.ndarray | None = None) -> pd.DataFrame:
-        outputs = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in self.classes])
-        likeliest = np.array(self.classes)[probabilities.argmax(axis=1)]
-        outputs.insert(0, "label", likeliest if labels is None else labels)
+    def outputs(self, values: np.ndarray, labels: np.ndarray | None = None) -> pd.DataFrame:
+        columns = [f"p_{label}" for label in self.classes]
+        outputs = pd.DataFrame(values, columns=columns, dtype=float)
+        if labels is None:
+            labels = np.array(self.classes)[np.argmax(finite(values), axis=1)]
+        outputs.insert(0, "label", labels)
         return outputs
 
     def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:

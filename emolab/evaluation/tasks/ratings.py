@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 import emolab.learn
 from emolab.errors import UserError
-from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares
+from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares, finite
 from emolab.evaluation.uncertainty import jackknife_error
 from emolab.learn.tags import abilities
 
@@ -35,7 +35,11 @@ class Ratings(Task):
     def columns(self) -> dict[str, str]:
         return {target: PREDICTED + target for target in self.targets}
 
-    def parts(self) -> dict[str, Task]:
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.targets
+
+    def by_target(self) -> dict[str, Task]:
         return {target: Ratings((target,)) for target in self.targets}
 
     def check(self, table: pd.DataFrame) -> None:
@@ -69,8 +73,14 @@ class Ratings(Task):
             examples[target] = Examples(rows, table[target].to_numpy()[rows], weights)
         return examples
 
-    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
-        predicted = {name: np.ravel(last.predict(X)) for name, (last, X) in predictors.items()}
+    def truth(self, table: pd.DataFrame) -> np.ndarray:
+        return table[list(self.targets)].to_numpy(dtype=float)
+
+    def outputs(self, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(finite(values), columns=list(self.targets), dtype=float)
+
+    def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+        predicted = {name: np.ravel(last.predict(X)) for name, (last, X) in estimators.items()}
         return pd.DataFrame(predicted, dtype=float)
 
     def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:

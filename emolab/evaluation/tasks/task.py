@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from emolab.errors import UserError
 from emolab.evaluation.protocols import Fold
 
 
@@ -24,12 +25,15 @@ class Examples(NamedTuple):
 
 
 class Task(ABC):
-    """The headline score is a mean over parts, such as classes, and a function of additive sums.
+    """What is predicted, and how it is scored.
 
+    The primary metric is a mean over parts (classes or targets), and a function of additive sums.
     So one jackknife and one paired test serve every task.
     """
 
-    #: The headline score's key, and its name in print.
+    #: The ratings to predict; empty for classes.
+    targets: tuple[str, ...] = ()
+    #: The primary metric's key, and its name in print.
     primary: ClassVar[str]
     title: ClassVar[str]
     #: The name of `by_part`'s table.
@@ -45,8 +49,13 @@ class Task(ABC):
     def columns(self) -> dict[str, str]:
         """In a predictions table, the column of each truth and that of its prediction."""
 
-    def parts(self) -> dict[str, Task]:
-        """The targets that are also scored by themselves."""
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """The classes or the targets, in the order of the columns of `truth` and `outputs`."""
+
+    def by_target(self) -> dict[str, Task]:
+        """A task for each rating, which is also scored by itself."""
         return {}
 
     @abstractmethod
@@ -62,8 +71,16 @@ class Task(ABC):
         """A pipeline is fitted for each. The `corpora` of the rows, if given, weigh the same."""
 
     @abstractmethod
-    def outputs(self, predictors: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
-        """What a model gives, from each pipeline's last step and the rows that reach it."""
+    def truth(self, table: pd.DataFrame) -> np.ndarray:
+        """What a learner should give: each class's share of the votes, or each rating or NaN."""
+
+    @abstractmethod
+    def outputs(self, values: np.ndarray) -> pd.DataFrame:
+        """A predictor's table, from probabilities or ratings of shape (rows, names)."""
+
+    @abstractmethod
+    def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
+        """The same from the estimator for each of `examples`, and the rows that reach it."""
 
     @abstractmethod
     def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
@@ -79,7 +96,7 @@ class Task(ABC):
 
     @abstractmethod
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
-        """The headline first."""
+        """The primary metric first."""
 
     @abstractmethod
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -125,3 +142,10 @@ def equal_shares(corpora: np.ndarray, within: np.ndarray, mass: np.ndarray) -> n
     cell, group = rows.groupby(["group", "corpus"])["mass"], rows.groupby("group")
     share = group["mass"].transform("sum") / group["corpus"].transform("nunique")
     return (mass * share / cell.transform("sum")).to_numpy()
+
+
+def finite(values: np.ndarray) -> np.ndarray:
+    """A prediction of NaN would otherwise be scored as the first class, or as no error."""
+    if not np.isfinite(values).all():
+        raise UserError("The learner predicted values that are not finite. Features can be NaN.")
+    return values

@@ -57,7 +57,7 @@ class Nominal:
         width = 1 + _BLOCK_CELLS // max(rows, 1)
         blocks = itertools.batched(columns, width, strict=False)
         converted = itertools.chain.from_iterable(as_codes(np.array(block)) for block in blocks)
-        codes = np.fromiter(converted, dtype=np.dtype((np.int16, (rows,))))
+        codes: np.ndarray = np.fromiter(converted, dtype=np.dtype((np.int16, (rows,))))
         return cls(codes, np.maximum(codes.max(axis=1, initial=0) + 1, min_size).astype(np.intp))
 
     @property

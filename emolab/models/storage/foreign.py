@@ -67,7 +67,7 @@ def loads(payload: bytes, trust: Iterable[str]) -> Any:
     # The probe tells whether another version matters.
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         objects = skops.io.loads(payload, trusted=[*TRUSTED, *trust])
-    check_trees(objects)
+    check_trees(objects, parts)
     return objects
 
 

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 import emolab.learn
+from emolab.evaluation.learner import Predictor
+from emolab.evaluation.pipeline.predictor import FittedPipeline
+from emolab.evaluation.tasks.task import Task
 from emolab.migration import MODULES
 from emolab.models.storage.state import State
 
@@ -39,8 +42,10 @@ def own_classes() -> set[str]:
     }
 
 
-def converted(fitted: dict[str, Any]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Pipelines and arrays as format 2 gives them, without scikit-learn's private state."""
-    state = State()
-    steps = [(name, state.decode(state.encode_step(step))) for name, step in fitted.pop("steps")]
-    return {"label": steps}, {**fitted, "probe_rows": fitted["probe_values"][None]}
+def converted(fitted: dict[str, Any], task: Task) -> tuple[Predictor, dict[str, np.ndarray]]:
+    """The predictor and the arrays, without scikit-learn's private state."""
+    state, pipeline = State(task), FittedPipeline(task, {"label": fitted.pop("steps")})
+    return state.decode(state.encode(pipeline)), {
+        **fitted,
+        "probe_rows": fitted["probe_values"][None],
+    }

@@ -3,21 +3,30 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from emolab import catalog
 from emolab._runtime.files import replacing
 from emolab._runtime.versions import imported_version
 from emolab.errors import UserError
+from emolab.evaluation.learner import Predictor
+from emolab.evaluation.pipeline.predictor import FittedPipeline
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.ratings import Ratings
+from emolab.evaluation.tasks.task import Task
+from emolab.features.extraction import measure_all
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import GroupSettings, family, make_groups
 from emolab.models.storage import foreign, format_1, self_check
-from emolab.models.storage.self_check import Pipelines
-from emolab.models.storage.state import State, UnknownClass
+from emolab.models.storage.state import State, UnknownClass, users_predictors
 
 FORMAT = "emolab-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOREIGN = "foreign.skops"
 
 Description = dict[str, Any]
@@ -25,46 +34,78 @@ Arrays = dict[str, np.ndarray]
 Members = dict[str, bytes]
 
 
-def write(
-    path: Path, description: Description, pipelines: Pipelines, arrays: Mapping[str, np.ndarray]
-) -> None:
-    """`description` is any JSON. `pipelines` has each target's steps.
+class Content(NamedTuple):
+    #: Any JSON data. `reads` and `settings` are those of `Model`.
+    description: Description
+    groups: list[FeatureGroup]
+    predictor: Predictor
+    #: Any arrays. The outputs for `probe_rows` are stored, and checked on reading.
+    arrays: Arrays
 
-    The outputs for `arrays["probe_rows"]` are stored, and `read` checks them. `path` is replaced
-    only by a complete file that has passed that check.
-    """
+
+def write(path: Path, content: Content) -> None:
+    """`path` is replaced only by a complete file that has been read back and checked."""
+    description, groups, predictor, arrays = content
+    task, samples = predictor.task, self_check.probe_samples()
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    header |= (
+        description
+        | header
+        | {
+            "classes": [] if task.targets else list(task.names),
+            "targets": list(task.targets),
+            "groups": [group.definition() for group in groups],
+            "columns": [group.column_names() for group in groups],
+        }
+    )
+    arrays = arrays | {"probe": samples, "probe_values": measure_all(groups, samples)}
     try:
-        members, libraries = _packed(pipelines, arrays)
-        _unpacked(members, _to_trust(members))
-    except Exception as error:  # a foreign step can raise anything
+        members, libraries = _pack(Content(header, groups, predictor, arrays))
+        restored, arrays, stored_outputs = _unpack(header, members, _to_trust(members))
+        _check_outputs(Content(header, groups, restored, arrays), stored_outputs)
+    except Exception as error:  # the user's own code can raise anything
         raise UserError(
-            f"This model cannot be saved ({type(error).__name__}: {error}). A step must hold only "
+            f"This model cannot be saved ({type(error).__name__}: {error}). It must hold only "
             "data and classes or functions that can be imported by name: no lambda, for example."
         ) from error
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    header |= description | header | {"libraries": libraries}
-    members = {"model.json": json.dumps(header, indent=1).encode(), **members}
+    members = {
+        "model.json": json.dumps(header | {"libraries": libraries}, indent=1).encode(),
+        **members,
+    }
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for name, content in members.items():
+        for name, data in members.items():
             packing = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
-            archive.writestr(name, content, packing)
+            archive.writestr(name, data, packing)
 
 
-def read(path: Path, trust: Iterable[str] = ()) -> tuple[Description, Pipelines, Arrays]:
+def read(path: Path, trust: Iterable[str] = ()) -> Content:
     """What `write` was given. `trust` names further classes that may be built."""
-    description, members = _opened(path)
+    description, members = _open(path)
     trust = {trust} if isinstance(trust, str) else set(trust)
+    with _explaining(path, description):
+        if lacking := sorted(set(_to_trust(members)) - trust):
+            raise UserError(
+                f"{path} holds classes or functions that emolab loads only if you ask. If you "
+                f"trust the file and their code, set trust=[{','.join(lacking)}]."
+                + _other_versions(description)
+            )
+        predictor, arrays, stored_outputs = _unpack(description, members, trust)
     try:
-        if not (lacking := sorted(set(_to_trust(members)) - trust)):
-            return description, *_unpacked(members, trust)
-    except UnknownClass as error:
-        raise UserError(f"{path} holds a {error}, which this emolab lacks. Upgrade it.") from error
-    except Exception as error:
-        raise _unusable(path, description, error) from error
-    raise UserError(
-        f"{path} holds classes or functions that emolab does not load unasked. If you trust the "
-        f"file and their code, set trust=[{','.join(lacking)}].{_other_versions(description)}"
-    )
+        definitions = description.setdefault("groups", [])
+        groups = [_rebuild_group(stored, description["settings"]) for stored in definitions]
+        changed = groups and self_check.changed_groups(groups, description, arrays)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise damaged(path, error) from error
+    if changed:
+        raise UserError(
+            f"{path} was trained on other definitions of {', '.join(changed)} than the installed "
+            "ones, so its predictions would be wrong. Train it again, or install the versions "
+            f"that it was made with: {description.get('provenance', {}).get('versions')}."
+        )
+    content = Content(description, groups, predictor, arrays)
+    with _explaining(path, description):
+        _check_outputs(content, stored_outputs)
+    return content
 
 
 def classes_to_trust(path: Path) -> list[str]:
@@ -72,72 +113,93 @@ def classes_to_trust(path: Path) -> list[str]:
 
     This is for a file that one has just written: to trust what any file asks for is to run it.
     """
-    return _to_trust(_opened(path)[1])
+    return _to_trust(_open(path)[1])
 
 
 def damaged(path: Path, error: Exception) -> UserError:
     return UserError(f"The model file {path} is damaged ({error}). Copy or train it again.")
 
 
-def _packed(
-    pipelines: Pipelines, arrays: Mapping[str, np.ndarray]
-) -> tuple[Members, dict[str, str]]:
-    state = State()
-    outputs = self_check.outputs(pipelines, arrays["probe_rows"])
+def _outputs(content: Content) -> np.ndarray:
+    reads, rows = content.description.get("reads", ["features"]), content.arrays["probe_rows"]
+    return self_check.outputs(content.predictor, reads, content.groups, rows)
+
+
+def _check_outputs(content: Content, stored: np.ndarray | None) -> None:
+    now, reads = _outputs(content), content.description.get("reads", ["features"])
+    if stored is not None and not self_check.same_outputs(now, stored, reads):
+        raise ValueError("it no longer gives the outputs that it gave")
+
+
+def _pack(content: Content) -> tuple[Members, dict[str, str]]:
+    """The members beside `model.json`, and the versions of the libraries of foreign objects."""
+    state = State(content.predictor.task)
     fitted = {
-        "pipelines": {
-            target: [[name, state.encode_step(step)] for name, step in steps]
-            for target, steps in pipelines.items()
-        },
-        "arrays": {name: state.encode(np.asarray(array)) for name, array in arrays.items()},
-        "probe_outputs": {target: state.encode(values) for target, values in outputs.items()},
+        "predictor": state.encode(content.predictor),
+        "arrays": {name: state.encode(np.asarray(array)) for name, array in content.arrays.items()},
+        "probe_outputs": state.encode(_outputs(content)),
         "array_count": len(state.arrays),
     }
     members = {"fitted.json": json.dumps(fitted, allow_nan=False).encode()}
     for number, array in enumerate(state.arrays):
-        np.save(content := io.BytesIO(), array, allow_pickle=False)
-        members[f"arrays/{number}.npy"] = content.getvalue()
+        np.save(data := io.BytesIO(), array, allow_pickle=False)
+        members[f"arrays/{number}.npy"] = data.getvalue()
     if not state.foreign:
         return members, {}
     members[FOREIGN] = foreign.dumps(state.foreign)
     return members, foreign.library_versions(state.foreign)
 
 
-def _unpacked(members: Members, trust: Iterable[str]) -> tuple[Pipelines, Arrays]:
-    if "fitted.json" not in members:
-        fitted = foreign.loads(members[FOREIGN], {*trust, *format_1.own_classes()})
-        pipelines, arrays = format_1.converted(fitted)
-        self_check.outputs(
-            pipelines, arrays["probe_rows"]
-        )  # it stored none, but the steps must run
-        return pipelines, arrays
+def _unpack(
+    description: Description, members: Members, trust: Iterable[str]
+) -> tuple[Predictor, Arrays, np.ndarray | None]:
+    """The predictor, the arrays, and the stored outputs. Format 1 stored no outputs."""
+    classes = tuple(description["classes"])
+    if description["format_version"] == 1:
+        objects = foreign.loads(members[FOREIGN], {*trust, *format_1.own_classes()})
+        return *format_1.converted(objects, Classes(classes)), None
     fitted = json.loads(members["fitted.json"])
+    targets = description["targets"] if "predictor" in fitted else fitted["pipelines"]
+    task: Task = Classes(classes) if classes else Ratings(tuple(targets))
     state = State(
+        task,
         [
             np.load(io.BytesIO(members[f"arrays/{number}.npy"]), allow_pickle=False)
             for number in range(fitted["array_count"])
         ],
         foreign.loads(members[FOREIGN], trust) if FOREIGN in members else [],
+        set(trust),
     )
+    arrays = {name: state.decode(array) for name, array in fitted["arrays"].items()}
+    if "predictor" in fitted:
+        return state.decode(fitted["predictor"]), arrays, state.decode(fitted["probe_outputs"])
+    # Format 2 held only pipelines, with the outputs of each.
     pipelines = {
         target: [(name, state.decode(step)) for name, step in steps]
         for target, steps in fitted["pipelines"].items()
     }
-    arrays = {name: state.decode(array) for name, array in fitted["arrays"].items()}
-    for target, now in self_check.outputs(pipelines, arrays["probe_rows"]).items():
-        if not self_check.same_outputs(now, state.decode(fitted["probe_outputs"][target])):
-            raise ValueError(f"its steps for '{target}' no longer give the outputs that they gave")
-    return pipelines, arrays
+    outputs = np.hstack([state.decode(fitted["probe_outputs"][target]) for target in pipelines])
+    return FittedPipeline(task, pipelines), arrays, outputs
 
 
 def _to_trust(members: Members) -> list[str]:
-    if FOREIGN not in members:
-        return []
-    own = set() if "fitted.json" in members else format_1.own_classes()
-    return [name for name in foreign.untrusted(members[FOREIGN]) if name not in own]
+    untrusted = foreign.untrusted(members[FOREIGN]) if FOREIGN in members else []
+    if "fitted.json" not in members:
+        return sorted(set(untrusted) - format_1.own_classes())
+    return sorted({*untrusted, *users_predictors(members["fitted.json"])})
 
 
-def _opened(path: Path) -> tuple[Description, Members]:
+def _rebuild_group(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
+    """The installed YAML names the code to call; the file supplies plain values only."""
+    name = family(definition["name"])
+    installed = catalog.read("group", name)
+    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
+    if "_target_" in json.dumps(values):
+        raise TypeError("its feature settings name code to run")
+    return make_groups(definition["name"], {name: values})[0]
+
+
+def _open(path: Path) -> tuple[Description, Members]:
     other = UserError(f"{path} is not an emolab model file; `emolab train` writes those.")
     if not path.is_file():
         raise UserError(f"There is no model file {path}.")
@@ -165,14 +227,23 @@ def _opened(path: Path) -> tuple[Description, Members]:
         raise damaged(path, error) from error
 
 
-def _unusable(path: Path, description: Description, error: Exception) -> UserError:
+@contextmanager
+def _explaining(path: Path, description: Description) -> Iterator[None]:
     """Checksums have passed by now, so the installed code is a likelier cause than damage."""
-    remedy = _other_versions(description) or (
-        " Make that module importable, as it was in training."
-        if isinstance(error, ImportError)
-        else " The file is damaged, or the code of a step has changed. Train it again."
-    )
-    return UserError(f"The model in {path} cannot be used: {str(error).rstrip('.')}.{remedy}")
+    try:
+        yield
+    except UserError:
+        raise
+    except UnknownClass as error:
+        raise UserError(f"{path} holds a {error}, which this emolab lacks. Upgrade it.") from error
+    except Exception as error:
+        remedy = _other_versions(description) or (
+            " Make that module importable, as it was in training."
+            if isinstance(error, ImportError)
+            else " The file is damaged, or the code of a step has changed. Train it again."
+        )
+        cause = str(error).rstrip(".")
+        raise UserError(f"The model in {path} cannot be used: {cause}.{remedy}") from error
 
 
 def _other_versions(description: Description) -> str:

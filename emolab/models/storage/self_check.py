@@ -1,21 +1,29 @@
-"""Made-up input that shows whether a model's features and steps still compute what they did."""
+"""Made-up input that shows whether a loaded model still computes what it did when it was saved."""
 
+import json
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from emolab._runtime.progress import uncounted
+from emolab.datasets.features import unlabelled_features
 from emolab.dsp.audio import RATE
+from emolab.errors import UserError
+from emolab.evaluation.learner import Predictor, checked_outputs
+from emolab.features.extraction import measure_all
+from emolab.features.group import FeatureGroup, column_names, split_by_group
 
 # Other processors round differently, and that may tip a few features over a threshold.
 TOLERANCE = 0.05  # of a feature's standard deviation in training
 DIFFERING_SHARE = 0.1
-OUTPUT_TOLERANCE = 1e-3  # of the range of the stored outputs
+#: Of the range of the stored outputs. A predictor that reads audio rounds more on the way.
+OUTPUT_TOLERANCE, AUDIO_OUTPUT_TOLERANCE = 1e-3, 0.02
 CANDIDATE_ROWS = 200
-
-#: For each target, the names of its steps and the fitted steps.
-Pipelines = dict[str, list[tuple[str, Any]]]
+PROBE_TEXTS = ("What a wonderful day!", "Leave me alone.", "The train goes at nine.")
 
 
 def probe_samples() -> np.ndarray:
@@ -32,49 +40,78 @@ def probe_samples() -> np.ndarray:
     return (0.3 * envelope * vowel + noise).astype(np.float32)
 
 
-def agrees(now: np.ndarray, then: np.ndarray, spread: np.ndarray) -> bool:
+def _agrees(now: np.ndarray, then: np.ndarray, spread: np.ndarray) -> bool:
     tolerance = TOLERANCE * spread + 1e-4 * np.abs(then)
     same = (np.abs(now - then) <= tolerance) | (np.isnan(now) & np.isnan(then))
     return bool(np.mean(~same) <= DIFFERING_SHARE)
 
 
-def telling_rows(pipelines: Pipelines, spread: np.ndarray) -> np.ndarray:
-    """Rows of features that give each output its highest and its most middling value.
+def _probe_clips() -> list[np.ndarray]:
+    samples = probe_samples()
+    return [samples, samples[RATE::-1].copy(), samples[::2].copy()]
 
-    They are drawn at random around the training means, so they tell nothing of any one clip.
+
+def changed_groups(
+    groups: Sequence[FeatureGroup], description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> list[str]:
+    """The names of the groups that are defined otherwise now, or that measure otherwise."""
+    stored = zip(groups, description["groups"], description["columns"], strict=True)
+    if redefined := [
+        group.name
+        for group, definition, columns in stored
+        if json.loads(json.dumps(group.definition())) != definition
+        or group.column_names() != columns
+    ]:
+        return redefined
+    if not groups:
+        return []
+    now = measure_all(groups, arrays["probe"])
+    blocks = split_by_group(np.array([now, arrays["probe_values"], arrays["spread"]]), groups)
+    return [group.name for group, block in zip(groups, blocks, strict=True) if not _agrees(*block)]
+
+
+def probe_rows(
+    predictor: Predictor,
+    reads: Sequence[str],
+    groups: Sequence[FeatureGroup],
+    mean: np.ndarray,
+    spread: np.ndarray,
+) -> np.ndarray:
+    """Rows of features that give each output its highest value, and its most middling one.
+
+    They are drawn at random around the training means, so they tell nothing of any one clip. A
+    predictor that reads more than features gets those of a few synthetic clips.
     """
-    imputer = next(iter(pipelines.values()))[0][1]
-    centre = imputer.transform(np.full((1, len(spread)), np.nan))
+    if list(reads) != ["features"]:
+        return np.array([measure_all(groups, clip) for clip in _probe_clips()])
     rng = np.random.default_rng(0)
     reach = np.geomspace(0.2, 3, CANDIDATE_ROWS)[:, None]
-    rows = centre + reach * spread * rng.standard_normal((CANDIDATE_ROWS, len(spread)))
+    rows = mean + reach * spread * rng.standard_normal((CANDIDATE_ROWS, len(spread)))
     rows[0, ::3] = np.nan
     try:
-        values = np.hstack(list(outputs(pipelines, rows).values()))
-    except ValueError:  # a step that takes only some values, such as positive ones
-        return centre
+        values = outputs(predictor, reads, groups, rows)
+    except ValueError, UserError:  # it takes only some values, such as positive or defined ones
+        return mean[None]
     middling = np.abs(values - (values.max(axis=0) + values.min(axis=0)) / 2).argmin(axis=0)
     return rows[np.unique([0, CANDIDATE_ROWS - 1, *values.argmax(axis=0), *middling])]
 
 
-def outputs(pipelines: Pipelines, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """For each target, shape (rows, classes or 1)."""
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return {target: _output(steps, rows.copy()) for target, steps in pipelines.items()}
+def outputs(
+    predictor: Predictor, reads: Sequence[str], groups: Sequence[FeatureGroup], rows: np.ndarray
+) -> np.ndarray:
+    """The probabilities or ratings for rows that `probe_rows` gave."""
+    table, clips = pd.DataFrame(index=range(len(rows))), None
+    if list(reads) != ["features"]:
+        table, clips = table.assign(transcript=PROBE_TEXTS), _probe_clips()
+    values = pd.DataFrame(rows, columns=column_names(groups) or None)
+    subset = unlabelled_features(table, values, groups, samples=clips).subset()
+    with threadpool_limits(1), uncounted(), warnings.catch_warnings(action="ignore"):
+        return checked_outputs(predictor, subset).select_dtypes("number").to_numpy()
 
 
-def same_outputs(now: np.ndarray, then: np.ndarray) -> bool:
-    tolerance = OUTPUT_TOLERANCE * np.ptp(np.nan_to_num(then))
+def same_outputs(now: np.ndarray, then: np.ndarray, reads: Sequence[str]) -> bool:
+    stored = np.nan_to_num(then)
+    tolerance = OUTPUT_TOLERANCE * np.ptp(stored)
+    if list(reads) != ["features"]:
+        tolerance = AUDIO_OUTPUT_TOLERANCE * max(np.ptp(stored), np.abs(stored).max())
     return now.shape == then.shape and np.allclose(now, then, atol=tolerance, equal_nan=True)
-
-
-def _output(steps: list[tuple[str, Any]], rows: np.ndarray) -> np.ndarray:
-    *transformers, (_, last) = steps
-    for _, step in transformers:
-        rows = step.transform(rows)
-    predicted = np.reshape(last.predict(rows), (len(rows), -1))
-    if not hasattr(last, "classes_"):
-        return predicted.astype(float)
-    if hasattr(last, "predict_proba"):
-        return np.asarray(last.predict_proba(rows), dtype=float)
-    return (predicted == np.asarray(last.classes_)).astype(float)

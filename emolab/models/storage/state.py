@@ -5,7 +5,9 @@ here. The names of the records that it holds, such as `Whitening`, are part of t
 """
 
 import inspect
+import json
 import math
+import pkgutil
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +21,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 import emolab.learn
+from emolab.evaluation.learner import Predictor
+from emolab.evaluation.pipeline.predictor import FittedPipeline
+from emolab.evaluation.tasks.task import Task
 from emolab.models.storage.foreign import FIT_ONLY, parts, swapped
 
 
@@ -88,6 +93,10 @@ LONGEST_INLINE = 32
 PART = "emolab part"
 
 
+#: Our predictors, under the names that files store.
+PREDICTORS = {"Pipeline": "emolab.evaluation.pipeline.predictor.FittedPipeline"}
+
+
 class UnknownClass(Exception):
     """The file names a class that this emolab lacks."""
 
@@ -96,14 +105,11 @@ class UnknownClass(Exception):
 class State:
     """What the JSON refers to by number."""
 
+    task: Task
     arrays: list[np.ndarray] = field(default_factory=list)
     foreign: list[Any] = field(default_factory=list)
-
-    def encode_step(self, step: Any) -> Any:
-        """Of a foreign selector in a pipeline, only its choice matters."""
-        if hasattr(step, "get_support") and not hasattr(step, "predict") and not _is_own(step):
-            step = Columns(np.asarray(step.get_support()))
-        return self.encode(step)
+    #: The user's predictors that may be built.
+    trust: set[str] = field(default_factory=set)
 
     def encode(self, value: Any) -> Any:
         value = value.item() if isinstance(value, np.generic) else plain(value)
@@ -120,6 +126,8 @@ class State:
             return {"kind": "dict", "items": self.encode([list(item) for item in value.items()])}
         if kind is np.ndarray:
             return self._encode_array(value)
+        if isinstance(value, Predictor):
+            return self._encode_predictor(value)
         if _is_own(value):
             kept = {name: self.encode(v) for name, v in vars(value).items() if name != FIT_ONLY}
             return {"kind": "object", "class": kind.__name__, "attributes": kept}
@@ -147,11 +155,37 @@ class State:
                 return values.astype(stored["dtype"]).reshape(stored["shape"])
             case "object":
                 return self._decode_object(stored)
+            case "predictor":
+                kind = self._predictor_class(stored["class"])
+                return kind.from_state(self.task, self.decode(stored["state"]))
             case "foreign":
                 value, own = self.foreign[stored["number"]], self.decode(stored["parts"])
                 gaps = [part for part in parts(value) if type(part) is dict and PART in part]
                 return swapped(value, {id(gap): own[gap[PART]] for gap in gaps}) if own else value
         raise UnknownClass(stored["kind"])
+
+    def _encode_predictor(self, predictor: Predictor) -> dict[str, Any]:
+        kind, state = type(predictor), predictor.state()
+        if isinstance(predictor, FittedPipeline):
+            state["pipelines"] = {
+                target: [(name, _only_the_selection(step)) for name, step in steps]
+                for target, steps in predictor.pipelines.items()
+            }
+        name = f"{kind.__module__}.{kind.__qualname__}"
+        short_names = {path: short for short, path in PREDICTORS.items()}
+        return {
+            "kind": "predictor",
+            "class": short_names.get(name, name),
+            "state": self.encode(state),
+        }
+
+    def _predictor_class(self, name: str) -> type[Predictor]:
+        if name not in PREDICTORS and name not in self.trust:
+            raise UnknownClass(name)
+        kind = pkgutil.resolve_name(PREDICTORS.get(name, name))
+        if not issubclass(kind, Predictor):
+            raise TypeError(f"{name} is not a predictor")
+        return kind
 
     def _encode_array(self, array: np.ndarray) -> dict[str, Any]:
         is_short = array.ndim == 1 and len(array) <= LONGEST_INLINE and array.dtype.kind in "biufU"
@@ -173,6 +207,25 @@ class State:
                 vars(value)[name] = parameter.default
         vars(value).update({name: self.decode(v) for name, v in stored["attributes"].items()})
         return value
+
+
+def users_predictors(fitted_json: bytes) -> set[str]:
+    """The classes of predictors that a file names by their modules. Nothing is imported."""
+    names = set()
+
+    def note(stored: dict[str, Any]) -> None:
+        if stored.get("kind") == "predictor" and "." in stored["class"]:
+            names.add(stored["class"])
+
+    json.loads(fitted_json, object_hook=note)
+    return names
+
+
+def _only_the_selection(step: Any) -> Any:
+    """Of a foreign selector in a pipeline, only its choice of features matters."""
+    if hasattr(step, "get_support") and not hasattr(step, "predict") and not _is_own(step):
+        return Columns(np.asarray(step.get_support()))
+    return step
 
 
 def _is_own(value: Any) -> bool:

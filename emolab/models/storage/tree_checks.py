@@ -3,14 +3,13 @@
 That is why skops does not trust trees, and why they are checked here before any is used.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
-
-from emolab.models.storage.foreign import parts
 
 # Each checks the width of its input, and then hands it to all trees inside.
 _OWNERS = (
@@ -22,7 +21,7 @@ _OWNERS = (
 )
 
 
-def check_trees(objects: Any) -> None:
+def check_trees(objects: Any, parts: Callable[[Any], Iterator[Any]]) -> None:
     widths: dict[int, int] = {}
     for owner in parts(objects):
         if isinstance(owner, _OWNERS):

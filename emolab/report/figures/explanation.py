@@ -18,13 +18,13 @@ def calibration_figure(task: Task, bins: pd.DataFrame) -> Figure:
     """A dot's area is its bin's share of the rows."""
     figure = Figure(figsize=(3.7, 3.6), layout="constrained")
     axes, lines = figure.subplots(), []
-    ends = np.percentile(bins[["predicted", "observed"]], [0, 100]) if task.parts() else [0, 1]
+    ends = np.percentile(bins[["predicted", "observed"]], [0, 100]) if task.targets else [0, 1]
     axes.plot(ends, ends, color="grey", linewidth=1)
     for _, own in bins.groupby("target", sort=False):
         lines += axes.plot(own["predicted"], own["observed"], linewidth=1)
         areas = 4 + 300 * own["rows"] / own["rows"].sum()
         axes.scatter(own["predicted"], own["observed"], areas, color=lines[-1].get_color())
-    if task.parts():
+    if task.targets:
         axes.legend(lines, bins["target"].unique())
         axes.set(xlabel="mean prediction", ylabel="mean rating")
     else:
@@ -57,7 +57,7 @@ def _falls_by_part(task: Task, falls: pd.DataFrame) -> Figure:
     parts = [name[:20] for name in falls.columns]
     axes.set_xticks(range(columns), parts, rotation=35, ha="right", rotation_mode="anchor", size=9)
     axes.set_yticks(range(rows), names, size=9)
-    axes.set_title("drop by target" if task.parts() else "drop in each class's recall", size=10)
+    axes.set_title("drop by target" if task.targets else "drop in each class's recall", size=10)
     return figure
 
 

@@ -110,7 +110,7 @@ def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figur
     details = {}
     for system, corpus in systems.cells if len(systems.cells) <= MOST_DETAILS else ():
         own, title = systems.scored[MEAN, system, corpus], system + f" on {corpus}" * several
-        if own.task.parts():
+        if own.task.targets:
             details[f"Predictions of {title}"] = figure = scatter(own)
             figure.suptitle(title, size=9)
         else:

@@ -105,7 +105,7 @@ def _calibration(findings: Findings, figures: Mapping[str, Figure]) -> Section:
 
 def calibration_verdicts(findings: Findings) -> list[str]:
     bins = findings.calibration
-    if findings.scored.task.parts():
+    if findings.scored.task.targets:
         return [
             f"For {target}, in ten bins of similar predictions, the mean prediction misses the "
             f"mean rating by {calibration_error(own):.2f} on average."
@@ -130,7 +130,7 @@ def calibration_verdicts(findings: Findings) -> list[str]:
 def _errors(findings: Findings) -> Section:
     task, errors, cards = findings.scored.task, findings.errors, []
     for row in errors.to_dict("records"):
-        if task.parts():
+        if task.targets:
             rated = [(t, row[t], row[p]) for t, p in task.columns.items() if pd.notna(row[t])]
             title = f"Off by {row['error_in_sd']:.1f} standard deviations"
             claim = "; ".join(f"{t} rated {x:.3g}, predicted {y:.3g}" for t, x, y in rated)
@@ -139,10 +139,10 @@ def _errors(findings: Findings) -> Section:
             claim = f"with a probability of {percent(row['confidence'])}%"
         cards.append(Card(title, [claim, row["place"]], row["mp3"]))
     count, silent = findings.tables["errors"].index.nunique(), errors["mp3"].isna().sum()
-    kind = "off by over a standard deviation of the ratings" if task.parts() else "wrong"
+    kind = "off by over a standard deviation of the ratings" if task.targets else "wrong"
     lines = [f"{counted(count, 'utterance')} had a prediction that was {kind}."]
     if cards:
-        worst = "worst" if task.parts() else "most confident"
+        worst = "worst" if task.targets else "most confident"
         lines[0] += f" Here are the {len(cards)} {worst}: some may be mislabelled."
     if silent:
         lines.append(f"{silent} of them have no player, as their audio is not at hand.")
@@ -151,7 +151,7 @@ def _errors(findings: Findings) -> Section:
 
 def _groups(findings: Findings, figures: Mapping[str, Figure]) -> Section:
     scored = findings.scored
-    parts = "targets" if scored.task.parts() else "classes"
+    parts = "targets" if scored.task.targets else "classes"
     tables = {
         findings.gap_title(own): _group_table(scored, own, parts)
         for _, own in findings.gaps.groupby("column", sort=False)

@@ -36,10 +36,10 @@ def importance_section(findings: Findings, figures: Mapping[str, Figure]) -> Sec
     task, groups = findings.scored.task, findings.tables["group_importance"]
     folds, effects = groups["folds"].iloc[0], findings.tables["effects"]
     tables = {"": group_table(task, groups)} | {
-        f"What speaks for {'higher ' * bool(task.parts())}{output}": _features(task, own, folds)
+        f"What speaks for {'higher ' * bool(task.targets)}{output}": _features(task, own, folds)
         for output, own in strongest(effects).groupby("output")
     }
-    output = "the predicted rating" if task.parts() else "a class's probability, in points,"
+    output = "the predicted rating" if task.targets else "a class's probability, in points,"
     lines = [verdict(task, groups), *[CONTRARY] * bool(_is_contrary(strongest(effects)).any())]
     return Section(TITLE, lines, figures, tables, method=METHOD.format(output=output))
 
@@ -87,7 +87,7 @@ def _is_contrary(effects: pd.DataFrame) -> pd.Series:
 
 
 def _features(task: Task, effects: pd.DataFrame, folds: int) -> pd.DataFrame:
-    sides = ("median, upper half", "lower half") if task.parts() else ("median here", "elsewhere")
+    sides = ("median, upper half", "lower half") if task.targets else ("median here", "elsewhere")
     table = pd.DataFrame(
         {
             "feature": row.feature,

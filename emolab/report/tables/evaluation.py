@@ -58,7 +58,7 @@ def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str,
 
 def described(utterances: pd.DataFrame) -> dict[str, str]:
     """How much was tested, and what was predicted, from a row of predictions for each utterance."""
-    speakers, targets = utterances["speaker"], list(task_of(utterances).parts())
+    speakers, targets = utterances["speaker"], list(task_of(utterances).targets)
     names = targets or sorted(set(utterances["label"]))
     return {
         "utterances": f"{len(utterances):,}",

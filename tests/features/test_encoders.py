@@ -10,13 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import emolab
 from emolab import catalog
 from emolab._runtime.parallel import Workers
+from emolab.api.evaluating import EvaluationPlan
+from emolab.dsp.audio import read_audio
 from emolab.errors import UserError
 from emolab.features.group import Utterance
 from emolab.features.groups import encoders
-from emolab.features.groups.encoders import Whisper, pool
+from emolab.features.groups.encoders import Encoder, pool
+from emolab.features.selection import make_groups
 from emolab.neural.checkpoints import WAVEFORM_TYPES
+from tests.tiny_encoders import LAYERS, WIDTH, save_waveform_model, save_whisper
 from tests.voices import sentence
 
 torch = pytest.importorskip("torch")
@@ -26,39 +31,7 @@ hub = pytest.importorskip("huggingface_hub")
 packing = pytest.importorskip("emolab.neural.cpu_kernels")
 Quantised = pytest.importorskip("emolab.neural.cpu_kernels").Quantised
 
-LAYERS, WIDTH = 2, 16
 COMMIT = "0123456789" * 4
-
-
-def save_whisper(folder, positions=1500):
-    torch.manual_seed(0)
-    stack = {"layers": LAYERS, "attention_heads": 2, "ffn_dim": 32}
-    sizes = {f"{half}_{key}": n for half in ("encoder", "decoder") for key, n in stack.items()}
-    config = transformers.WhisperConfig(
-        d_model=WIDTH, max_source_positions=positions, init_std=0.2, **sizes
-    )
-    model = transformers.WhisperForConditionalGeneration(config).eval()
-    model.save_pretrained(folder)
-    transformers.WhisperFeatureExtractor().save_pretrained(folder)
-    return model
-
-
-def save_waveform_model(folder, kind, **options):
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(
-        kind,
-        hidden_size=WIDTH,
-        num_hidden_layers=LAYERS,
-        num_attention_heads=2,
-        intermediate_size=32,
-        conv_dim=[8] * 7,
-        vocab_size=8,
-        **options,
-    )
-    model = transformers.AutoModelForCTC.from_config(config).eval()
-    model.save_pretrained(folder)
-    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
-    return model.base_model
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +77,7 @@ def check_against_layers(group, samples, layers, run):
 
 
 def exact(folder):
-    return Whisper(str(folder), statistics=["min", "max", "std", "mean"], precision="float32")
+    return Encoder(str(folder), statistics=["min", "max", "std", "mean"], precision="float32")
 
 
 def test_values_are_those_of_a_stock_encoder_built_for_the_clips_length(tmp_path):
@@ -121,7 +94,7 @@ def test_values_are_those_of_the_stock_waveform_model(kind, tmp_path):
     samples = noise(8000)
     scaled = torch.from_numpy((samples - samples.mean()) / samples.std())[None]
     check_against_layers(exact(tmp_path), samples, model.encoder.layers, lambda: model(scaled))
-    assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
+    assert np.isfinite(Encoder(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
 
 
 def test_values_are_those_of_the_stock_w2v_bert(tmp_path):
@@ -131,7 +104,7 @@ def test_values_are_those_of_the_stock_w2v_bert(tmp_path):
     samples = noise(8240)
     spectra = front_end(samples, sampling_rate=16000, return_tensors="pt")
     check_against_layers(exact(tmp_path), samples, model.encoder.layers, lambda: model(**spectra))
-    assert np.isfinite(Whisper(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
+    assert np.isfinite(Encoder(str(tmp_path), precision="bfloat16")(Utterance(noise(400)))).all()
 
 
 @pytest.mark.parametrize("kind", ["whisper", "wav2vec2-conformer", "wav2vec2"])
@@ -147,11 +120,11 @@ def test_layers_above_the_last_need_no_weights_and_change_nothing(kind, tmp_path
         name: w + torch.rand_like(w) for name, w in weights.items() if ".layer_norm." in name
     }
     safetensors.save_file(weights, file)
-    both = Whisper(str(tmp_path), precision="float32")(Utterance(noise(4000)))
+    both = Encoder(str(tmp_path), precision="float32")(Utterance(noise(4000)))
     safetensors.save_file(
         {name: w for name, w in weights.items() if ".layers.1." not in name}, file
     )
-    first = Whisper(str(tmp_path), last_layer=1, precision="float32")(Utterance(noise(4000)))
+    first = Encoder(str(tmp_path), last_layer=1, precision="float32")(Utterance(noise(4000)))
     assert first == pytest.approx(both[: 2 * WIDTH], abs=1e-5)
 
 
@@ -164,7 +137,7 @@ def test_layers_above_the_last_need_no_weights_and_change_nothing(kind, tmp_path
     ],
 )
 def test_a_model_that_lacks_the_layers_asked_for_gives_its_last(folder, options, kept):
-    names = Whisper(str(folder), **options).column_names()
+    names = Encoder(str(folder), **options).column_names()
     assert {name.split(".")[1] for name in names} == {f"layer0{layer}" for layer in kept}
 
 
@@ -174,7 +147,7 @@ def test_the_level_and_the_silence_around_speech_can_be_set_aside(folder):
         ({"absolute_level": False}, speech / 10),
         ({"trim": True}, np.r_[silence, speech, silence]),
     ]:
-        plain, steady = (Whisper(str(folder), precision="float32", **o) for o in ({}, option))
+        plain, steady = (Encoder(str(folder), precision="float32", **o) for o in ({}, option))
         assert abs(plain(Utterance(altered)) - plain(Utterance(speech))).max() > 0.05
         assert steady(Utterance(altered)) == pytest.approx(steady(Utterance(speech)), abs=1e-3)
         assert steady.definition() == plain.definition() | option
@@ -183,20 +156,20 @@ def test_the_level_and_the_silence_around_speech_can_be_set_aside(folder):
 def test_a_layer_step_keeps_those_layers_under_their_own_names(folder):
     every, second = (
         dict(zip(group.column_names(), group(Utterance(noise(4000))), strict=True))
-        for group in (Whisper(str(folder)), Whisper(str(folder), layer_step=2))
+        for group in (Encoder(str(folder)), Encoder(str(folder), layer_step=2))
     )
     assert second == {name: value for name, value in every.items() if ".layer02." in name}
 
 
 def test_bfloat16_is_near_float32_and_has_another_cache_key(folder):
-    fine, coarse = (Whisper(str(folder), precision=name) for name in ("float32", "bfloat16"))
+    fine, coarse = (Encoder(str(folder), precision=name) for name in ("float32", "bfloat16"))
     assert 0 < abs(fine(Utterance(noise(16000))) - coarse(Utterance(noise(16000)))).max() < 0.05
     assert fine.definition() != coarse.definition()
 
 
 def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypatch):
     def values(model, precision):
-        return Whisper(str(model), precision=precision)(Utterance(noise(8000)))
+        return Encoder(str(model), precision=precision)(Utterance(noise(8000)))
 
     fine, coarse = values(folder, "float32"), values(folder, "int8")
     assert 0 < abs(coarse - fine).max() < 0.05
@@ -210,7 +183,7 @@ def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypa
 )
 def test_auto_takes_bfloat16_only_where_it_is_fast(folder, monkeypatch, native, device, precision):
     monkeypatch.setattr(encoders, "_cpu_has_bfloat16", lambda: native)
-    group = Whisper(str(folder), device=device)
+    group = Encoder(str(folder), device=device)
     assert group.definition()["precision"] == precision
     assert group.forkable == (device == "cpu")
 
@@ -225,7 +198,7 @@ def test_pooling_windows_equals_pooling_all_frames(lengths):
 
 def test_a_long_clip_is_heard_to_its_end(folder):
     first, second = noise(20 * 16000), noise(20 * 16000) ** 3
-    group = Whisper(str(folder), statistics=["mean"])
+    group = Encoder(str(folder), statistics=["mean"])
     halves = [group(Utterance(half)) for half in (first, second)]
     whole = group(Utterance(np.r_[first, second]))
     np.testing.assert_allclose(whole, np.mean(halves, axis=0), atol=2e-7)  # float32's rounding
@@ -233,13 +206,13 @@ def test_a_long_clip_is_heard_to_its_end(folder):
 
 @given(length=st.integers(1, 2000), gain=st.sampled_from([0, 1e-20, 1, 1e4]))
 def test_short_clips_give_the_declared_columns(folder, length, gain):
-    values = Whisper(str(folder))(Utterance(gain * noise(length)))
+    values = Encoder(str(folder))(Utterance(gain * noise(length)))
     assert values.shape == (LAYERS * 2 * WIDTH,)
     assert (np.isfinite(values) if gain and length >= 400 else np.isnan(values)).all()
 
 
 def test_a_forked_worker_gives_the_parents_values(folder):
-    group, utterance = Whisper(str(folder)), Utterance(noise(16000))
+    group, utterance = Encoder(str(folder)), Utterance(noise(16000))
     expected = group(utterance)
     np.testing.assert_array_equal(list(Workers(2).map(group, [utterance] * 2)), [expected] * 2)
 
@@ -252,13 +225,13 @@ def test_a_stored_definition_builds_the_same_group(folder):
 
 
 def test_changed_weights_change_the_revision_and_fail_a_pinned_one(copy):
-    revision = Whisper(str(copy)).definition()["revision"]
+    revision = Encoder(str(copy)).definition()["revision"]
     weights = safetensors.load_file(copy / "model.safetensors")
     doubled = {name: 2 * tensor for name, tensor in weights.items()}
     safetensors.save_file(doubled, copy / "model.safetensors")
-    assert Whisper(str(copy)).definition()["revision"] != revision
+    assert Encoder(str(copy)).definition()["revision"] != revision
     with pytest.raises(UserError, match="files have changed"):
-        Whisper(str(copy), revision=revision)
+        Encoder(str(copy), revision=revision)
 
 
 @pytest.mark.parametrize("revision", [None, COMMIT])
@@ -268,7 +241,7 @@ def test_a_model_on_disk_is_used_without_asking_the_hub(folder, empty_hub, monke
     (cached / "refs").mkdir()
     (cached / "refs" / "main").write_text(COMMIT)
     monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: pytest.fail("asked the hub"))
-    group = Whisper("lab/tiny", revision=revision)
+    group = Encoder("lab/tiny", revision=revision)
     assert group.definition()["revision"] == COMMIT
     assert np.isfinite(group(Utterance(noise(1000)))).all()
 
@@ -276,7 +249,7 @@ def test_a_model_on_disk_is_used_without_asking_the_hub(folder, empty_hub, monke
 @pytest.mark.parametrize("model", ["lab/absent", "/no/such/folder"])
 def test_an_unreachable_model_names_the_remedy(empty_hub, model):
     with pytest.raises(UserError, match=r"group\.whisper\.model"):
-        Whisper(model)
+        Encoder(model)
 
 
 def test_torch_still_has_the_private_operators_that_we_call():
@@ -296,7 +269,7 @@ def test_missing_weights_are_not_made_up(copy):
     del weights["model.encoder.conv1.weight"]
     safetensors.save_file(weights, copy / "model.safetensors")
     with pytest.raises(UserError, match=r"conv1\.weight"):
-        Whisper(str(copy))(Utterance(noise(1000)))
+        Encoder(str(copy))(Utterance(noise(1000)))
 
 
 @pytest.mark.parametrize(
@@ -310,7 +283,7 @@ def test_missing_weights_are_not_made_up(copy):
 def test_a_foreign_or_damaged_model_is_refused(copy, name, content, message):
     (copy / name).write_text(content)
     with pytest.raises(UserError, match=message):
-        Whisper(str(copy))(Utterance(noise(1000)))
+        Encoder(str(copy))(Utterance(noise(1000)))
 
 
 @pytest.mark.parametrize(
@@ -327,19 +300,62 @@ def test_a_foreign_or_damaged_model_is_refused(copy, name, content, message):
 )
 def test_a_wrong_option_is_named(folder, option, message):
     with pytest.raises(UserError, match=message):
-        Whisper(str(folder), **option)(Utterance(noise(1000)))
+        Encoder(str(folder), **option)(Utterance(noise(1000)))
 
 
 def test_a_missing_extra_is_named_before_the_model_is_sought(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(UserError, match=r"needs torch.*\[neural\]"):
-        Whisper("/no/such/folder")
+        Encoder("/no/such/folder")
 
 
 def test_a_warm_run_does_not_import_torch(folder):
     script = (
-        "import sys; from emolab.features.groups.whisper import Whisper;"
-        "group = Whisper(sys.argv[1]);"
+        "import sys; from emolab.features.groups.encoders import Encoder;"
+        "group = Encoder(sys.argv[1]);"
         "group.columns(); group.definition(); assert not {'torch', 'transformers'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script, folder], check=True)
+
+
+@pytest.mark.parametrize("family", ["whisper", "w2vbert", "wavlm", "hubert", "wav2vec2"])
+def test_each_family_is_a_group_of_its_own(folder, family):
+    [group] = make_groups(family, {family: {"model": str(folder)}})
+    assert group.column_names()[0].startswith(f"{family}.layer0")
+    assert group.definition()["name"] == family
+
+
+def test_two_families_are_mixed(demo, folder, tmp_path):
+    save_waveform_model(tmp_path, "wavlm")
+    corpus = demo.take(demo.table.index < 3)
+    settings = {"whisper": {"model": str(folder)}, "wavlm": {"model": str(tmp_path)}}
+    both = emolab.extract(corpus, "whisper+wavlm", settings=settings).values
+    expected = Encoder(str(tmp_path))(Utterance(read_audio(corpus.table["file"][2])))
+    np.testing.assert_array_equal(both.filter(like="wavlm.").iloc[2], expected)
+    assert both.shape[1] == 2 * len(expected)
+
+
+@pytest.mark.parametrize("augmentation", ["none", "telephone"])
+def test_other_layers_of_an_encoded_clip_come_from_the_cache(demo, copy, monkeypatch, augmentation):
+    corpus = demo.take(demo.table.index % 10 == 0)
+    plan = EvaluationPlan.of(corpus, augmentation=augmentation)
+
+    def tables(**layers):
+        settings = {"whisper": {"model": str(copy), **layers}}
+        features, _ = plan.prepare(emolab.extract(corpus, "whisper", settings=settings), Workers(1))
+        return [features.values, *features.copies]
+
+    second = tables(first_layer=2)
+    first_clip = Utterance(read_audio(corpus.table["file"][0]))
+    expected = Encoder(str(copy), last_layer=1)(first_clip)
+    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("it was encoded again"))
+    first, both = tables(last_layer=1), tables()
+    np.testing.assert_array_equal(first[0].iloc[0], expected)
+    for lower, upper, whole in zip(first, second, both, strict=True):
+        assert lower.join(upper).equals(whole)
+
+
+def test_frames_are_what_the_features_pool(folder):
+    group, utterance = Encoder(str(folder), statistics=["mean"]), Utterance(noise(8000))
+    assert group.frames(utterance).shape == (LAYERS, 25, WIDTH)
+    assert group.frames(utterance).mean(axis=1).ravel() == pytest.approx(group(utterance), abs=1e-5)
