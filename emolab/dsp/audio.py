@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from emolab.dsp.channels import VoiceWatch, several_voices
-from emolab.dsp.decoding import Decoder, Header, PlainDecoder, open_decoder
+from emolab.dsp.decoding import Decoder, PlainDecoder, open_decoder
 from emolab.dsp.samples import RATE as RATE
-from emolab.dsp.samples import AudioError, mono_blocks, resample, to_mono
+from emolab.dsp.samples import AudioError, Header, mono_blocks, resample, to_mono
 
 #: Raise it whenever some file gives other samples than before: the cache is keyed by it.
 DECODING_VERSION = 3

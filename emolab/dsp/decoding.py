@@ -11,28 +11,16 @@ import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, Protocol
 
 import numpy as np
 import soundfile
 
-from emolab.dsp.samples import AudioError
+from emolab.dsp.samples import AudioError, Header
 
 PLAIN_OPENINGS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b".snd", b"caff", b"NIST")
 # Fewer bytes than this after a WAV's samples are padding.
 PADDING_BYTES = 4096
-
-
-class Header(NamedTuple):
-    rate: int
-    channels: int
-    format: str
-    #: Of a compressed file, to within its codec's padding.
-    seconds: float
-    #: Whether the file holds less than it announces, as after a broken copy.
-    truncated: bool
-    #: Whether a segment can be read without decoding all that comes before it.
-    seekable: bool
 
 
 class Decoder(Protocol):

@@ -21,8 +21,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
-from emolab.dsp.decoding import Header
-from emolab.dsp.samples import AudioError
+from emolab.dsp.samples import AudioError, Header
 
 #: Seconds. This is less than one packet of the usual codecs, and more than rounding can explain.
 SHORTEST_GAP = 0.015

@@ -3,6 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -24,6 +25,18 @@ FOLLOWING_LEAD = 2
 
 class AudioError(UserError):
     """Audio cannot be analysed. The message is the cause alone, without a path."""
+
+
+class Header(NamedTuple):
+    rate: int
+    channels: int
+    format: str
+    #: Of a compressed file, to within its codec's padding.
+    seconds: float
+    #: Whether the file holds less than it announces, as after a broken copy.
+    truncated: bool
+    #: Whether a segment can be read without decoding all that comes before it.
+    seekable: bool
 
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:

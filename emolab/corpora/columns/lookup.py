@@ -12,8 +12,8 @@ import pandas as pd
 
 from emolab.corpora.cells import examples, first_place, mostly, sample
 from emolab.corpora.files import AUDIO_SUFFIXES, audio_files, format_rank
-from emolab.dsp.audio import Header, read_header
-from emolab.dsp.samples import AudioError
+from emolab.dsp.audio import read_header
+from emolab.dsp.samples import AudioError, Header
 from emolab.errors import UserError
 
 # /home/, C:/, file:/, {data_root} or $DATA
