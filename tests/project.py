@@ -13,7 +13,7 @@ import pandas as pd
 from mlflow import MlflowClient
 
 from emolab.app.cli import dispatch
-from emolab.app.tracking.logbook import tracking_uri
+from emolab.app.tracking.logger import tracking_uri
 
 QUICK = "features=std.pitch selector=none"
 

@@ -25,7 +25,7 @@ from emolab.learn._solvers import penalised
 
 
 def count_as_large(patch):
-    patch.setattr(large, "MOST_SMALL", 1000)
+    patch.setattr(large, "MAX_SMALL_SIZE", 1000)
     patch.setattr(large, "BLOCK_SIZES", (3000, 3000))
     patch.setattr(penalised, "TILE", 16)
 
@@ -189,7 +189,7 @@ def test_folds_keep_their_rows_in_little_room():
 @pytest.mark.parametrize("sampled", [0.25, 3.0])
 def test_duplicates_are_told_by_all_columns_of_a_large_table(tmp_path, monkeypatch, sampled):
     count_as_large(monkeypatch)
-    frame = table(60, 2 * large.TELLING_COLUMNS).drop(columns="arousal")
+    frame = table(60, 2 * large.SAMPLED_COLUMNS).drop(columns="arousal")
     frame.iloc[:, :-2:2] = sampled
     identities = features_of(frame.iloc[[*range(60), 7]], tmp_path).identities
     assert len(set(identities)) == 60 and identities[7] == identities[60]

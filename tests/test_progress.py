@@ -5,7 +5,7 @@ import pytest
 
 from emolab._runtime import progress
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import advance, reporting_to, tracked, uncounted, watched
+from emolab._runtime.progress import advance, reporting_to, show_progress, tracked, untracked
 
 
 def test_parts_nest_by_their_weights():
@@ -13,7 +13,7 @@ def test_parts_nest_by_their_weights():
     with reporting_to(heard.append):
         for count in tracked([2, 1], weights=[3, 1]):
             for _ in tracked(range(count)):
-                with uncounted():
+                with untracked():
                     advance(0.9)
     assert heard == [0.375, 0.75, 0.75, 1, 1]
 
@@ -35,9 +35,9 @@ def test_a_task_is_heard_of_before_it_ends(tmp_path, jobs):
 def test_a_log_gets_the_time_left_early_and_then_rarely(monkeypatch, capsys):
     now = [0.0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
-    with watched("Quick"):
+    with show_progress("Quick"):
         advance(0.5)
-    with watched("Slow"):
+    with show_progress("Slow"):
         for _ in tracked(range(3600)):
             now[0] += 1
     lines = capsys.readouterr().err.splitlines()

@@ -50,7 +50,7 @@ def scratch_folder(needed: float = 0) -> Path:
     return folder
 
 
-def scratch_room() -> int:
+def free_scratch_bytes() -> int:
     """In bytes."""
     return shutil.disk_usage(scratch_folder()).free
 

@@ -33,11 +33,11 @@ def feature_cache() -> Path:
 
 
 #: By resolved path, what a command wraps around the writing of its output.
-guards: dict[Path, Callable[[], AbstractContextManager]] = {}
+write_guards: dict[Path, Callable[[], AbstractContextManager]] = {}
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A stream whose bytes become `path` on success. On failure, an older file stays as it was."""
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
@@ -53,23 +53,23 @@ def drafting(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """`drafting` for a file that the user asked for, so that a failure is theirs to fix."""
+def write_output(path: Path) -> Iterator[BinaryIO]:
+    """`atomic_write` for a file that the user asked for, so that a failure is theirs to fix."""
     try:
-        with guards.get(path.resolve(), nullcontext)(), drafting(path) as stream:
+        with write_guards.get(path.resolve(), nullcontext)(), atomic_write(path) as stream:
             yield stream
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def record(path: Path, kind: str) -> None:
+def record_output(path: Path, kind: str) -> None:
     with suppress(OSError):  # without a cache, replacing the file will need `overwrite`
         entry = _entry(path, kind)
         entry.parent.mkdir(parents=True, exist_ok=True)
         entry.touch()
 
 
-def objection(path: Path, kind: str) -> str | None:
+def overwrite_conflict(path: Path, kind: str) -> str | None:
     """Why an output of `kind` must not replace the file at `path`; None if nothing is lost."""
     if not path.exists():
         return None

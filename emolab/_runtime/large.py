@@ -17,17 +17,17 @@ from emolab._runtime.capacity import reserve, scratch_folder
 from emolab._runtime.progress import tracked
 
 #: With more values than this, a table is large.
-MOST_SMALL = 2**23
+MAX_SMALL_SIZE = 2**23
 FEWEST_BLOCKS = 64
 #: The fewest and the most values in a block.
 BLOCK_SIZES = (2**18, 2**24)
-TELLING_COLUMNS = 128
+SAMPLED_COLUMNS = 128
 
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
 def is_large(shape: Sequence[int]) -> bool:
-    return shape[0] * shape[1] > MOST_SMALL
+    return shape[0] * shape[1] > MAX_SMALL_SIZE
 
 
 def empty(shape: tuple[int, int], dtype: DTypeLike | None = None) -> np.ndarray:
@@ -90,7 +90,7 @@ def take(
     return pd.DataFrame(values, columns=names, copy=False)
 
 
-def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def vstack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One below the other, in the columns of the first."""
     names, first = tables[0].columns, 0
     values = empty((sum(map(len, tables)), len(names)))
@@ -101,13 +101,13 @@ def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(values, columns=names, copy=False)
 
 
-def side_by_side(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def hstack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return take(pd.concat(tables, axis=1))
 
 
-def telling(table: pd.DataFrame) -> pd.DataFrame:
+def sample_columns(table: pd.DataFrame) -> pd.DataFrame:
     """The table, or of a large one as many columns as usually tell its rows apart."""
-    step = -(-table.shape[1] // TELLING_COLUMNS)
+    step = -(-table.shape[1] // SAMPLED_COLUMNS)
     return take(table, columns=range(0, table.shape[1], step)) if is_large(table.shape) else table
 
 

@@ -1,7 +1,7 @@
 """How far long work has got, and the time left, on standard error.
 
 Work goes through its parts with `tracked`, at any depth and in any worker. Nothing is shown unless
-it runs within `watched`.
+it runs within `show_progress`.
 """
 
 import sys
@@ -39,7 +39,7 @@ def reporting_to(listener: Listener | None) -> Iterator[None]:
         _listener.set(outer)
 
 
-def uncounted() -> AbstractContextManager[None]:
+def untracked() -> AbstractContextManager[None]:
     """For a step that is repeated any number of times, and so tells nothing of the time left."""
     return reporting_to(_ignore)
 
@@ -64,7 +64,7 @@ def tracked[T](items: Sequence[T], weights: Sequence[float] = ()) -> Iterator[T]
 
 
 @contextmanager
-def watched(activity: str, *, counts: bool = True) -> Iterator[None]:
+def show_progress(activity: str, *, counts: bool = True) -> Iterator[None]:
     """Show the block's progress if it takes a while.
 
     Within other watched work it is that work's current part, or nothing unless it `counts`.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab.api.reporting import as_run, checked_path
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
@@ -62,7 +62,7 @@ class MainTable(Comparison):
             return
         texts = {".md": pages.as_markdown, ".tex": pages.as_latex, ".html": pages.as_html}
         content = texts[suffix](self).encode() if suffix in texts else pages.as_pdf(self)
-        with replacing(file) as stream:
+        with write_output(file) as stream:
             stream.write(content)
 
 

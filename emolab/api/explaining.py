@@ -8,7 +8,7 @@ from typing import Self
 
 import pandas as pd
 
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
 from emolab.api.reporting import as_run, checked_path, listed
@@ -185,7 +185,7 @@ class Explanation(Findings):
                 raise unknown("figure", figure, figures)
             figures = {figure: figures[figure]} if figure else figures
         content = pdf(*figures.values()) if figures else as_html(self).encode()
-        with replacing(file) as stream:
+        with write_output(file) as stream:
             stream.write(content)
         return list(figures)
 

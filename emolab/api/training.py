@@ -8,7 +8,7 @@ import pandas as pd
 
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers, on_cores
-from emolab._runtime.progress import watched
+from emolab._runtime.progress import show_progress
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
 from emolab.corpora.corpus import Corpus
@@ -51,7 +51,7 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
 
 def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Model:
     features, _ = plan.prepare(features, workers)
-    with on_cores(workers.count), watched("Training"):
+    with on_cores(workers.count), show_progress("Training"):
         fitted = plan.learner.fit(features.subset())
     # As it will be loaded: without whatever it kept of the training for probes.
     predictor = fitted.from_state(fitted.task, fitted.state())

@@ -12,7 +12,7 @@ import pandas as pd
 from emolab import catalog
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import watched
+from emolab._runtime.progress import show_progress
 from emolab.api.evaluating import EvaluationPlan, probes_for
 from emolab.api.extracting import extract
 from emolab.catalog import STEPS
@@ -190,7 +190,7 @@ class TuningPlan:
                 study_storage or StudyStorage(),
                 announce,
             )
-            with watched(f"Searching, {len(searches)} time(s)"):
+            with show_progress(f"Searching, {len(searches)} time(s)"):
                 tuned = TunedLearner.searched(searcher, searches, workers, slots)
             local = dataclasses.replace(workers, cluster=None)
             probes = [*tuned.probes(), *probes_for(data.corpus, {})]

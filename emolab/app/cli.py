@@ -62,5 +62,5 @@ def dispatch(words: Sequence[str]) -> int:
             with inputs.watching("out" in own_settings(arguments.command)):
                 return command.main(arguments) or 0
         finally:
-            files.guards.clear()
+            files.write_guards.clear()
     return 0

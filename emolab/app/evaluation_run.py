@@ -5,12 +5,12 @@ from emolab.app.config.composition import compose_config, hydra_context
 from emolab.app.config.setup import Setup, features_of, workers_of
 from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
-from emolab.app.tracking.logbook import Logbook
+from emolab.app.tracking.logger import RunLogger
 from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
 
-def run_single(overrides: list[str], store: Logbook) -> None:
+def run_single(overrides: list[str], store: RunLogger) -> None:
     with hydra_context():
         config = compose_config("run", overrides)
     validation.check("run", overrides, [config])

@@ -10,7 +10,7 @@ from typing import Any
 from emolab._runtime import files
 from emolab.app import inputs
 from emolab.app.tracking.database import database_file
-from emolab.app.tracking.logbook import tracking_uri
+from emolab.app.tracking.logger import tracking_uri
 from emolab.corpora.files import AUDIO_SUFFIXES
 from emolab.corpora.formats.export import check_format
 from emolab.errors import UserError
@@ -25,7 +25,7 @@ def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) ->
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
     _check(path, config, kind)
-    files.guards[path.resolve()] = functools.partial(_writing, path, config, kind)
+    files.write_guards[path.resolve()] = functools.partial(_writing, path, config, kind)
     return path
 
 
@@ -37,7 +37,7 @@ def table_path(config: Mapping[str, Any], kind: str) -> Path:
 
 def objection(path: Path, kind: str) -> str | None:
     with inputs.watching(False):  # taking its digest does not make the file an input
-        return files.objection(path, kind)
+        return files.overwrite_conflict(path, kind)
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _writing(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]
     _check(path, config, kind)
     yield
     with inputs.watching(False):
-        files.record(path, kind)
+        files.record_output(path, kind)
 
 
 def _check(path: Path, config: Mapping[str, Any], kind: str) -> None:

@@ -14,7 +14,7 @@ from emolab.app.config.composition import flatten
 from emolab.app.config.experiments import as_experiment
 from emolab.app.config.setup import notes_of
 from emolab.app.run_keys import was_tuned_on
-from emolab.app.tracking.logbook import DESCRIPTION, Record
+from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import CHOICES, LISTED, Config
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features

@@ -74,7 +74,9 @@ def was_tuned_on(marks: object, features: Features, tested: pd.Index) -> bool:
 def _marks(features: Features) -> pd.DataFrame:
     """For each row, 48 bits for its content and 48 for its file's and its speaker's name."""
     table, ready_made = features.table, features.corpus.features
-    content = pd.Series(features.identities) if ready_made is None else large.telling(ready_made)
+    content = (
+        pd.Series(features.identities) if ready_made is None else large.sample_columns(ready_made)
+    )
     names = table[["file", "speaker"]].replace(
         {"file": r"^.*[/\\]", "speaker": "^.*:"}, "", regex=True
     )

@@ -162,4 +162,4 @@ def _joined_features(parts: Sequence[Corpus]) -> pd.DataFrame | None:
         return None
     if len(tables) < len(parts) or len({frozenset(table.columns) for table in tables}) > 1:
         raise UserError("A feature table can only be joined with tables of the same features.")
-    return large.stacked(tables)
+    return large.vstack(tables)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from emolab._runtime import large
-from emolab._runtime.progress import watched
+from emolab._runtime.progress import show_progress
 from emolab.corpora.cells import as_text, examples
 from emolab.corpora.columns.headers import Columns, asked_for, given, speaks_of_a_role
 from emolab.corpora.columns.listing import Listing
@@ -40,7 +40,7 @@ def load(
     """
     paths, tables, notes = [], [], []
     for one in sources(path):
-        with watched("Reading the list"):
+        with show_progress("Reading the list"):
             found = read(one, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
         paths.append(source := found.source)
         folder = source if source.is_dir() else source.parent

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from emolab._runtime import large
-from emolab._runtime.progress import watched
+from emolab._runtime.progress import show_progress
 from emolab.corpora.cells import as_text, examples
 from emolab.corpora.columns import headers
 from emolab.corpora.columns.headers import Columns, key
@@ -50,7 +50,7 @@ def load(
     listed = None if manifest is None else reading(existing(manifest, "dataset.manifest"))
     given, paths, tables, measured, notes = sources(path), [], [], [], []
     for number, one in enumerate(given, 1):
-        with watched("Reading the feature table"):
+        with show_progress("Reading the feature table"):
             found = reading(one, sheet=sheet, short_rows=False)
         paths.append(source := found.source)
         measurements = Measurements.of(found.cells, keep, ignore)
@@ -134,7 +134,7 @@ def _stacked(tables: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
                 f"Only one of {paths[0].name} and {path.name} has the features {examples(odd)}. "
                 "Give both the same columns."
             )
-    return tables[0] if len(tables) == 1 else large.stacked(tables)
+    return tables[0] if len(tables) == 1 else large.vstack(tables)
 
 
 def _with_manifest(table: pd.DataFrame, listed: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -92,7 +92,7 @@ class FeatureSets:
         groups = make_groups(features, settings)
         self.fetch(groups, Workers(1))
         blocks = [self._layers[digest(group.definition())] for group in groups]
-        values, *copies = map(large.side_by_side, zip(*blocks, strict=True))
+        values, *copies = map(large.hstack, zip(*blocks, strict=True))
         return dataclasses.replace(
             self.base,
             values=values,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from emolab._runtime.progress import tracked, watched
+from emolab._runtime.progress import show_progress, tracked
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.audio import RATE, AudioError, read_header
 from emolab.dsp.bandwidth import Band
@@ -25,7 +25,7 @@ BIT_RATE_STEP = 1.8
 MOST_AUDIO_KBPS = 400
 
 
-@watched("Reading the recordings' headers")
+@show_progress("Reading the recordings' headers")
 def read_formats(files: pd.Series, enough: float = math.inf) -> pd.DataFrame:
     """For each of `files`: `FORMAT`, `truncated` and `encoding`; blank if it cannot be read.
 

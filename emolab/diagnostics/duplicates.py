@@ -174,7 +174,7 @@ def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
 
 def _row_hashes(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """And how many fractional values each is made from."""
-    some = large.telling(values)
+    some = large.sample_columns(values)
     hashed = pd.util.hash_pandas_object(some, index=False)
     hashes, fractional = hashed.to_numpy(copy=True), _fractions(some.to_numpy())
     if some.shape != values.shape:

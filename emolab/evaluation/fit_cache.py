@@ -11,7 +11,7 @@ from typing import Self
 from filelock import FileLock
 
 from emolab._runtime.capacity import scratch_folder
-from emolab._runtime.files import drafting
+from emolab._runtime.files import atomic_write
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FitCache:
             # A full disk, or a user's step that cannot be pickled, only costs the reuse.
             with (
                 contextlib.suppress(OSError, pickle.PicklingError, AttributeError),
-                drafting(file) as stream,
+                atomic_write(file) as stream,
             ):
                 pickle.dump(value, stream)
             return value

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import uncounted, watched
+from emolab._runtime.progress import show_progress, untracked
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.learner import Learner, Probe, checked_outputs
@@ -29,7 +29,7 @@ def cross_validate(
     first = int(head_start * len(folds))
     workers = workers if learner.forkable else at_most(workers, 1)
     run = functools.partial(run_fold, learner, data, probes)
-    with watched(f"Fitting {len(folds)} fold(s)"):
+    with show_progress(f"Fitting {len(folds)} fold(s)"):
         results = list(workers.map(run, folds[first:] + folds[:first]))
     results.sort(key=lambda done: (done.fold.repeat, len(done.fold.name), done.fold.name))
     return dataclasses.replace(Evaluation.of(data, results, probes), learner=learner)
@@ -47,7 +47,7 @@ def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fol
         predictor = learner.fit(train)
     except UserError as error:
         raise UserError(f"Fold {fold.name}: {error}") from error
-    with uncounted():  # fitting takes nearly all the time
+    with untracked():  # fitting takes nearly all the time
         outputs = checked_outputs(predictor, test)
         notes = [*predictor.remarks, *outputs.attrs.pop("notes", ())]
         found = [probe(predictor, train, test) for probe in probes]

@@ -22,7 +22,7 @@ import numpy as np
 
 from emolab._runtime import large, versions
 from emolab._runtime.digests import code_digest, digest
-from emolab._runtime.files import drafting
+from emolab._runtime.files import atomic_write
 from emolab._runtime.progress import tracked
 from emolab.features.group import FeatureGroup
 
@@ -87,7 +87,7 @@ class GroupCache:
         with np.errstate(over="ignore"):
             single = values.astype("<f4")
         exact = single if np.array_equal(single, values, equal_nan=True) else values.astype("<f8")
-        with drafting(self._batch(name)) as stream, zipfile.ZipFile(stream, "w") as archive:
+        with atomic_write(self._batch(name)) as stream, zipfile.ZipFile(stream, "w") as archive:
             archive.writestr("keys", "\n".join([self.folder.name, exact.dtype.str, *keys]))
             archive.writestr("values", exact.tobytes())
         for index, marks in self._by_index(keys).items():

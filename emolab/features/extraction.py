@@ -14,7 +14,7 @@ import pandas as pd
 from emolab._runtime import large
 from emolab._runtime.digests import digest
 from emolab._runtime.parallel import Workers, on_cores, on_threads
-from emolab._runtime.progress import part, tracked, watched
+from emolab._runtime.progress import part, show_progress, tracked
 from emolab.dsp.audio import (
     DECODING_VERSION,
     AudioError,
@@ -88,10 +88,10 @@ def extract(
 
     places = list(zip(segments["file"], spans_of(segments), strict=True))
     transcripts = segments.reindex(columns=["transcript"], fill_value="")["transcript"].tolist()
-    with watched("Recognising the recordings", counts=False), on_cores(workers.count):
+    with show_progress("Recognising the recordings", counts=False), on_cores(workers.count):
         keys_by_inputs = _keys(places, transcripts, {group.reads for group in groups})
     keys = [keys_by_inputs[group.reads] for group in groups]
-    with watched("Reading the cache", counts=False):
+    with show_progress("Reading the cache", counts=False):
         found = np.array(
             [caches[n].fill(keys[n], blocks[n]) for n in tracked(range(len(blocks)))]
         ).T
@@ -99,13 +99,13 @@ def extract(
         Segment(row, *places[row], transcripts[row], _lacking(found[row], by_products))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
-    with watched("Reading the recordings' headers", counts=False):
+    with show_progress("Reading the recordings' headers", counts=False):
         pending, errors = _with_lengths(pending)
     too_long = any(isinstance(error, TooLongError) for error in errors.values())
     pending = [] if too_long and stop_at_limit else pending
 
     notes = set()
-    with watched(f"Extracting features from {len(pending):,} utterances"):
+    with show_progress(f"Extracting features from {len(pending):,} utterances"):
         for batch, results in _compute(pending, groups, workers):
             fresh: dict[int, dict[int, np.ndarray]] = {}
             for segment, result in zip(batch, results, strict=True):

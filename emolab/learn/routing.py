@@ -35,7 +35,9 @@ def fit_with(
         sample_weight = None
     offered = {"groups": groups, "feature_names": feature_names}
     taken = {
-        name: offered[name] for name in wanted(estimator, offered) if offered[name] is not None
+        name: offered[name]
+        for name in accepted_metadata(estimator, offered)
+        if offered[name] is not None
     }
     routed = not all(has_fit_parameter(estimator, name) for name in taken)
     weighed = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -48,7 +50,7 @@ def fit_with(
         raise UserError(f"{type(estimator).__name__} cannot be fitted here: {error}") from error
 
 
-def wanted(estimator: Any, names: Collection[str]) -> set[str]:
+def accepted_metadata(estimator: Any, names: Collection[str]) -> set[str]:
     """Those of `names` that its `fit` has, or that it routes to an estimator or splitter inside."""
     own = {name for name in names if has_fit_parameter(estimator, name)}
     inside = estimator.get_params().values()

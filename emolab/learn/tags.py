@@ -71,14 +71,14 @@ def abilities(estimator: Any) -> Abilities:
     return tags.abilities if isinstance(tags, Tags) else Abilities()
 
 
-def values_used(estimator: BaseEstimator) -> dict[str, float]:
+def fitted_parameters(estimator: BaseEstimator) -> dict[str, float]:
     """By scikit-learn's convention, `x_` is the value used for the parameter `x`."""
     used = {name: vars(estimator).get(f"{name}_") for name in estimator.get_params(deep=False)}
     return {name: value for name, value in used.items() if isinstance(value, int | float)}
 
 
 def findings(estimator: BaseEstimator) -> dict[str, float]:
-    return values_used(estimator) | (
+    return fitted_parameters(estimator) | (
         estimator.findings() if isinstance(estimator, Declared) else {}
     )
 

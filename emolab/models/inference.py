@@ -13,7 +13,7 @@ import pandas as pd
 
 from emolab._runtime.files import feature_cache
 from emolab._runtime.parallel import Workers, on_cores
-from emolab._runtime.progress import advance, part, tracked, uncounted
+from emolab._runtime.progress import advance, part, tracked, untracked
 from emolab.corpora.cells import examples
 from emolab.corpora.files import audio_files, existing
 from emolab.dsp.audio import FINDINGS, AudioError, read_blocks, read_header
@@ -164,7 +164,7 @@ class Recordings:
                 [(file, piece.start, piece.end, False) for piece in batch],
                 columns=["file", "start", "end", "silent"],
             )
-            with uncounted():
+            with untracked():
                 values = np.array(list(workers.map(measure, samples)))
             with on_cores(workers.count):
                 outputs = self.predict(places, values, samples)

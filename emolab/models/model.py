@@ -15,7 +15,7 @@ from emolab import catalog
 from emolab._runtime import files
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import uncounted, watched
+from emolab._runtime.progress import show_progress, untracked
 from emolab.blocks import Blocks
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
@@ -119,7 +119,7 @@ class Model:
             return self.predictor.task.outputs(np.empty((0, len(self.predictor.task.names))))
         named = pd.DataFrame(values, columns=self._columns, copy=False)
         rows = unlabelled_features(table, named, self.groups, self.bandwidth, samples).subset()
-        with threadpool_limits(1), uncounted():
+        with threadpool_limits(1), untracked():
             return checked_outputs(self.predictor, rows)
 
     def _predict_clips(self, clips: list[np.ndarray]) -> pd.DataFrame:
@@ -128,7 +128,7 @@ class Model:
         return self._predict_rows(pd.DataFrame(index=range(len(clips))), values, clips)
 
     @interruptible()
-    @watched("Labelling")
+    @show_progress("Labelling")
     def predict(
         self,
         audio: str | Path | Iterable[str | Path] | Corpus | pd.DataFrame,
@@ -320,7 +320,7 @@ class Model:
         """
         path = Path(path).expanduser()
         is_source = path.is_file() and self.source == _state_of(path)  # replacing it loses nothing
-        if not (overwrite or is_source) and (reason := files.objection(path, "model")):
+        if not (overwrite or is_source) and (reason := files.overwrite_conflict(path, "model")):
             raise UserError(f"{reason}. Pass overwrite=True to replace it.")
         description = {
             "provenance": self.provenance,
@@ -335,7 +335,7 @@ class Model:
         arrays = {"probe_rows": self.probe_rows, "spread": self.spread}
         arrays |= {_MEMORY + name: array for name, array in self.memory.items()}
         model_file.write(path, model_file.Content(description, self.groups, self.predictor, arrays))
-        files.record(path, "model")
+        files.record_output(path, "model")
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:

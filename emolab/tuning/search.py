@@ -15,7 +15,7 @@ from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPE
 from optuna.trial import FrozenTrial, TrialState
 
 from emolab._runtime.digests import digest
-from emolab._runtime.progress import part, tracked, uncounted
+from emolab._runtime.progress import part, tracked, untracked
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fit_cache import FitCache
@@ -140,7 +140,7 @@ class Searcher:
         baseline = self.space.starts[0]
         if best == baseline or key_of(baseline) not in known:
             return best
-        with uncounted():
+        with untracked():
             ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
         lead = paired(ours, theirs, self.space.task, test=False)
         return best if lead.difference > lead.error else baseline

@@ -13,8 +13,8 @@ from emolab.app import cli
 from emolab.app.arguments import parse
 from emolab.app.sweep.launching import Launcher
 from emolab.app.tracking.database import database_file, database_url
-from emolab.app.tracking.logbook import Record
-from emolab.app.tracking.lookup import config_text, lookup
+from emolab.app.tracking.logger import Record
+from emolab.app.tracking.lookup import config_text, lookup_runs
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.evaluation.fit_cache import FitCache
@@ -27,7 +27,7 @@ def add_run(name, score=0.5):
 
 
 def scores(*names):
-    return [run.metrics["ua_recall"] for run in lookup(Store.existing(), list(names))]
+    return [run.metrics["ua_recall"] for run in lookup_runs(Store.existing(), list(names))]
 
 
 def test_a_sweep_stands_for_the_runs_that_it_last_showed(project, demo):

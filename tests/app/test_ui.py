@@ -6,9 +6,9 @@ import socket
 import sys
 from pathlib import Path
 
-from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.logger import Record
 from emolab.app.tracking.lookup import config_text
-from emolab.app.tracking.saved_view import lacking_tags, view_of_runs
+from emolab.app.tracking.saved_view import missing_tags, view_of_runs
 from emolab.app.tracking.store import Store
 from tests.browser import page  # noqa: F401
 from tests.project import QUICK, free_port, serving, wait_until
@@ -99,8 +99,8 @@ def test_terminating_the_command_ends_its_server(project):
 
 
 def test_an_earlier_release_s_description_and_views_are_renewed():
-    tags = lacking_tags("1", {})
-    assert not lacking_tags("1", tags)
+    tags = missing_tags("1", {})
+    assert not missing_tags("1", tags)
     earlier = {
         "mlflow.note.content": tags["mlflow.note.content"].rpartition(" · ")[0],
         "mlflow.sharedViewState.scores": json.dumps(
@@ -108,7 +108,7 @@ def test_an_earlier_release_s_description_and_views_are_renewed():
         ),
     }
     saved_in_the_ui = {"mlflow.sharedViewState.ratings": '{"name":"Ratings","createdAt":0}'}
-    assert lacking_tags("1", tags | earlier | saved_in_the_ui).keys() == earlier.keys()
+    assert missing_tags("1", tags | earlier | saved_in_the_ui).keys() == earlier.keys()
 
 
 def test_the_dataset_column_names_the_user_s_spreadsheet(project, demo):

@@ -24,7 +24,7 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
     return X, np.array(list("abcdefg"))[codes]
 
 
-@pytest.mark.parametrize("most_small", [0, large.MOST_SMALL], ids=["on disk", "in memory"])
+@pytest.mark.parametrize("most_small", [0, large.MAX_SMALL_SIZE], ids=["on disk", "in memory"])
 @pytest.mark.parametrize("features", [8, 300])
 @pytest.mark.parametrize(
     ("kind", "peer"),
@@ -39,7 +39,7 @@ def blobs(sizes, features, *, distance=2.0, seed=0):
     ],
 )
 def test_coefficients_are_those_of_scikit_learn(kind, peer, features, most_small, monkeypatch):
-    monkeypatch.setattr(large, "MOST_SMALL", most_small)
+    monkeypatch.setattr(large, "MAX_SMALL_SIZE", most_small)
     monkeypatch.setattr(large, "BLOCK_SIZES", (200, 200))
     X, y = blobs([60, 25, 15], features)
     weights = compute_sample_weight("balanced", y)

@@ -5,7 +5,7 @@ from emolab.api.reporting import format_of, listed
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.outputs import output_path
-from emolab.app.tracking.lookup import lookup
+from emolab.app.tracking.lookup import lookup_runs
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.report import terminal
@@ -16,7 +16,7 @@ def main(arguments: Arguments) -> None:
     config = single(arguments)
     if out := config["out"] and output_path(config["out"], config, "comparison"):
         format_of(out, FORMATS)
-    rows = rows_of(lookup(Store.existing(), arguments.names), listed(config["names"]))
+    rows = rows_of(lookup_runs(Store.existing(), arguments.names), listed(config["names"]))
     if sum(map(len, rows.values())) < 2:
         raise UserError("compare needs two different runs or more, or a sweep: by name or id.")
     table = MainTable(rows, config["all_pairs"])

@@ -22,8 +22,8 @@ from emolab.app.arguments import Arguments
 from emolab.app.config.composition import compose_config, hydra_context, single
 from emolab.app.config.setup import Setup, corpus_of, features_of
 from emolab.app.outputs import output_path
-from emolab.app.tracking.logbook import PRIMARY_METRICS
-from emolab.app.tracking.lookup import artifact, named, stored
+from emolab.app.tracking.logger import PRIMARY_METRICS
+from emolab.app.tracking.lookup import as_stored_runs, find_run, read_artifact
 from emolab.app.tracking.store import Store
 from emolab.catalog import Config
 from emolab.datasets.altered import with_altered_features
@@ -51,7 +51,7 @@ def main(arguments: Arguments) -> None:
     if len(arguments.names) != 1:
         raise UserError("explain takes one run, by name or id.")
     store = Store.existing()
-    run = named(store.find(), arguments.names[0])
+    run = find_run(store.find(), arguments.names[0])
     if not any(key in run.data.metrics for key in PRIMARY_METRICS):
         kind = "a sweep: name one of its runs" if "sweep" in run.data.tags else "not an evaluation"
         raise UserError(f"The run {arguments.names[0]} is {kind}.")
@@ -66,12 +66,14 @@ def main(arguments: Arguments) -> None:
 
 
 def _of_artifacts(store: Store, run: Run, by: str | list[str] | None, clips: int) -> Explanation:
-    [found] = stored(store, [run])
+    [found] = as_stored_runs(store, [run])
     files = {file.path for file in store.client.list_artifacts(run.info.run_id)}
     tables = {name: _numbers(found, name) for name in STORED_TABLES if f"{name}.csv" in files}
     if "trials.csv" in files:
-        tables |= _of_search(artifact(store, run, "trials.csv"))
-    notes = artifact(store, run, "notes.txt").decode().splitlines() if "notes.txt" in files else []
+        tables |= _of_search(read_artifact(store, run, "trials.csv"))
+    notes = (
+        read_artifact(store, run, "notes.txt").decode().splitlines() if "notes.txt" in files else []
+    )
     return Explanation.of(found, tables, notes, by, clips)
 
 

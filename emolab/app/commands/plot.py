@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from emolab import catalog
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.config.setup import corpus_of
@@ -51,6 +51,6 @@ def main(arguments: Arguments) -> None:
         contour,
         [(pitches, found.pitch), (octave, found.circular), (octave, found.interval)],
     )
-    with replacing(out) as stream:
+    with write_output(out) as stream:
         stream.write(FORMATS[out.suffix.lower()](figure))
     terminal.say(f"Wrote {out}")

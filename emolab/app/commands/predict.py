@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import single
 from emolab.app.outputs import output_path, table_path
@@ -58,7 +58,7 @@ def _label_files(config: Config) -> None:
         from emolab.report.figures import timeline_picture  # Matplotlib is slow to import
 
         picture = output_path(out.with_suffix(".timeline.png"), config, "timeline")
-        with replacing(picture) as stream:
+        with write_output(picture) as stream:
             stream.write(
                 timeline_picture(
                     predictions[predictions["file"].isin(cut)], model.classes, model.targets

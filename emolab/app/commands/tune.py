@@ -5,7 +5,7 @@ import math
 from optuna.trial import FrozenTrial, TrialState
 
 from emolab import catalog
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab.api.tuning import Tuning, TuningPlan
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import fixed_keys, flatten, single
@@ -20,7 +20,7 @@ from emolab.app.config.setup import (
 from emolab.app.outputs import output_path
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.run_keys import exact_key, marks_of, work_key
-from emolab.app.tracking.logbook import Record
+from emolab.app.tracking.logger import Record
 from emolab.app.tracking.store import PARENT, Store
 from emolab.app.tracking.studies import open_storage
 from emolab.catalog import STEPS, Config
@@ -81,7 +81,7 @@ def main(arguments: Arguments) -> None:
             announce=announcer,
         )
         winner = canonical_config(config | tuning.winner)
-        with replacing(out) as stream:
+        with write_output(out) as stream:
             marks = marks_of(features, tuning.searched)
             stream.write(as_experiment(winner | {"tuned_on": marks}).encode())
         record = _opening(config | {"tuned_on": marks}, corpus, tuning)

@@ -13,7 +13,7 @@ from hydra.core.config_store import ConfigStore
 from emolab import catalog
 from emolab.app.messages import redact
 from emolab.app.tracking.database import database_file
-from emolab.app.tracking.logbook import tracking_uri
+from emolab.app.tracking.logger import tracking_uri
 from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 from emolab.migration import current_experiment

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from emolab._runtime.parallel import Workers
-from emolab._runtime.progress import watched
+from emolab._runtime.progress import show_progress
 from emolab.app.config.setup import Corpora, Setup, workers_of
 from emolab.app.messages import redact, short_message
 from emolab.app.plugins import plugin_sources
@@ -19,8 +19,8 @@ from emolab.app.run_keys import exact_key, work_key
 from emolab.app.sweep.launching import Launcher, is_for_hydra
 from emolab.app.sweep.plan import Plan
 from emolab.app.sweep.report import report_ranking, report_study
-from emolab.app.tracking.logbook import Record
-from emolab.app.tracking.lookup import SHOWN, stored
+from emolab.app.tracking.logger import Record
+from emolab.app.tracking.lookup import SHOWN, as_stored_runs
 from emolab.app.tracking.store import PARENT, Store
 from emolab.catalog import Config
 from emolab.evaluation.fit_cache import FitCache
@@ -111,11 +111,11 @@ def sweep(points: list[list[str]]) -> int:
         )
         outcomes = launcher.launch(jobs, len(configs)) if launcher else _locally(jobs, plan)
         shown = []
-        with watched(f"Sweeping {len(configs)} runs"):
+        with show_progress(f"Sweeping {len(configs)} runs"):
             for position, run_id in _collect(outcomes, plan):
                 store.log(run_id, Record(tags={"sweep_position": position, **started}))
                 shown.append(store.client.get_run(run_id))
-        if runs := stored(store, shown):
+        if runs := as_stored_runs(store, shown):
             store.log(parent, report_ranking(runs))
         if configs[0]["report"] and not plan.failures:
             store.log(parent, report_study(configs[0], runs))

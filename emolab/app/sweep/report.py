@@ -4,10 +4,10 @@ from pathlib import Path
 
 from emolab import catalog
 from emolab._runtime.digests import digest
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab.app.outputs import objection, output_path
 from emolab.app.record import safe_key
-from emolab.app.tracking.logbook import DESCRIPTION, Record
+from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import Config
 from emolab.report import terminal
 from emolab.report.figures import pdf, png
@@ -57,7 +57,7 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
         if (reason := objection(path, "study")) and path.read_bytes() != content:
             terminal.remark([f"{reason}, and is kept. The new one is among the run's artifacts."])
             continue
-        with replacing(output_path(path, {"overwrite": True}, "study")) as stream:
+        with write_output(output_path(path, {"overwrite": True}, "study")) as stream:
             stream.write(content)
     terminal.say(f"{study.caption}\nWritten to {folder}: {', '.join(files)}")
     return Record(files=files)

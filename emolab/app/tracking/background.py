@@ -12,11 +12,11 @@ from typing import Any
 
 from emolab._runtime.forking import CAN_FORK, forked_pool
 from emolab.app.tracking.database import database_file
-from emolab.app.tracking.logbook import Logbook, Record, tracking_uri
+from emolab.app.tracking.logger import Record, RunLogger, tracking_uri
 
 
 @contextmanager
-def background_store() -> Iterator[Logbook]:
+def background_store() -> Iterator[RunLogger]:
     if not CAN_FORK:
         yield _store(tracking_uri())
         return
@@ -25,7 +25,7 @@ def background_store() -> Iterator[Logbook]:
         yield _Forwarder(process, tracking_uri())
 
 
-class _Forwarder(Logbook):
+class _Forwarder(RunLogger):
     def __init__(self, process: Executor, uri: str) -> None:
         self.process, self.uri = process, uri
 
@@ -51,7 +51,7 @@ def _call(uri: str, method: str, *arguments: object) -> Any:
 
 
 @functools.cache
-def _store(uri: str) -> Logbook:
+def _store(uri: str) -> RunLogger:
     from emolab.app.tracking.store import Store
 
     return Store(uri)

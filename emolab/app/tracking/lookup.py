@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from emolab.app.tracking.logbook import PRIMARY_METRICS
+from emolab.app.tracking.logger import PRIMARY_METRICS
 from emolab.app.tracking.store import PARENT, Store
 from emolab.corpora.formats.guard import unguard
 from emolab.errors import UserError, unknown
@@ -20,7 +20,7 @@ from emolab.report.stored_run import StoredRun
 SHOWN = "sweep_started"
 
 
-def stored(store: Store, runs: list[Run]) -> list[StoredRun]:
+def as_stored_runs(store: Store, runs: list[Run]) -> list[StoredRun]:
     """Runs that share a name are told apart by their place in their sweep, or by their id."""
     names = [run.info.run_name for run in runs]
     for detail in (lambda run: run.data.tags.get("sweep_point"), lambda run: run.info.run_id[:8]):
@@ -37,11 +37,13 @@ def stored(store: Store, runs: list[Run]) -> list[StoredRun]:
 
 
 def _table(store: Store, run: Run, name: str) -> pd.DataFrame:
-    cells = pd.read_csv(io.BytesIO(artifact(store, run, name)), dtype=str, keep_default_na=False)
+    cells = pd.read_csv(
+        io.BytesIO(read_artifact(store, run, name)), dtype=str, keep_default_na=False
+    )
     return cells.map(unguard).rename(columns=unguard)
 
 
-def artifact(store: Store, run: Run, name: str) -> bytes:
+def read_artifact(store: Store, run: Run, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         try:
             return Path(store.client.download_artifacts(run.info.run_id, name, folder)).read_bytes()
@@ -51,15 +53,15 @@ def artifact(store: Store, run: Run, name: str) -> bytes:
 
 def config_text(store: Store, name: str) -> str:
     """The `config.yaml` of the run with this name or id. A run that failed has one too."""
-    return artifact(store, _matching(store.find(), name)[0], "config.yaml").decode()
+    return read_artifact(store, _matching(store.find(), name)[0], "config.yaml").decode()
 
 
-def lookup(store: Store, names: list[str]) -> list[StoredRun]:
+def lookup_runs(store: Store, names: list[str]) -> list[StoredRun]:
     """By name, id or the start of an id. A sweep stands for its runs; a name, for its latest."""
     runs = store.find()
     found: dict[str, Run] = {}
     for name in names:
-        run = named(runs, name)
+        run = find_run(runs, name)
         is_sweep = "sweep" in run.data.tags
         if not (is_sweep or _scored(run)):
             raise UserError(f"The run {name} is not an evaluation, and has no predictions.")
@@ -69,7 +71,7 @@ def lookup(store: Store, names: list[str]) -> list[StoredRun]:
         if run.info.status != "FINISHED":
             terminal.remark([f"The sweep {name} is {run.info.status}: taking its finished runs."])
         found |= {member.info.run_id: member for member in members}
-    return stored(store, list(found.values()))
+    return as_stored_runs(store, list(found.values()))
 
 
 def _last_shown(runs: list[Run], sweep: Run) -> list[Run]:
@@ -87,7 +89,7 @@ def _scored(run: Run) -> bool:
     return run.info.status == "FINISHED" and any(key in run.data.metrics for key in PRIMARY_METRICS)
 
 
-def named(runs: list[Run], name: str) -> Run:
+def find_run(runs: list[Run], name: str) -> Run:
     """The latest run of that name. An older one never stands in for one that did not finish."""
     latest, *older = _matching(runs, name)
     # A sweep in which one run failed still has the others.

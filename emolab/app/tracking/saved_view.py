@@ -10,7 +10,7 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from emolab.app.tracking.logbook import DESCRIPTION, PRIMARY_METRICS
+from emolab.app.tracking.logger import DESCRIPTION, PRIMARY_METRICS
 from emolab.catalog import CHOICES
 from emolab.report.stored_run import SEARCHED
 
@@ -65,7 +65,7 @@ def table_address(experiment_id: str) -> str:
     return f"#/experiments/{experiment_id}/runs?workflowType=machine_learning"
 
 
-def lacking_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
+def missing_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
     """What an experiment needs for the views. What its user has set or saved is kept."""
     wanted, links = {KIND: "custom_model_development"}, []
     for name, headline in zip(_VIEW_NAMES, PRIMARY_METRICS, strict=True):

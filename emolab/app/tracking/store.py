@@ -14,8 +14,8 @@ from mlflow.exceptions import MlflowException
 
 from emolab.app.messages import redact
 from emolab.app.tracking.database import database_file, database_url, explaining_damage, opening
-from emolab.app.tracking.logbook import Logbook, Record, tracking_uri
-from emolab.app.tracking.saved_view import lacking_tags
+from emolab.app.tracking.logger import Record, RunLogger, tracking_uri
+from emolab.app.tracking.saved_view import missing_tags
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 
@@ -58,7 +58,7 @@ PARENT = "mlflow.parentRunId"
 LONGEST_VALUE = 5000  # MLflow cuts parameters at 6,000 characters, and tags at 8,000
 
 
-class Store(Logbook):
+class Store(RunLogger):
     """One experiment of the store that `MLFLOW_TRACKING_URI` names, or of ./mlflow.db."""
 
     def __init__(self, uri: str | None = None, *, reading: bool = False) -> None:
@@ -113,7 +113,7 @@ class Store(Logbook):
     def offer_views(self) -> None:
         with suppress(MlflowException):  # a server may let us log runs, and no more
             tags = self.client.get_experiment(self.experiment_id).tags
-            for key, value in lacking_tags(self.experiment_id, tags).items():
+            for key, value in missing_tags(self.experiment_id, tags).items():
                 self.client.set_experiment_tag(self.experiment_id, key, value)
 
     @contextmanager

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from emolab._runtime import large
-from emolab._runtime.files import replacing
-from emolab._runtime.progress import tracked, watched
+from emolab._runtime.files import write_output
+from emolab._runtime.progress import show_progress, tracked
 from emolab.corpora.cells import as_text
 from emolab.corpora.formats.guard import guard
 from emolab.errors import UserError
@@ -32,7 +32,7 @@ def check_format(path: Path) -> None:
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write the columns, not the index. If that fails, an existing file stays as it was."""
     check_format(path)
-    with replacing(path) as stream, watched(f"Writing {path.name}", counts=False):
+    with write_output(path) as stream, show_progress(f"Writing {path.name}", counts=False):
         _WRITERS[path.suffix.lower()](table, stream)
 
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from emolab._runtime import large
-from emolab._runtime.files import cache_folder, replacing
+from emolab._runtime.files import cache_folder, write_output
 from emolab._runtime.progress import advance, tracked
 from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
 from emolab.corpora.columns.contents import part_of_split
@@ -215,6 +215,6 @@ def _stored(clip: dict[str, Any] | bytes | None) -> str:
         cache_folder() / "audio" / f"{stem}-{hashlib.sha256(content).hexdigest()[:24]}{own.suffix}"
     )
     if not path.is_file() or path.stat().st_size != len(content):
-        with replacing(path) as stream:
+        with write_output(path) as stream:
             stream.write(content)
     return str(path.absolute())

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emolab._runtime.files import cache_folder, replacing
+from emolab._runtime.files import cache_folder, write_output
 from emolab.corpora.annotations.columns import claimed
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
@@ -74,7 +74,7 @@ def _acted(name: str, label: str) -> tuple[Manner, np.random.Generator]:
 
 
 def _record(file: Path, samples: np.ndarray) -> None:
-    with replacing(file) as stream, wave.open(stream, "wb") as sound:
+    with write_output(file) as stream, wave.open(stream, "wb") as sound:
         sound.setparams((1, 2, RATE, len(samples), "NONE", ""))
         sound.writeframes(np.round(samples * 32767).astype(np.int16).tobytes())
 

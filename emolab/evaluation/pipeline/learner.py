@@ -147,7 +147,7 @@ class PipelineLearner(Learner):
         if step:
             return at_most(workers, int(room // needed))
         in_memory = int(min(room, max(table_bytes, MIN_ALLOWANCE)) // needed)
-        return at_most(workers, min(in_memory, capacity.scratch_room() // table_bytes - 1))
+        return at_most(workers, min(in_memory, capacity.free_scratch_bytes() // table_bytes - 1))
 
     def _peak_memory(self, rows: int, width: int) -> tuple[int, str]:
         """Bytes, and the step that needs them to hold its rows in memory, if one does."""

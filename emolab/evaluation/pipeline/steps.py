@@ -21,8 +21,8 @@ from emolab._runtime import large
 from emolab._runtime.progress import tracked
 from emolab.blocks import Blocks
 from emolab.evaluation.fit_cache import FitCache
-from emolab.learn.routing import fit_with, wanted
-from emolab.learn.tags import abilities, values_used
+from emolab.learn.routing import accepted_metadata, fit_with
+from emolab.learn.tags import abilities, fitted_parameters
 
 Steps = list[tuple[str, Any]]
 
@@ -132,8 +132,8 @@ def _settle(classifier: Any, real: Rows) -> None:
 
     A synthetic row lies between two speakers' rows, and would leak from one inner fold to another.
     """
-    if wanted(classifier, ["groups"]) and not abilities(classifier).takes_selector:
-        classifier.set_params(**values_used(real.fit(clone(classifier))))
+    if accepted_metadata(classifier, ["groups"]) and not abilities(classifier).takes_selector:
+        classifier.set_params(**fitted_parameters(real.fit(clone(classifier))))
 
 
 def _resample(sampler: Any, rows: Rows) -> Rows:

@@ -174,7 +174,7 @@ class PenalisedProblem:
             large.release()
             return result
 
-        with progress.uncounted():
+        with progress.untracked():
             return list(on_threads(of_block, large.row_slices(self.Z.shape)))
 
     def _load(self, X: Blocks, weights: np.ndarray) -> tuple[np.ndarray, float]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emolab import catalog
-from emolab._runtime.files import replacing
+from emolab._runtime.files import write_output
 from emolab._runtime.versions import imported_version
 from emolab.errors import UserError
 from emolab.evaluation.learner import Predictor
@@ -72,7 +72,7 @@ def write(path: Path, content: Content) -> None:
         "model.json": json.dumps(header | {"libraries": libraries}, indent=1).encode(),
         **members,
     }
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with write_output(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, data in members.items():
             packing = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
             archive.writestr(name, data, packing)

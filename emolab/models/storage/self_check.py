@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from emolab._runtime.progress import uncounted
+from emolab._runtime.progress import untracked
 from emolab.datasets.features import unlabelled_features
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError
@@ -105,7 +105,7 @@ def outputs(
         table, clips = table.assign(transcript=PROBE_TEXTS), _probe_clips()
     values = pd.DataFrame(rows, columns=column_names(groups) or None)
     subset = unlabelled_features(table, values, groups, samples=clips).subset()
-    with threadpool_limits(1), uncounted(), warnings.catch_warnings(action="ignore"):
+    with threadpool_limits(1), untracked(), warnings.catch_warnings(action="ignore"):
         return checked_outputs(predictor, subset).select_dtypes("number").to_numpy()
 
 

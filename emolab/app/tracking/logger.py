@@ -37,7 +37,7 @@ def tracking_uri() -> str:
     return database_url(os.environ.get("MLFLOW_TRACKING_URI") or Path("mlflow.db"))
 
 
-class Logbook(ABC):
+class RunLogger(ABC):
     uri: str
 
     @abstractmethod
