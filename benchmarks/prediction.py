@@ -14,7 +14,7 @@ import emolab
 from benchmarks.processes import EMOLAB, cost, environment, run
 from benchmarks.timing import Limit
 from emolab.dsp.audio import RATE
-from emolab.dsp.speech import cut_at_pauses
+from emolab.dsp.vad import cut_at_pauses
 
 BLOCK = RATE // 50
 

@@ -13,7 +13,7 @@ from emolab._runtime.parallel import Workers
 from emolab.alterations.base import Seeded
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features
-from emolab.datasets.measuring import unusable
+from emolab.datasets.measuring import unusable_files_error
 from emolab.errors import UserError
 from emolab.features import extraction
 from emolab.features.altered import Alteration, Altered, band_limited
@@ -69,7 +69,7 @@ def measured(
     found = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
     if found.problems:
         rows = features.table.loc[list(found.problems)]
-        raise unusable(rows.assign(cause=found.problems.values()))
+        raise unusable_files_error(rows.assign(cause=found.problems.values()))
     return found.tables
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from emolab._runtime.digests import digest
 from emolab.corpora.corpus import Corpus
-from emolab.dsp.bandwidth import Band, edges
+from emolab.dsp.bandwidth import Band, band_edges
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.features.altered import Alteration, BandLimit
@@ -107,7 +107,7 @@ class Features(Dataset):
         )
         if self.alteration:
             audio = map(self.alteration, audio)
-        return map(BandLimit(*edges(self.bandwidth)), audio) if self.bandwidth else audio
+        return map(BandLimit(*band_edges(self.bandwidth)), audio) if self.bandwidth else audio
 
     @cached_property
     def labelled(self) -> str:

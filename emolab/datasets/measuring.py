@@ -73,7 +73,7 @@ def measure_corpus(
     extracted = measure(table, [inspection], band_limited(groups, hz))
     skipped = table.loc[list(extracted.problems)].assign(cause=extracted.problems.values())
     if len(skipped) and (not skip_bad_files or len(skipped) == len(table)):
-        raise unusable(skipped)
+        raise unusable_files_error(skipped)
     audio = extracted.tables[0]
     common = common_band(audio)
     if bandwidth == "auto" and common != hz:  # the pilot missed every narrow recording
@@ -87,7 +87,7 @@ def measure_corpus(
         "have many undefined features (whispered, silent or too short), which are imputed in "
         "each fold": mostly_undefined(values.to_numpy(), groups) & usable,
     }
-    notes = [naming(table[rows], what) for what, rows in findings.items() if rows.any()]
+    notes = [utterance_note(table[rows], what) for what, rows in findings.items() if rows.any()]
     notes += band_notes(hz, common, trains=trains)
     notes += [str(confound) for confound in stored if confound.property != "sample rate"]
     notes += map(str, speaker_confounds(corpus))
@@ -104,7 +104,7 @@ def measure_corpus(
     return with_duplicate_notes(result.take(usable) if len(skipped) else result)
 
 
-def unusable(rows: pd.DataFrame) -> UserError:
+def unusable_files_error(rows: pd.DataFrame) -> UserError:
     """The one error that lists each row's file with its `cause`."""
     lines = [
         f"  {place}: {cause}" for place, cause in zip(places(rows), rows["cause"], strict=True)
@@ -120,7 +120,7 @@ def places(rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def naming(rows: pd.DataFrame, finding: str) -> str:
+def utterance_note(rows: pd.DataFrame, finding: str) -> str:
     names = examples((Path(place).name for place in dict.fromkeys(places(rows))), limit=10)
     return f"{len(rows)} utterance(s) {finding}: {names}."
 
@@ -140,7 +140,7 @@ def with_duplicate_notes(features: Features) -> Features:
         "overlap one another": table.index.isin(overlapping(table).ravel()),
     }
     notes = [
-        naming(table[rows], f"{finding}, and no fold trains on audio that it tests")
+        utterance_note(table[rows], f"{finding}, and no fold trains on audio that it tests")
         for finding, rows in findings.items()
         if rows.any()
     ]

@@ -4,7 +4,7 @@ import numbers
 from typing import Any
 
 from emolab.dsp.audio import RATE
-from emolab.dsp.bandwidth import Band, edges
+from emolab.dsp.bandwidth import Band, band_edges
 from emolab.errors import UserError
 
 LEAST_BANDWIDTH_HZ = 1000
@@ -29,12 +29,16 @@ def band_notes(used: Band | None, common: Band | None, *, trains: bool) -> list[
     if common is None:
         return [f"All audio was analysed {_in_words(used)}."] if used else []
     cause = "Bandwidth is confounded with the label, as when one class has a lower sample rate"
-    if used and edges(common)[0] <= edges(used)[0] and edges(used)[1] <= edges(common)[1]:
+    if (
+        used
+        and band_edges(common)[0] <= band_edges(used)[0]
+        and band_edges(used)[1] <= band_edges(common)[1]
+    ):
         return [f"{cause}. So all audio was analysed at the common bandwidth, {_in_words(used)}."]
     advice = f" bandwidth=auto analyses all {_in_words(common)}." if trains else ""
     return [f"{cause}, and can fake a score.{advice}"]
 
 
 def _in_words(band: Band) -> str:
-    bottom, top = edges(band)
+    bottom, top = band_edges(band)
     return f"from {bottom:g} to {top:g} Hz" if bottom else f"up to {top:g} Hz"

@@ -86,7 +86,7 @@ def _window() -> np.ndarray:
     return (window / np.linalg.norm(window)).astype(np.float32)
 
 
-def edges(band: Band) -> tuple[float, float]:
+def band_edges(band: Band) -> tuple[float, float]:
     """The bottom and the top, also of the list that JSON or YAML makes of a pair."""
     bottom, top = (0, band) if np.ndim(band) == 0 else np.asarray(band)
     return float(bottom), float(top)  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from emolab.dsp.bandwidth import Band, band_pass, edges
+from emolab.dsp.bandwidth import Band, band_edges, band_pass
 from emolab.features.group import Column, FeatureGroup, Utterance, once
 
 
@@ -84,4 +84,4 @@ def band_limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list
     """The groups, measuring only what lies within `bandwidth`; as they are for None."""
     if bandwidth is None:
         return list(groups)
-    return [Altered(group, BandLimit(*edges(bandwidth))) for group in groups]
+    return [Altered(group, BandLimit(*band_edges(bandwidth))) for group in groups]

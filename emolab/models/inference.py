@@ -17,7 +17,7 @@ from emolab._runtime.progress import advance, part, tracked, untracked
 from emolab.corpora.cells import examples
 from emolab.corpora.files import audio_files, existing
 from emolab.dsp.audio import FINDINGS, AudioError, read_blocks, read_header
-from emolab.dsp.speech import Piece, cut_at_pauses
+from emolab.dsp.vad import Segment, cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
@@ -152,7 +152,7 @@ class Recordings:
             yield Batch(known.reset_index(drop=True), values, outputs.set_axis(spoken))
 
     def _in_pieces(
-        self, file: str, seconds: float, pieces: Iterator[Piece], workers: Workers
+        self, file: str, seconds: float, pieces: Iterator[Segment], workers: Workers
     ) -> Iterator[Batch]:
         pieces = _reporting(pieces, seconds)
         measure = functools.partial(measure_all, self.groups)
@@ -186,7 +186,7 @@ def file_notes(places: pd.DataFrame) -> list[str]:
     ]
 
 
-def _reporting(pieces: Iterator[Piece], seconds: float) -> Iterator[Piece]:
+def _reporting(pieces: Iterator[Segment], seconds: float) -> Iterator[Segment]:
     for piece in pieces:
         advance(piece.end / seconds)
         yield piece

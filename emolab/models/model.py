@@ -21,11 +21,11 @@ from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import load_corpus
 from emolab.datasets.features import unlabelled_features
-from emolab.datasets.measuring import mostly_undefined, naming, unusable
+from emolab.datasets.measuring import mostly_undefined, unusable_files_error, utterance_note
 from emolab.diagnostics.bandwidth import parse_bandwidth
 from emolab.dsp.bandwidth import Band
 from emolab.dsp.samples import RATE, from_array, from_stream
-from emolab.dsp.speech import cut_at_pauses, holds_speech
+from emolab.dsp.vad import contains_speech, cut_at_pauses
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import adapt_outputs
 from emolab.evaluation.learner import Predictor, checked_outputs
@@ -194,7 +194,7 @@ class Model:
             measured.append(places)
         skipped = recordings.unusable
         if len(skipped) and not (skip_bad_files and tables):
-            raise unusable(skipped)
+            raise unusable_files_error(skipped)
         predictions = pd.concat(tables, ignore_index=True)
         if not isinstance(audio, Corpus):  # whose rows keep their order
             predictions = predictions.sort_values(["file", "start"], ignore_index=True)
@@ -204,7 +204,7 @@ class Model:
             "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
             "hold no speech, and have no label": places[places["silent"]],
         }
-        notes += [naming(rows, what) for what, rows in findings.items() if len(rows)]
+        notes += [utterance_note(rows, what) for what, rows in findings.items() if len(rows)]
         predictions.attrs["notes"] = notes + file_notes(places)
         return predictions
 
@@ -233,7 +233,7 @@ class Model:
         True
         """
         mono = from_array(samples, rate)
-        outputs = self._predict_clips([mono] if holds_speech(mono) else [])
+        outputs = self._predict_clips([mono] if contains_speech(mono) else [])
         return outputs.reindex([0]).fillna({"label": ""}).iloc[0]
 
     def predict_stream(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emolab.dsp.audio import RATE, read_audio
-from emolab.dsp.speech import cut_at_pauses, holds_speech
+from emolab.dsp.vad import contains_speech, cut_at_pauses
 from tests.voices import noise, sentence, silence
 
 VOICE = sentence()[3200:-3200]
@@ -39,7 +39,7 @@ def recording(background="hiss"):
 @pytest.mark.parametrize("kind", NOT_SPEECH)
 def test_other_sound_is_not_speech(kind, gain):
     samples = (gain * NOT_SPEECH[kind]).astype(np.float32)
-    assert not holds_speech(samples)
+    assert not contains_speech(samples)
     assert list(cut_at_pauses([samples])) == []
 
 
@@ -49,13 +49,15 @@ def test_a_buzz_is_not_a_vowel(lead):
     for mains in [50, 60, 100, 120] * 5:
         buzz = sum(random.random() * tones(mains * k) for k in range(1, random.integers(6, 15)))
         samples = np.r_[silence(lead), buzz[: 2 * RATE]].astype(np.float32)
-        assert not holds_speech(samples)
+        assert not contains_speech(samples)
         assert list(cut_at_pauses([samples])) == []
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.001, 0), (0.01, 0.2)])
 def test_the_demo_voices_are_speech_at_any_gain(demo, gain, offset):
-    assert all(holds_speech(gain * read_audio(file) + offset) for file in demo.table["file"][::3])
+    assert all(
+        contains_speech(gain * read_audio(file) + offset) for file in demo.table["file"][::3]
+    )
 
 
 def test_streams_that_run_at_once_do_not_disturb_each_other():

@@ -29,7 +29,7 @@ SWING, SWING_FRAMES = 2**0.5, 16
 _idle = threading.local()
 
 
-def holds_speech(samples: np.ndarray) -> bool:
+def contains_speech(samples: np.ndarray) -> bool:
     """Whether a clip has 0.16 s of speech on end."""
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     levels, run = frames.std(axis=1), 0
@@ -108,7 +108,7 @@ MARGIN = 4  # frames kept on either side of the speech
 HANGOVER = 4  # frames for which the detector may go on reporting speech that has ended
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     start: float
     end: float
     samples: np.ndarray
@@ -116,7 +116,7 @@ class Piece(NamedTuple):
 
 def cut_at_pauses(
     blocks: Iterable[np.ndarray], *, pause: float = 0.4, longest: float = 15.0
-) -> Iterator[Piece]:
+) -> Iterator[Segment]:
     """Yield each utterance as soon as `pause` seconds without speech have followed it.
 
     One that reaches `longest` seconds is cut at the quietest point of its second half. Only the
@@ -128,12 +128,12 @@ def cut_at_pauses(
     first = 0  # the number of held[0] in the whole recording
     spoken: list[int] = []  # the numbers of the held frames that are speech
 
-    def release(stop: int) -> Iterator[Piece]:
+    def release(stop: int) -> Iterator[Segment]:
         nonlocal first
         count = sum(number < stop for number in spoken)
         if count >= SHORTEST and _enough_unsteady(held, np.array(spoken[:count]) - first):
             samples = np.concatenate(held[: min(stop, spoken[count - 1] + 1 + MARGIN) - first])
-            yield Piece(first * FRAME / RATE, (first * FRAME + len(samples)) / RATE, samples)
+            yield Segment(first * FRAME / RATE, (first * FRAME + len(samples)) / RATE, samples)
         del held[: stop - first], spoken[:count]
         first = stop
 
