@@ -260,7 +260,7 @@ def test_work_on_too_many_test_rows_is_refused_before_any_fit(tmp_path, monkeypa
     features = features_of(table(width=200, speakers=2), tmp_path)
     settings = {"selector": "none", "classifier": "ridge", "jobs": 1}
     evaluation = emolab.evaluate(features, **settings)
-    monkeypatch.setattr("emolab.evaluation.memory.BYTES_PER_ROW", 0)
+    monkeypatch.setattr("emolab.evaluation.pipeline.learner.BYTES_PER_ROW", 0)
     monkeypatch.setattr(capacity, "memory", lambda: 500_000)
     monkeypatch.setattr("emolab.evaluation.loop.run_fold", None)
     with pytest.raises(UserError, match=r"Adaptation on 2\d\d × 20\d test features needs"):

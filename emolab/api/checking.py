@@ -21,7 +21,7 @@ from emolab.diagnostics.confounds import (
 from emolab.diagnostics.duplicates import row_identities
 from emolab.diagnostics.inspection import Inspection, fingerprints, identities, suspects
 from emolab.evaluation.agreement import alphas
-from emolab.evaluation.shared_audio import overlapping
+from emolab.evaluation.shared_audio import overlapping_segments
 from emolab.features import extraction
 
 
@@ -115,7 +115,7 @@ def check(
     )
     flags = suspects(inspected)
     flags["truncated: shorter than its header says"] = headers["truncated"].isin([True])
-    shared = pd.Series(identities(fingerprints(inspected), overlapping(table)))
+    shared = pd.Series(identities(fingerprints(inspected), overlapping_segments(table)))
     soundest_first = flags.any(axis=1).sort_values(kind="stable")
     findings = [
         *((row, f"unreadable: {cause}") for row, cause in extracted.problems.items()),
@@ -157,5 +157,5 @@ def _shared_audio(table: pd.DataFrame, shared: pd.Series) -> list[tuple[int, str
     names, families = places(table), copied.groupby(copied).groups.values()
     return [
         *((row, f"duplicate of {names[rows[0]]}") for rows in families for row in rows[1:]),
-        *((row, f"overlaps {names[other]}") for other, row in overlapping(table)),
+        *((row, f"overlaps {names[other]}") for other, row in overlapping_segments(table)),
     ]

@@ -18,7 +18,7 @@ from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import with_altered_features
 from emolab.datasets.features import Features, check_inputs
 from emolab.errors import UserError
-from emolab.evaluation.adaptation import Unlabelled, adapting
+from emolab.evaluation.adaptation import Unlabelled, with_adaptation
 from emolab.evaluation.choices import (
     MOST_LEFT_OUT,
     SPEAKER_FOLDS,
@@ -29,7 +29,7 @@ from emolab.evaluation.choices import (
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, Probe
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import at_most, limit_for_table
+from emolab.evaluation.memory import limit_processes, limit_workers_for_table
 from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.probes.baselines import ClassMeans, HumanCeiling
 from emolab.evaluation.probes.conditions import Conditions
@@ -110,8 +110,8 @@ class EvaluationPlan:
             names = corpus.table.reindex(columns=["corpus"], fill_value="")["corpus"]
             corpora, folds = pd.factorize(names)[0], self.splitter.split(corpus.table)
             most = max(int(np.bincount(corpora[Fold(*fold).test]).max()) for fold in folds)
-            workers = limit_for_table(workers, most, width, "Adaptation", of_test_rows=True)
-        return workers if self.learner.forkable else at_most(workers, 1)
+            workers = limit_workers_for_table(workers, most, width, "Adaptation", of_test_rows=True)
+        return workers if self.learner.forkable else limit_processes(workers, 1)
 
     def prepare(self, features: Features, workers: Workers) -> tuple[Features, Workers]:
         """The features with their augmented copies and conditions, and the workers for fitting."""
@@ -128,8 +128,8 @@ class EvaluationPlan:
     ) -> Evaluation[Features]:
         data, workers = self.prepare(features, workers)
         unadapted = self.learner.sharing_fits(fit_cache) if fit_cache else self.learner
-        learner = adapting(unadapted, self.adaptation)
-        probes = [*learner.probes(), *probes_for(data.corpus, self.conditions)]
+        learner = with_adaptation(unadapted, self.adaptation)
+        probes = [*learner.probes(), *common_probes(data.corpus, self.conditions)]
         if self.optimistic and isinstance(learner, PipelineLearner):
             with threadpool_limits(1):
                 probes.append(learner.optimistic_probe(data))
@@ -143,7 +143,7 @@ class EvaluationPlan:
         return dataclasses.replace(evaluation, remarks=self.remarks)
 
 
-def probes_for(
+def common_probes(
     corpus: Corpus, conditions: Mapping[str, Alteration], *, trains: bool = True
 ) -> list[Probe]:
     """The probes that apply to any learner."""

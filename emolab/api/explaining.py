@@ -18,8 +18,8 @@ from emolab.diagnostics.error_clips import with_audio
 from emolab.errors import UserError, unknown
 from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import limit_for_table
-from emolab.evaluation.predictions import item_names, task_of
+from emolab.evaluation.memory import limit_workers_for_table
+from emolab.evaluation.predictions import infer_task, item_keys
 from emolab.evaluation.probes.importance import Importance
 from emolab.evaluation.protocols import Fold, GivenFolds
 from emolab.evaluation.result import Evaluation
@@ -109,8 +109,8 @@ class Explanation(Findings):
         """
         if not isinstance(clips, int) or not 0 <= clips <= MOST_CLIPS:
             raise UserError(f"clips must be from 0 to {MOST_CLIPS}.")
-        items = pd.factorize(item_names(run.predictions))[0]
-        scored = Scored(task_of(run.predictions), run.predictions.set_axis(items))
+        items = pd.factorize(item_keys(run.predictions))[0]
+        scored = Scored(infer_task(run.predictions), run.predictions.set_axis(items))
         table = scored.predictions
         usual = [name for name in ("sex", "corpus") if name in table and table[name].nunique() > 1]
         last = ["speaker"] if table["speaker"].nunique() > 1 else []
@@ -148,7 +148,7 @@ class Explanation(Findings):
         Explanation
         """
         then, now = self.scored.predictions, refit.predictions
-        same_rows = item_names(then).equals(item_names(now))
+        same_rows = item_keys(then).equals(item_keys(now))
         if not same_rows or self.scored.task.unchanged(then, now) < LEAST_UNCHANGED:
             return self.lacking_importance(
                 "fitted again, the folds give other predictions than the run did. Its code or "
@@ -209,7 +209,7 @@ def refit_with_importance(
     probe, (rows, width) = Importance(column_groups(features, groups)), features.values.shape
     workers = learner.limit_workers(workers, rows * (1 + len(features.copies)), width)
     tested = max(len(fold.test) for fold in folds)
-    workers = limit_for_table(workers, tested, width, "Importance", of_test_rows=True)
+    workers = limit_workers_for_table(workers, tested, width, "Importance", of_test_rows=True)
     return cross_validate(learner, features, GivenFolds(folds), [probe], workers=workers)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers, on_cores
 from emolab.alterations.conditions import make_conditions
-from emolab.api.evaluating import probes_for
+from emolab.api.evaluating import common_probes
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import with_altered_features
@@ -22,7 +22,7 @@ from emolab.evaluation.learner import Learner, Predictor
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
-from emolab.models.matching import on_scales_of, with_class_names_of
+from emolab.models.matching import align_class_names, align_rating_scales
 from emolab.models.model import Model
 from emolab.models.train_overlap import NOT_RECORDED, Overlap, overlap
 
@@ -133,7 +133,7 @@ def test(
     workers, changes = Workers.of(jobs), make_conditions(conditions, seed)
     method = build_optional("adaptation", adaptation)
     check_inputs(model.reads, corpus, model.groups)
-    corpus = (on_scales_of if model.targets else with_class_names_of)(model, corpus)
+    corpus = (align_rating_scales if model.targets else align_class_names)(model, corpus)
     # Adaptation must hear the rows of unknown classes too: only their labels tell them apart.
     if not method:
         corpus = corpus.take(_can_be_scored(model, corpus))
@@ -142,7 +142,7 @@ def test(
     )
     features = with_altered_features(features, (), changes, workers)
     known = _can_be_scored(model, features.corpus)
-    scored, probes = features.take(known), probes_for(features.corpus, changes, trains=False)
+    scored, probes = features.take(known), common_probes(features.corpus, changes, trains=False)
     learner = _AdaptingToAll(_Trained(model), method) if method else _Trained(model)
     with on_cores(workers.count):
         done = run_fold(learner, features, probes, _testing(known))

@@ -13,20 +13,20 @@ from emolab import catalog
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
 from emolab._runtime.progress import show_progress
-from emolab.api.evaluating import EvaluationPlan, probes_for
+from emolab.api.evaluating import EvaluationPlan, common_probes
 from emolab.api.extracting import extract
 from emolab.catalog import STEPS
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import FeatureSets
 from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.adaptation import adapting
+from emolab.evaluation.adaptation import with_adaptation
 from emolab.evaluation.choices import make_learner
-from emolab.evaluation.dataset import task_for
+from emolab.evaluation.dataset import make_task
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
-from emolab.evaluation.memory import limit_for_values
+from emolab.evaluation.memory import limit_workers_for_values
 from emolab.evaluation.protocols import GivenFolds
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.statistics.comparison import Difference, paired
@@ -137,7 +137,7 @@ class TuningPlan:
         if plan.conditions or plan.optimistic or plan.learning_curve:
             raise UserError("conditions, optimistic and learning_curve are for evaluate.")
         fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
-        space = Space(_ranges(search, base.get("learner")), base, fixed, task_for(corpus))
+        space = Space(_ranges(search, base.get("learner")), base, fixed, make_task(corpus))
         return cls(
             plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")
         )
@@ -155,7 +155,7 @@ class TuningPlan:
         plan, space = self.evaluation, self.space
         workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
         # Any trial may draw a step that holds its rows in memory.
-        workers = limit_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
+        workers = limit_workers_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
         outer, searches = plan_searches(
             data, plan.splitter, self.search_folds, self.holdout, plan.seed
         )
@@ -179,7 +179,7 @@ class TuningPlan:
                 )
                 trial = dataclasses.replace(plan, learner=learner)
                 trial.check(workers, features.corpus, features.groups, features.values.shape[1])
-                return features, adapting(learner.sharing_fits(fit_cache), plan.adaptation)
+                return features, with_adaptation(learner.sharing_fits(fit_cache), plan.adaptation)
 
             searcher = Searcher(
                 space,
@@ -193,7 +193,7 @@ class TuningPlan:
             with show_progress(f"Searching, {len(searches)} time(s)"):
                 tuned = TunedLearner.searched(searcher, searches, workers, slots)
             local = dataclasses.replace(workers, cluster=None)
-            probes = [*tuned.probes(), *probes_for(data.corpus, {})]
+            probes = [*tuned.probes(), *common_probes(data.corpus, {})]
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
             features, untuned = build(space.configuration(space.starts[0]))
             baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
@@ -258,7 +258,7 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
     corpus = data.corpus if isinstance(data, Features) else data
     defaults = {step: catalog.default(step) for step in ("features", *STEPS)}
     named: Params = {key: settings.pop(key) for key in (*defaults, "learner") if key in settings}
-    base: Configuration = defaults | dict(task_for(corpus).default_steps) | named | {"group": {}}
+    base: Configuration = defaults | dict(make_task(corpus).default_steps) | named | {"group": {}}
     in_use = catalog.learner_settings(base)
     settings |= {step: named[step] for step in STEPS if step in named and step not in in_use}
     base = {key: base[key] for key in ("features", *in_use, "group")}

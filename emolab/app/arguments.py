@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from emolab import catalog
-from emolab.app.help import COMMANDS, own_settings
+from emolab.app.help import COMMANDS, command_settings
 from emolab.errors import UserError, unknown
 
 TAKE_RUNS = ("compare", "explain")
@@ -63,7 +63,7 @@ def parse(words: Sequence[str]) -> Arguments:
 
 def _run_names(command: str, words: list[str]) -> list[str]:
     """A run's name may hold =, so it is any word that sets none of the command's settings."""
-    setting = re.compile(rf"[+~]*({'|'.join(own_settings(command))})(\.[^=/]+)?=")
+    setting = re.compile(rf"[+~]*({'|'.join(command_settings(command))})(\.[^=/]+)?=")
     return [word for word in words if not (setting.match(word) or re.match(r"\++\w+=", word))]
 
 

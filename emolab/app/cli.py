@@ -13,7 +13,7 @@ from emolab._runtime import files
 from emolab._runtime.interrupts import interruptible
 from emolab.app import inputs
 from emolab.app.arguments import parse
-from emolab.app.help import help_text, own_settings
+from emolab.app.help import command_settings, help_text
 from emolab.app.messages import short_message
 
 
@@ -59,7 +59,7 @@ def dispatch(words: Sequence[str]) -> int:
         # Imported only now, and only this one: the commands' libraries take seconds to load.
         command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
         try:
-            with inputs.watching("out" in own_settings(arguments.command)):
+            with inputs.watching("out" in command_settings(arguments.command)):
                 return command.main(arguments) or 0
         finally:
             files.write_guards.clear()

@@ -2,7 +2,7 @@
 
 from emolab.app.config import validation
 from emolab.app.config.composition import compose_config, hydra_context
-from emolab.app.config.setup import Setup, features_of, workers_of
+from emolab.app.config.setup import PreparedRun, extract_features, make_workers
 from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.tracking.logger import RunLogger
@@ -13,13 +13,13 @@ from emolab.report.summary import show_evaluation
 def run_single(overrides: list[str], store: RunLogger) -> None:
     with hydra_context():
         config = compose_config("run", overrides)
-    validation.check("run", overrides, [config])
-    setup = Setup.of(config)
+    validation.check_overrides_used("run", overrides, [config])
+    setup = PreparedRun.of(config)
     config = setup.config
     name, record = initial_record(config, setup.corpus)
     record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
-        evaluation = setup.plan.run(features_of(config, setup.corpus), workers_of(config))
+        evaluation = setup.plan.run(extract_features(config, setup.corpus), make_workers(config))
         store.log(run_id, evaluation_record(name, config, evaluation))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

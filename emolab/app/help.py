@@ -116,7 +116,7 @@ Environment: EMOLAB_DATA (corpora), EMOLAB_CACHE (features), EMOLAB_CONF (config
 MLFLOW_TRACKING_URI (default: ./mlflow.db)."""
 
 
-def own_settings(command: str) -> dict[str, Any]:
+def command_settings(command: str) -> dict[str, Any]:
     """The command's file in conf/command."""
     return catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
 

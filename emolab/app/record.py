@@ -11,8 +11,8 @@ from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.versions import versions
 from emolab.app.config.composition import flatten
-from emolab.app.config.experiments import as_experiment
-from emolab.app.config.setup import notes_of
+from emolab.app.config.experiments import dump_experiment
+from emolab.app.config.setup import corpus_notes
 from emolab.app.run_keys import was_tuned_on
 from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import CHOICES, LISTED, Config
@@ -56,7 +56,7 @@ def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
     """The choices as short columns, then each setting that has a value."""
     settings = flatten({key: config[key] for key in (*CHOICES, *LISTED) if key in config})
     kept = {
-        safe_key(key): value
+        escape_key(key): value
         for key, value in settings.items()
         if value not in (None, {})
         and key not in ("dataset.url", "dataset.checksum")
@@ -91,7 +91,7 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
     return "/".join([*parts, *([f"seed={config['seed']}"] if config["seed"] else [])])[:200]
 
 
-def safe_key(text: str) -> str:
+def escape_key(text: str) -> str:
     """MLflow refuses most punctuation in keys, so it is spelled in hex: `a/b` is `a_2f_b`."""
     return re.sub(r"[^\w. -]|^\.|\.$|(?<=\.)\.", lambda sign: f"_{ord(sign[0]):x}_", text)[:200]
 
@@ -140,7 +140,7 @@ def initial_record(
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
     record = Record(parameters(config, columns), known | dict(tags))
-    record.files["config.yaml"] = as_experiment(config).encode()
+    record.files["config.yaml"] = dump_experiment(config).encode()
     return run_name(config, columns), record
 
 
@@ -156,7 +156,7 @@ def data_record(features: Features, opened: Record, notes: list[str]) -> Record:
         },
         dataset=(corpus_name(opened.params), features.fingerprint),
     )
-    if notes := [*notes_of(features.corpus), *notes]:
+    if notes := [*corpus_notes(features.corpus), *notes]:
         record.files["notes.txt"] = "\n".join([*notes, ""]).encode()
     if len(features.skipped):
         record.files["skipped.csv"] = features.skipped
@@ -238,7 +238,7 @@ def _selected_by_group(evaluation: Evaluation[Features]) -> dict[str, float]:
 
 def _keyed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
     named = ((str(key), value) for key, value in values.items() if pd.notna(value))
-    return {f"{prefix}/{safe_key(key)}": value for key, value in named if key}
+    return {f"{prefix}/{escape_key(key)}": value for key, value in named if key}
 
 
 def _errors(evaluation: Evaluation) -> pd.DataFrame:

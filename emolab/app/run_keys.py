@@ -13,7 +13,7 @@ from emolab._runtime import large
 from emolab._runtime.digests import code_digest, digest
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
-from emolab.app.config.experiments import portable
+from emolab.app.config.experiments import result_settings
 from emolab.catalog import Config
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
@@ -23,9 +23,9 @@ LIBRARIES = ("emolab", "sklearn", "imblearn")
 MARKS_PER_SPEAKER, MOST_MARKS = 3, 300
 
 
-def work_key(config: Config, plan: EvaluationPlan, features: Features, *further: object) -> str:
+def run_key(config: Config, plan: EvaluationPlan, features: Features, *further: object) -> str:
     """Changes with the data or the settings, but not with where the data lies."""
-    settings = portable(config) | {"dataset": None}  # all that it decides is in the table
+    settings = result_settings(config) | {"dataset": None}  # all that it decides is in the table
     made: list[FeatureGroup | Alteration] = [
         *features.groups,
         *plan.augmentation,
@@ -36,7 +36,7 @@ def work_key(config: Config, plan: EvaluationPlan, features: Features, *further:
     return digest(settings, [part.definition() for part in made], *data, *further)
 
 
-def exact_key(work: str, features: Features, *specs: object) -> str:
+def run_key_with_code(work: str, features: Features, *specs: object) -> str:
     """`work`, done by this emolab, these libraries and the user's code that `specs` name.
 
     Extracted values count here, since other code or another processor rounds them differently.
@@ -46,7 +46,7 @@ def exact_key(work: str, features: Features, *specs: object) -> str:
     return digest(work, features.values.to_numpy(), code, _own_code())
 
 
-def marks_of(features: Features, rows: np.ndarray) -> str:
+def hash_tuning_rows(features: Features, rows: np.ndarray) -> str:
     """Enough of each speaker's rows to know them again after the corpus has been edited."""
     marks = _marks(features).iloc[rows].assign(speaker=features.table["speaker"])
     each = max(MARKS_PER_SPEAKER, 20 // marks["speaker"].nunique())

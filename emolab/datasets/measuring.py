@@ -25,7 +25,7 @@ from emolab.diagnostics.confounds import (
 from emolab.diagnostics.inspection import Inspection, fingerprints, identities, suspects
 from emolab.dsp.bandwidth import Band
 from emolab.errors import UserError
-from emolab.evaluation.shared_audio import overlapping
+from emolab.evaluation.shared_audio import overlapping_segments
 from emolab.features import extraction
 from emolab.features.altered import band_limited
 from emolab.features.group import FeatureGroup, split_by_group
@@ -94,7 +94,7 @@ def measure_corpus(
     result = Features(
         corpus.with_notes(*extracted.notes, *notes),
         values,
-        identities(fingerprints(audio), overlapping(table)),
+        identities(fingerprints(audio), overlapping_segments(table)),
         groups=groups,
         longest_seconds=float(audio["audio.seconds"].max()),
         bandwidth=hz,
@@ -137,7 +137,7 @@ def with_duplicate_notes(features: Features) -> Features:
     table = features.table
     findings = {
         "are duplicates of one another": pd.Series(features.identities).duplicated(keep=False),
-        "overlap one another": table.index.isin(overlapping(table).ravel()),
+        "overlap one another": table.index.isin(overlapping_segments(table).ravel()),
     }
     notes = [
         utterance_note(table[rows], f"{finding}, and no fold trains on audio that it tests")

@@ -262,5 +262,5 @@ class AdaptedLearner(Learner):
         return self.learner.tags() | {"adapted": bool(getattr(self.method, "shares", True))}
 
 
-def adapting(learner: Learner, method: Unlabelled | None) -> Learner:
+def with_adaptation(learner: Learner, method: Unlabelled | None) -> Learner:
     return AdaptedLearner(learner, method) if method else learner

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from emolab import catalog
 from emolab.catalog import PIPELINE, STEPS, Named, is_pipeline
 from emolab.errors import UserError, unknown
-from emolab.evaluation.dataset import CorpusLike, task_for
+from emolab.evaluation.dataset import CorpusLike, make_task
 from emolab.evaluation.learner import INPUTS, Learner
 from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.protocols import ScikitLearnSplitter, Splitter
@@ -34,7 +34,7 @@ def make_learner(
 
     A corpus for which it cannot give a sound result is refused, before any work is done.
     """
-    task = task_for(corpus)
+    task = make_task(corpus)
     task.check(corpus.table)
     if corpus_weights not in CORPUS_WEIGHTS:
         raise unknown("corpus_weights", corpus_weights, CORPUS_WEIGHTS)
@@ -67,7 +67,9 @@ def _make_pipeline(task: Task, choices: dict[str, Choice], shared: dict[str, Any
             spec = catalog.resolve(step, choice)
             per_speaker |= spec.pop("per_speaker", False)
             choice = catalog.build(spec) if spec else None
-        steps[step] = choice if choice is None and step != "classifier" else task.step(step, choice)
+        steps[step] = (
+            choice if choice is None and step != "classifier" else task.estimator_for(step, choice)
+        )
     return PipelineLearner(**steps, per_speaker=per_speaker, **shared)
 
 

@@ -37,7 +37,7 @@ class CorpusLike(Protocol):
     def take(self, rows: ArrayLike) -> Self: ...
 
 
-def task_for(corpus: CorpusLike) -> Task:
+def make_task(corpus: CorpusLike) -> Task:
     if corpus.targets:
         return Ratings(corpus.targets)
     return Classes(tuple(sorted(corpus.table["label"].unique())))
@@ -66,10 +66,10 @@ class Dataset:
 
     @cached_property
     def task(self) -> Task:
-        return task_for(self.corpus)
+        return make_task(self.corpus)
 
     @cached_property
-    def voices(self) -> pd.Series:
+    def speaker_ids(self) -> pd.Series:
         """The speakers, under one name where shared audio shows that two corpora have the same."""
         return linked_speakers(self.table, self.identities)
 
@@ -144,7 +144,7 @@ class Subset:
 
     @cached_property
     def speakers(self) -> np.ndarray:
-        return self.dataset.voices.iloc[self.rows].to_numpy(dtype=str)
+        return self.dataset.speaker_ids.iloc[self.rows].to_numpy(dtype=str)
 
     def features(self) -> np.ndarray:
         """A float64 array of shape (rows, features), with NaN where a feature is undefined."""

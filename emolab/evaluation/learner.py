@@ -12,7 +12,7 @@ from emolab.blocks import Blocks
 from emolab.errors import UserError
 from emolab.evaluation.dataset import CorpusLike, Subset
 from emolab.evaluation.fit_cache import FitCache
-from emolab.evaluation.memory import limit_for_table
+from emolab.evaluation.memory import limit_workers_for_table
 from emolab.evaluation.tasks.task import Task
 
 INPUTS = ("features", "audio", "frames", "text")
@@ -129,7 +129,7 @@ class Learner(ABC):
 
         Raises `UserError` if not even one fits.
         """
-        return limit_for_table(workers, rows, width, type(self).__name__)
+        return limit_workers_for_table(workers, rows, width, type(self).__name__)
 
     def sharing_fits(self, cache: FitCache) -> Learner:
         """The same learner, which may keep slow steps in `cache` for other runs of a sweep."""

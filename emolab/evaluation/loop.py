@@ -9,7 +9,7 @@ from emolab._runtime.progress import show_progress, untracked
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.learner import Learner, Probe, checked_outputs
-from emolab.evaluation.memory import at_most
+from emolab.evaluation.memory import limit_processes
 from emolab.evaluation.protocols import Fold, Splitter
 from emolab.evaluation.result import Evaluation, FoldResult
 from emolab.evaluation.shared_audio import without_shared_audio
@@ -25,9 +25,9 @@ def cross_validate(
     head_start: float = 0.0,
 ) -> Evaluation:
     """`head_start`, a share of the folds, says where to begin. It changes no result."""
-    folds = folds_of(data, splitter)
+    folds = make_folds(data, splitter)
     first = int(head_start * len(folds))
-    workers = workers if learner.forkable else at_most(workers, 1)
+    workers = workers if learner.forkable else limit_processes(workers, 1)
     run = functools.partial(run_fold, learner, data, probes)
     with show_progress(f"Fitting {len(folds)} fold(s)"):
         results = list(workers.map(run, folds[first:] + folds[:first]))
@@ -35,9 +35,9 @@ def cross_validate(
     return dataclasses.replace(Evaluation.of(data, results, probes), learner=learner)
 
 
-def folds_of(data: Dataset, splitter: Splitter) -> list[Fold]:
+def make_folds(data: Dataset, splitter: Splitter) -> list[Fold]:
     """The splitter's folds, less the training rows that share audio with their test rows."""
-    folds = [Fold(*fold) for fold in splitter.split(data.table.assign(speaker=data.voices))]
+    folds = [Fold(*fold) for fold in splitter.split(data.table.assign(speaker=data.speaker_ids))]
     return without_shared_audio(folds, data.table, data.identities)
 
 

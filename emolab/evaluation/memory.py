@@ -10,17 +10,19 @@ from emolab.blocks import BYTES_IN_MEMORY
 USABLE = 0.8
 
 
-def at_most(workers: Workers, processes: int) -> Workers:
+def limit_processes(workers: Workers, processes: int) -> Workers:
     limit = max(1, min(processes, workers.max_processes or processes))
     return dataclasses.replace(workers, max_processes=limit)
 
 
-def limit_for_values(workers: Workers, values: int) -> Workers:
+def limit_workers_for_values(workers: Workers, values: int) -> Workers:
     """No more processes than can each hold this many values in memory."""
-    return at_most(workers, int(USABLE * capacity.memory() // (BYTES_IN_MEMORY * max(values, 1))))
+    return limit_processes(
+        workers, int(USABLE * capacity.memory() // (BYTES_IN_MEMORY * max(values, 1)))
+    )
 
 
-def limit_for_table(
+def limit_workers_for_table(
     workers: Workers, rows: int, width: int, work: str, *, of_test_rows: bool = False
 ) -> Workers:
     """The same for `work` on a whole table. It is refused if no process has the room."""
@@ -32,4 +34,4 @@ def limit_for_table(
         f"{work} on {rows:,} × {width:,} {'test ' * of_test_rows}features",
         f"Use fewer features, or {fewer_rows}.",
     )
-    return limit_for_values(workers, rows * width)
+    return limit_workers_for_values(workers, rows * width)

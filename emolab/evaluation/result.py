@@ -26,7 +26,7 @@ class FoldResult(NamedTuple):
     outputs: pd.DataFrame
     notes: list[str]
     #: By each probe.
-    found: list[Any]
+    probe_results: list[Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +80,7 @@ class Evaluation[Data: Dataset = Any](Scored):
         return cls(data.task, predictions, data, results, probes)
 
     def __repr__(self) -> str:
-        score, low, high = map(self.task.shown, (self.score, *self.interval))
+        score, low, high = map(self.task.format_score, (self.score, *self.interval))
         return f"<Evaluation: {self.task.title} {score} ({low} to {high})>"
 
     def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> Evaluation:
@@ -120,7 +120,7 @@ class Evaluation[Data: Dataset = Any](Scored):
             bounds = pd.DataFrame.from_dict(intervals, "index", columns=["low", "high"])
             tables[self.task.part_table] = tables[self.task.part_table].join(bounds)
         for place, probe in enumerate(self.probes):
-            found = [done.found[place] for done in self.results]
+            found = [done.probe_results[place] for done in self.results]
             for name, table in probe.tables(found, self).items():
                 tables[name] = tables[name].join(table) if name in tables else table
         return tables
@@ -142,7 +142,7 @@ class Evaluation[Data: Dataset = Any](Scored):
 
     @cached_property
     def speaker_independent(self) -> bool | None:
-        return speaker_independent([done.fold for done in self.results], self.data.voices)
+        return speaker_independent([done.fold for done in self.results], self.data.speaker_ids)
 
     @property
     def tags(self) -> dict[str, bool | None]:
@@ -170,7 +170,9 @@ class Evaluation[Data: Dataset = Any](Scored):
     @property
     def notes(self) -> list[str]:
         speakers = self.data.table["speaker"]
-        twins = (speakers + " = " + self.data.voices)[speakers != self.data.voices].unique()
+        twins = (speakers + " = " + self.data.speaker_ids)[
+            speakers != self.data.speaker_ids
+        ].unique()
         linked = f"Shared audio shows that the corpora share speakers: {', '.join(twins[:10])}."
         return [
             *self.remarks,

@@ -89,7 +89,10 @@ class Scored:
         """The headline's 95% interval, from resampling speakers."""
         sums = self.sums(self.units, self.strata)
         counts = sums.sum(axis=0)[..., 0]
-        left_out, rated = headline(self.task, without_each(sums)), sums[..., 0].any(axis=(1, 2))
+        left_out, rated = (
+            primary_score(self.task, jackknife_sums(sums)),
+            sums[..., 0].any(axis=(1, 2)),
+        )
         return self.task.interval(self.score, left_out[rated], counts[counts > 0])
 
     def breakdown(self, values: pd.Series) -> pd.DataFrame:
@@ -122,12 +125,12 @@ class Scored:
         return pd.factorize(np.asarray(repeats, dtype=float), sort=True)[0]
 
 
-def headline(task: Task, sums: np.ndarray) -> np.ndarray:
+def primary_score(task: Task, sums: np.ndarray) -> np.ndarray:
     """(..., strata, parts, terms) -> (...): the mean over the strata that have rows."""
     return mean_where(task.score(sums), sums[..., 0].sum(axis=-1) > 1e-9)
 
 
-def without_each(sums: np.ndarray) -> np.ndarray:
+def jackknife_sums(sums: np.ndarray) -> np.ndarray:
     """The totals less each unit's own. A stratum that one unit fills alone stays as it is."""
     total = sums.sum(axis=0)
     rest = total - sums

@@ -12,7 +12,7 @@ from emolab.evaluation.protocols import Fold
 LEAST_OVERLAP_SECONDS = 0.05
 
 
-def overlapping(table: pd.DataFrame) -> np.ndarray:
+def overlapping_segments(table: pd.DataFrame) -> np.ndarray:
     """The pairs of rows that cover some of the same stretch of one file; shape (pairs, 2)."""
     if table["start"].isna().all():
         return np.empty((0, 2), dtype=int)
@@ -29,7 +29,7 @@ def without_shared_audio(
     folds: list[Fold], table: pd.DataFrame, identities: np.ndarray
 ) -> list[Fold]:
     """Drop from each fold's training rows those whose audio is also among its test rows."""
-    pairs, kept = overlapping(table), []
+    pairs, kept = overlapping_segments(table), []
     audio = np.unique(identities, return_inverse=True, equal_nan=False)[1]
     for fold in folds:
         heard = np.isin(audio, audio[fold.test], kind="table")

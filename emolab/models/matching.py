@@ -14,7 +14,7 @@ from emolab.errors import UserError
 from emolab.models.model import Model
 
 
-def with_class_names_of(model: Model, corpus: Corpus) -> Corpus:
+def align_class_names(model: Model, corpus: Corpus) -> Corpus:
     """Classes that the model lacks keep their rows and names."""
     if corpus.targets:
         raise UserError("This model gives classes, not ratings. Leave dataset.targets unset.")
@@ -46,7 +46,7 @@ def with_class_names_of(model: Model, corpus: Corpus) -> Corpus:
     return with_classes(corpus, None, names).with_notes(" ".join(notes))
 
 
-def on_scales_of(model: Model, corpus: Corpus) -> Corpus:
+def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
     """Mapped where both scales are stated, and else refused if they clearly differ."""
     if not corpus.targets or not set(corpus.targets) <= set(model.targets):
         raise UserError(

@@ -111,7 +111,7 @@ class Comparison:
 
     def _by_corpus(self, results: pd.DataFrame) -> pd.DataFrame:
         # Scores that print alike are best together.
-        printed = results["score"].map(self.kind.shown).astype(float)
+        printed = results["score"].map(self.kind.format_score).astype(float)
         rivals = printed.groupby(results["corpus"])
         best = (printed == rivals.transform("max")) & (rivals.transform("size") > 1)
         cells = {

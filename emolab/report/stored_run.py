@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 
 import pandas as pd
 
-from emolab.evaluation.predictions import with_numbers
+from emolab.evaluation.predictions import parse_numeric_columns
 from emolab.evaluation.tasks.classes import Classes, confusion
 from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
@@ -47,7 +47,7 @@ class StoredRun:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        return with_numbers(self.table("predictions.csv"))
+        return parse_numeric_columns(self.table("predictions.csv"))
 
     @property
     def kind(self) -> type[Task]:

@@ -34,9 +34,9 @@ def _weakest(scored: Scored, column: str, groups: pd.DataFrame) -> list[str]:
     weakest = groups.loc[groups["score"].idxmin()]
     among = f" of the {len(groups)} largest" * (len(groups) < len(overall))
     sentence = f"By {column}, the weakest group{among} is {weakest['group']}, with {task.title} "
-    sentence += task.shown(weakest["score"])
+    sentence += task.format_score(weakest["score"])
     if weakest["gap"] < 0:
-        sentence += f", which is {task.shown(-weakest['gap'])} below the others"
+        sentence += f", which is {task.format_score(-weakest['gap'])} below the others"
     sentences = [f"{sentence}."]
     left_out = [part for part in part_names(scored) if part not in weakest["compared_on"]]
     if groups["compared_on"].nunique() > 1:
@@ -46,11 +46,13 @@ def _weakest(scored: Scored, column: str, groups: pd.DataFrame) -> list[str]:
             f"These scores leave out {_listed(left_out)}, as not every group has "
             f"{'it' if len(left_out) == 1 else 'them'}."
         )
-    if (among or left_out) and task.shown(overall.min()) != task.shown(weakest["score"]):
+    if (among or left_out) and task.format_score(overall.min()) != task.format_score(
+        weakest["score"]
+    ):
         file = f" (as in by_{column}.csv)" * (column in ("speaker", "sex", "corpus", "fold"))
         sentences.append(
             f"With every group on all its {kind}{file}, the weakest is {overall.idxmin()}, with "
-            f"{task.shown(overall.min())}."
+            f"{task.format_score(overall.min())}."
         )
     return sentences
 
@@ -62,7 +64,7 @@ def _tests(scored: Scored, groups: pd.DataFrame) -> list[str]:
         return [f"No gap can be tested: {needs}."] * (len(groups) > 1)
     marked = groups[(groups["p_holm"] < LEVEL) & ((groups["gap"] < 0) | (len(groups) > 2))]
     sentences = [
-        f"The group {row.group} scores {scored.task.shown(abs(row.gap))} "
+        f"The group {row.group} scores {scored.task.format_score(abs(row.gap))} "
         f"{'above' if row.gap > 0 else 'below'} the others, which is significant "
         f"({SIGNIFICANCE}; corrected p {p_value(row.p_holm)})."
         for row in marked.itertuples()

@@ -18,7 +18,7 @@ FURTHER_SCORES = {
 
 def headline(evaluation: Scored) -> str:
     task, unit = evaluation.task, resampling_unit(evaluation.predictions)
-    score = task.shown(evaluation.score) + ("%" if isinstance(task, Classes) else "")
+    score = task.format_score(evaluation.score) + ("%" if isinstance(task, Classes) else "")
     interval = span(task, *evaluation.interval)
     return f"{task.title} {score}  (95% interval {interval}, resampling {unit}s)"
 
@@ -39,7 +39,8 @@ def how_averaged(run: Scored) -> list[str]:
     lines = ["Each score is the mean of the held-out corpora's."] if run.strata.any() else []
     if (repeats := len(run.by_repeat)) > 1:
         lines.append(
-            f"The mean of {repeats} repeats; standard deviation {run.task.shown(run.spread)}."
+            f"The mean of {repeats} repeats; "
+            f"standard deviation {run.task.format_score(run.spread)}."
         )
     return lines
 

@@ -78,7 +78,7 @@ def _verdict(
     }
     findings: dict[str, list[str]] = {outcome: [] for outcome in claims}
     for row in pair.itertuples():
-        size = kind.shown(row.difference, signed=True)
+        size = kind.format_score(row.difference, signed=True)
         if row.p_holm < LEVEL:
             outcome = "better" if row.difference > 0 else "worse"
         else:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
-from emolab.evaluation.loop import folds_of
+from emolab.evaluation.loop import make_folds
 from emolab.evaluation.protocols import Fold, GivenFolds, GroupedFolds, RandomFolds, Splitter
 from emolab.learn.folds import inner_folds
 
@@ -41,9 +41,9 @@ def plan_searches(
     """The outer folds, and the searches with up to `count` inner folds. The first sees all."""
     if not isinstance(count, int) or count < 2:
         raise UserError(f"search_folds must be a whole number from 2, not {count}.")
-    outer = folds_of(data, splitter)
+    outer = make_folds(data, splitter)
     if holdout is not None:
-        outer = folds_of(data, GivenFolds([hold_out(outer, holdout, seed)]))
+        outer = make_folds(data, GivenFolds([hold_out(outer, holdout, seed)]))
     if len(outer) == 1:
         return outer, [_within("", data, outer[0].train, splitter, count)]
     trained = np.unique(np.concatenate([fold.train for fold in outer]))
@@ -81,7 +81,7 @@ def _by_blocks(prefix: str, data: Dataset, folds: list[Fold], count: int) -> lis
 
     def without(*left_out: int) -> Fold:
         held = np.isin(blocks, left_out)
-        [fold] = folds_of(data, GivenFolds([Fold("", tested[~held], tested[held])]))
+        [fold] = make_folds(data, GivenFolds([Fold("", tested[~held], tested[held])]))
         return fold
 
     searches = []
@@ -95,9 +95,9 @@ def _by_blocks(prefix: str, data: Dataset, folds: list[Fold], count: int) -> lis
 
 
 def _within(name: str, data: Dataset, rows: np.ndarray, outer: Splitter, count: int) -> Search:
-    seen = data.table.assign(speaker=data.voices).iloc[rows]
+    seen = data.table.assign(speaker=data.speaker_ids).iloc[rows]
     inner = _inner_protocol(outer, seen, count).split(seen)
-    folds = folds_of(data, GivenFolds([Fold("", rows[f.train], rows[f.test]) for f in inner]))
+    folds = make_folds(data, GivenFolds([Fold("", rows[f.train], rows[f.test]) for f in inner]))
     return Search(name, rows, [InnerFold(fold.train, fold.test, fold.test) for fold in folds])
 
 

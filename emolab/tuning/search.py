@@ -129,7 +129,7 @@ class Searcher:
             key = digest(params, fold.train, fold.predicted)
             shared = self.fit_cache.get(key, functools.partial(outputs, fold))
             rows = data.table.iloc[fold.test]
-            yield data.task.beside_truth(rows, shared.loc[fold.test]).assign(
+            yield data.task.prediction_columns(rows, shared.loc[fold.test]).assign(
                 speaker=rows["speaker"]
             )
 

@@ -134,7 +134,7 @@ class Space:
                 with contextlib.suppress(UserError):
                     estimator = {key: spec[key] for key in spec if key != "per_speaker"}
                     if estimator and step != "learner":
-                        self.task.step(step, catalog.build(estimator))
+                        self.task.estimator_for(step, catalog.build(estimator))
                     options[step][name] = {"name": name, **spec}
         return options
 

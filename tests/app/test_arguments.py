@@ -7,9 +7,9 @@ import yaml
 
 from emolab import catalog
 from emolab.app.arguments import parse
-from emolab.app.config.composition import compose_config, grid, hydra_context, single
-from emolab.app.config.experiments import as_experiment
-from emolab.app.config.setup import Setup
+from emolab.app.config.composition import compose_config, compose_single, expand_grid, hydra_context
+from emolab.app.config.experiments import dump_experiment
+from emolab.app.config.setup import PreparedRun
 from emolab.app.help import COMMANDS
 from emolab.app.messages import redact
 from emolab.catalog import CHOICES
@@ -29,17 +29,20 @@ from emolab.errors import UserError
     ],
 )
 def test_a_path_works_as_typed(path):
-    assert single(parse(["dataset=manifest", f"dataset.path={path}"]))["dataset"]["path"] == path
+    assert (
+        compose_single(parse(["dataset=manifest", f"dataset.path={path}"]))["dataset"]["path"]
+        == path
+    )
 
 
 def test_a_list_may_have_quotes_around_some_of_its_words():
     words = ["compare", """names=[Ärger,"B, ours",C: theirs, it's ok]"""]
-    assert single(parse(words))["names"] == ["Ärger", "B, ours", "C: theirs", "it's ok"]
+    assert compose_single(parse(words))["names"] == ["Ärger", "B, ours", "C: theirs", "it's ok"]
 
 
 def test_class_names_work_as_typed():
     words = ["dataset.labels=[Ärger, très calme]", "dataset.mapping={Ärger:Wut}"]
-    dataset = single(parse(words))["dataset"]
+    dataset = compose_single(parse(words))["dataset"]
     assert (dataset["labels"], dataset["mapping"]) == (["Ärger", "très calme"], {"Ärger": "Wut"})
 
 
@@ -108,17 +111,17 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.parametrize("name", catalog.choices("experiment"))
 def test_every_experiment_composes(name, demo):
-    points = grid(parse([f"experiment={name}"]))
+    points = expand_grid(parse([f"experiment={name}"]))
     with hydra_context():
         configs = [compose_config("run", point) for point in points]
     assert len({str(config) for config in configs}) == len(points)
     if "whisper" not in configs[0]["features"]:
-        assert Setup.of(configs[0], demo).plan.learner.classifier
+        assert PreparedRun.of(configs[0], demo).plan.learner.classifier
 
 
 def test_experiments_keep_their_sweeps_and_the_command_line_wins():
-    assert len(grid(parse(["-m", "experiment=yang_fig6,yang_gmm"]))) == 3 + 2
-    assert len(grid(parse(["experiment=yang_fig5", "features=std"]))) == 5
+    assert len(expand_grid(parse(["-m", "experiment=yang_fig6,yang_gmm"]))) == 3 + 2
+    assert len(expand_grid(parse(["experiment=yang_fig5", "features=std"]))) == 5
 
 
 @pytest.mark.parametrize(
@@ -138,10 +141,18 @@ def test_credentials_are_removed(uri):
 
 
 def test_the_command_line_s_choices_replace_those_of_a_saved_set_up(tmp_path):
-    saved = single(parse(["classifier=ridge", "classifier.alpha=3", "dataset.labels=[anger,fear]"]))
+    saved = compose_single(
+        parse(["classifier=ridge", "classifier.alpha=3", "dataset.labels=[anger,fear]"])
+    )
     file = tmp_path / "my set-up (1).yaml"
-    file.write_text(as_experiment(saved))
+    file.write_text(dump_experiment(saved))
     typed = ["dataset=ravdess", "classifier=svm"]
-    replaced, plain = single(parse([f"experiment={file}", *typed])), single(parse(typed))
+    replaced, plain = (
+        compose_single(parse([f"experiment={file}", *typed])),
+        compose_single(parse(typed)),
+    )
     assert [replaced[key] for key in CHOICES[:-1]] == [plain[key] for key in CHOICES[:-1]]
-    assert single(parse([f"experiment={file}", "classifier=ridge"]))["classifier"]["alpha"] == 3
+    assert (
+        compose_single(parse([f"experiment={file}", "classifier=ridge"]))["classifier"]["alpha"]
+        == 3
+    )

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import emolab
 from emolab.app.arguments import parse
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.errors import UserError
 from tests.project import QUICK
 
@@ -107,9 +107,9 @@ def test_rows_are_filtered_by_any_column():
 
 def test_targets_within_the_list_bring_their_default_classifier():
     listed = "dataset=[{path:a.csv,targets:{arousal:act}},{name:demo,targets:arousal}]"
-    assert single(parse([listed]))["classifier"]["name"] == "ridge"
+    assert compose_single(parse([listed]))["classifier"]["name"] == "ridge"
     with pytest.raises(UserError, match=r"its own dataset\.columns"):
-        single(parse([listed, "dataset.columns.label=emotion"]))
+        compose_single(parse([listed, "dataset.columns.label=emotion"]))
 
 
 def test_a_dataset_on_neither_side_takes_no_class_away(project, corpora):

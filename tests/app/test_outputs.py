@@ -83,13 +83,13 @@ def test_an_edit_is_kept_after_a_move_or_with_an_empty_cache(
 
 def test_an_edit_made_while_the_command_runs_is_kept(bare_project, monkeypatch):
     bare_project(line := "extract features=std.zcr out=f.csv")
-    features_of = extract.features_of
+    extract_features = extract.extract_features
 
     def edit_and_extract(*arguments):
         Path("f.csv").write_text("corrected")
-        return features_of(*arguments)
+        return extract_features(*arguments)
 
-    monkeypatch.setattr(extract, "features_of", edit_and_extract)
+    monkeypatch.setattr(extract, "extract_features", edit_and_extract)
     with pytest.raises(UserError, match="overwrite=true"):
         bare_project(line)
     assert Path("f.csv").read_text() == "corrected"

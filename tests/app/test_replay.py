@@ -8,16 +8,16 @@ import pytest
 
 import emolab
 from emolab.app.arguments import parse
-from emolab.app.config.composition import grid, single
-from emolab.app.config.experiments import as_experiment
-from emolab.app.config.setup import Setup
+from emolab.app.config.composition import compose_single, expand_grid
+from emolab.app.config.experiments import dump_experiment
+from emolab.app.config.setup import PreparedRun
 from emolab.errors import UserError
 from tests.project import QUICK
 
 
 @pytest.mark.parametrize("choice", [[], ["classifier=svm"]])
 def test_a_typed_setting_reaches_another_target(choice):
-    config = single(
+    config = compose_single(
         parse([*choice, "classifier._target_=sklearn.svm.SVC", "classifier.kernel=linear"])
     )
     assert config["classifier"] == {
@@ -30,7 +30,7 @@ def test_a_typed_setting_reaches_another_target(choice):
 def test_an_exponent_is_a_number(tmp_path):
     file = tmp_path / "own.yaml"
     file.write_text("defaults: [{override /classifier: ridge}]\nclassifier: {alpha: 1e-3}")
-    assert single(parse([f"experiment={file}"]))["classifier"]["alpha"] == 0.001
+    assert compose_single(parse([f"experiment={file}"]))["classifier"]["alpha"] == 0.001
 
 
 def test_a_run_of_one_s_own_choices_is_repeated_without_their_folder_named(project, monkeypatch):
@@ -76,7 +76,7 @@ def test_ratings_from_sweep_to_model(project, demo):
 def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
     file = tmp_path / "own.yaml"
     file.write_text("dataset: {targets: {a: [x]}}")
-    config = single(parse([f"experiment={file}", f"dataset.targets={typed}"]))
+    config = compose_single(parse([f"experiment={file}", f"dataset.targets={typed}"]))
     assert config["dataset"]["targets"] == expected
 
 
@@ -109,20 +109,27 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
 )
 def test_a_setting_that_cannot_act_is_refused(line, message):
     with pytest.raises(UserError, match=message):
-        single(parse(line.split()))
+        compose_single(parse(line.split()))
 
 
 def test_settings_that_can_act_are_taken():
-    assert single(parse(["test", "dataset.targets=arousal"]))["dataset"]["targets"] == "arousal"
-    assert len(grid(parse(["-m", "conditions=[gain],[noise]", "condition.noise.snr=5"]))) == 2
-    assert single(parse(["+n=7", "selector.n_features=${n}"]))["selector"]["n_features"] == 7
-    assert single(parse(["++seed=3", "group.int.q=3"]))["seed"] == 3
+    assert (
+        compose_single(parse(["test", "dataset.targets=arousal"]))["dataset"]["targets"]
+        == "arousal"
+    )
+    assert (
+        len(expand_grid(parse(["-m", "conditions=[gain],[noise]", "condition.noise.snr=5"]))) == 2
+    )
+    assert (
+        compose_single(parse(["+n=7", "selector.n_features=${n}"]))["selector"]["n_features"] == 7
+    )
+    assert compose_single(parse(["++seed=3", "group.int.q=3"]))["seed"] == 3
 
 
 def test_a_mistyped_key_in_an_experiment_is_refused(tmp_path):
     (file := tmp_path / "own.yaml").write_text("sead: 3")
     with pytest.raises(UserError, match="Did you mean 'seed'"):
-        single(parse([f"experiment={file}"]))
+        compose_single(parse([f"experiment={file}"]))
 
 
 @pytest.mark.parametrize("name", ["Ann's", 'a "b", [c] é', "${x} #1 50%", "back\\"])
@@ -130,10 +137,10 @@ def test_a_config_folder_may_have_any_name(tmp_path, monkeypatch, name):
     (tmp_path / name / "classifier").mkdir(parents=True)
     (tmp_path / name / "classifier" / "own.yaml").write_text("defaults: [ridge]\nalpha: 3")
     monkeypatch.setenv("EMOLAB_CONF", str(tmp_path / name))
-    config = single(parse(["classifier=own"]))
+    config = compose_single(parse(["classifier=own"]))
     assert config["classifier"]["alpha"] == 3
-    (file := tmp_path / "saved.yaml").write_text(as_experiment(config))
-    assert single(parse([f"experiment={file}"]))["import_from"] == [str(tmp_path / name)]
+    (file := tmp_path / "saved.yaml").write_text(dump_experiment(config))
+    assert compose_single(parse([f"experiment={file}"]))["import_from"] == [str(tmp_path / name)]
 
 
 def test_an_old_config_keeps_the_folds_that_its_seed_did_not_deal(tmp_path, demo):
@@ -146,7 +153,7 @@ def test_an_old_config_keeps_the_folds_that_its_seed_did_not_deal(tmp_path, demo
     old, first, dealt = (
         [
             fold.test.tolist()
-            for fold in Setup.of(single(parse(words))).design.splitter.split(demo.table)
+            for fold in PreparedRun.of(compose_single(parse(words))).plan.splitter.split(demo.table)
         ]
         for words in ([f"experiment={file}"], typed, [*typed, "seed=3"])
     )

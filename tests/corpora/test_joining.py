@@ -8,7 +8,7 @@ import pytest
 from emolab import load_corpus
 from emolab.corpora.corpus import Corpus, prepare
 from emolab.errors import UserError
-from emolab.models.matching import with_class_names_of
+from emolab.models.matching import align_class_names
 
 
 def rows(corpus, **columns):
@@ -117,6 +117,6 @@ def test_neutrality_is_neutral():
 def test_a_model_does_not_read_another_corpus_s_codes_as_its_own():
     corpus = load_corpus(rows("german", label="a f w"))
     with pytest.raises(UserError, match=r"codes that the model lacks \(w\)"):
-        with_class_names_of(SimpleNamespace(classes=["a", "f", "h"]), corpus)
-    matched = with_class_names_of(SimpleNamespace(classes=["a", "f", "w"]), corpus)
+        align_class_names(SimpleNamespace(classes=["a", "f", "h"]), corpus)
+    matched = align_class_names(SimpleNamespace(classes=["a", "f", "w"]), corpus)
     assert "what they did in training: a, f, w" in matched.notes[-1]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from emolab.evaluation.predictions import task_of
+from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.calibration import calibration, calibration_error
 from emolab.evaluation.statistics.subgroups import gaps, grouped
@@ -14,7 +14,7 @@ def scored(labels, right, **columns):
     table = pd.DataFrame(
         {"label": labels, "predicted": np.where(right, labels, "other"), **columns}
     )
-    return Scored(task_of(table), table)
+    return Scored(infer_task(table), table)
 
 
 def speakers_who_differ(rng, handicap=0.0):
@@ -69,8 +69,8 @@ def test_the_calibration_error_of_known_probabilities():
     table = pd.DataFrame(
         {"label": np.where(right, "a", "b"), "predicted": "a", "p_a": sure, "p_b": 1 - sure}
     )
-    assert calibration_error(calibration(Scored(task_of(table), table))) == pytest.approx(0.1)
-    assert calibration(Scored(task_of(table), table.assign(p_a=1.0, p_b=0.0))).empty
+    assert calibration_error(calibration(Scored(infer_task(table), table))) == pytest.approx(0.1)
+    assert calibration(Scored(infer_task(table), table.assign(p_a=1.0, p_b=0.0))).empty
 
 
 def verdict(run, column):

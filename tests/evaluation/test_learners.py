@@ -115,7 +115,7 @@ def test_conditions_and_augmentation_alter_what_it_reads(case, table):
     plain, altered = case.evaluate(features), case.evaluate(features, augmentation="telephone")
     evaluation = case.evaluate(features, conditions=[noise])
     assert evaluation.predictions.equals(plain.predictions)
-    [in_noise] = evaluation.results[0].found[-1].values()
+    [in_noise] = evaluation.results[0].probe_results[-1].values()
     same_in_noise = np.allclose(numbers(in_noise), numbers(plain.results[0].outputs))
     assert same_in_noise == (plain.learner.reads == ("text",))
     assert not altered.predictions.equals(plain.predictions)

@@ -16,7 +16,7 @@ from emolab import catalog
 from emolab.errors import UserError
 from emolab.evaluation.choices import make_learner
 from emolab.evaluation.fit_cache import FitCache
-from emolab.evaluation.loop import cross_validate, folds_of
+from emolab.evaluation.loop import cross_validate, make_folds
 from emolab.evaluation.protocols import LeaveOneSpeakerOut
 from tests.tables import blobs, features_of
 
@@ -210,7 +210,7 @@ def test_overlapping_segments_are_never_on_both_sides():
     features = features_of(X, y, speakers, start=np.arange(36.0), end=np.arange(36) + 1.01)
     features.table["file"] = "one.wav"
     features.table.loc[2, "end"] = 3.5
-    folds = folds_of(features, LeaveOneSpeakerOut())
+    folds = make_folds(features, LeaveOneSpeakerOut())
     assert [set(range(36)) - {*fold.train, *fold.test} for fold in folds[:3]] == [{3}, {2}, set()]
 
 

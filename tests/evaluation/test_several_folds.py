@@ -93,5 +93,5 @@ def test_two_raters_are_also_scored_where_they_disagree():
 
 
 def test_equal_scores_look_equal():
-    assert Classes.shown(0.8125) == Classes.shown(0.8125 + 1e-15)
-    assert Classes.shown(-1e-15, signed=True) == "+0.0"
+    assert Classes.format_score(0.8125) == Classes.format_score(0.8125 + 1e-15)
+    assert Classes.format_score(-1e-15, signed=True) == "+0.0"

@@ -11,7 +11,7 @@ import pytest
 
 from emolab import catalog
 from emolab.app.arguments import parse
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.errors import UserError
 from emolab.features.group import Utterance
 from emolab.features.groups.encoders import Encoder
@@ -144,10 +144,10 @@ def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, m
         "emolab.features.groups.encoders._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
     )
     again = [f"experiment={run.info.run_id}"]
-    stored = single(parse(again))["group"]["whisper"]
+    stored = compose_single(parse(again))["group"]["whisper"]
     assert (stored["revision"], stored["precision"]) == (used["revision"], used["precision"])
     assert catalog.build(stored).definition() == used
-    other = single(parse([*again, "group.whisper.model=lab/other"]))
+    other = compose_single(parse([*again, "group.whisper.model=lab/other"]))
     assert other["group"]["whisper"]["revision"] is None
 
 

@@ -15,7 +15,7 @@ import emolab
 from emolab.corpora.corpus import Corpus, prepare
 from emolab.datasets.columns import column_groups
 from emolab.diagnostics.error_clips import with_audio
-from emolab.evaluation.predictions import task_of
+from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.report.figures.evaluation import scatter
 from emolab.report.pages.explanation import calibration_verdicts
@@ -188,7 +188,7 @@ def test_the_scatter_has_the_table_s_score_when_corpora_are_held_out():
     rng, corpus = np.random.default_rng(0), np.repeat(["a", "b"], 50)
     truth = rng.normal(size=100) + 3 * (corpus == "b")
     table = pd.DataFrame({"y": truth, "predicted_y": truth + rng.normal(size=100)})
-    run = Scored(task_of(table), table.assign(corpus=corpus, fold=corpus))
+    run = Scored(infer_task(table), table.assign(corpus=corpus, fold=corpus))
     assert run.score < run.task.scores(table)["ccc"] - 0.1
     assert scatter(run).axes[0].get_title() == f"y: CCC {run.score:.3f}"
 
@@ -202,7 +202,7 @@ def test_confidence_is_judged_against_accuracy():
         table = pd.DataFrame(
             {"label": labels, "predicted": "a", "p_a": confidence, "p_b": 1 - confidence}
         )
-        changed = dataclasses.replace(explanation, scored=Scored(task_of(table), table))
+        changed = dataclasses.replace(explanation, scored=Scored(infer_task(table), table))
         return calibration_verdicts(changed)[0]
 
     assert "is overconfident" in verdict(0.95)

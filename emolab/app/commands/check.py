@@ -6,18 +6,18 @@ import pandas as pd
 from emolab._runtime.large import blocks_of
 from emolab.api.checking import check
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
-from emolab.app.config.setup import corpus_of, notes_of, workers_of
+from emolab.app.config.composition import compose_single
+from emolab.app.config.setup import corpus_notes, load_dataset, make_workers
 from emolab.diagnostics.confounds import FORMAT, Confound
 from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> int:
     """The exit status is 1 if some file cannot be used at all."""
-    config = single(arguments)
-    corpus = corpus_of(config)
-    terminal.remark(notes_of(corpus))
-    found = check(corpus, jobs=workers_of(config))
+    config = compose_single(arguments)
+    corpus = load_dataset(config)
+    terminal.remark(corpus_notes(corpus))
+    found = check(corpus, jobs=make_workers(config))
 
     sizes = {
         "utterances": len(corpus.table),

@@ -3,7 +3,7 @@
 from emolab.api.comparing import FORMATS, MainTable
 from emolab.api.reporting import format_of, listed
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.app.outputs import output_path
 from emolab.app.tracking.lookup import lookup_runs
 from emolab.app.tracking.store import Store
@@ -13,7 +13,7 @@ from emolab.report.arranging import rows_of
 
 
 def main(arguments: Arguments) -> None:
-    config = single(arguments)
+    config = compose_single(arguments)
     if out := config["out"] and output_path(config["out"], config, "comparison"):
         format_of(out, FORMATS)
     rows = rows_of(lookup_runs(Store.existing(), arguments.names), listed(config["names"]))

@@ -19,8 +19,8 @@ from emolab.api.explaining import (
 from emolab.api.reporting import format_of, listed
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import compose_config, hydra_context, single
-from emolab.app.config.setup import Setup, corpus_of, features_of
+from emolab.app.config.composition import compose_config, compose_single, hydra_context
+from emolab.app.config.setup import PreparedRun, extract_features, load_dataset
 from emolab.app.outputs import output_path
 from emolab.app.tracking.logger import PRIMARY_METRICS
 from emolab.app.tracking.lookup import as_stored_runs, find_run, read_artifact
@@ -30,8 +30,8 @@ from emolab.datasets.altered import with_altered_features
 from emolab.datasets.columns import column_groups
 from emolab.datasets.features import Features
 from emolab.errors import UserError
-from emolab.evaluation.adaptation import adapting
-from emolab.evaluation.loop import folds_of
+from emolab.evaluation.adaptation import with_adaptation
+from emolab.evaluation.loop import make_folds
 from emolab.evaluation.result import Evaluation
 from emolab.models.model import load_model
 from emolab.report import terminal
@@ -43,7 +43,7 @@ from emolab.report.summary import headline
 
 
 def main(arguments: Arguments) -> None:
-    config = single(arguments)
+    config = compose_single(arguments)
     out = output_path(config["out"], config, "report")
     is_page = format_of(out, FORMATS) == ".html"
     if config["figure"] and is_page:
@@ -130,16 +130,19 @@ def refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None) 
     config["jobs"] = jobs
     if is_test:
         with _needing("model or data"):
-            model, corpus = load_model(config["model"]), corpus_of(config)
+            model, corpus = load_model(config["model"]), load_dataset(config)
             options = {key: config[key] for key in ("adaptation", "skip_bad_files")}
             tested = test(model, corpus, jobs=workers, **options)
         learner, features = tested.learner, tested.data
         folds = [result.fold for result in tested.results]
     else:
         with _needing("data or code"):
-            setup = Setup.of(config)
-            plan, features = setup.plan, features_of(setup.config, setup.corpus, quiet=True)
-        learner, folds = adapting(plan.learner, plan.adaptation), folds_of(features, plan.splitter)
+            setup = PreparedRun.of(config)
+            plan, features = setup.plan, extract_features(setup.config, setup.corpus, quiet=True)
+        learner, folds = (
+            with_adaptation(plan.learner, plan.adaptation),
+            make_folds(features, plan.splitter),
+        )
     assert learner is not None
     if reason := why_no_importance(learner):
         raise CannotRefit(reason)

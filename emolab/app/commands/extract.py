@@ -4,8 +4,8 @@ import pandas as pd
 
 from emolab._runtime.digests import digest
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
-from emolab.app.config.setup import canonical_config, corpus_of, features_of
+from emolab.app.config.composition import compose_single
+from emolab.app.config.setup import canonical_config, extract_features, load_dataset
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.corpora.table import SAME_AUDIO
@@ -13,9 +13,9 @@ from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> None:
-    config = canonical_config(single(arguments))
+    config = canonical_config(compose_single(arguments))
     out = table_path(config, "feature table")
-    features = features_of(config, corpus_of(config))
+    features = extract_features(config, load_dataset(config))
     table = features.table
     # What it takes to tell the rows apart, and to get the same folds from the file.
     further = [

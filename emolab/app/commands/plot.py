@@ -8,8 +8,8 @@ import numpy as np
 from emolab import catalog
 from emolab._runtime.files import write_output
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
-from emolab.app.config.setup import corpus_of
+from emolab.app.config.composition import compose_single
+from emolab.app.config.setup import load_dataset
 from emolab.app.outputs import output_path
 from emolab.dsp.audio import RATE, AudioError, Span, read_audio
 from emolab.errors import UserError
@@ -23,14 +23,14 @@ FORMATS: dict[str, Callable[..., bytes]] = {".png": png, ".pdf": pdf}
 
 
 def main(arguments: Arguments) -> None:
-    config = single(arguments)
+    config = compose_single(arguments)
     out = output_path(config["out"], config, "picture")
     if out.suffix.lower() not in FORMATS:
         raise UserError(f"The picture is a PNG or a PDF: end {out} in .png or .pdf.")
     if config["input"]:
         file, span = Path(config["input"]).expanduser(), Span()
     else:
-        first = corpus_of(config).table[:1]
+        first = load_dataset(config).table[:1]
         file, [span] = Path(first["file"].iloc[0]), spans_of(first)
     try:
         utterance = Utterance(read_audio(file, *span))

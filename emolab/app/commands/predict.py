@@ -8,7 +8,7 @@ import numpy as np
 
 from emolab._runtime.files import write_output
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.app.outputs import output_path, table_path
 from emolab.catalog import Config
 from emolab.corpora.formats.export import write_table
@@ -20,7 +20,7 @@ TIMELINES_AT_MOST = 20
 
 
 def main(arguments: Arguments) -> None:
-    config = single(arguments)
+    config = compose_single(arguments)
     if not config["model"]:
         raise UserError("Name the model file, with model=FILE.")
     if not config["input"]:

@@ -1,13 +1,13 @@
 """The default command: one evaluation is one MLflow run, and a grid of them is a sweep."""
 
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import grid, is_sweep
+from emolab.app.config.composition import expand_grid, is_sweep
 from emolab.app.sweep.launching import Launcher
 from emolab.app.tracking.background import background_store
 
 
 def main(arguments: Arguments) -> int:
-    points = grid(arguments)
+    points = expand_grid(arguments)
     if is_sweep(arguments) or Launcher.named_in(points):
         from emolab.app.sweep.execution import sweep
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.app.config.setup import (
-    conditions_of,
-    corpus_of,
-    notes_of,
+    condition_specs,
+    corpus_notes,
+    load_dataset,
+    make_workers,
     with_listed_conditions,
-    workers_of,
 )
 from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
@@ -32,14 +32,14 @@ def _features_of(model: Model) -> str:
 
 
 def main(arguments: Arguments) -> None:
-    config = with_listed_conditions(single(arguments))
+    config = with_listed_conditions(compose_single(arguments))
     if not config["model"]:
         raise UserError("Name the model file, with model=FILE.")
     model = load_model(config["model"], trust=config["trust"])
     config["dataset"]["targets"] = config["dataset"]["targets"] or model.targets or None
     features = _features_of(model)
     config |= {"features": features, "group": {}, "tuned_on": None, "import_from": []}
-    corpus, store = corpus_of(config), Store()
+    corpus, store = load_dataset(config), Store()
     name, record = initial_record(
         config, corpus, {"model_run": model.provenance.get("mlflow_run", "")}
     )
@@ -50,14 +50,14 @@ def main(arguments: Arguments) -> None:
         evaluation = test(
             model,
             corpus,
-            conditions=conditions_of(config),
+            conditions=condition_specs(config),
             adaptation=config["adaptation"],
             separate_speakers=bool(config["dataset"].get("separate_speakers")),
             skip_bad_files=config["skip_bad_files"],
             seed=config["seed"],
-            jobs=workers_of(config),
+            jobs=make_workers(config),
         )
         store.log(run_id, evaluation_record(name, config, evaluation))
-    terminal.remark(notes_of(evaluation.data.corpus))
+    terminal.remark(corpus_notes(evaluation.data.corpus))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

@@ -4,8 +4,8 @@ import numpy as np
 
 from emolab.api.training import check_trainable, fit_model
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
-from emolab.app.config.setup import Setup, features_of, workers_of
+from emolab.app.config.composition import compose_single
+from emolab.app.config.setup import PreparedRun, extract_features, make_workers
 from emolab.app.mlflow_model import log_model
 from emolab.app.outputs import output_path
 from emolab.app.plugins import plugin_sources
@@ -16,7 +16,7 @@ from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> None:
-    setup = Setup.of(single(arguments), folds=False)
+    setup = PreparedRun.of(compose_single(arguments), folds=False)
     config, corpus = setup.config, setup.corpus
     out = output_path(config["out"], config, "model")
     check_trainable(corpus, setup.plan)
@@ -28,8 +28,8 @@ def main(arguments: Arguments) -> None:
     del record.params["protocol"]
     store = Store()
     with store.run(str(config["name"] or f"train/{name}"), record) as run_id:
-        features = features_of(config, corpus)
-        model = fit_model(features, setup.plan, workers_of(config))
+        features = extract_features(config, corpus)
+        model = fit_model(features, setup.plan, make_workers(config))
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
         store.log(run_id, data_record(features, record, []))

@@ -8,18 +8,18 @@ from emolab import catalog
 from emolab._runtime.files import write_output
 from emolab.api.tuning import Tuning, TuningPlan
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import fixed_keys, flatten, single
-from emolab.app.config.experiments import as_experiment
+from emolab.app.config.composition import compose_single, fixed_keys, flatten
+from emolab.app.config.experiments import dump_experiment
 from emolab.app.config.setup import (
-    Setup,
+    PreparedRun,
     canonical_config,
-    features_of,
+    extract_features,
+    make_workers,
     plan_settings,
-    workers_of,
 )
 from emolab.app.outputs import output_path
 from emolab.app.record import evaluation_record, initial_record
-from emolab.app.run_keys import exact_key, marks_of, work_key
+from emolab.app.run_keys import hash_tuning_rows, run_key, run_key_with_code
 from emolab.app.tracking.logger import Record
 from emolab.app.tracking.store import PARENT, Store
 from emolab.app.tracking.studies import open_storage
@@ -37,10 +37,10 @@ from emolab.tuning.plan import Search
 
 
 def main(arguments: Arguments) -> None:
-    typed = single(arguments)
+    typed = compose_single(arguments)
     if typed["workers"] < 1:
         raise UserError("workers must be 1 or more.")
-    setup = Setup.of(typed)
+    setup = PreparedRun.of(typed)
     # Any group may be drawn, so all keep their settings.
     config, corpus = setup.config | {"group": typed["group"]}, setup.corpus
     options = {key: config[key] for key in ("search", "trials", "holdout", "search_folds")}
@@ -49,9 +49,9 @@ def main(arguments: Arguments) -> None:
     fixed = fixed_keys(arguments) & {"learner", *base, *flatten(base)}
     plan = TuningPlan.of(corpus, base, fixed, **options, **settings)
     out = config["out"] and output_path(config["out"], config, "experiment")
-    features = features_of(setup.config, corpus)
+    features = extract_features(setup.config, corpus)
 
-    work = work_key(
+    work = run_key(
         config,
         setup.plan,
         features,
@@ -63,7 +63,7 @@ def main(arguments: Arguments) -> None:
         for key in ("learner", *STEPS)
         for name in plan.space.ranges.get(key, ())
     ]
-    exact = exact_key(work, features, config, searched)[:8]
+    exact = run_key_with_code(work, features, config, searched)[:8]
     study_storage, store = (
         open_storage(config["storage"], f"tune-{corpus.name}", work, exact),
         Store(),
@@ -75,15 +75,15 @@ def main(arguments: Arguments) -> None:
     with store.run(name, Record(tags={"study": study_storage.name()})) as run:
         tuning = plan.run(
             features,
-            workers_of(config),
+            make_workers(config),
             study_storage=study_storage,
             slots=config["workers"],
             announce=announcer,
         )
         winner = canonical_config(config | tuning.winner)
         with write_output(out) as stream:
-            marks = marks_of(features, tuning.searched)
-            stream.write(as_experiment(winner | {"tuned_on": marks}).encode())
+            marks = hash_tuning_rows(features, tuning.searched)
+            stream.write(dump_experiment(winner | {"tuned_on": marks}).encode())
         record = _opening(config | {"tuned_on": marks}, corpus, tuning)
         spelled, _ = initial_record(winner | {"name": None}, corpus)
         summary = _summary(tuning, spelled, config["trials"])
@@ -110,7 +110,7 @@ class _Announcer:
         elif not search.name and trial is None:
             terminal.remark([f"Resuming: {number} of {wanted} trials are done."], "")
         elif not search.name and trial:
-            verdict = self.plan.space.task.shown(trial.value or 0)
+            verdict = self.plan.space.task.format_score(trial.value or 0)
             if trial.state == TrialState.PRUNED:
                 verdict = f"pruned after {len(trial.intermediate_values)} fold(s)"
             settings = " ".join(f"{key}={_brief(value)}" for key, value in trial.params.items())
@@ -147,12 +147,12 @@ def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
     sentences = [
         "This is the score of a nested search, not of one configuration: each fold used the "
         "winner of a search that never saw its test rows.",
-        f"Untuned ({baseline or 'as given'}): {task.shown(tuning.baseline.score)}. Tuning gains "
-        f"{task.shown(gain.difference, signed=True)} "
+        f"Untuned ({baseline or 'as given'}): {task.format_score(tuning.baseline.score)}. "
+        f"Tuning gains {task.format_score(gain.difference, signed=True)} "
         f"(95% interval {span(task, gain.low, gain.high, signed=True)}; p {p_value(gain.p)}), "
         f"which {verdict} at the {LEVEL:.0%} level.",
         f"The winner of the final search is {winner}. {_why_it_won(tuning)}",
-        f"The best search score, {task.shown(_best(tuning))}, is the highest of "
+        f"The best search score, {task.format_score(_best(tuning))}, is the highest of "
         f"{counted(trials, 'trial')}, and so is optimistic. Report the nested score.",
     ]
     if trials < wanted:

@@ -9,7 +9,7 @@ import sys
 from mlflow.server import constants
 
 from emolab.app.arguments import Arguments
-from emolab.app.config.composition import single
+from emolab.app.config.composition import compose_single
 from emolab.app.tracking.store import Store
 from emolab.errors import UserError
 from emolab.report import terminal
@@ -18,7 +18,7 @@ HOST, APP = "127.0.0.1", "emolab.app.tracking.ui_app:app"
 
 
 def main(arguments: Arguments) -> int:
-    port, store = single(arguments)["port"], Store.existing()
+    port, store = compose_single(arguments)["port"], Store.existing()
     store.offer_views()
     if store.uri.startswith("http"):
         terminal.say(store.how_to_open)

@@ -20,7 +20,7 @@ from emolab.app.config import validation
 from emolab.app.config.experiments import REGISTERED, Experiment
 from emolab.app.config.overrides import as_typed, expand, key_of
 from emolab.app.config.validation import FOR_EVALUATIONS
-from emolab.app.help import COMMANDS, own_settings
+from emolab.app.help import COMMANDS, command_settings
 from emolab.app.messages import redact
 from emolab.catalog import CHOICES, LISTED, STEPS, Config
 from emolab.errors import UserError
@@ -34,25 +34,25 @@ def hydra_context() -> Iterator[None]:
         yield
 
 
-def single(arguments: Arguments) -> Config:
+def compose_single(arguments: Arguments) -> Config:
     """The config of a command that does not sweep."""
-    points = grid(arguments)
+    points = expand_grid(arguments)
     if len(points) > 1:
         raise UserError(f"{arguments.command} takes one set-up, and this experiment is a sweep.")
     with hydra_context():
         config = compose_config(arguments.command, points[0])
-    validation.check(arguments.command, points[0], [config])
+    validation.check_overrides_used(arguments.command, points[0], [config])
     return config
 
 
 def show(arguments: Arguments) -> None:
     with hydra_context():
-        config = compose_config(arguments.command, grid(arguments)[0])
+        config = compose_config(arguments.command, expand_grid(arguments)[0])
     config = {k: v for k, v in config.items() if k not in COMMANDS[arguments.command].unread}
     print(redact(yaml.safe_dump(config, sort_keys=False, allow_unicode=True)), end="")
 
 
-def grid(arguments: Arguments) -> list[list[str]]:
+def expand_grid(arguments: Arguments) -> list[list[str]]:
     """The overrides of each run. An experiment brings its own sweep; the command line wins."""
     typed = [word for word in arguments.overrides if key_of(word) != "experiment"]
     points, conditions = [], []
@@ -81,7 +81,7 @@ def fixed_keys(arguments: Arguments) -> set[str]:
     """What the user has set, on the command line or through an experiment."""
     keys = set(map(key_of, arguments.overrides))
     for experiment in map(Experiment.read, _experiments(arguments)):
-        keys |= {*flatten(experiment.overlay), *experiment.picks}
+        keys |= {*flatten(experiment.overlay), *experiment.choices}
     return keys
 
 
@@ -96,7 +96,7 @@ def _settings(overrides: list[str]) -> dict[str, str]:
 
 def compose_config(command: str, overrides: list[str]) -> Config:
     """Needs `hydra_context`."""
-    own = own_settings(command)
+    own = command_settings(command)
     validation.check_known(command, overrides)
     overrides, given = _for_hydra(overrides, uses_model="model" in own)
     try:
@@ -137,11 +137,11 @@ def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Co
     if "experiment" in settings:
         experiment = Experiment.read(settings["experiment"])
         validation.check_experiment(experiment)
-        if uses_model and experiment.picks.keys() & {"learner", *STEPS}:
+        if uses_model and experiment.choices.keys() & {"learner", *STEPS}:
             raise UserError(
                 "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
             )
-        given = flatten(experiment.overlay) | experiment.picks | given
+        given = flatten(experiment.overlay) | experiment.choices | given
         others = [word for word in overrides if key_of(word) != "experiment"]
         overrides = [experiment.register(picked, settings), *others]
     has_classifier = uses_model or {"classifier", "classifier._target_"} & given.keys()

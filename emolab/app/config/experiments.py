@@ -54,7 +54,7 @@ class Experiment:
         return cls(name, overlay, [grids] if isinstance(grids, dict) else grids)
 
     @property
-    def picks(self) -> dict[str, str]:
+    def choices(self) -> dict[str, str]:
         """The choice that it makes for each config group."""
         entries = [entry for entry in self.overlay.get("defaults", []) if isinstance(entry, dict)]
         return {key.rpartition("/")[2]: name for entry in entries for key, name in entry.items()}
@@ -77,7 +77,7 @@ class Experiment:
             }
         for group, name in picked.items():
             own = "_target_" if "_target_" in (overlay.get(group) or {}) else name
-            if self.picks.get(group, own) != name:
+            if self.choices.get(group, own) != name:
                 overlay.pop(group, None)
         name = REGISTERED + self.name
         ConfigStore.instance().store(name, overlay, group="experiment", package="_global_")
@@ -97,7 +97,7 @@ def _config_of_run(name: str) -> str:
         raise UserError(f"{nearest} Nor is it a run to repeat: {error}") from error
 
 
-def portable(config: Mapping[str, Any]) -> dict[str, Any]:
+def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that decide the result. Of code, they name the user's and never emolab's own."""
 
     def own(group: str, name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,9 +128,12 @@ def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**config, "group": groups}
 
 
-def as_experiment(config: Mapping[str, Any]) -> str:
+def dump_experiment(config: Mapping[str, Any]) -> str:
     """The set-up as an experiment file that needs no other: `experiment=FILE.yaml` repeats it."""
-    picks, settings = [], portable(_with_resolved_groups(config)) | {"tuned_on": config["tuned_on"]}
+    picks, settings = (
+        [],
+        result_settings(_with_resolved_groups(config)) | {"tuned_on": config["tuned_on"]},
+    )
     if config.get("protocol_is_default"):
         del settings["protocol"]  # another dataset then gets its own default
     for key in (key for key in CHOICES if key in settings):

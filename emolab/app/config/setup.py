@@ -24,7 +24,7 @@ SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech.
 
 
 @dataclass(frozen=True)
-class Setup:
+class PreparedRun:
     """`config` is complete: canonical, with a protocol, and with no settings that go unused."""
 
     config: Config
@@ -36,8 +36,8 @@ class Setup:
     def of(cls, config: Config, corpus: Corpus | None = None, *, folds: bool = True) -> Self:
         config = canonical_config(config)
         catalog.allow_imports(config["import_from"])
-        workers = workers_of(config)
-        corpus = corpus or corpus_of(config)
+        workers = make_workers(config)
+        corpus = corpus or load_dataset(config)
         if "protocol" not in config:
             usual = default_protocol(corpus.table)
             config["protocol"] = usual | catalog.resolve("protocol", usual)
@@ -77,7 +77,7 @@ def with_listed_conditions(config: Config) -> Config:
     return config | {"condition": {name: config["condition"][name] for name in names}}
 
 
-def conditions_of(config: Config) -> list[dict[str, Any]]:
+def condition_specs(config: Config) -> list[dict[str, Any]]:
     return [{**spec, "name": name} for name, spec in config["condition"].items()]
 
 
@@ -85,15 +85,15 @@ def plan_settings(config: Config) -> dict[str, Any]:
     """The config as the keywords of `emolab.evaluate`."""
     keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve")
     return {key: config[key] for key in keys if key in config} | {
-        "conditions": conditions_of(config)
+        "conditions": condition_specs(config)
     }
 
 
-def workers_of(config: Config) -> Workers:
+def make_workers(config: Config) -> Workers:
     return Workers(config["jobs"], config.get("cluster"))
 
 
-def corpus_of(config: Config) -> Corpus:
+def load_dataset(config: Config) -> Corpus:
     corpus = load_corpus(**config["dataset"])
     if (protocol := config.get("protocol", {})).get("name") != "cross_corpus":
         return corpus
@@ -102,7 +102,7 @@ def corpus_of(config: Config) -> Corpus:
     return replace(corpus, name=f"{trained}-to-{'+'.join(fold.name for fold in folds)}")
 
 
-def features_of(
+def extract_features(
     config: Config, corpus: Corpus, groups: list[FeatureGroup] | None = None, *, quiet: bool = False
 ) -> Features:
     """Extract the config's features, or `groups`, and say what was noticed."""
@@ -113,14 +113,14 @@ def features_of(
         skip_bad_files=config["skip_bad_files"],
         bandwidth=config["bandwidth"],
         allow_confounds=config["allow_confounds"],
-        jobs=workers_of(config),
+        jobs=make_workers(config),
     )
     if not quiet:
-        terminal.remark(notes_of(features.corpus))
+        terminal.remark(corpus_notes(features.corpus))
     return features
 
 
-def notes_of(corpus: Corpus) -> list[str]:
+def corpus_notes(corpus: Corpus) -> list[str]:
     return [*([SYNTHETIC] if corpus.synthetic else []), *corpus.notes]
 
 
@@ -130,7 +130,7 @@ def corpus_key(config: Config) -> str:
 
 
 @dataclass
-class Corpora:
+class CorpusCache:
     """Each corpus is loaded once, and the latest feature table is kept for the next run."""
 
     loaded: dict[str, Corpus] = field(default_factory=dict)
@@ -138,7 +138,7 @@ class Corpora:
 
     def corpus(self, config: Config) -> Corpus:
         if corpus_key(config) not in self.loaded:
-            self.loaded[corpus_key(config)] = corpus_of(config)
+            self.loaded[corpus_key(config)] = load_dataset(config)
         return self.loaded[corpus_key(config)]
 
     def features(self, config: Config) -> Features:
@@ -150,5 +150,5 @@ class Corpora:
             ],
         )
         if key not in self.latest:
-            self.latest = {key: features_of(config, self.corpus(config), quiet=True)}
+            self.latest = {key: extract_features(config, self.corpus(config), quiet=True)}
         return self.latest[key]

@@ -8,7 +8,7 @@ from typing import Any
 from emolab import catalog
 from emolab.app.config.experiments import Experiment
 from emolab.app.config.overrides import key_of
-from emolab.app.help import COMMANDS, own_settings
+from emolab.app.help import COMMANDS, command_settings
 from emolab.catalog import CHOICES, STEPS
 from emolab.errors import UserError, unknown
 
@@ -99,7 +99,9 @@ def check_experiment(experiment: Experiment) -> None:
             )
 
 
-def check(command: str, overrides: Sequence[str], configs: Sequence[Mapping[str, Any]]) -> None:
+def check_overrides_used(
+    command: str, overrides: Sequence[str], configs: Sequence[Mapping[str, Any]]
+) -> None:
     """Each of the overrides must be read in at least one of the configs."""
     for key in map(key_of, overrides):
         reasons = [_why_unread(command, key, config) for config in configs]
@@ -145,4 +147,4 @@ def _top_level_keys(command: str) -> set[str]:
                 found |= keys(catalog.read_file(catalog.shipped("conf") / f"{name}.yaml"))
         return found
 
-    return keys(own_settings(command))
+    return keys(command_settings(command))

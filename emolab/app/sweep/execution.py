@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from emolab._runtime.parallel import Workers
 from emolab._runtime.progress import show_progress
-from emolab.app.config.setup import Corpora, Setup, workers_of
+from emolab.app.config.setup import CorpusCache, PreparedRun, make_workers
 from emolab.app.messages import redact, short_message
 from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
-from emolab.app.run_keys import exact_key, work_key
+from emolab.app.run_keys import run_key, run_key_with_code
 from emolab.app.sweep.launching import Launcher, is_for_hydra
 from emolab.app.sweep.plan import Plan
 from emolab.app.sweep.report import report_ranking, report_study
@@ -48,7 +48,7 @@ class SweepJobs:
     workers: Workers
     #: How many of the runs go on at a time.
     concurrent: int
-    corpora: Corpora = field(default_factory=Corpora)
+    corpora: CorpusCache = field(default_factory=CorpusCache)
 
     @functools.cached_property
     def store(self) -> Store:
@@ -61,10 +61,10 @@ class SweepJobs:
             return Outcome(None, short_message(error) or redact(traceback.format_exc()))
 
     def _run(self, position: int) -> Outcome:
-        setup = Setup.of(self.configs[position], self.corpora.corpus(self.configs[position]))
+        setup = PreparedRun.of(self.configs[position], self.corpora.corpus(self.configs[position]))
         features = self.corpora.features(setup.config)
-        work = work_key(setup.config, setup.plan, features, setup.config["tuned_on"])
-        key = exact_key(work, features, setup.config)
+        work = run_key(setup.config, setup.plan, features, setup.config["tuned_on"])
+        key = run_key_with_code(work, features, setup.config)
         if key in self.finished:
             return Outcome(self.finished[key], reused=True)
         tags = {PARENT: self.parent, "sweep_job": key, "sweep_position": position}
@@ -105,7 +105,7 @@ def sweep(points: list[list[str]]) -> int:
             for run in store.find({PARENT: parent})
             if run.info.status == "FINISHED"
         }
-        workers = workers_of(configs[0])
+        workers = make_workers(configs[0])
         jobs = SweepJobs(
             configs, labels, store.uri, parent, finished, fit_cache, workers, len(configs)
         )

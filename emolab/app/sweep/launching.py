@@ -80,7 +80,7 @@ class Launcher:
 
 def _hydra_part(experiment: Experiment, typed_launcher: str | None) -> dict[str, Any]:
     """Empty if it has no word on launching, or its settings are for another launcher."""
-    section, own = experiment.overlay.get("hydra", {}), experiment.picks.get("launcher")
+    section, own = experiment.overlay.get("hydra", {}), experiment.choices.get("launcher")
     settings = {key: section[key] for key in ("launcher", "sweep", "job") if key in section}
     if not (own or settings) or (own and typed_launcher not in (None, own)):
         return {}

@@ -10,15 +10,15 @@ from emolab._runtime.forking import CAN_FORK
 from emolab._runtime.parallel import Workers
 from emolab.app.config import validation
 from emolab.app.config.composition import compose_config, hydra_context
-from emolab.app.config.experiments import portable
+from emolab.app.config.experiments import result_settings
 from emolab.app.config.overrides import key_of
 from emolab.app.config.setup import (
-    Corpora,
-    Setup,
+    CorpusCache,
+    PreparedRun,
     canonical_config,
     corpus_key,
-    features_of,
-    workers_of,
+    extract_features,
+    make_workers,
 )
 from emolab.app.messages import redact
 from emolab.catalog import Config
@@ -35,7 +35,7 @@ class Plan:
     key: str
     configs: dict[str, Config] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    corpora: Corpora = field(default_factory=Corpora)
+    corpora: CorpusCache = field(default_factory=CorpusCache)
     #: How many runs there is memory for at a time.
     max_concurrent: int = sys.maxsize
 
@@ -47,14 +47,18 @@ class Plan:
             workers = Workers(composed[0]["jobs"] if CAN_FORK else 1)
             composed += workers.map(_composed, points[1:])
         shared = set.intersection(*map(set, points))
-        validation.check("run", sorted({word for point in points for word in point}), composed)
+        validation.check_overrides_used(
+            "run", sorted({word for point in points for word in point}), composed
+        )
         name = str(composed[0]["name"] or _sweep_name(composed[0], points))
-        plan = cls(name, digest([[portable(c), c["name"], c.get("experiment")] for c in composed]))
+        plan = cls(
+            name, digest([[result_settings(c), c["name"], c.get("experiment")] for c in composed])
+        )
         for point, named in zip(points, composed, strict=True):
             label = redact(" ".join([word for word in point if word not in shared] or point))
             config = named | {"name": None}  # the name is the sweep's
             try:
-                room = Setup.of(config, plan.corpora.corpus(config)).workers.max_processes
+                room = PreparedRun.of(config, plan.corpora.corpus(config)).workers.max_processes
                 plan.max_concurrent = min(plan.max_concurrent, room or sys.maxsize)
                 if config not in plan.configs.values():
                     plan.configs[label] = config
@@ -76,11 +80,11 @@ class Plan:
                 for group in make_groups(config["features"], config["group"])
             }
             with suppress(UserError):  # each run reports it as its own failure
-                features_of(own[0], self.corpora.corpus(own[0]), list(groups.values()))
+                extract_features(own[0], self.corpora.corpus(own[0]), list(groups.values()))
                 for config in own:
                     if config["condition"] or "_target_" in config["augmentation"]:
-                        setup = Setup.of(config, self.corpora.corpus(config))
-                        setup.plan.prepare(self.corpora.features(config), workers_of(config))
+                        setup = PreparedRun.of(config, self.corpora.corpus(config))
+                        setup.plan.prepare(self.corpora.features(config), make_workers(config))
 
 
 def _composed(overrides: list[str]) -> Config:

@@ -6,7 +6,7 @@ from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.files import write_output
 from emolab.app.outputs import objection, output_path
-from emolab.app.record import safe_key
+from emolab.app.record import escape_key
 from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import Config
 from emolab.report import terminal
@@ -46,7 +46,7 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
     for title, table in study.tables.items():
         terminal.show(table, title)
     # Named by its runs, so that a study of another corpus does not overwrite it.
-    corpora = safe_key("-".join(dict.fromkeys(run.params["dataset"] for run in runs)))
+    corpora = escape_key("-".join(dict.fromkeys(run.params["dataset"] for run in runs)))
     identity = digest([run.tags["sweep_job"] for run in runs])[:6]
     folder = Path("results", config.get("experiment", "study"), f"{corpora}-{identity}")
     files = {"tables.md": study.markdown().encode()}

@@ -17,7 +17,7 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import CorpusLike, Dataset, Subset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, Probe
-from emolab.evaluation.memory import USABLE, at_most
+from emolab.evaluation.memory import USABLE, limit_processes
 from emolab.evaluation.pipeline.predictor import FittedPipeline, Training
 from emolab.evaluation.pipeline.probes import (
     BinCounts,
@@ -145,9 +145,11 @@ class PipelineLearner(Learner):
         capacity.scratch_folder(table_bytes)
         room = USABLE * capacity.memory()
         if step:
-            return at_most(workers, int(room // needed))
+            return limit_processes(workers, int(room // needed))
         in_memory = int(min(room, max(table_bytes, MIN_ALLOWANCE)) // needed)
-        return at_most(workers, min(in_memory, capacity.free_scratch_bytes() // table_bytes - 1))
+        return limit_processes(
+            workers, min(in_memory, capacity.free_scratch_bytes() // table_bytes - 1)
+        )
 
     def _peak_memory(self, rows: int, width: int) -> tuple[int, str]:
         """Bytes, and the step that needs them to hold its rows in memory, if one does."""

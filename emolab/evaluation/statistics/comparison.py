@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import stats
 
 from emolab.errors import UserError
-from emolab.evaluation.predictions import item_names, task_of, with_numbers
+from emolab.evaluation.predictions import infer_task, item_keys, parse_numeric_columns
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.scoring import Scored, headline, without_each
+from emolab.evaluation.scoring import Scored, jackknife_sums, primary_score
 from emolab.evaluation.tasks.ratings import PREDICTED
 from emolab.evaluation.tasks.task import Task
 from emolab.evaluation.uncertainty import jackknife_error
@@ -63,7 +63,7 @@ def compare(
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
     pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
-    task = task_of(tables[first])
+    task = infer_task(tables[first])
     parts = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
     rows = [
         (run, base, target, *paired(tables[run], tables[base], part))
@@ -98,7 +98,7 @@ def _predictions_of(name: str, run: object) -> pd.DataFrame:
             raise UserError(f"'{name}' has blank cells in the column {column}.")
     text = {column: table[column].astype(str).fillna("") for column in ("file", "speaker")}
     try:
-        return with_numbers(table.assign(**text))
+        return parse_numeric_columns(table.assign(**text))
     except (TypeError, ValueError) as error:
         raise UserError(
             f"In '{name}', the times, ratings and p_<class> columns must be numbers, and label "
@@ -108,23 +108,31 @@ def _predictions_of(name: str, run: object) -> pd.DataFrame:
 
 def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
     """Indexed by what tells an utterance in any run, wherever its corpus lies."""
-    return with_numbers(predictions).set_axis(item_names(predictions)).sort_index(kind="stable")
+    return (
+        parse_numeric_columns(predictions)
+        .set_axis(item_keys(predictions))
+        .sort_index(kind="stable")
+    )
 
 
 def paired(
     run: pd.DataFrame, baseline: pd.DataFrame, task: Task | None = None, *, test: bool = True
 ) -> Difference:
     """For predictions with the same index values. Both are scored by the baseline's speakers."""
-    task = task or task_of(baseline)
+    task = task or infer_task(baseline)
     base, other = Scored(task, baseline), Scored(task, run)
     once = ~baseline.index.duplicated()
     places = baseline.index[once].get_indexer(run.index)
     theirs = base.sums(base.units, base.strata)
     ours = other.sums(base.units[once][places], base.strata[once][places])
-    difference = float(headline(task, ours.sum(axis=0)) - headline(task, theirs.sum(axis=0)))
+    difference = float(
+        primary_score(task, ours.sum(axis=0)) - primary_score(task, theirs.sum(axis=0))
+    )
     if len(ours) < 2:
         return Difference(difference, -1.0, 1.0, 1.0, 1.0)
-    left_out = headline(task, without_each(ours)) - headline(task, without_each(theirs))
+    left_out = primary_score(task, jackknife_sums(ours)) - primary_score(
+        task, jackknife_sums(theirs)
+    )
     error, t = jackknife_error(left_out)
     p = _swap_p(task, ours, theirs) if test else np.nan
     low, high = max(difference - t * error, -1), min(difference + t * error, 1)
@@ -136,7 +144,7 @@ def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
     totals, moves = (ours.sum(axis=0), theirs.sum(axis=0)), theirs - ours
 
     def difference(moved: np.ndarray) -> np.ndarray:
-        return headline(task, totals[0] + moved) - headline(task, totals[1] - moved)
+        return primary_score(task, totals[0] + moved) - primary_score(task, totals[1] - moved)
 
     moves = moves[np.abs(difference(moves) - difference(0 * moves[0])) > 1e-12]
     if len(moves) < 2:

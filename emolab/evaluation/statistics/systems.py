@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from emolab.evaluation.predictions import task_of
+from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.comparison import Difference, holm, paired
 from emolab.evaluation.tasks.task import Task
@@ -94,13 +94,15 @@ class Systems:
         return table
 
     def _tasks(self, table: pd.DataFrame) -> dict[str, Task]:
-        task = task_of(table)
+        task = infer_task(table)
         rated = {name: part for name, part in task.by_target().items() if table[name].notna().any()}
         return {MEAN: task, **(rated if self._has_several_targets else {})}
 
     @cached_property
     def _has_several_targets(self) -> bool:
-        return len({name for table in self.corpora.values() for name in task_of(table).targets}) > 1
+        return (
+            len({name for table in self.corpora.values() for name in infer_task(table).targets}) > 1
+        )
 
     def _side_by_side(self, system: str) -> pd.DataFrame:
         """All corpora in one table, each as a held-out fold, so that each weighs the same."""

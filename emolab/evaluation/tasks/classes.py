@@ -46,7 +46,7 @@ class Classes(Task):
                 "labels must be categories, not names of files; ratings are dataset.targets."
             )
 
-    def step(self, name: str, estimator: Any) -> Any:
+    def estimator_for(self, name: str, estimator: Any) -> Any:
         if name == "classifier" and not (_predicts(estimator) and not is_regressor(estimator)):
             raise UserError("The classifier must be a scikit-learn classifier.")
         factors = estimator.get_params().get("factors") if name == "balancing" else None
@@ -101,7 +101,7 @@ class Classes(Task):
         outputs.insert(0, "label", labels)
         return outputs
 
-    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+    def prediction_columns(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([table["label"], outputs.rename(columns={"label": "predicted"})], axis=1)
 
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:

@@ -47,7 +47,7 @@ class Ratings(Task):
             if target in ("predicted", "repeat") or target.startswith(PREDICTED):
                 raise UserError(f"A target cannot be named {target}. Rename that column.")
 
-    def step(self, name: str, estimator: Any) -> Any:
+    def estimator_for(self, name: str, estimator: Any) -> Any:
         declared = abilities(estimator)
         if declared.for_ratings:
             twin = getattr(emolab.learn, declared.for_ratings)()
@@ -83,7 +83,7 @@ class Ratings(Task):
         predicted = {name: np.ravel(last.predict(X)) for name, (last, X) in estimators.items()}
         return pd.DataFrame(predicted, dtype=float)
 
-    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+    def prediction_columns(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
         return table[list(self.targets)].join(outputs.add_prefix(PREDICTED))[self._pairs]
 
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:

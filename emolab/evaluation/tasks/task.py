@@ -63,7 +63,7 @@ class Task(ABC):
         """Refuse a corpus that cannot give a sound result."""
 
     @abstractmethod
-    def step(self, name: str, estimator: Any) -> Any:
+    def estimator_for(self, name: str, estimator: Any) -> Any:
         """The estimator that does this one's job for the task; refused if there is none."""
 
     @abstractmethod
@@ -83,7 +83,7 @@ class Task(ABC):
         """The same from the estimator for each of `examples`, and the rows that reach it."""
 
     @abstractmethod
-    def beside_truth(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+    def prediction_columns(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
         """The task's columns of a predictions table."""
 
     @abstractmethod
@@ -115,7 +115,7 @@ class Task(ABC):
         """The share of predictions that two tables of the same rows have in common."""
 
     @classmethod
-    def shown(cls, score: float, *, signed: bool = False) -> str:
+    def format_score(cls, score: float, *, signed: bool = False) -> str:
         # Rounded first, so that equal scores look equal however they were summed.
         value = round(cls.scale * score, 9)
         return "" if pd.isna(score) else f"{value:{'+' * signed}z.{cls.decimals}f}"

@@ -110,7 +110,7 @@ def scatter(run: Scored) -> Figure:
         if len(rated):
             ends = [rated.min(axis=None), rated.max(axis=None)]
             axes.plot(ends, ends, color="grey", linewidth=1)
-            axes.set_title(f"{target}: {task.title} {task.shown(scores[target])}")
+            axes.set_title(f"{target}: {task.title} {task.format_score(scores[target])}")
         axes.set(xlabel="rated", ylabel="predicted", aspect="equal")
     return figure
 
@@ -133,7 +133,7 @@ def transfer_matrix(task: Task, matrix: pd.DataFrame) -> Figure:
     rows, columns = matrix.shape
     figure = Figure(figsize=(2.4 + 0.9 * columns, 1.5 + 0.6 * rows), layout="constrained")
     axes = figure.subplots()
-    shade(axes, matrix.to_numpy(float), 1, task.shown)
+    shade(axes, matrix.to_numpy(float), 1, task.format_score)
     axes.set_xticks(range(columns), matrix.columns, rotation=30, ha="right")
     axes.set_yticks(range(rows), matrix.index)
     axes.set(xlabel="tested on", ylabel="trained on", title=task.title)

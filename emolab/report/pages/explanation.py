@@ -166,11 +166,11 @@ def _group_table(scored: Scored, groups: pd.DataFrame, parts: str) -> pd.DataFra
     table = pd.DataFrame(
         {
             "group": row.group,
-            task.title: task.shown(row.score),
+            task.title: task.format_score(row.score),
             "95% interval": span(task, row.low, row.high),
-            "gap": Marked(task.shown(row.gap, signed=True), *[row.p_holm < LEVEL] * 2),
+            "gap": Marked(task.format_score(row.gap, signed=True), *[row.p_holm < LEVEL] * 2),
             "p (Holm)": p_value(row.p_holm) or "untested",
-            f"on all its {parts}": task.shown(overall[row.group]),
+            f"on all its {parts}": task.format_score(overall[row.group]),
             "speakers": row.speakers,
             "utterances": row.utterances,
             "compared on": ", ".join(row.compared_on),

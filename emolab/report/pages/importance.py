@@ -47,7 +47,8 @@ def importance_section(findings: Findings, figures: Mapping[str, Figure]) -> Sec
 def verdict(task: Task, groups: pd.DataFrame) -> str:
     sure = groups[groups["low"] > 0][:3]
     named = (
-        f"{name} (a drop of {task.shown(row['fall'])}, with some drop in {row['folds_hurt']:.0f} "
+        f"{name} (a drop of {task.format_score(row['fall'])}, with some drop in "
+        f"{row['folds_hurt']:.0f} "
         f"of {row['folds']:.0f} folds)"
         for name, row in sure.iterrows()
     )
@@ -60,7 +61,7 @@ def group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": row.Index,
-            f"drop in {task.title}": task.shown(row.fall, signed=True),
+            f"drop in {task.title}": task.format_score(row.fall, signed=True),
             "95% interval": span(task, row.low, row.high, signed=True),
             "folds with a drop": f"{row.folds_hurt} of {row.folds}",
             "features": row.features,
@@ -93,7 +94,7 @@ def _features(task: Task, effects: pd.DataFrame, folds: int) -> pd.DataFrame:
             "feature": row.feature,
             "direction": ("higher" if row.effect > 0 else "lower")
             + ", contrary to the medians" * contrary,
-            "effect": task.shown(row.effect, signed=True),
+            "effect": task.format_score(row.effect, signed=True),
             "folds that agree": f"{row.folds_agreeing} of {folds}",
             sides[0]: f"{row.median:.3g}",
             sides[1]: f"{row.median_elsewhere:.3g}",

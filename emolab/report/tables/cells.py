@@ -8,7 +8,7 @@ import pandas as pd
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.task import Task
 
-percent = Classes.shown
+percent = Classes.format_score
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Marked:
 
 
 def span(task: Task | type[Task], low: float, high: float, *, signed: bool = False) -> str:
-    return f"{task.shown(low, signed=signed)} to {task.shown(high, signed=signed)}"
+    return f"{task.format_score(low, signed=signed)} to {task.format_score(high, signed=signed)}"
 
 
 def with_unit(task: Task | type[Task]) -> str:

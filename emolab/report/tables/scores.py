@@ -18,7 +18,9 @@ def short(kind: type[Task]) -> str:
 
 
 def with_spread(kind: type[Task], score: float, sd: float | None) -> str:
-    return kind.shown(score) + ("" if sd is None or pd.isna(sd) else f" ± {kind.shown(sd)}")
+    return kind.format_score(score) + (
+        "" if sd is None or pd.isna(sd) else f" ± {kind.format_score(sd)}"
+    )
 
 
 def score_row(
@@ -30,7 +32,11 @@ def score_row(
         "run": name,
         short(kind): with_spread(kind, score, metrics.get(f"{kind.primary}_sd")),
         "95% interval": span(kind, low, high),
-        **{title: kind.shown(metrics[key]) for key, title in FURTHER.items() if key in metrics},
+        **{
+            title: kind.format_score(metrics[key])
+            for key, title in FURTHER.items()
+            if key in metrics
+        },
         "caveat": caveat,
     }
 
@@ -58,7 +64,7 @@ def difference_table(differences: pd.DataFrame, kind: type[Task] = Classes) -> p
             "run": row["run"],
             "against": row["baseline"],
             **{key: row[key] for key in ("corpus", "target") if key in row},
-            f"{short(kind)} difference": kind.shown(row["difference"], signed=True),
+            f"{short(kind)} difference": kind.format_score(row["difference"], signed=True),
             "95% interval": span(kind, row["low"], row["high"], signed=True),
             "p": p_value(row["p"]),
             "p (Holm)": p_value(row["p_holm"]),
