@@ -1,4 +1,4 @@
-"""Rows that are computed a block at a time, each time that they are asked for."""
+"""A lazy matrix, whose rows are computed in blocks each time they are needed."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -12,16 +12,16 @@ from emolab._runtime import large
 from emolab._runtime.capacity import require_memory
 from emolab._runtime.parallel import on_threads
 
-#: What it costs to work on a value in memory: about three copies in float64.
+#: The memory needed to process one value: about three copies in float64.
 BYTES_IN_MEMORY = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """Stands in for a matrix that may not fit in memory. `np.asarray` gives the whole of it."""
+    """A matrix that may not fit in memory. `np.asarray` computes the whole of it."""
 
     shape: tuple[int, int]
-    #: From row numbers to a new array of those rows.
+    #: Takes row numbers and returns those rows as a new array.
     read: Callable[[np.ndarray], np.ndarray]
 
     @classmethod
@@ -30,7 +30,7 @@ class Blocks:
 
     @classmethod
     def stacked(cls, layers: Sequence[Blocks]) -> Blocks:
-        """Layers of one shape, each below the one before."""
+        """Stack matrices of the same shape vertically."""
         height, width = layers[0].shape
 
         def read(rows: np.ndarray) -> np.ndarray:
@@ -46,14 +46,14 @@ class Blocks:
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         chosen = np.arange(len(self))[rows]
-        return type(self)((len(chosen), self.shape[1]), lambda own: self.read(chosen[own]))
+        return type(self)((len(chosen), self.shape[1]), lambda subset: self.read(chosen[subset]))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         if not self.is_large:
             return np.ascontiguousarray(self.read(np.arange(len(self))), dtype or np.float64)
         require_memory(
             BYTES_IN_MEMORY * self.shape[0] * self.shape[1],
-            f"Work on all of {self.shape[0]:,} × {self.shape[1]:,} features at once",
+            f"Processing all {self.shape[0]:,} × {self.shape[1]:,} features at once",
             "Use fewer features or rows.",
         )
         return self.write_to(np.empty(self.shape, dtype or np.float64))
@@ -63,21 +63,21 @@ class Blocks:
         return large.is_large(self.shape)
 
     def then(self, transform: Callable[[np.ndarray], np.ndarray]) -> Self:
-        """With a function that changes each row by itself."""
+        """Apply `transform` lazily. It must treat each row independently."""
         shape = (len(self), transform(self.read(np.arange(1))).shape[1])
 
         def read(rows: np.ndarray) -> np.ndarray:
-            # Few columns may be left of many, so the source is read in its own blocks.
+            # The result may be much narrower than the source, so use the source's block size.
             parts = []
-            for own in large.row_slices(self.shape, len(rows)):
-                parts.append(transform(self.read(rows[own])))
+            for block in large.row_slices(self.shape, len(rows)):
+                parts.append(transform(self.read(rows[block])))
                 large.release()
             return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
         return type(self)(shape, read)
 
     def map[T](self, function: Callable[[np.ndarray, slice], T]) -> Iterator[T]:
-        """Its result for each block and that block's place, in order."""
+        """Yield `function(block, rows)` for each block and its slice of rows, in order."""
 
         def of_block(rows: slice) -> T:
             result = function(self.read(np.arange(rows.start, rows.stop)), rows)
@@ -91,7 +91,7 @@ class Blocks:
         return table
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each column's mean and variance, without its missing values; 0 if all are missing."""
+        """The mean and variance of each column, ignoring missing values; 0 if all are missing."""
 
         def of_block(block: np.ndarray, _: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             missing = np.isnan(block)

@@ -1,4 +1,4 @@
-"""Mistakes that the user can fix, as opposed to faults in emolab."""
+"""Errors that the user can fix, as opposed to bugs in emolab."""
 
 import difflib
 import importlib
@@ -14,7 +14,7 @@ class UserError(ValueError):
     Parameters
     ----------
     *args : str
-        The message: name the cause and the remedy.
+        The message, which names the cause and the remedy.
 
     Examples
     --------
@@ -27,7 +27,7 @@ class UserError(ValueError):
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> UserError:
-    """The error for a mistyped name, with the nearest valid one."""
+    """Make the error for a mistyped name, suggesting the closest valid one."""
     valid = sorted(choices)
     nearest = difflib.get_close_matches(str(given), valid, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,4 +1,4 @@
-"""What this machine can hold. Work that needs more is refused before it starts."""
+"""Checks of memory and disk space, so that work that cannot fit is refused before it starts."""
 
 import contextlib
 import errno
@@ -13,30 +13,33 @@ import psutil
 from emolab._runtime.files import cache_folder
 from emolab.errors import UserError
 
-# A container's limit, under either version of Linux's control groups.
+# The memory limit of a container, under version 2 and version 1 of Linux's control groups.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_MAKE_ROOM = "Make room, or set EMOLAB_CACHE to a larger disk."
+_FREE_SPACE = "Free some disk space, or set EMOLAB_CACHE to a folder on a larger disk."
 
 
 def memory() -> int:
-    """In bytes."""
+    """The memory of this machine in bytes, or the limit of its container if that is lower."""
     limits = [psutil.virtual_memory().total]
     for file in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # "max" is no limit
+        with contextlib.suppress(OSError, ValueError):  # "max" means no limit
             limits.append(int(Path(file).read_text()))
     return min(limits)
 
 
 def require_memory(needed: float, work: str, remedy: str) -> None:
-    if needed > (present := memory()):
+    if needed > (available := memory()):
         raise UserError(
-            f"{work} needs about {_in_units(needed)} of memory, and this machine has "
-            f"{_in_units(present)}. {remedy}"
+            f"{work} needs about {_format_bytes(needed)} of memory, and this machine has "
+            f"{_format_bytes(available)}. {remedy}"
         )
 
 
 def scratch_folder(needed: float = 0) -> Path:
-    """For temporary files of so many bytes. The system's own folder often lies in memory."""
+    """A folder with `needed` free bytes for temporary files.
+
+    The cache is preferred, because the system's temporary folder is often held in memory.
+    """
     folder = cache_folder()
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -44,32 +47,31 @@ def scratch_folder(needed: float = 0) -> Path:
         folder = Path(tempfile.gettempdir())
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"The features need {_in_units(needed)} of temporary files in {folder}, where "
-            f"{_in_units(free)} are free. {_MAKE_ROOM}"
+            f"The features need {_format_bytes(needed)} of temporary files in {folder}, where "
+            f"{_format_bytes(free)} are free. {_FREE_SPACE}"
         )
     return folder
 
 
 def free_scratch_bytes() -> int:
-    """In bytes."""
     return shutil.disk_usage(scratch_folder()).free
 
 
 def reserve(file: IO[bytes], size: int) -> None:
-    """Take the room now. A mapped file that finds none later ends the process with a bus error."""
+    """Allocate the disk space now: a mapped file that finds none later causes a bus error."""
     file.truncate(size)
     try:
         if hasattr(os, "posix_fallocate"):
             os.posix_fallocate(file.fileno(), 0, size)
-    except OSError as error:  # any other means that the file system cannot reserve
+    except OSError as error:  # other errors mean that the file system cannot preallocate
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UserError(
-                f"The features need {_in_units(size)} more of temporary files in "
-                f"{scratch_folder()}: {error.strerror}. {_MAKE_ROOM}"
+                f"The features need {_format_bytes(size)} more of temporary files in "
+                f"{scratch_folder()}: {error.strerror}. {_FREE_SPACE}"
             ) from error
 
 
-def _in_units(size: float) -> str:
+def _format_bytes(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"

@@ -1,21 +1,21 @@
-"""Loops that Numba compiles, declared without importing it.
+"""Decorators that compile a loop with Numba, and import Numba only at the first call.
 
-Numba is slow to load, and a run from the cache needs only the columns of the groups. Its cache
-watches just the file of the loop, so constants of other modules must come in as arguments.
+Numba is slow to import, and a run with cached features never calls these loops. Numba's cache
+watches only the file that defines the loop, so pass constants of other modules as arguments.
 """
 
 import functools
 from collections.abc import Callable
 
 
-def compiled[**P, T](loop: Callable[P, T], liberties: tuple[str, ...] = ()) -> Callable[P, T]:
-    """`loop`, compiled at its first call. It cannot call another such loop."""
+def compiled[**P, T](loop: Callable[P, T], fastmath: tuple[str, ...] = ()) -> Callable[P, T]:
+    """Compile `loop` at its first call. One such loop cannot call another."""
 
     @functools.cache
     def kernel() -> Callable[P, T]:
         import numba
 
-        options = {"fastmath": set(liberties), "error_model": "numpy", "no_cfunc_wrapper": True}
+        options = {"fastmath": set(fastmath), "error_model": "numpy", "no_cfunc_wrapper": True}
         return numba.njit(loop, cache=True, **options)
 
     @functools.wraps(loop)
@@ -26,5 +26,5 @@ def compiled[**P, T](loop: Callable[P, T], liberties: tuple[str, ...] = ()) -> C
 
 
 def compiled_sums[**P, T](loop: Callable[P, T]) -> Callable[P, T]:
-    """As `compiled`, but free to add in any order, so that sums use vector instructions."""
+    """Like `compiled`, but additions may be reordered, so that sums use vector instructions."""
     return compiled(loop, ("reassoc", "contract"))

@@ -1,4 +1,4 @@
-"""Short, stable names for settings and data."""
+"""Short, stable hashes of settings, data and code."""
 
 import hashlib
 import inspect
@@ -14,11 +14,11 @@ from emolab._runtime.large import by_rows
 
 
 def digest(*parts: object) -> str:
-    """16 hex digits that depend only on `parts`: numeric arrays, or JSON data."""
+    """Hash numeric arrays and JSON data to 16 hexadecimal digits."""
     hasher = hashlib.sha256()
     for previous, part in itertools.pairwise([None, *parts]):
         if isinstance(part, np.ndarray):
-            if isinstance(previous, np.ndarray):  # or where one ends would not count
+            if isinstance(previous, np.ndarray):  # include the boundary between two arrays
                 hasher.update(repr(previous.shape).encode())
             for rows in by_rows(part.shape) if part.ndim == 2 else [...]:
                 hasher.update(np.ascontiguousarray(part[rows]).data)
@@ -28,8 +28,8 @@ def digest(*parts: object) -> str:
 
 
 def code_digest(definition: Any) -> str:
-    """Changes when the module that defines a class or function is edited."""
+    """Hash the source of the module that defines a class or function."""
     try:
         return digest(inspect.getsource(sys.modules[definition.__module__]))
     except KeyError, OSError, TypeError:
-        return uuid.uuid4().hex  # a notebook's code cannot be recognised again
+        return uuid.uuid4().hex  # no source, as in a notebook: never match an earlier hash

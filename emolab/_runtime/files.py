@@ -1,7 +1,7 @@
-"""Files: where they are kept, atomic writing, and the record of earlier outputs.
+"""Standard folders, atomic writing, and the record of the files that emolab has written.
 
-Only this tells an untouched output from one that the user has corrected. A `kind` is any noun,
-such as "model" or "feature table".
+The record distinguishes an unchanged output, which may be replaced, from one that the user has
+edited. The `kind` of an output is any noun, such as "model" or "feature table".
 """
 
 import hashlib
@@ -18,12 +18,12 @@ from emolab.errors import UserError
 
 
 def data_folder() -> Path:
-    """Holds the corpora, a folder each."""
+    """The folder that has one subfolder for each corpus."""
     return Path(os.environ.get("EMOLAB_DATA") or platformdirs.user_data_dir("emolab")).expanduser()
 
 
 def cache_folder() -> Path:
-    """Holds what can be computed again."""
+    """The folder for everything that can be recomputed."""
     folder = os.environ.get("EMOLAB_CACHE") or platformdirs.user_cache_dir("emolab")
     return Path(folder).expanduser()
 
@@ -32,29 +32,29 @@ def feature_cache() -> Path:
     return cache_folder() / "features"
 
 
-#: By resolved path, what a command wraps around the writing of its output.
+#: For a resolved path, the context that a command wants around the writing of that output.
 write_guards: dict[Path, Callable[[], AbstractContextManager]] = {}
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes become `path` on success. On failure, an older file stays as it was."""
+    """Open a stream that becomes `path` on success. On failure, an existing file is unchanged."""
     target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    temporary = target.with_name(f".{uuid.uuid4().hex}.part")
     target.parent.mkdir(parents=True, exist_ok=True)
-    # An ordinary file gets the user's usual permissions, which tempfile's would not.
-    stream = draft.open("xb")
+    # Not from tempfile, whose files do not get the user's usual permissions.
+    stream = temporary.open("xb")
     try:
         with stream:
             yield stream
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager
 def write_output(path: Path) -> Iterator[BinaryIO]:
-    """`atomic_write` for a file that the user asked for, so that a failure is theirs to fix."""
+    """`atomic_write` for a file that the user asked for. A failure is a `UserError`."""
     try:
         with write_guards.get(path.resolve(), nullcontext)(), atomic_write(path) as stream:
             yield stream
@@ -63,21 +63,24 @@ def write_output(path: Path) -> Iterator[BinaryIO]:
 
 
 def record_output(path: Path, kind: str) -> None:
+    """Remember the content of an output, so that a later command may replace it."""
     with suppress(OSError):  # without a cache, replacing the file will need `overwrite`
-        entry = _entry(path, kind)
+        entry = _record_entry(path, kind)
         entry.parent.mkdir(parents=True, exist_ok=True)
         entry.touch()
 
 
 def overwrite_conflict(path: Path, kind: str) -> str | None:
-    """Why an output of `kind` must not replace the file at `path`; None if nothing is lost."""
+    """The reason why an output of `kind` must not replace `path`, or None if nothing is lost."""
     if not path.exists():
         return None
-    if path.is_file() and (not path.stat().st_size or os.access(_entry(path, kind), os.F_OK)):
+    if path.is_file() and (
+        not path.stat().st_size or os.access(_record_entry(path, kind), os.F_OK)
+    ):
         return None
     return f"{path} exists, and emolab does not know it as its own unchanged {kind}"
 
 
-def _entry(path: Path, kind: str) -> Path:
+def _record_entry(path: Path, kind: str) -> Path:
     with path.open("rb") as stream:
         return cache_folder() / "outputs" / kind / hashlib.file_digest(stream, "sha256").hexdigest()

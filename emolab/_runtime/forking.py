@@ -1,7 +1,7 @@
 """A pool of forked worker processes that starts no thread.
 
-The standard library's pools keep helper threads. A later fork, for a second pool, would copy any
-lock that one of them holds, and the new worker could wait for it for ever.
+The pools of the standard library run helper threads. A later fork for a second pool would copy any
+lock that such a thread holds, and the new worker could deadlock on it.
 """
 
 import ctypes
@@ -30,19 +30,19 @@ PR_SET_PDEATHSIG = 1
 
 
 class WorkerTraceback(Exception):
-    """The cause of an error that was raised in a worker."""
+    """The traceback of an error in a worker, attached as that error's cause."""
 
 
 class ForkedPool(Executor):
-    """Results are received only within `collect` and a future's `result`.
+    """An executor that receives results only during `collect` and a future's `result`.
 
-    Pipes hold little, so wait for a large result before submitting a large argument.
+    A pipe has a small buffer, so wait for a large result before submitting a large argument.
     """
 
     def __init__(self) -> None:
         self._tasks, self._sender = Pipe(duplex=False)
         self._reading = multiprocessing.get_context("fork").Lock()
-        #: Each worker's process id, by the pipe that carries its results.
+        #: The process id of each worker, keyed by the pipe that carries its results.
         self._workers: dict[Connection, int] = {}
         self._numbers = itertools.count()
         self._unsent: deque[tuple[Future, Callable, tuple, dict]] = deque()
@@ -55,7 +55,7 @@ class ForkedPool(Executor):
         return future
 
     def collect(self, timeout: float | None = None) -> None:
-        """Wait until some results have come, or for `timeout` seconds."""
+        """Wait until some results have arrived, or for `timeout` seconds."""
         ready: Any = wait(list(self._workers), timeout)
         with _transferring():
             for results in ready:
@@ -75,7 +75,7 @@ class ForkedPool(Executor):
 
     def start(self, processes: int, prepare: Callable[[], None]) -> None:
         parent = os.getpid()
-        _flush()  # or each worker would print the buffered text again
+        _flush()  # otherwise each worker would print the buffered text again
         for _ in range(processes):
             results, reply = Pipe(duplex=False)
             with reply, _signals_deferred():
@@ -90,7 +90,7 @@ class ForkedPool(Executor):
             for number in INTERRUPTS:
                 signal.signal(number, signal.SIG_IGN)
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-            # Freeing an inherited object that owns threads would wait for them for ever.
+            # Freeing an inherited object that owns threads would wait for them forever.
             gc.freeze()
             prepare()
             while os.getppid() == parent:
@@ -103,13 +103,13 @@ class ForkedPool(Executor):
                 _flush()
                 try:
                     reply.send(outcome)
-                except Exception as error:  # it cannot be pickled
+                except Exception as error:  # the outcome cannot be pickled
                     reply.send((number, error, outcome[2] + traceback.format_exc()))
         finally:
             os._exit(1)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """End the workers at once. Unfinished tasks are dropped."""
+        """Kill the workers immediately. Unfinished tasks are dropped."""
         with _signals_deferred():
             for pid in self._workers.values():
                 os.kill(pid, signal.SIGKILL)
@@ -134,7 +134,7 @@ class _Future(Future):
 
 @contextmanager
 def forked_pool(processes: int, prepare: Callable[[], None] = lambda: None) -> Iterator[ForkedPool]:
-    """Each worker runs `prepare`, and is ended when the block ends or the parent is killed."""
+    """Start workers that each run `prepare`. They end with the block, or when the parent dies."""
     with ForkedPool() as pool:
         pool.start(processes, prepare)
         yield pool
@@ -142,7 +142,7 @@ def forked_pool(processes: int, prepare: Callable[[], None] = lambda: None) -> I
 
 @contextmanager
 def _transferring() -> Iterator[None]:
-    """An interrupt must not leave half a message in a pipe: the run has yet to be closed."""
+    """Defer interrupts, so that no half message stays in a pipe: it is needed to close the run."""
     try:
         with _signals_deferred():
             yield
@@ -158,7 +158,7 @@ def _flush() -> None:
 
 @contextmanager
 def _signals_deferred() -> Iterator[None]:
-    """Also around a fork, since Python drops a KeyboardInterrupt that is raised in its hooks."""
+    """Postpone interrupts. A fork needs this too: Python drops a KeyboardInterrupt in its hooks."""
     caught: list[int] = []
     numbers = INTERRUPTS if threading.current_thread() is threading.main_thread() else ()
     handlers = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}

@@ -1,7 +1,7 @@
-"""Ctrl-C and SIGTERM always end the work, even where a library drops the exception.
+"""Make Ctrl-C and SIGTERM always stop the work, even if a library swallows the exception.
 
-NumPy does so while it makes a string of an array's item, and Python inside finalisers and the
-callbacks of C code.
+NumPy swallows it while converting an array item to a string, and Python does so inside finalisers
+and callbacks from C code.
 """
 
 import signal
@@ -17,15 +17,16 @@ _received = False
 
 
 def interrupted() -> bool:
-    """Whether an `interruptible` block has had a signal, whatever became of the exception."""
+    """Whether an `interruptible` block has received a signal, even if the exception was lost."""
     return _received
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Raise KeyboardInterrupt until the block ends with it. Blocks nest, and it also decorates.
+    """After a signal, keep raising KeyboardInterrupt until the block ends with it.
 
-    Only signals that raise KeyboardInterrupt anyway are touched.
+    Blocks can be nested, and this also works as a decorator. It affects only the signals that raise
+    KeyboardInterrupt anyway.
     """
     global _received
     numbers = [n for n in INTERRUPTS if signal.getsignal(n) is signal.default_int_handler]
@@ -37,7 +38,9 @@ def interruptible() -> Iterator[None]:
     def interrupt(*_: object) -> None:
         global _received
         if not _received and sys.platform != "win32":
-            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, _insist))
+            undo.callback(
+                signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, _interrupt_again)
+            )
             undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
             signal.setitimer(signal.ITIMER_REAL, REPEAT_SECONDS, REPEAT_SECONDS)
         _received = True
@@ -50,7 +53,7 @@ def interruptible() -> Iterator[None]:
         if _received:
             raise KeyboardInterrupt
     except (Exception, SystemExit) as error:
-        if _received:  # C code may turn it into an error of its own
+        if _received:  # C code may convert the interrupt into another error
             raise KeyboardInterrupt from error
         raise
     finally:
@@ -58,8 +61,8 @@ def interruptible() -> Iterator[None]:
         undo.close()
 
 
-def _insist(*_: object) -> None:
-    """Code that is tidying up after the interrupt is left to finish."""
+def _interrupt_again(*_: object) -> None:
+    """Raise KeyboardInterrupt again, unless the code is already cleaning up after one."""
     error = sys.exception()
     while error and not isinstance(error, KeyboardInterrupt):
         error = error.__context__

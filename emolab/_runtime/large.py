@@ -1,7 +1,7 @@
-"""A large table is float32, lies in a temporary file, and is worked on a block of rows at a time.
+"""Large tables, which are stored as float32 in temporary files and processed in blocks of rows.
 
-It is an ordinary array all the same. Forked workers share its pages, and the file goes with the
-last reference to it.
+Such a table is still an ordinary array. Forked workers share its pages, and its file is deleted
+with the last reference to it.
 """
 
 import mmap
@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from emolab._runtime.capacity import reserve, scratch_folder
 from emolab._runtime.progress import tracked
 
-#: With more values than this, a table is large.
+#: A table with more values than this is large.
 MAX_SMALL_SIZE = 2**23
-FEWEST_BLOCKS = 64
-#: The fewest and the most values in a block.
+MIN_BLOCKS = 64
+#: The minimum and maximum number of values in a block.
 BLOCK_SIZES = (2**18, 2**24)
 SAMPLED_COLUMNS = 128
 
@@ -31,7 +31,7 @@ def is_large(shape: Sequence[int]) -> bool:
 
 
 def empty(shape: tuple[int, int], dtype: DTypeLike | None = None) -> np.ndarray:
-    """A table to be filled. Without `dtype` it is float64, or float32 if it is large."""
+    """Allocate a table. The default `dtype` is float64, or float32 if the table is large."""
     if not is_large(shape):
         return np.empty(shape, dtype or np.float64)
     dtype = np.dtype(dtype or np.float32)
@@ -44,21 +44,21 @@ def empty(shape: tuple[int, int], dtype: DTypeLike | None = None) -> np.ndarray:
 
 
 def release() -> None:
-    """Hand back the pages that have been touched. Their content stays in the files."""
+    """Release the memory pages of all large tables. Their content stays in the files."""
     for mapping in list(_mappings) if hasattr(mmap, "MADV_DONTNEED") else ():
         mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def row_slices(shape: Sequence[int], rows: int | None = None) -> list[slice]:
-    """The blocks of a table, or of so many of its `rows`. A small table is a single block."""
+    """Split a table, or its first `rows` rows, into blocks. A small table is a single block."""
     rows = shape[0] if rows is None else rows
-    size = np.clip(shape[0] * shape[1] // FEWEST_BLOCKS, *BLOCK_SIZES)
+    size = np.clip(shape[0] * shape[1] // MIN_BLOCKS, *BLOCK_SIZES)
     step = max(1, int(size) // shape[1] if is_large(shape) else rows)
     return [slice(first, min(first + step, rows)) for first in range(0, max(rows, 1), step)]
 
 
 def by_rows(shape: Sequence[int]) -> Iterator[slice]:
-    """`row_slices`, with progress, and with no more than a block in memory."""
+    """Iterate over `row_slices`, reporting progress and keeping only one block in memory."""
     for rows in tracked(row_slices(shape)):
         yield rows
         release()
@@ -71,33 +71,38 @@ def blocks_of(table: pd.DataFrame) -> Iterator[np.ndarray]:
 def take(
     table: pd.DataFrame, rows: ArrayLike | None = None, columns: ArrayLike | None = None
 ) -> pd.DataFrame:
-    """Rows and columns of numbers, by mask or by position, as one array with rows from 0.
+    """Select numeric rows and columns by mask or position, as one array with an index from 0.
 
-    Neighbouring columns of a table that is on disk already are not copied.
+    Adjacent columns of a table that is already on disk are not copied.
     """
-    down, across = (
+    row_numbers, column_numbers = (
         np.arange(size) if chosen is None else np.arange(size)[np.asarray(chosen)]
         for size, chosen in zip(table.shape, (rows, columns), strict=True)
     )
-    names = table.columns[across]
-    if len(across) and (np.diff(across) == 1).all():
-        table, across = table.iloc[:, across[0] : across[-1] + 1], across - across[0]
-        if np.array_equal(down, np.arange(len(table))) and _is_on_disk(table):
+    names = table.columns[column_numbers]
+    if len(column_numbers) and (np.diff(column_numbers) == 1).all():
+        table, column_numbers = (
+            table.iloc[:, column_numbers[0] : column_numbers[-1] + 1],
+            column_numbers - column_numbers[0],
+        )
+        if np.array_equal(row_numbers, np.arange(len(table))) and _is_on_disk(table):
             return table.reset_index(drop=True)
-    values = empty((len(down), len(across)))
-    for block in by_rows((len(down), table.shape[1])):
-        values[block] = _floats(table.iloc[down[block]].iloc[:, across], values.dtype)
+    values = empty((len(row_numbers), len(column_numbers)))
+    for block in by_rows((len(row_numbers), table.shape[1])):
+        values[block] = _floats(
+            table.iloc[row_numbers[block]].iloc[:, column_numbers], values.dtype
+        )
     return pd.DataFrame(values, columns=names, copy=False)
 
 
 def vstack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One below the other, in the columns of the first."""
+    """Concatenate the rows of tables, with the columns of the first table."""
     names, first = tables[0].columns, 0
     values = empty((sum(map(len, tables)), len(names)))
     for table in tracked(tables):
-        own = values[first : (first := first + len(table))]
+        destination = values[first : (first := first + len(table))]
         for rows in by_rows(table.shape):
-            own[rows] = _floats(table.iloc[rows][names], values.dtype)
+            destination[rows] = _floats(table.iloc[rows][names], values.dtype)
     return pd.DataFrame(values, columns=names, copy=False)
 
 
@@ -106,17 +111,17 @@ def hstack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def sample_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """The table, or of a large one as many columns as usually tell its rows apart."""
+    """Keep enough columns of a large table to distinguish most rows, and all of a small one."""
     step = -(-table.shape[1] // SAMPLED_COLUMNS)
     return take(table, columns=range(0, table.shape[1], step)) if is_large(table.shape) else table
 
 
 def _floats(table: pd.DataFrame, dtype: np.dtype) -> np.ndarray:
-    with np.errstate(over="ignore"):  # what float32 cannot hold is infinite, and so missing
+    with np.errstate(over="ignore"):  # an overflow becomes infinite, which counts as missing
         return table.to_numpy(dtype, na_value=np.nan)
 
 
 def _is_on_disk(table: pd.DataFrame) -> bool:
-    """As one array: otherwise pandas would give a copy of the row."""
+    """Whether the table is a single mapped array. If it is not, pandas returns a copy of a row."""
     row = table.iloc[:1].to_numpy()
     return any(np.may_share_memory(row, np.frombuffer(m, np.uint8)) for m in _mappings)

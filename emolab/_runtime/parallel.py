@@ -1,4 +1,4 @@
-"""One way to spread tasks over local cores or a Dask cluster."""
+"""Run tasks on local cores or on a Dask cluster."""
 
 import functools
 import mmap
@@ -28,7 +28,7 @@ class Workers:
 
     jobs: int | None = None
     cluster: str | None = None
-    #: Fewer processes than `jobs`, where each needs much memory. They share the cores.
+    #: A limit below `jobs`, for processes that each need much memory. They share the cores.
     max_processes: int | None = None
 
     def __post_init__(self) -> None:
@@ -46,18 +46,18 @@ class Workers:
     def map[Task, Result](
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Generator[Result]:
-        """Results in the tasks' order. Closing the iterator abandons the remaining tasks.
+        """Yield the results in the order of the tasks. Closing the iterator abandons the rest.
 
         Every task runs with one BLAS thread, so that no result depends on `jobs`.
         """
         processes = max(1, min(self.count, len(tasks), self.max_processes or self.count))
         if self.cluster and tasks:
-            yield from _counted(_on_cluster(self.cluster, function, tasks), len(tasks))
+            yield from _with_progress(_on_cluster(self.cluster, function, tasks), len(tasks))
         elif processes > 1 and not CAN_FORK:
             run = joblib.Parallel(processes, return_as="generator")
             calls = (joblib.delayed(_on_one_thread)(task, function) for task in tasks)
-            with _explaining_death():
-                yield from _counted(run(calls), len(tasks))
+            with _explain_dead_worker():
+                yield from _with_progress(run(calls), len(tasks))
         else:
             with on_cores(self.count // processes):
                 if processes > 1:
@@ -68,7 +68,7 @@ class Workers:
 
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
-    """With one BLAS thread, whose sums have one order, and `count` threads for `on_threads`."""
+    """Give `on_threads` `count` threads, and BLAS one, so that sums have a fixed order."""
     before = _cores.get()
     _cores.set(count)
     try:
@@ -81,16 +81,16 @@ def on_cores(count: int) -> Iterator[None]:
 def on_threads[Task, Result](
     function: Callable[[Task], Result], tasks: Sequence[Task]
 ) -> Iterator[Result]:
-    """Results in the tasks' order, from the cores that this process has been given."""
+    """Yield the results in the order of the tasks, using the cores that `on_cores` has granted."""
     if min(_cores.get(), len(tasks)) < 2:
         yield from map(function, progress.tracked(tasks))
         return
     with ThreadPoolExecutor(_cores.get()) as pool:
-        yield from _counted(pool.map(function, tasks), len(tasks))
+        yield from _with_progress(pool.map(function, tasks), len(tasks))
 
 
 @contextmanager
-def _explaining_death() -> Iterator[None]:
+def _explain_dead_worker() -> Iterator[None]:
     try:
         yield
     except BrokenExecutor as error:
@@ -99,7 +99,7 @@ def _explaining_death() -> Iterator[None]:
         ) from error
 
 
-def _counted[Result](results: Iterator[Result], count: int) -> Iterator[Result]:
+def _with_progress[Result](results: Iterator[Result], count: int) -> Iterator[Result]:
     for done, result in enumerate(results, 1):
         progress.advance(done / count)
         yield result
@@ -128,22 +128,22 @@ _inherited: Callable[[Any], Any]
 
 
 def _on_forks(processes: int, function: Callable, tasks: Sequence) -> Iterator:
-    # How far each task has got, in memory that the workers share.
-    shares = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)))
+    # The completed fraction of each task, in memory that the workers share.
+    fractions = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)))
 
     def call(number: int) -> Any:
-        with progress.reporting_to(functools.partial(shares.put, number)), progress.part(0, 1):
+        with progress.reporting_to(functools.partial(fractions.put, number)), progress.part(0, 1):
             return function(tasks[number])
 
     def inherit() -> None:
         global _inherited
         _inherited = call
 
-    with _explaining_death(), forked_pool(processes, inherit) as pool:
+    with _explain_dead_worker(), forked_pool(processes, inherit) as pool:
         futures = [pool.submit(_call_inherited, number) for number in range(len(tasks))][::-1]
         while futures:
             pool.collect(0 if futures[-1].done() else POLL_SECONDS)
-            progress.advance(shares.mean())
+            progress.advance(fractions.mean())
             if futures[-1].done():
                 yield futures.pop().result()
 

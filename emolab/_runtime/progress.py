@@ -1,7 +1,7 @@
-"""How far long work has got, and the time left, on standard error.
+"""The progress of long work and the estimated time left, shown on standard error.
 
-Work goes through its parts with `tracked`, at any depth and in any worker. Nothing is shown unless
-it runs within `show_progress`.
+Code iterates over its parts with `tracked`, at any depth and in any worker. Nothing is shown unless
+it runs inside `show_progress`.
 """
 
 import sys
@@ -10,23 +10,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-#: Takes the share of a piece of work that is done.
+#: Receives the completed fraction of a piece of work.
 Listener = Callable[[float], None]
 
 QUIET_SECONDS = 3.0
-#: What it takes to begin, such as loading a model, lies within so many seconds and such a share.
-WARMING_SECONDS, WARMING_SHARE = 5.0, 0.01
-#: A terminal's line is rewritten. A log gets a new one each time, and so ever more rarely.
-TERMINAL_SECONDS, MOST_LOG_SECONDS = 0.25, 300.0
+#: Start-up costs, such as loading a model, fall within these limits and do not enter the estimate.
+WARM_UP_SECONDS, WARM_UP_FRACTION = 5.0, 0.01
+#: Time between updates. A terminal rewrites one line; a log gets new lines at growing intervals.
+TERMINAL_SECONDS, MAX_LOG_SECONDS = 0.25, 300.0
 CLEAR_LINE = "\x1b[K"
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-def advance(share: float) -> None:
-    """So much of the current part is done."""
+def advance(fraction: float) -> None:
+    """Report the completed fraction of the current part."""
     if listener := _listener.get():
-        listener(share)
+        listener(fraction)
 
 
 @contextmanager
@@ -40,21 +40,21 @@ def reporting_to(listener: Listener | None) -> Iterator[None]:
 
 
 def untracked() -> AbstractContextManager[None]:
-    """For a step that is repeated any number of times, and so tells nothing of the time left."""
+    """Ignore the progress of a step that repeats an unknown number of times."""
     return reporting_to(_ignore)
 
 
 @contextmanager
 def part(start: float, end: float) -> Iterator[None]:
-    """The block does the current work from the share `start` to the share `end`."""
+    """Map the progress of the block to the range from `start` to `end` of the current work."""
     outer = _listener.get()
-    with reporting_to(outer and (lambda share: outer(start + share * (end - start)))):
+    with reporting_to(outer and (lambda fraction: outer(start + fraction * (end - start)))):
         yield
     advance(end)
 
 
 def tracked[T](items: Sequence[T], weights: Sequence[float] = ()) -> Iterator[T]:
-    """Each item is a part of the current work; an equal one, unless there are `weights`."""
+    """Iterate with each item as a part of the current work, of equal size or by `weights`."""
     weights, done = weights or [1.0] * len(items), 0.0
     total = sum(weights) or 1.0
     for item, weight in zip(items, weights, strict=True):
@@ -65,9 +65,10 @@ def tracked[T](items: Sequence[T], weights: Sequence[float] = ()) -> Iterator[T]
 
 @contextmanager
 def show_progress(activity: str, *, counts: bool = True) -> Iterator[None]:
-    """Show the block's progress if it takes a while.
+    """Show the progress of the block if it takes a while.
 
-    Within other watched work it is that work's current part, or nothing unless it `counts`.
+    Inside another `show_progress`, the block is the current part of that work. With `counts=False`,
+    its progress is ignored there.
     """
     if outer := _listener.get():
         with reporting_to(outer if counts else _ignore):
@@ -88,22 +89,22 @@ def _ignore(_: float) -> None:
 class _Display:
     def __init__(self, activity: str) -> None:
         self.activity, self.started = activity, time.monotonic()
-        #: The seconds and the share from which the pace is measured.
-        self.warm = 0.0, 0.0
+        #: The time and the fraction from which the speed is measured.
+        self.after_warm_up = 0.0, 0.0
         self.due, self.on_terminal = QUIET_SECONDS, sys.stderr.isatty()
 
-    def __call__(self, share: float) -> None:
+    def __call__(self, fraction: float) -> None:
         elapsed = time.monotonic() - self.started
-        if not share or (elapsed < WARMING_SECONDS and share < WARMING_SHARE):
-            self.warm = elapsed, share
-        spent, done = elapsed - self.warm[0], share - self.warm[1]
-        if elapsed < self.due or spent < QUIET_SECONDS / 3 or done <= 0 or share >= 1:
+        if not fraction or (elapsed < WARM_UP_SECONDS and fraction < WARM_UP_FRACTION):
+            self.after_warm_up = elapsed, fraction
+        spent, done = elapsed - self.after_warm_up[0], fraction - self.after_warm_up[1]
+        if elapsed < self.due or spent < QUIET_SECONDS / 3 or done <= 0 or fraction >= 1:
             return
-        pause = TERMINAL_SECONDS if self.on_terminal else min(2 * elapsed, MOST_LOG_SECONDS)
+        pause = TERMINAL_SECONDS if self.on_terminal else min(2 * elapsed, MAX_LOG_SECONDS)
         self.due = elapsed + pause
-        left = _in_words(spent * (1 - share) / done)
+        left = _format_duration(spent * (1 - fraction) / done)
         end = f"{CLEAR_LINE}\r" if self.on_terminal else "\n"
-        line = f"{self.activity}: {int(100 * share)}%, about {left} left"
+        line = f"{self.activity}: {int(100 * fraction)}%, about {left} left"
         print(line, end=end, file=sys.stderr, flush=True)
 
     def close(self) -> None:
@@ -111,7 +112,7 @@ class _Display:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
-def _in_words(seconds: float) -> str:
+def _format_duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,4 +1,4 @@
-"""The libraries whose releases can change a number, for the keys of all that is used again."""
+"""Versions of the libraries that can change a result. They are part of the keys of caches."""
 
 import contextlib
 import functools
@@ -8,7 +8,7 @@ import sys
 
 from emolab import __version__
 
-#: They decode, resample and compute for every feature group.
+#: The libraries that decode, resample and compute for every feature group.
 SAMPLES = ("numpy", "scipy", "soundfile", "av", "soxr")
 CONTOURS: tuple[str, ...] = ("numba", "praat-parselmouth")
 ENCODERS = ("torch", "transformers")
@@ -16,13 +16,13 @@ LEARNING = ("scikit-learn", "imbalanced-learn")
 
 
 def versions() -> dict[str, str]:
-    """Of emolab, Python and those of the libraries that are installed."""
+    """The versions of emolab, Python and the installed libraries that affect results."""
     libraries = installed(*SAMPLES, *CONTOURS, *LEARNING, *ENCODERS, "opensmile")
     return {"emolab": __version__, "python": platform.python_version(), **libraries}
 
 
 def installed(*libraries: str) -> dict[str, str]:
-    """Their versions, without importing them."""
+    """The versions of those libraries that are installed, without importing them."""
     return {name: version for name in libraries if (version := _version(name))}
 
 
@@ -34,5 +34,5 @@ def _version(library: str) -> str | None:
 
 
 def imported_version(module: str) -> str:
-    """Of the package that a module belongs to; empty if that is not imported or names none."""
+    """The version of a module's package, or "" if that is not imported or has no version."""
     return str(getattr(sys.modules.get(module.partition(".")[0]), "__version__", ""))
