@@ -10,7 +10,7 @@ from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 from emolab.evaluation.result import Evaluation
 from emolab.report.arranging import Rows, entries
-from emolab.report.comparison import Comparison
+from emolab.report.main_table import Comparison
 from emolab.report.pages import comparison as pages
 from emolab.report.tables import to_markdown
 

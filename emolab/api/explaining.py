@@ -12,8 +12,8 @@ from emolab._runtime.files import write_output
 from emolab._runtime.interrupts import interruptible
 from emolab._runtime.parallel import Workers
 from emolab.api.reporting import as_run, checked_path, listed
-from emolab.datasets.columns import column_groups, described
 from emolab.datasets.features import Features
+from emolab.datasets.importance import column_groups, described
 from emolab.diagnostics.error_clips import with_audio
 from emolab.errors import UserError, unknown
 from emolab.evaluation.learner import Learner
@@ -27,7 +27,7 @@ from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.subgroups import gaps
 from emolab.report.explanation import Findings
 from emolab.report.figures import pdf
-from emolab.report.pages.explanation import as_html
+from emolab.report.sections import as_html
 from emolab.report.stored_run import StoredRun
 
 FORMATS = (".html", ".pdf")

@@ -13,12 +13,12 @@ from sklearn.svm import LinearSVC
 
 import emolab
 from emolab.corpora.corpus import Corpus, prepare
-from emolab.datasets.columns import column_groups
+from emolab.datasets.importance import column_groups
 from emolab.diagnostics.error_clips import with_audio
 from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.report.figures.evaluation import scatter
-from emolab.report.pages.explanation import calibration_verdicts
+from emolab.report.sections import calibration_verdicts
 from emolab.report.tables.evaluation import readable_tables
 
 

@@ -27,16 +27,16 @@ from emolab.app.tracking.lookup import as_stored_runs, find_run, read_artifact
 from emolab.app.tracking.store import Store
 from emolab.catalog import Config
 from emolab.datasets.altered import with_altered_features
-from emolab.datasets.columns import column_groups
 from emolab.datasets.features import Features
+from emolab.datasets.importance import column_groups
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import with_adaptation
 from emolab.evaluation.loop import make_folds
 from emolab.evaluation.result import Evaluation
 from emolab.models.model import load_model
 from emolab.report import terminal
-from emolab.report.pages.explanation import calibration_verdicts
 from emolab.report.pages.importance import group_table, verdict
+from emolab.report.sections import calibration_verdicts
 from emolab.report.stored_run import StoredRun
 from emolab.report.subgroups import gap_verdicts
 from emolab.report.summary import headline

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.report.figures.files import png
+from emolab.report.export import png
 
 
 def utterance_figure(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.report.figures.files import png
+from emolab.report.export import png
 
 
 def search_figures(tables: Mapping[str, pd.DataFrame], score: str) -> dict[str, Figure]:

@@ -5,11 +5,11 @@ from matplotlib.figure import Figure
 
 from emolab.evaluation.statistics.systems import MEAN
 from emolab.evaluation.tasks.classes import confusion
-from emolab.report.comparison import Comparison
 from emolab.report.figures import pdf
 from emolab.report.figures.evaluation import confusion_figure, scatter
 from emolab.report.figures.intervals import interval_figure
-from emolab.report.pages.page import Section, html, without_folders
+from emolab.report.main_table import Comparison
+from emolab.report.page import Section, html, without_folders
 from emolab.report.tables import (
     counted,
     latex_text,

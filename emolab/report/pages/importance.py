@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from emolab.evaluation.tasks.task import Task
 from emolab.report.explanation import Findings
-from emolab.report.pages.page import Section
+from emolab.report.page import Section
 from emolab.report.tables import span
 
 TITLE = "What matters"

@@ -10,8 +10,8 @@ from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.calibration import calibration_error
 from emolab.evaluation.statistics.subgroups import MOST_GROUPS
 from emolab.report.explanation import Findings
+from emolab.report.page import Card, Section, html, without_folders
 from emolab.report.pages.importance import importance_section
-from emolab.report.pages.page import Card, Section, html, without_folders
 from emolab.report.subgroups import gap_verdicts, overall_scores
 from emolab.report.summary import further_scores, headline, how_averaged
 from emolab.report.tables import Marked, counted, p_value, percent, span
