@@ -26,7 +26,7 @@ from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.subgroups import gaps
 from emolab.report.explanation import Findings
-from emolab.report.figures import pdf
+from emolab.report.export import to_pdf
 from emolab.report.sections import as_html
 from emolab.report.stored_run import StoredRun
 
@@ -184,7 +184,7 @@ class Explanation(Findings):
             if figure and figure not in figures:
                 raise unknown("figure", figure, figures)
             figures = {figure: figures[figure]} if figure else figures
-        content = pdf(*figures.values()) if figures else as_html(self).encode()
+        content = to_pdf(*figures.values()) if figures else as_html(self).encode()
         with write_output(file) as stream:
             stream.write(content)
         return list(figures)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from emolab.errors import UserError, unknown
 from emolab.evaluation.result import Evaluation
-from emolab.report.stored_run import StoredRun, flag
+from emolab.report.stored_run import StoredRun, format_flag
 
 
 def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRun:
@@ -27,7 +27,7 @@ def as_run(name: str, evaluation: Evaluation, corpus_name: str = "") -> StoredRu
             else evaluation.tables[Path(file).stem].reset_index()
         )
 
-    texts = {key: flag(value) for key, value in evaluation.tags.items()}
+    texts = {key: format_flag(value) for key, value in evaluation.tags.items()}
     if "winners" in evaluation.tables:
         texts["study"] = name
     return StoredRun(

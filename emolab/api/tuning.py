@@ -29,7 +29,7 @@ from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memory import limit_workers_for_values
 from emolab.evaluation.protocols import GivenFolds
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.statistics.comparison import Difference, paired
+from emolab.evaluation.statistics.comparison import Difference, paired_difference
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import make_groups
 from emolab.tuning.history import history
@@ -96,7 +96,7 @@ class Tuning:
 
     @property
     def gain(self) -> Difference:
-        return paired(self.evaluation.predictions, self.baseline.predictions)
+        return paired_difference(self.evaluation.predictions, self.baseline.predictions)
 
     @property
     def stability(self) -> pd.Series:

@@ -21,11 +21,11 @@ from emolab.datasets.features import Features
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
-from emolab.report.figures import png
-from emolab.report.figures.evaluation import figures_of
-from emolab.report.stored_run import caveats, corpus_name, flag
-from emolab.report.summary import headline, what_was_tested
-from emolab.report.tables import markdown_text
+from emolab.report.export import to_png
+from emolab.report.figures import evaluation_figures
+from emolab.report.stored_run import corpus_name, describe_caveats, format_flag
+from emolab.report.summary import describe_score, describe_test_set
+from emolab.report.tables import escape_markdown
 
 # Left out of a run's name while they have these values.
 UNREMARKABLE = {
@@ -179,19 +179,22 @@ def evaluation_record(
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
-        **{tag: flag(value) for tag, value in evaluation.tags.items()},
+        **{tag: format_flag(value) for tag, value in evaluation.tags.items()},
         "interval_resamples": resampling_unit(predictions),
         "test_items": digest(features.fingerprint, predictions.index.unique().to_numpy()),
         **({"tuned_on_test": True} if tuned else {}),
         **tags,
     }
     known = opened.tags | record.tags
-    record.tags["caveat"] = caveat = caveats({k: str(v).lower() for k, v in known.items()})
+    record.tags["caveat"] = caveat = describe_caveats({k: str(v).lower() for k, v in known.items()})
     record.tags[DESCRIPTION] = _description(evaluation, caveat, remarks)
     record.metrics = _metrics(evaluation)
     tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
     record.files |= {
-        **{f"{n}.png": png(f) for n, f in figures_of(evaluation, evaluation.tables, name).items()},
+        **{
+            f"{n}.png": to_png(f)
+            for n, f in evaluation_figures(evaluation, evaluation.tables, name).items()
+        },
         "predictions.csv": predictions,
         "errors.csv": _errors(evaluation),
         "folds.csv": evaluation.folds,
@@ -251,6 +254,6 @@ def _errors(evaluation: Evaluation) -> pd.DataFrame:
 
 
 def _description(evaluation: Evaluation, caveat: str, remarks: Sequence[str]) -> str:
-    lines = [f"**{headline(evaluation)}**", f"{what_was_tested(evaluation)}."]
+    lines = [f"**{describe_score(evaluation)}**", f"{describe_test_set(evaluation)}."]
     lines += [f"**Caveat: {caveat}.**"] if caveat else []
-    return "\n\n".join([*lines, *map(markdown_text, remarks)])
+    return "\n\n".join([*lines, *map(escape_markdown, remarks)])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from emolab._runtime.digests import digest
 from emolab.errors import UserError
-from emolab.evaluation.statistics.comparison import by_item, compare
+from emolab.evaluation.statistics.comparison import compare, index_by_item
 from emolab.report.stored_run import SEARCHED, StoredRun
 
 #: The parameters that may differ along a row, because each corpus needs its own. Where runs of one
@@ -33,7 +33,7 @@ Rows = dict[str, list[Entry]]
 
 def entries(runs: Sequence[StoredRun]) -> list[Entry]:
     """The same test items are one corpus under any name, and one corpus has the same items."""
-    if len({run.kind for run in runs}) > 1:
+    if len({run.task_type for run in runs}) > 1:
         raise UserError(
             "Some of these runs predict classes and others ratings: compare them apart."
         )
@@ -54,7 +54,7 @@ def _by_corpus(run: StoredRun) -> Iterator[Entry]:
     table = run.predictions
     names = table.get("corpus", pd.Series("", table.index)).replace("", run.corpus)
     for name, own in table.groupby(names.to_numpy(), sort=False):
-        yield Entry(run, str(name), by_item(own))
+        yield Entry(run, str(name), index_by_item(own))
 
 
 def _new_column(entry: Entry, columns: list[Entry]) -> Entry:

@@ -10,9 +10,13 @@ from matplotlib.figure import Figure
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.calibration import calibration
 from emolab.evaluation.statistics.subgroups import part_names
-from emolab.report.figures.evaluation import figures_of
-from emolab.report.figures.explanation import calibration_figure, gap_figure, importance_figures
-from emolab.report.figures.tuning import search_figures
+from emolab.report.figures import (
+    calibration_figure,
+    evaluation_figures,
+    gap_figure,
+    importance_figures,
+    search_figures,
+)
 from emolab.report.stored_run import StoredRun
 
 
@@ -44,7 +48,7 @@ class Findings:
         task, bins = self.scored.task, self.calibration
         by_column = self.gaps.groupby("column", sort=False)
         return {
-            "scores": figures_of(self.scored, self.tables),
+            "scores": evaluation_figures(self.scored, self.tables),
             "calibration": {"calibration": calibration_figure(task, bins)} if len(bins) else {},
             "importance": {} if self.why_no_importance else importance_figures(task, self.tables),
             "groups": {

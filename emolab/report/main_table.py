@@ -8,16 +8,16 @@ import pandas as pd
 from emolab.evaluation.statistics.systems import MEAN, Systems, as_repeats
 from emolab.evaluation.tasks.task import Task
 from emolab.report.arranging import Rows, check_comparable
-from emolab.report.tables import Marked, with_unit
-from emolab.report.tables.evaluation import described
-from emolab.report.tables.scores import (
+from emolab.report.scores import (
     difference_table,
     score_row,
-    short,
+    short_metric_name,
     with_spread,
     without_blank_caveats,
 )
-from emolab.report.verdicts import LEVEL, SIGNIFICANCE, verdicts
+from emolab.report.summary import described
+from emolab.report.tables import Cell, metric_label
+from emolab.report.verdicts import SIGNIFICANCE, SIGNIFICANCE_LEVEL, verdicts
 
 METHOD = (
     "Intervals are 95% and resample speakers. p is a two-sided paired permutation test over "
@@ -43,8 +43,8 @@ class Comparison:
         return Systems({place: as_repeats(own) for place, own in cells.items()}, self.all_pairs)
 
     @property
-    def kind(self) -> type[Task]:
-        return next(iter(self.rows.values()))[0].run.kind
+    def task_type(self) -> type[Task]:
+        return next(iter(self.rows.values()))[0].run.task_type
 
     @property
     def several_corpora(self) -> bool:
@@ -91,32 +91,34 @@ class Comparison:
         """
         if not self.several_corpora:
             return {"Scores": self._on_one_corpus()}
-        by_target, title = self.results.groupby("target", sort=False), with_unit(self.kind)
+        by_target, title = self.results.groupby("target", sort=False), metric_label(self.task_type)
         whole = title + ", the mean of the targets" * (by_target.ngroups > 1)
         return {f"{title} of {t}" if t else whole: self._by_corpus(own) for t, own in by_target}
 
     def _on_one_corpus(self) -> pd.DataFrame:
-        rows, primary = {}, self.kind.primary
+        rows, primary = {}, self.task_type.primary
         for (target, system, _), own in self.systems.scored.items():
             if target == MEAN:
                 ends = {f"{primary}_{end}": value for end, value in own.interval._asdict().items()}
                 metrics = {**own.scores, **ends, f"{primary}_sd": own.spread}
-                rows[system] = score_row(self.kind, system, metrics, self.caveat(system))
+                rows[system] = score_row(self.task_type, system, metrics, self.caveat(system))
             else:
-                rows[system][f"{short(self.kind)} {target}"] = with_spread(
-                    self.kind, own.score, own.spread
+                rows[system][f"{short_metric_name(self.task_type)} {target}"] = with_spread(
+                    self.task_type, own.score, own.spread
                 )
         table = pd.DataFrame(rows.values())
         return without_blank_caveats(table[sorted(table, key="caveat".__eq__)])
 
     def _by_corpus(self, results: pd.DataFrame) -> pd.DataFrame:
         # Scores that print alike are best together.
-        printed = results["score"].map(self.kind.format_score).astype(float)
+        printed = results["score"].map(self.task_type.format_score).astype(float)
         rivals = printed.groupby(results["corpus"])
         best = (printed == rivals.transform("max")) & (rivals.transform("size") > 1)
         cells = {
-            (row.system, row.corpus): Marked(
-                with_spread(self.kind, row.score, row.sd), bold, row.p_holm < LEVEL
+            (row.system, row.corpus): Cell(
+                with_spread(self.task_type, row.score, row.sd),
+                bold,
+                row.p_holm < SIGNIFICANCE_LEVEL,
             )
             for row, bold in zip(results.itertuples(), best, strict=True)
         }
@@ -141,7 +143,7 @@ class Comparison:
         table = self.systems.differences.rename(columns={"system": "run"})
         alike = [key for key in ("corpus", "target") if self.results[key].nunique() == 1]
         named = table.replace({"corpus": {MEAN: "mean"}, "target": {MEAN: "mean"}})
-        return difference_table(named.drop(columns=alike), self.kind)
+        return difference_table(named.drop(columns=alike), self.task_type)
 
     def numbers(self) -> pd.DataFrame:
         """The score tables for a spreadsheet.
@@ -155,7 +157,7 @@ class Comparison:
         measures = {"score": "", "sd": " sd", "low": " low", "high": " high", "p_holm": " p (Holm)"}
         for measure, ending in measures.items():
             scale, decimals = (
-                (1, 5) if measure == "p_holm" else (self.kind.scale, self.kind.decimals)
+                (1, 5) if measure == "p_holm" else (self.task_type.scale, self.task_type.decimals)
             )
             for corpus in [*self.systems.corpora, MEAN]:
                 values = results.loc[results["corpus"] == corpus, measure].astype(float)
@@ -202,7 +204,7 @@ class Comparison:
         """How to read the score tables."""
         rivals = self.several_corpora and len(self.rows) > 1
         sentences = {
-            "Scores are in percent.": self.kind.scale == 100,
+            "Scores are in percent.": self.task_type.scale == 100,
             "± is the standard deviation over repeats and seeds.": self.results["sd"].count(),
             "The mean weighs each corpus the same.": self.several_corpora,
             "Bold is the best of a column.": rivals,
@@ -219,4 +221,4 @@ class Comparison:
         list of str
             A summary of all tests, then a sentence or two for each pair of systems.
         """
-        return verdicts(self.systems, self.kind)
+        return verdicts(self.systems, self.task_type)

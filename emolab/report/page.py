@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from rich.cells import cell_len
 
 import emolab
-from emolab.report.figures import png
-from emolab.report.tables.formats import cells_of, numeric_columns
+from emolab.report.export import to_png
+from emolab.report.tables import cells_of, numeric_columns
 
 DOTS_PER_INCH, CSS_PIXELS_PER_INCH = 160, 96
 #: How many characters fit across a phone, and how many the padding of a cell takes.
@@ -70,7 +70,7 @@ def _is_wide(table: pd.DataFrame) -> bool:
 
 def _picture(figure: Figure) -> tuple[str, int]:
     width = round(CSS_PIXELS_PER_INCH * figure.get_figwidth())
-    return _encoded(png(figure, DOTS_PER_INCH, compression=6)), width
+    return _encoded(to_png(figure, DOTS_PER_INCH, compression=6)), width
 
 
 def _encoded(data: bytes) -> str:

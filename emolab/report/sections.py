@@ -13,10 +13,15 @@ from emolab.report.explanation import Findings
 from emolab.report.page import Card, Section, html, without_folders
 from emolab.report.pages.importance import importance_section
 from emolab.report.subgroups import gap_verdicts, overall_scores
-from emolab.report.summary import further_scores, headline, how_averaged
-from emolab.report.tables import Marked, counted, p_value, percent, span
-from emolab.report.tables.evaluation import described, readable_tables
-from emolab.report.verdicts import LEVEL, SIGNIFICANCE
+from emolab.report.summary import (
+    describe_score,
+    described,
+    further_scores,
+    how_averaged,
+    readable_tables,
+)
+from emolab.report.tables import Cell, format_count, format_interval, format_p, format_percent
+from emolab.report.verdicts import SIGNIFICANCE, SIGNIFICANCE_LEVEL
 
 GAPS = (
     "Each group is compared with the other rows of its column, on the {parts} that the groups "
@@ -52,7 +57,7 @@ def as_html(findings: Findings) -> str:
         if key in run.params
     )
     lead = [
-        headline(scored),
+        describe_score(scored),
         " ".join(f"{key.capitalize()}: {value}." for key, value in facts.items()),
     ]
     if run.is_tuning:
@@ -84,7 +89,7 @@ def _scores(findings: Findings, figures: Mapping[str, Figure]) -> Section:
         scored.task, {n: t for n, t in findings.tables.items() if n != "confusion"}
     )
     if (classes := findings.tables.get("by_class")) is not None:
-        text = classes.drop(columns="support").map(percent).rename(columns={"f1": "F1"})
+        text = classes.drop(columns="support").map(format_percent).rename(columns={"f1": "F1"})
         text.insert(0, "utterances", classes["support"])
         tables = {"By class, in percent": text.rename_axis("class").reset_index(), **tables}
     further = ", ".join(further_scores(scored))
@@ -121,9 +126,10 @@ def calibration_verdicts(findings: Findings) -> list[str]:
     if abs(confidence - accuracy) > margin:
         verdict = f"The model is {'over' if confidence > accuracy else 'under'}confident"
     return [
-        f"{verdict}: the predicted class gets a mean probability of {percent(confidence)}%, and is "
-        f"right for {percent(accuracy)}% of the utterances. The expected calibration error, in ten "
-        f"bins, is {percent(calibration_error(bins))} points."
+        f"{verdict}: the predicted class gets a mean probability of {format_percent(confidence)}%, "
+        "and is "
+        f"right for {format_percent(accuracy)}% of the utterances. The expected "
+        f"calibration error, in ten bins, is {format_percent(calibration_error(bins))} points."
     ]
 
 
@@ -136,11 +142,11 @@ def _errors(findings: Findings) -> Section:
             claim = "; ".join(f"{t} rated {x:.3g}, predicted {y:.3g}" for t, x, y in rated)
         else:
             title = f"{row['label']}, taken for {row['predicted']}"
-            claim = f"with a probability of {percent(row['confidence'])}%"
+            claim = f"with a probability of {format_percent(row['confidence'])}%"
         cards.append(Card(title, [claim, row["place"]], row["mp3"]))
     count, silent = findings.tables["errors"].index.nunique(), errors["mp3"].isna().sum()
     kind = "off by over a standard deviation of the ratings" if task.targets else "wrong"
-    lines = [f"{counted(count, 'utterance')} had a prediction that was {kind}."]
+    lines = [f"{format_count(count, 'utterance')} had a prediction that was {kind}."]
     if cards:
         worst = "worst" if task.targets else "most confident"
         lines[0] += f" Here are the {len(cards)} {worst}: some may be mislabelled."
@@ -167,9 +173,11 @@ def _group_table(scored: Scored, groups: pd.DataFrame, parts: str) -> pd.DataFra
         {
             "group": row.group,
             task.title: task.format_score(row.score),
-            "95% interval": span(task, row.low, row.high),
-            "gap": Marked(task.format_score(row.gap, signed=True), *[row.p_holm < LEVEL] * 2),
-            "p (Holm)": p_value(row.p_holm) or "untested",
+            "95% interval": format_interval(task, row.low, row.high),
+            "gap": Cell(
+                task.format_score(row.gap, signed=True), *[row.p_holm < SIGNIFICANCE_LEVEL] * 2
+            ),
+            "p (Holm)": format_p(row.p_holm) or "untested",
             f"on all its {parts}": task.format_score(overall[row.group]),
             "speakers": row.speakers,
             "utterances": row.utterances,

@@ -50,12 +50,12 @@ class StoredRun:
         return parse_numeric_columns(self.table("predictions.csv"))
 
     @property
-    def kind(self) -> type[Task]:
+    def task_type(self) -> type[Task]:
         return next(kind for kind in (Classes, Ratings) if kind.primary in self.metrics)
 
     @property
     def score(self) -> float:
-        return self.metrics[self.kind.primary]
+        return self.metrics[self.task_type.primary]
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -89,7 +89,7 @@ class StoredRun:
 
     @property
     def caveats(self) -> str:
-        return caveats(self.tags)
+        return describe_caveats(self.tags)
 
 
 def corpus_name(params: Mapping[str, object]) -> str:
@@ -99,11 +99,11 @@ def corpus_name(params: Mapping[str, object]) -> str:
     return "+".join(PureWindowsPath(own).stem for own in paths) or str(params["dataset"])
 
 
-def flag(value: object) -> str:
+def format_flag(value: object) -> str:
     """A yes-or-no fact as the value of a tag. None means that it is not known."""
     return "unknown" if value is None else str(bool(value)).lower()
 
 
-def caveats(tags: Mapping[str, str]) -> str:
+def describe_caveats(tags: Mapping[str, str]) -> str:
     """Why a score is not a plain speaker-independent one on real speech."""
     return ", ".join(caveat for (tag, value), caveat in CAVEATS.items() if tags.get(tag) == value)

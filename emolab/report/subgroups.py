@@ -6,8 +6,8 @@ import pandas as pd
 
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.subgroups import grouped, part_names
-from emolab.report.tables import p_value
-from emolab.report.verdicts import LEVEL, SIGNIFICANCE
+from emolab.report.tables import format_p
+from emolab.report.verdicts import SIGNIFICANCE, SIGNIFICANCE_LEVEL
 
 MOST_NAMES = 12
 
@@ -62,15 +62,17 @@ def _tests(scored: Scored, groups: pd.DataFrame) -> list[str]:
     untested = groups.loc[groups["p"].isna(), "group"]
     if len(untested) == len(groups):
         return [f"No gap can be tested: {needs}."] * (len(groups) > 1)
-    marked = groups[(groups["p_holm"] < LEVEL) & ((groups["gap"] < 0) | (len(groups) > 2))]
+    marked = groups[
+        (groups["p_holm"] < SIGNIFICANCE_LEVEL) & ((groups["gap"] < 0) | (len(groups) > 2))
+    ]
     sentences = [
         f"The group {row.group} scores {scored.task.format_score(abs(row.gap))} "
         f"{'above' if row.gap > 0 else 'below'} the others, which is significant "
-        f"({SIGNIFICANCE}; corrected p {p_value(row.p_holm)})."
+        f"({SIGNIFICANCE}; corrected p {format_p(row.p_holm)})."
         for row in marked.itertuples()
     ]
     outcome = f"gap is significant ({SIGNIFICANCE})"
-    if groups["least_p_holm"].min() >= LEVEL:
+    if groups["least_p_holm"].min() >= SIGNIFICANCE_LEVEL:
         outcome = f"gap can be significant ({SIGNIFICANCE}), as there are too few speakers"
     if untested.empty:
         return sentences or [f"No {outcome}."]

@@ -4,13 +4,13 @@ import math
 
 import pandas as pd
 
-from emolab.evaluation.statistics.comparison import holm, smallest_p
+from emolab.evaluation.statistics.comparison import holm, min_p_value
 from emolab.evaluation.statistics.systems import MEAN, Systems
 from emolab.evaluation.tasks.task import Task
-from emolab.report.tables import counted, p_value, span
+from emolab.report.tables import format_count, format_interval, format_p
 
-LEVEL = 0.05
-SIGNIFICANCE = f"Holm, {LEVEL:.0%}"
+SIGNIFICANCE_LEVEL = 0.05
+SIGNIFICANCE = f"Holm, {SIGNIFICANCE_LEVEL:.0%}"
 
 
 def verdicts(systems: Systems, kind: type[Task]) -> list[str]:
@@ -22,9 +22,9 @@ def verdicts(systems: Systems, kind: type[Task]) -> list[str]:
     sentences = [
         _verdict(kind, len(systems.corpora) > 1, system, base, target, tests)
         for (system, base, target), tests in pairs
-        if not target or (tests["p_holm"] < LEVEL).any()
+        if not target or (tests["p_holm"] < SIGNIFICANCE_LEVEL).any()
     ]
-    if (differences["p_holm"] >= LEVEL).any():
+    if (differences["p_holm"] >= SIGNIFICANCE_LEVEL).any():
         sentences.append("A difference that is not significant may still exist: see its interval.")
     return [_summary(differences), *sentences]
 
@@ -34,13 +34,15 @@ def _with_limits(systems: Systems) -> pd.DataFrame:
     table = systems.differences
     places = table[["target", "baseline", "corpus"]].itertuples(index=False, name=None)
     speakers = pd.Series([systems.scored[place].units.max() + 1 for place in places])
-    best = speakers.map(smallest_p).groupby(table["target"]).transform(lambda p: holm(p.to_numpy()))
-    return table.assign(speakers=speakers, reachable=best < LEVEL)
+    best = (
+        speakers.map(min_p_value).groupby(table["target"]).transform(lambda p: holm(p.to_numpy()))
+    )
+    return table.assign(speakers=speakers, reachable=best < SIGNIFICANCE_LEVEL)
 
 
 def _summary(differences: pd.DataFrame) -> str:
     tests = differences[differences["target"] == MEAN]
-    found, band_limited = (tests["p_holm"] < LEVEL).sum(), tests[~tests["reachable"]]
+    found, band_limited = (tests["p_holm"] < SIGNIFICANCE_LEVEL).sum(), tests[~tests["reachable"]]
     if len(tests) == 1:
         outcome = f"The difference is {'significant' if found else 'not significant'}"
     else:
@@ -48,21 +50,24 @@ def _summary(differences: pd.DataFrame) -> str:
         outcome += f"{'are' if found > 1 else 'is'} significant"
     outcome += (
         " in the mean of the targets" * (len(tests) < len(differences))
-        + f" at the {LEVEL:.0%} level (paired permutation test, with Holm's correction)."
+        + f" at the {SIGNIFICANCE_LEVEL:.0%} level "
+        + "(paired permutation test, with Holm's correction)."
     )
     if band_limited.empty:
         return outcome
     speakers = band_limited["speakers"].max()
-    floor = smallest_p(speakers)
+    floor = min_p_value(speakers)
     corpora = ", ".join(band_limited["corpus"].replace(MEAN, "their mean").unique())
     where = f" on {corpora}" * (len(band_limited) < len(tests))
-    allowed = math.ceil(LEVEL / floor) - 1
-    remedy = f"Test at most {counted(allowed, 'difference')} at a time, or" if allowed else "It"
+    allowed = math.ceil(SIGNIFICANCE_LEVEL / floor) - 1
+    remedy = (
+        f"Test at most {format_count(allowed, 'difference')} at a time, or" if allowed else "It"
+    )
     return (
         f"With {speakers} speakers{' or fewer' * (band_limited['speakers'].nunique() > 1)} and "
-        f"{counted(len(tests), 'test')}, no difference{where} can be significant at the "
-        f"{LEVEL:.0%} level, however large: p cannot be under {floor:.2g} before Holm's "
-        f"correction. {remedy} {'add' if allowed else 'needs'} more speakers."
+        f"{format_count(len(tests), 'test')}, no difference{where} can be significant at the "
+        f"{SIGNIFICANCE_LEVEL:.0%} level, however large: p cannot be under {floor:.2g} "
+        f"before Holm's correction. {remedy} {'add' if allowed else 'needs'} more speakers."
     ) + f" {outcome}" * bool(where)
 
 
@@ -79,13 +84,13 @@ def _verdict(
     findings: dict[str, list[str]] = {outcome: [] for outcome in claims}
     for row in pair.itertuples():
         size = kind.format_score(row.difference, signed=True)
-        if row.p_holm < LEVEL:
+        if row.p_holm < SIGNIFICANCE_LEVEL:
             outcome = "better" if row.difference > 0 else "worse"
         else:
             outcome = "not significant" if row.reachable else "too few speakers"
-        if row.p_holm < LEVEL or not several_corpora:
-            interval = span(kind, row.low, row.high, signed=True)
-            size += f"; 95% interval {interval}; corrected p {p_value(row.p_holm)}"
+        if row.p_holm < SIGNIFICANCE_LEVEL or not several_corpora:
+            interval = format_interval(kind, row.low, row.high, signed=True)
+            size += f"; 95% interval {interval}; corrected p {format_p(row.p_holm)}"
         findings[outcome].append(f"{f'on {row.corpus}' if row.corpus else 'in the mean'} ({size})")
     opening = f"For {target}, " if target else ""
     return " ".join(

@@ -20,7 +20,7 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, checked_outputs
-from emolab.evaluation.statistics.comparison import paired
+from emolab.evaluation.statistics.comparison import paired_difference
 from emolab.tuning.plan import InnerFold, Search
 from emolab.tuning.space import Configuration, Params, Space, key_of
 from emolab.tuning.studies import StudyStorage
@@ -142,7 +142,7 @@ class Searcher:
             return best
         with untracked():
             ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
-        lead = paired(ours, theirs, self.space.task, test=False)
+        lead = paired_difference(ours, theirs, self.space.task, test=False)
         return best if lead.difference > lead.error else baseline
 
     def _reproduces(self, search: Search, trials: list[FrozenTrial]) -> bool:

@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import emolab
 from emolab.errors import UserError
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.comparison import paired
+from emolab.evaluation.statistics.comparison import paired_difference
 from emolab.evaluation.tasks.ratings import Ratings
 from tests.tables import blobs, features_of
 
@@ -70,7 +70,7 @@ def test_the_paired_test_equals_trying_every_swap():
 
     swaps = [s for k in range(7) for s in itertools.combinations("012345", k)]
     expected = np.mean([abs(difference(s)) >= abs(difference(())) - 1e-12 for s in swaps])
-    assert paired(b, a)[::3] == pytest.approx((difference(()), expected))
+    assert paired_difference(b, a)[::3] == pytest.approx((difference(()), expected))
 
 
 def rated(shuffled=False, rows=240):

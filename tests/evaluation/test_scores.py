@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from emolab.errors import UserError
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.comparison import compare, holm, paired
+from emolab.evaluation.statistics.comparison import compare, holm, paired_difference
 from emolab.evaluation.tasks.classes import Classes
 
 TASK = Classes(("0", "1", "2"))
@@ -56,7 +56,7 @@ def test_intervals_cover_the_truth_with_uneven_speakers(speakers, at_most):
     pairs = [[simulated(rng, rng.uniform(0.4, 0.9, speakers)) for _ in "ab"] for _ in range(300)]
     intervals = [ua_interval(a) for a, _ in pairs]
     assert 0.92 <= np.mean([low <= 0.65 <= high for low, high in intervals]) <= at_most
-    intervals = [paired(a, b, test=False)[1:3] for a, b in pairs]
+    intervals = [paired_difference(a, b, test=False)[1:3] for a, b in pairs]
     assert 0.89 <= np.mean([low <= 0 <= high for low, high in intervals]) <= at_most
 
 

@@ -17,9 +17,9 @@ from emolab.datasets.importance import column_groups
 from emolab.diagnostics.error_clips import with_audio
 from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
-from emolab.report.figures.evaluation import scatter
+from emolab.report.figures import scatter_figure
 from emolab.report.sections import calibration_verdicts
-from emolab.report.tables.evaluation import readable_tables
+from emolab.report.summary import readable_tables
 
 
 def features_with(values, targets=None, **columns):
@@ -190,7 +190,7 @@ def test_the_scatter_has_the_table_s_score_when_corpora_are_held_out():
     table = pd.DataFrame({"y": truth, "predicted_y": truth + rng.normal(size=100)})
     run = Scored(infer_task(table), table.assign(corpus=corpus, fold=corpus))
     assert run.score < run.task.scores(table)["ccc"] - 0.1
-    assert scatter(run).axes[0].get_title() == f"y: CCC {run.score:.3f}"
+    assert scatter_figure(run).axes[0].get_title() == f"y: CCC {run.score:.3f}"
 
 
 def test_confidence_is_judged_against_accuracy():

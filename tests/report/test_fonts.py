@@ -7,8 +7,8 @@ import pytest
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-from emolab.report.figures import pdf, png
-from emolab.report.figures.evaluation import confusion_figure
+from emolab.report.export import to_pdf, to_png
+from emolab.report.figures import confusion_figure
 
 
 def figure_with(*labels):
@@ -20,15 +20,15 @@ def test_chinese_class_names_are_drawn(capsys):
     if not any(FT2Font(path).get_char_index(ord("怒")) for path in fonts):
         pytest.skip("needs a Chinese font, such as fonts-wqy-microhei")
     figure = figure_with("愤怒", "高兴")
-    png(figure)
+    to_png(figure)
     # Matplotlib warns of each character that it draws as a box.
     with warnings.catch_warnings(action="error"):
         figure.draw_without_rendering()
-    assert b"LastResort" not in pdf(figure)
+    assert b"LastResort" not in to_pdf(figure)
     assert not capsys.readouterr().err
 
 
 def test_characters_that_no_font_has_are_named(capsys, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    png(figure_with("喜", "joy"))
+    to_png(figure_with("喜", "joy"))
     assert "No installed font has 喜" in capsys.readouterr().err

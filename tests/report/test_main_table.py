@@ -14,7 +14,7 @@ from emolab import UserError
 from emolab.api.comparing import MainTable
 from emolab.evaluation.statistics.comparison import compare, holm
 from emolab.report.arranging import rows_of
-from emolab.report.stored_run import StoredRun, flag
+from emolab.report.stored_run import StoredRun, format_flag
 
 AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~ λΩπχ² ≥≈ F₀"]
 
@@ -135,7 +135,10 @@ def test_a_faulty_table_of_predictions_is_named(rated, change, message):
 
 def test_unknown_speaker_independence_is_a_caveat(tmp_path):
     a = predictions("a", 0.7)
-    runs = [run("a", "svm", a), run("a", "ridge", a, tags={"speaker_independent": flag(None)})]
+    runs = [
+        run("a", "svm", a),
+        run("a", "ridge", a, tags={"speaker_independent": format_flag(None)}),
+    ]
     MainTable(rows_of(runs, ["A", "B"])).save(tmp_path / "t.html")
     assert "Caveat for B: speaker independence unknown." in (tmp_path / "t.html").read_text()
 

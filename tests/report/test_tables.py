@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.image import imread
 
 from emolab.report import terminal
-from emolab.report.figures import png
-from emolab.report.figures.evaluation import confusion_figure
+from emolab.report.export import to_png
+from emolab.report.figures import confusion_figure
 from emolab.report.tables import to_latex, to_markdown
 
 AWKWARD = ["<b>", "a|b", "50%_$x^$", "[red]r"]
@@ -31,5 +31,5 @@ def test_text_stays_text_in_the_terminal(capsys):
 
 
 def test_text_stays_text_in_figures():
-    picture = png(confusion_figure(pd.DataFrame(1, AWKWARD, AWKWARD), "$^$"))
+    picture = to_png(confusion_figure(pd.DataFrame(1, AWKWARD, AWKWARD), "$^$"))
     assert imread(io.BytesIO(picture)).std() > 0

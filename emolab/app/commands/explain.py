@@ -39,7 +39,7 @@ from emolab.report.pages.importance import group_table, verdict
 from emolab.report.sections import calibration_verdicts
 from emolab.report.stored_run import StoredRun
 from emolab.report.subgroups import gap_verdicts
-from emolab.report.summary import headline
+from emolab.report.summary import describe_score
 
 
 def main(arguments: Arguments) -> None:
@@ -106,7 +106,7 @@ def _with_importance(explanation: Explanation, run_id: str, config: Config) -> E
 
 def _show(explanation: Explanation) -> None:
     run, task = explanation.run, explanation.scored.task
-    terminal.say(f"{run.name}: {headline(explanation.scored)}", "bold")
+    terminal.say(f"{run.name}: {describe_score(explanation.scored)}", "bold")
     terminal.remark([f"Caveat: {run.caveats}."] if run.caveats else [])
     if explanation.why_no_importance:
         terminal.remark([f"Importance is not shown: {explanation.why_no_importance}"])

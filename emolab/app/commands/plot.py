@@ -17,9 +17,10 @@ from emolab.features.contours import pitch_contour
 from emolab.features.extraction import spans_of
 from emolab.features.group import Utterance
 from emolab.report import terminal
-from emolab.report.figures import pdf, png, utterance_figure
+from emolab.report.export import to_pdf, to_png
+from emolab.report.figures import utterance_figure
 
-FORMATS: dict[str, Callable[..., bytes]] = {".png": png, ".pdf": pdf}
+FORMATS: dict[str, Callable[..., bytes]] = {".png": to_png, ".pdf": to_pdf}
 
 
 def main(arguments: Arguments) -> None:

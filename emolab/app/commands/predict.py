@@ -55,13 +55,16 @@ def _label_files(config: Config) -> None:
 
     cut = predictions["file"][predictions["file"].duplicated()].unique()[:TIMELINES_AT_MOST]
     if len(cut):
-        from emolab.report.figures import timeline_picture  # Matplotlib is slow to import
+        from emolab.report.export import to_png  # Matplotlib is slow to import
+        from emolab.report.figures import timeline_figure
 
         picture = output_path(out.with_suffix(".timeline.png"), config, "timeline")
         with write_output(picture) as stream:
             stream.write(
-                timeline_picture(
-                    predictions[predictions["file"].isin(cut)], model.classes, model.targets
+                to_png(
+                    timeline_figure(
+                        predictions[predictions["file"].isin(cut)], model.classes, model.targets
+                    )
                 )
             )
         terminal.say(f"Drew {len(cut)} long recording(s) in {picture}")

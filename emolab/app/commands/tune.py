@@ -26,12 +26,13 @@ from emolab.app.tracking.studies import open_storage
 from emolab.catalog import STEPS, Config
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-from emolab.evaluation.statistics.comparison import smallest_p
+from emolab.evaluation.statistics.comparison import min_p_value
 from emolab.report import figures, terminal
+from emolab.report.export import to_png
 from emolab.report.stored_run import SEARCHED
 from emolab.report.summary import show_evaluation
-from emolab.report.tables import counted, p_value, span
-from emolab.report.verdicts import LEVEL
+from emolab.report.tables import format_count, format_interval, format_p
+from emolab.report.verdicts import SIGNIFICANCE_LEVEL
 from emolab.tuning.history import importances
 from emolab.tuning.plan import Search
 
@@ -141,19 +142,19 @@ def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
     """For the terminal, and for the run's description."""
     task, gain, trials = tuning.evaluation.task, tuning.gain, len(tuning.trials)
     baseline = ", ".join(f"{key}={value}" for key, value in tuning.space.starts[0].items())
-    verdict = "is significant" if gain.p < LEVEL else "is not significant"
-    if smallest_p(tuning.evaluation.units.max() + 1) >= LEVEL:
+    verdict = "is significant" if gain.p < SIGNIFICANCE_LEVEL else "is not significant"
+    if min_p_value(tuning.evaluation.units.max() + 1) >= SIGNIFICANCE_LEVEL:
         verdict = "cannot be significant, with so few speakers,"
     sentences = [
         "This is the score of a nested search, not of one configuration: each fold used the "
         "winner of a search that never saw its test rows.",
         f"Untuned ({baseline or 'as given'}): {task.format_score(tuning.baseline.score)}. "
         f"Tuning gains {task.format_score(gain.difference, signed=True)} "
-        f"(95% interval {span(task, gain.low, gain.high, signed=True)}; p {p_value(gain.p)}), "
-        f"which {verdict} at the {LEVEL:.0%} level.",
+        f"(95% interval {format_interval(task, gain.low, gain.high, signed=True)}; "
+        f"p {format_p(gain.p)}), which {verdict} at the {SIGNIFICANCE_LEVEL:.0%} level.",
         f"The winner of the final search is {winner}. {_why_it_won(tuning)}",
         f"The best search score, {task.format_score(_best(tuning))}, is the highest of "
-        f"{counted(trials, 'trial')}, and so is optimistic. Report the nested score.",
+        f"{format_count(trials, 'trial')}, and so is optimistic. Report the nested score.",
     ]
     if trials < wanted:
         sentences.append(f"The space has no untried setting left after {trials} trials.")
@@ -203,8 +204,8 @@ def _of_tuning(tuning: Tuning) -> Record:
         files={
             "trials.csv": trials,
             "untuned_predictions.csv": tuning.baseline.predictions,
-            "history.png": figures.history_picture(trials, task.title),
-            "importance.png": figures.importance_picture(importances(trials)),
+            "history.png": to_png(figures.history_figure(trials, task.title)),
+            "importance.png": to_png(figures.hyperparameter_figure(importances(trials))),
         },
     )
 

@@ -10,18 +10,18 @@ from emolab.app.record import escape_key
 from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import Config
 from emolab.report import terminal
-from emolab.report.figures import pdf, png
+from emolab.report.export import to_pdf, to_png
+from emolab.report.scores import ranking_table, short_metric_name
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import markdown_text
-from emolab.report.tables.scores import ranking, short
+from emolab.report.tables import escape_markdown
 
 #: MLflow limits the length of a description.
 DESCRIBED_RUNS = 10
 
 
 def report_ranking(runs: list[StoredRun]) -> Record:
-    table = ranking(runs)
-    title = f"Ranked by {runs[0].kind.title}, within each set of test items"
+    table = ranking_table(runs)
+    title = f"Ranked by {runs[0].task_type.title}, within each set of test items"
     advice = (
         "The best run was picked on the test data, so its score is optimistic. Use `compare` to "
         "test the differences, and `tune` for a score to report."
@@ -31,7 +31,8 @@ def report_ranking(runs: list[StoredRun]) -> Record:
     best = table.sort_values("rank", kind="stable")[:DESCRIBED_RUNS].sort_index()
     # The UI draws a Markdown table without any space between its columns.
     lines = [
-        f"Rank {row['rank']}: {markdown_text(row['run'])}, **{row[short(runs[0].kind)]}** "
+        f"Rank {row['rank']}: {escape_markdown(row['run'])}, "
+        f"**{row[short_metric_name(runs[0].task_type)]}** "
         f"(95% interval {row['95% interval']})" + f"; {row.get('caveat')}" * bool(row.get("caveat"))
         for row in best.to_dict("records")
     ]
@@ -51,7 +52,7 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
     folder = Path("results", config.get("experiment", "study"), f"{corpora}-{identity}")
     files = {"tables.md": study.markdown().encode()}
     for name, figure in study.figures.items():
-        files |= {name: png(figure), str(Path(name).with_suffix(".pdf")): pdf(figure)}
+        files |= {name: to_png(figure), str(Path(name).with_suffix(".pdf")): to_pdf(figure)}
     for name, content in files.items():
         path = folder / name
         if (reason := objection(path, "study")) and path.read_bytes() != content:

@@ -8,7 +8,7 @@ import pandas as pd
 from emolab.evaluation.dataset import Subset
 from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.statistics.comparison import paired
+from emolab.evaluation.statistics.comparison import paired_difference
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Conditions:
         rows = {}
         for name in found[0]:
             altered = clean.with_outputs([own[name] for own in found])
-            fall = paired(clean.predictions, altered.predictions)
+            fall = paired_difference(clean.predictions, altered.predictions)
             rows[name] = {
                 clean.task.primary: altered.score,
                 **altered.interval._asdict(),

@@ -14,7 +14,7 @@ import pandas as pd
 from emolab.evaluation.dataset import Subset
 from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation, FoldResult
-from emolab.evaluation.statistics.comparison import paired
+from emolab.evaluation.statistics.comparison import paired_difference
 from emolab.evaluation.statistics.subgroups import part_names
 
 #: The rows of a small corpus are swapped several times, for about so many swaps of each group.
@@ -81,7 +81,7 @@ class Importance:
         by_fold, by_class = base.by("fold")[task.primary], part_scores(base)
         for name, columns in self.groups.items():
             swapped = _as_repeats(run, [own.outputs[name] for own in found])
-            fall = paired(base.predictions, swapped.predictions, task, test=False)
+            fall = paired_difference(base.predictions, swapped.predictions, task, test=False)
             hurt = int((by_fold - swapped.by("fold")[task.primary] > 1e-9).sum())
             rows[name] = (len(columns), fall.difference, fall.low, fall.high, hurt, len(by_fold))
             by_part[name] = by_class - part_scores(swapped)

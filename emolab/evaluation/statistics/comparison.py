@@ -58,7 +58,7 @@ def compare(
     """
     if not isinstance(runs, Mapping) or not runs:
         raise UserError("compare takes the runs by name, as in {'baseline': a, 'ours': b}.")
-    tables = {name: by_item(_predictions_of(name, run)) for name, run in runs.items()}
+    tables = {name: index_by_item(_predictions_of(name, run)) for name, run in runs.items()}
     first, *others = tables
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
@@ -66,7 +66,7 @@ def compare(
     task = infer_task(tables[first])
     parts = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
     rows = [
-        (run, base, target, *paired(tables[run], tables[base], part))
+        (run, base, target, *paired_difference(tables[run], tables[base], part))
         for base, run in pairs
         for target, part in parts.items()
     ]
@@ -106,7 +106,7 @@ def _predictions_of(name: str, run: object) -> pd.DataFrame:
         ) from error
 
 
-def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
+def index_by_item(predictions: pd.DataFrame) -> pd.DataFrame:
     """Indexed by what tells an utterance in any run, wherever its corpus lies."""
     return (
         parse_numeric_columns(predictions)
@@ -115,7 +115,7 @@ def by_item(predictions: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def paired(
+def paired_difference(
     run: pd.DataFrame, baseline: pd.DataFrame, task: Task | None = None, *, test: bool = True
 ) -> Difference:
     """For predictions with the same index values. Both are scored by the baseline's speakers."""
@@ -162,7 +162,7 @@ def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
     return float(result.pvalue)
 
 
-def smallest_p(speakers: int) -> float:
+def min_p_value(speakers: int) -> float:
     """The paired test's p if every speaker favours the same run."""
     return max(2.0 ** (1 - speakers), 2 / (PERMUTATIONS + 1))
 

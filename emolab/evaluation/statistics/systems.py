@@ -11,7 +11,7 @@ import pandas as pd
 
 from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.comparison import Difference, holm, paired
+from emolab.evaluation.statistics.comparison import Difference, holm, paired_difference
 from emolab.evaluation.tasks.task import Task
 
 #: In the place of a corpus or a target: the mean of all.
@@ -83,7 +83,13 @@ class Systems:
             else itertools.product([first], others)
         )
         rows = [
-            (target, system, base, corpus, *paired(own.predictions, theirs.predictions, own.task))
+            (
+                target,
+                system,
+                base,
+                corpus,
+                *paired_difference(own.predictions, theirs.predictions, own.task),
+            )
             for base, system in pairs
             for (target, name, corpus), own in self.scored.items()
             if name == system and (theirs := self.scored.get((target, base, corpus)))

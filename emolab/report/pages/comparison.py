@@ -5,18 +5,17 @@ from matplotlib.figure import Figure
 
 from emolab.evaluation.statistics.systems import MEAN
 from emolab.evaluation.tasks.classes import confusion
-from emolab.report.figures import pdf
-from emolab.report.figures.evaluation import confusion_figure, scatter
-from emolab.report.figures.intervals import interval_figure
+from emolab.report.export import to_pdf
+from emolab.report.figures import confusion_figure, interval_figure, scatter_figure
 from emolab.report.main_table import Comparison
 from emolab.report.page import Section, html, without_folders
 from emolab.report.tables import (
-    counted,
-    latex_text,
-    markdown_text,
+    escape_latex,
+    escape_markdown,
+    format_count,
+    metric_label,
     to_latex,
     to_markdown,
-    with_unit,
 )
 
 #: With more systems and corpora, a figure for each would bury the rest.
@@ -26,13 +25,13 @@ MOST_DETAILS = 12
 def as_markdown(comparison: Comparison) -> str:
     tables = comparison.score_tables()
     scores = [
-        f"{markdown_text(title)}\n\n" * comparison.several_corpora + to_markdown(table)
+        f"{escape_markdown(title)}\n\n" * comparison.several_corpora + to_markdown(table)
         for title, table in tables.items()
     ]
     further = (to_markdown(t) for t in (comparison.differences(), comparison.corpora()) if len(t))
-    verdicts = list(map(markdown_text, comparison.verdicts()))
+    verdicts = list(map(escape_markdown, comparison.verdicts()))
     summary, pairs = (f"{line}\n" for line in verdicts[:1]), [f"- {v}\n" for v in verdicts[1:]]
-    parts = [*summary, *scores, *further, "".join(pairs), markdown_text(comparison.legend) + "\n"]
+    parts = [*summary, *scores, *further, "".join(pairs), escape_markdown(comparison.legend) + "\n"]
     return "\n".join(filter(None, parts))
 
 
@@ -44,16 +43,16 @@ def as_latex(comparison: Comparison) -> str:
     corpora = comparison.corpora().to_dict("records")
     facts = ["; ".join(f"{key}: {value}" for key, value in row.items()) for row in corpora]
     words = [f"Needs the package booktabs. {comparison.legend}", *facts, *comparison.verdicts()]
-    parts = (f"% {latex_text(title)}\n{to_latex(table)}" for title, table in tables.items())
-    return "".join(f"% {latex_text(line)}\n" for line in words) + "\n\\medskip\n".join(parts)
+    parts = (f"% {escape_latex(title)}\n{to_latex(table)}" for title, table in tables.items())
+    return "".join(f"% {escape_latex(line)}\n" for line in words) + "\n\\medskip\n".join(parts)
 
 
 def as_html(comparison: Comparison) -> str:
     systems, (overview, details) = comparison.systems, _figures(comparison)
     utterances = sum(map(len, systems.corpora.values()))
     lead = (
-        f"{counted(len(systems.names), 'system')} on {', '.join(systems.corpora)}: "
-        f"{counted(utterances, 'utterance')}, scored by {comparison.kind.title}."
+        f"{format_count(len(systems.names), 'system')} on {', '.join(systems.corpora)}: "
+        f"{format_count(utterances, 'utterance')}, scored by {comparison.task_type.title}."
     )
     caveats: dict[str, list[str]] = {}
     for name in filter(comparison.caveat, systems.names):
@@ -81,11 +80,11 @@ def as_html(comparison: Comparison) -> str:
 
 
 def as_pdf(comparison: Comparison) -> bytes:
-    return pdf(*(figure for own in _figures(comparison) for figure in own.values()))
+    return to_pdf(*(figure for own in _figures(comparison) for figure in own.values()))
 
 
 def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figure]]:
-    systems, kind, several = comparison.systems, comparison.kind, comparison.several_corpora
+    systems, kind, several = comparison.systems, comparison.task_type, comparison.several_corpora
 
     def series(table: pd.DataFrame, names: pd.Series, value: str) -> dict[str, pd.DataFrame]:
         """On several corpora, these are the rows and the systems are the colours."""
@@ -98,7 +97,7 @@ def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figur
         }
 
     scores = series(systems.scores, systems.scores["system"], "score")
-    overview = {"Scores": interval_figure(scores, f"{with_unit(kind)}, 95% interval")}
+    overview = {"Scores": interval_figure(scores, f"{metric_label(kind)}, 95% interval")}
     if len(gains := systems.differences):
         pairs = gains["system"] + " − " + gains["baseline"]
         # Against one baseline, a system keeps the look that it has among the scores.
@@ -111,7 +110,7 @@ def _figures(comparison: Comparison) -> tuple[dict[str, Figure], dict[str, Figur
     for system, corpus in systems.cells if len(systems.cells) <= MOST_DETAILS else ():
         own, title = systems.scored[MEAN, system, corpus], system + f" on {corpus}" * several
         if own.task.targets:
-            details[f"Predictions of {title}"] = figure = scatter(own)
+            details[f"Predictions of {title}"] = figure = scatter_figure(own)
             figure.suptitle(title, size=9)
         else:
             details[f"Confusion matrix of {title}"] = confusion_figure(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from emolab.evaluation.tasks.task import Task
 from emolab.report.explanation import Findings
 from emolab.report.page import Section
-from emolab.report.tables import span
+from emolab.report.tables import format_interval
 
 TITLE = "What matters"
 #: For each class or target: so many features, of which so many from one group.
@@ -62,7 +62,7 @@ def group_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
         {
             "group": row.Index,
             f"drop in {task.title}": task.format_score(row.fall, signed=True),
-            "95% interval": span(task, row.low, row.high, signed=True),
+            "95% interval": format_interval(task, row.low, row.high, signed=True),
             "folds with a drop": f"{row.folds_hurt} of {row.folds}",
             "features": row.features,
         }

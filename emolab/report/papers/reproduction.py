@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emolab.evaluation.statistics.comparison import compare
+from emolab.report.scores import difference_table
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
-from emolab.report.tables.scores import difference_table
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from emolab.report.papers.reproduction import Reproduction, by_task, gain
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import percent, ua_with_interval
+from emolab.report.tables import format_percent, ua_with_interval
 
 CAPTION = (
     "The paper's figures are on FAU AIBO, with 2 classes where ours have 2 and with 5 otherwise. "
@@ -62,7 +62,9 @@ def preprocessing(runs: list[StoredRun]) -> Reproduction:
 
 def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
     steps = {step: run.params[step] for step in ("discretization", "balancing")}
-    others = (percent(run.metrics[key]) for key in ("wa_recall", "ua_precision", "wa_precision"))
+    others = (
+        format_percent(run.metrics[key]) for key in ("wa_recall", "ua_precision", "wa_precision")
+    )
     paper = SCORES.get((_paper_task(run), steps["discretization"], steps["balancing"]), ())
     return {
         **steps,

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.report.figures.evaluation import draw_curves
+from emolab.report.figures import draw_curves
 from emolab.report.papers.reproduction import Reproduction, by_task, gain, grouped
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import percent, row_percentages, ua_with_interval
+from emolab.report.tables import format_percent, row_percentages, ua_with_interval
 
 CAPTION = (
     "UA recall in percent. Nested: the features are selected inside each training fold; 95% "
@@ -110,7 +110,7 @@ def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
     return {
         "nested": ua_with_interval(run.metrics),
         **gain(run, baseline),
-        "optimistic": percent(run.metrics.get("optimistic_ua_recall", np.nan)),
+        "optimistic": format_percent(run.metrics.get("optimistic_ua_recall", np.nan)),
     }
 
 

@@ -1,14 +1,60 @@
-"""Tables of text, for the terminal, Markdown and LaTeX. Users' text stays text in each."""
+"""Numbers as the text of a cell."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from emolab.report.tables.cells import Marked
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.task import Task
+
+format_percent = Classes.format_score
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell that each format sets in its own way."""
+
+    text: str
+    bold: bool = False
+    starred: bool = False
+
+    def __str__(self) -> str:
+        return self.text + "*" * self.starred
+
+
+def format_interval(
+    task: Task | type[Task], low: float, high: float, *, signed: bool = False
+) -> str:
+    return f"{task.format_score(low, signed=signed)} to {task.format_score(high, signed=signed)}"
+
+
+def metric_label(task: Task | type[Task]) -> str:
+    return task.title + " (%)" * (task.scale == 100)
+
+
+def format_p(p: float) -> str:
+    return "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def format_count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def ua_with_interval(metrics: Mapping[str, float]) -> str:
+    interval = format_interval(Classes, metrics["ua_recall_low"], metrics["ua_recall_high"])
+    return f"{format_percent(metrics['ua_recall'])} ({interval})"
+
+
+def row_percentages(confusion: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a confusion matrix that have utterances, in percent of each."""
+    tested = confusion[confusion.sum(axis=1) > 0]
+    return 100 * tested.div(tested.sum(axis=1), axis=0)
 
 
 def _greek_name(letter: str) -> str:
@@ -56,45 +102,45 @@ def to_rich(table: pd.DataFrame, title: str = "") -> Table:
     return drawn
 
 
-def markdown_text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"[][<>|*_`&~$\\]", r"\\\g<0>", _one_line(text))
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    def shown(cell: Marked) -> str:
-        text = markdown_text(cell.text)
+    def shown(cell: Cell) -> str:
+        text = escape_markdown(cell.text)
         return (f"**{text}**" if cell.bold else text) + r"\*" * cell.starred
 
     rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
     body = (map(shown, row) for row in cells_of(table))
-    lines = [map(markdown_text, table.columns), rule, *body]
+    lines = [map(escape_markdown, table.columns), rule, *body]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def latex_text(text: str) -> str:
+def escape_latex(text: str) -> str:
     return _one_line(text).translate(str.maketrans(_LATEX))
 
 
 def to_latex(table: pd.DataFrame) -> str:
     """A `tabular` that needs the package booktabs."""
 
-    def shown(cell: Marked, numeric: bool) -> str:
-        text = latex_text(cell.text.replace("-", "−") if numeric else cell.text)
+    def shown(cell: Cell, numeric: bool) -> str:
+        text = escape_latex(cell.text.replace("-", "−") if numeric else cell.text)
         # The star takes no room, so that the digits of a column stay in line.
         star = r"\makebox[0pt][l]{$^{*}$}" * cell.starred
         return (rf"\textbf{{{text}}}" if cell.bold else text) + star
 
     numeric = numeric_columns(table)
     alignment = "".join("r" if own else "l" for own in numeric)
-    header = " & ".join(map(latex_text, table.columns)) + r" \\"
+    header = " & ".join(map(escape_latex, table.columns)) + r" \\"
     rows = (" & ".join(map(shown, row, numeric, strict=True)) + r" \\" for row in cells_of(table))
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
     return "\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def cells_of(table: pd.DataFrame) -> list[list[Marked]]:
+def cells_of(table: pd.DataFrame) -> list[list[Cell]]:
     filled = table.astype(object).where(table.notna(), "").to_numpy()
-    return [[c if isinstance(c, Marked) else Marked(_one_line(c)) for c in row] for row in filled]
+    return [[c if isinstance(c, Cell) else Cell(_one_line(c)) for c in row] for row in filled]
 
 
 def numeric_columns(table: pd.DataFrame) -> list[bool]:
