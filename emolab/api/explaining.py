@@ -24,7 +24,7 @@ from emolab.evaluation.probes.importance import Importance
 from emolab.evaluation.protocols import Fold, GivenFolds
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.subgroups import gaps
+from emolab.evaluation.statistics.subgroups import subgroup_gaps
 from emolab.report.explanation import Findings
 from emolab.report.export import to_pdf
 from emolab.report.sections import as_html
@@ -118,7 +118,13 @@ class Explanation(Findings):
         tables = {scored.task.part_table: scored.by_part, **scored.task.tables(table), **tables}
         worst = tables["errors"][~tables["errors"].index.duplicated()][:clips]
         return cls(
-            run, scored, tables, gaps(scored, columns), with_audio(worst, table), notes, NOT_ASKED
+            run,
+            scored,
+            tables,
+            subgroup_gaps(scored, columns),
+            with_audio(worst, table),
+            notes,
+            NOT_ASKED,
         )
 
     def lacking_importance(self, reason: str) -> Self:

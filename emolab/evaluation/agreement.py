@@ -1,7 +1,8 @@
-"""How far raters agree, and what each is to be scored against.
+"""Inter-rater agreement, and the reference that each rater is scored against.
 
-`judgements` has a row per rater and utterance, with the columns `item`, `rater`, and `label` or
-ratings. A column of numbers holds ratings, and any other classes. "" and NaN are no judgement.
+`judgements` has one row per rater and utterance, with the columns `item`, `rater`, and `label` or
+ratings. A numeric column holds ratings, and any other column holds classes. "" and NaN mean that
+the rater gave no answer.
 """
 
 import numpy as np
@@ -10,62 +11,66 @@ from pandas.api.types import is_numeric_dtype
 
 
 def alphas(judgements: pd.DataFrame | None) -> dict[str, float]:
-    """Krippendorff's alpha of each judged column for which it is defined."""
+    """Return Krippendorff's alpha of each annotated column for which it is defined."""
     if judgements is None:
         return {}
-    found = {name: alpha(judgements, name) for name in judgements.columns.drop(["item", "rater"])}
-    return {name: value for name, value in found.items() if not np.isnan(value)}
+    columns = judgements.columns.drop(["item", "rater"])
+    by_column = {name: krippendorff_alpha(judgements, name) for name in columns}
+    return {name: value for name, value in by_column.items() if not np.isnan(value)}
 
 
-def alpha(judgements: pd.DataFrame, column: str) -> float:
-    """Krippendorff's alpha: interval for ratings, nominal for classes.
+def krippendorff_alpha(judgements: pd.DataFrame, column: str) -> float:
+    """Return Krippendorff's alpha: the interval form for ratings, the nominal form for classes.
 
-    It is 1 − Dₒ/Dₑ: the mean distance between two judgements of one item, over that between any
-    two. Items with a single judgement do not count. NaN if nothing varies or nothing is paired.
+    It is 1 − Dₒ/Dₑ, where Dₒ is the mean distance between two answers for the same item, and Dₑ
+    the mean distance between any two answers. Items with a single answer do not count. The result
+    is NaN if all answers are equal, or if no item has two.
     """
-    given = _paired(judgements, column)
-    values, items = given["given"], given["item"]
+    answers = _pairable_answers(judgements, column)
+    values, items = answers["given"], answers["item"]
     if values.nunique() < 2:
         return np.nan
     sizes = items.groupby(items).size()
-    observed = (_distances(values, items) / (sizes - 1)).sum()
-    expected = _distances(values, pd.Series(0, values.index)).sum() / (len(values) - 1)
+    observed = (_summed_distances(values, items) / (sizes - 1)).sum()
+    expected = _summed_distances(values, pd.Series(0, values.index)).sum() / (len(values) - 1)
     return float(1 - observed / expected)
 
 
 def against_others(judgements: pd.DataFrame, column: str) -> pd.DataFrame:
-    """`item`, `rater`, `given` and `reference`, for each judgement that has a reference.
+    """Pair each answer with the consensus of the item's other raters.
 
-    That is the consensus of the item's other raters: their mean rating, or the class that most of
-    them chose. Where they are tied, there is none.
+    The result has the columns `item`, `rater`, `given` and `reference`. The reference is the other
+    raters' mean rating, or the class that most of them chose. If their vote is tied, the answer
+    has no reference and is left out.
     """
-    given = _paired(judgements, column)
-    if is_numeric_dtype(given["given"]):
-        ratings = given.groupby("item")["given"]
-        others = ratings.transform("sum") - given["given"]
-        return given.assign(reference=others / (ratings.transform("size") - 1))
-    return given.merge(_majority_without_one(given), on=["item", "given"])
+    answers = _pairable_answers(judgements, column)
+    if is_numeric_dtype(answers["given"]):
+        ratings = answers.groupby("item")["given"]
+        sum_of_others = ratings.transform("sum") - answers["given"]
+        return answers.assign(reference=sum_of_others / (ratings.transform("size") - 1))
+    return answers.merge(_majority_without_one(answers), on=["item", "given"])
 
 
-def _paired(judgements: pd.DataFrame, column: str) -> pd.DataFrame:
-    given = judgements[["item", "rater"]].assign(given=judgements[column])
-    given = given[given["given"].notna() & (given["given"] != "")]
-    return given[given["item"].duplicated(keep=False)].reset_index(drop=True)
+def _pairable_answers(judgements: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return the answers of the items that have at least two, in the column `given`."""
+    answers = judgements[["item", "rater"]].assign(given=judgements[column])
+    answers = answers[answers["given"].notna() & (answers["given"] != "")]
+    return answers[answers["item"].duplicated(keep=False)].reset_index(drop=True)
 
 
-def _distances(values: pd.Series, groups: pd.Series) -> pd.Series:
-    """For each group, the summed distances of all ordered pairs, without forming the pairs."""
+def _summed_distances(values: pd.Series, groups: pd.Series) -> pd.Series:
+    """Sum the distances of all ordered pairs in each group, without forming the pairs."""
     sizes = values.groupby(groups).size()
     if is_numeric_dtype(values):
         return 2 * sizes**2 * values.groupby(groups).var(ddof=0)
-    alike = values.groupby([groups, values]).size() ** 2
-    return sizes**2 - alike.groupby(level=0).sum()
+    equal_pairs = values.groupby([groups, values]).size() ** 2
+    return sizes**2 - equal_pairs.groupby(level=0).sum()
 
 
-def _majority_without_one(given: pd.DataFrame) -> pd.DataFrame:
-    """For each item and class given to it, the clear winner once one such vote is withdrawn."""
-    tally = given.groupby(["item", "given"]).size().reset_index(name="votes")
-    # Withdrawing one vote cannot bring an item's fourth class into the first two.
+def _majority_without_one(answers: pd.DataFrame) -> pd.DataFrame:
+    """For each item and class, find the sole winner after one vote for that class is removed."""
+    tally = answers.groupby(["item", "given"]).size().reset_index(name="votes")
+    # Removing one vote cannot bring an item's fourth class into the first two.
     leaders = tally.sort_values("votes", ascending=False).groupby("item").head(3)
     pairs = tally[["item", "given"]].merge(
         leaders.rename(columns={"given": "reference"}), on="item"

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.calibration import calibration
+from emolab.evaluation.statistics.calibration import calibration_bins
 from emolab.evaluation.statistics.subgroups import part_names
 from emolab.report.figures import (
     calibration_figure,
@@ -35,7 +35,7 @@ class Findings:
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
-        return calibration(self.scored)
+        return calibration_bins(self.scored)
 
     def figures(self) -> dict[str, dict[str, Figure]]:
         """Draw the page's figures.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from emolab.evaluation.statistics.systems import MEAN, Systems, as_repeats
+from emolab.evaluation.statistics.systems import MEAN, Systems, concat_repeats
 from emolab.evaluation.tasks.task import Task
 from emolab.report.arranging import Rows, check_comparable
 from emolab.report.scores import (
@@ -40,7 +40,7 @@ class Comparison:
         for name, own in self.rows.items():
             for entry in own:
                 cells.setdefault((name, entry.corpus), []).append(entry.predictions)
-        return Systems({place: as_repeats(own) for place, own in cells.items()}, self.all_pairs)
+        return Systems({place: concat_repeats(own) for place, own in cells.items()}, self.all_pairs)
 
     @property
     def task_type(self) -> type[Task]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.calibration import calibration_error
-from emolab.evaluation.statistics.subgroups import MOST_GROUPS
+from emolab.evaluation.statistics.subgroups import MAX_SUBGROUPS
 from emolab.report.explanation import Findings
 from emolab.report.page import Card, Section, html, without_folders
 from emolab.report.pages.importance import importance_section
@@ -162,7 +162,7 @@ def _groups(findings: Findings, figures: Mapping[str, Figure]) -> Section:
         findings.gap_title(own): _group_table(scored, own, parts)
         for _, own in findings.gaps.groupby("column", sort=False)
     }
-    method = GAPS.format(parts=parts, significance=SIGNIFICANCE, most=MOST_GROUPS)
+    method = GAPS.format(parts=parts, significance=SIGNIFICANCE, most=MAX_SUBGROUPS)
     method += f" {POOLED}" * bool(how_averaged(scored))
     return Section("Groups", gap_verdicts(scored, findings.gaps), figures, tables, method=method)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.subgroups import grouped, part_names
+from emolab.evaluation.statistics.subgroups import part_names, to_subgroups
 from emolab.report.tables import format_p
 from emolab.report.verdicts import SIGNIFICANCE, SIGNIFICANCE_LEVEL
 
@@ -22,7 +22,7 @@ def gap_verdicts(scored: Scored, gaps: pd.DataFrame) -> list[str]:
 
 def overall_scores(scored: Scored, column: str) -> pd.Series:
     """Each group's score on all the classes or targets that it has, as in by_speaker.csv."""
-    groups = pd.Series(grouped(scored.predictions[column])).astype(str).fillna("")
+    groups = pd.Series(to_subgroups(scored.predictions[column])).astype(str).fillna("")
     return scored.breakdown(groups)[scored.task.primary].drop("", errors="ignore")
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emolab.evaluation.agreement import against_others, alpha, alphas
+from emolab.evaluation.agreement import against_others, alphas, krippendorff_alpha
 
 
 def panel(seed, raters=6, items=40):
@@ -33,7 +33,9 @@ def test_alpha_is_that_of_the_krippendorff_package(seed):
 def test_alpha_does_not_depend_on_the_scale():
     _, judgements = panel(0)
     shifted = judgements.assign(arousal=1e9 + judgements["arousal"] / 4)
-    assert alpha(shifted, "arousal") == pytest.approx(alpha(judgements, "arousal"), abs=1e-5)
+    assert krippendorff_alpha(shifted, "arousal") == pytest.approx(
+        krippendorff_alpha(judgements, "arousal"), abs=1e-5
+    )
 
 
 def test_alpha_needs_pairs_and_variation():

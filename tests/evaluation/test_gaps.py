@@ -5,8 +5,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
-from emolab.evaluation.statistics.calibration import calibration, calibration_error
-from emolab.evaluation.statistics.subgroups import gaps, grouped
+from emolab.evaluation.statistics.calibration import calibration_bins, calibration_error
+from emolab.evaluation.statistics.subgroups import subgroup_gaps, to_subgroups
 from emolab.report.subgroups import gap_verdicts
 
 
@@ -29,7 +29,10 @@ def test_speakers_who_differ_by_chance_make_no_gap_and_a_handicap_does():
     rng = np.random.default_rng(0)
 
     def share_marked(handicap, trials):
-        tables = (gaps(speakers_who_differ(rng, handicap), ["half", "take"]) for _ in range(trials))
+        tables = (
+            subgroup_gaps(speakers_who_differ(rng, handicap), ["half", "take"])
+            for _ in range(trials)
+        )
         return np.mean([(table["p_holm"] < 0.05).any() for table in tables])
 
     assert share_marked(0, 60) <= 0.05
@@ -37,7 +40,9 @@ def test_speakers_who_differ_by_chance_make_no_gap_and_a_handicap_does():
 
 
 def test_two_groups_are_one_test_and_single_speakers_none():
-    table = gaps(speakers_who_differ(np.random.default_rng(1), 0.35), ["half", "take", "speaker"])
+    table = subgroup_gaps(
+        speakers_who_differ(np.random.default_rng(1), 0.35), ["half", "take", "speaker"]
+    )
     half = table.query("column == 'half'")
     assert half["p_holm"].tolist() == pytest.approx(2 * half["p"])
     assert table.query("column == 'speaker'")["p"].isna().all()
@@ -47,7 +52,7 @@ def test_groups_are_compared_on_the_classes_that_they_share():
     labels = np.array([*"aabbcc"] * 4 + [*"aabb"] * 4)
     right = (labels != "c") & (np.arange(40) % 5 > 0)
     run = scored(labels, right, speaker=np.arange(40) // 4, sex=["f"] * 24 + ["m"] * 16)
-    table, shared = gaps(run, ["sex"]), run.predictions.query("label != 'c'")
+    table, shared = subgroup_gaps(run, ["sex"]), run.predictions.query("label != 'c'")
     with pytest.warns(UserWarning, match="not in y_true"):
         truth = [
             balanced_accuracy_score(o["label"], o["predicted"]) for _, o in shared.groupby("sex")
@@ -57,10 +62,10 @@ def test_groups_are_compared_on_the_classes_that_they_share():
 
 
 def test_a_measure_is_cut_into_quarters_and_a_blank_is_no_group():
-    ages = grouped(pd.Series([*map(str, range(20, 40)), ""], name="age"))
+    ages = to_subgroups(pd.Series([*map(str, range(20, 40)), ""], name="age"))
     assert list(ages.categories) == ["20 to 24", "25 to 29", "30 to 34", "35 to 39"]
     assert ages.codes.tolist() == [*np.repeat(range(4), 5), -1]
-    assert list(grouped(pd.Series(["10", "9", "10"], name="take")).categories) == ["9", "10"]
+    assert list(to_subgroups(pd.Series(["10", "9", "10"], name="take")).categories) == ["9", "10"]
 
 
 def test_the_calibration_error_of_known_probabilities():
@@ -69,12 +74,14 @@ def test_the_calibration_error_of_known_probabilities():
     table = pd.DataFrame(
         {"label": np.where(right, "a", "b"), "predicted": "a", "p_a": sure, "p_b": 1 - sure}
     )
-    assert calibration_error(calibration(Scored(infer_task(table), table))) == pytest.approx(0.1)
-    assert calibration(Scored(infer_task(table), table.assign(p_a=1.0, p_b=0.0))).empty
+    assert calibration_error(calibration_bins(Scored(infer_task(table), table))) == pytest.approx(
+        0.1
+    )
+    assert calibration_bins(Scored(infer_task(table), table.assign(p_a=1.0, p_b=0.0))).empty
 
 
 def verdict(run, column):
-    [text] = gap_verdicts(run, gaps(run, [column]))
+    [text] = gap_verdicts(run, subgroup_gaps(run, [column]))
     return text
 
 

@@ -1,1 +1,1 @@
-"""Questions to ask of each fitted fold."""
+"""Probes: further measurements that are made on each fitted fold, and pooled into tables."""

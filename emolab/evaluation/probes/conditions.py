@@ -1,4 +1,4 @@
-"""The same fitted folds, on altered copies of their test rows."""
+"""Robustness: each fitted fold is also tested under altered conditions, such as added noise."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from emolab.evaluation.statistics.comparison import paired_difference
 
 @dataclass(frozen=True)
 class Conditions:
-    #: The signal-to-noise ratio in dB, of the conditions that have one.
+    #: The signal-to-noise ratio in dB of each condition that has one.
     snr: Mapping[str, float]
 
     def __call__(
@@ -24,18 +24,18 @@ class Conditions:
             for name in test.dataset.conditions
         }
 
-    def tables(self, found: list[dict], clean: Evaluation) -> dict[str, pd.DataFrame]:
+    def tables(self, by_fold: list[dict], clean: Evaluation) -> dict[str, pd.DataFrame]:
         rows = {}
-        for name in found[0]:
-            altered = clean.with_outputs([own[name] for own in found])
-            fall = paired_difference(clean.predictions, altered.predictions)
+        for name in by_fold[0]:
+            altered = clean.with_outputs([outputs[name] for outputs in by_fold])
+            drop = paired_difference(clean.predictions, altered.predictions)
             rows[name] = {
                 clean.task.primary: altered.score,
                 **altered.interval._asdict(),
-                "fall": fall.difference,
-                "fall_low": fall.low,
-                "fall_high": fall.high,
-                "p": fall.p,
+                "fall": drop.difference,
+                "fall_low": drop.low,
+                "fall_high": drop.high,
+                "p": drop.p,
                 "unchanged": clean.task.unchanged(clean.predictions, altered.predictions),
                 "snr": self.snr.get(name, float("nan")),
             }

@@ -1,4 +1,4 @@
-"""What the same learner scores when it is trained on less."""
+"""Probes that refit the learner on part of the training data: fewer speakers, or one corpus."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ SPEAKER_COUNTS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 100, 200, 500, 1000, 2000)
 
 @dataclass(frozen=True)
 class LearningCurve:
-    """Each fold draws an order of its training speakers, and trains on the first few."""
+    """The score by the number of training speakers, which each fold adds in a random order."""
 
     learner: Learner
     seed: int
@@ -32,15 +32,15 @@ class LearningCurve:
             fewer = train.take(np.isin(train.speakers, speakers[:count]))
             try:
                 outputs[count] = self.learner.fit(fewer).predict(test)
-            except UserError:  # so few speakers may show a single class
+            except UserError:  # a few speakers may have only one class
                 continue
         return outputs
 
-    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        most = [max(own) for own in found]
-        counts = sorted(n for n in set.intersection(*map(set, found)) if n < min(most))
-        runs = {n: evaluation.with_outputs([own[n] for own in found]) for n in counts}
-        runs[round(np.mean(most))] = evaluation
+    def tables(self, by_fold: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        full_counts = [max(outputs) for outputs in by_fold]
+        counts = sorted(n for n in set.intersection(*map(set, by_fold)) if n < min(full_counts))
+        runs = {n: evaluation.with_outputs([outputs[n] for outputs in by_fold]) for n in counts}
+        runs[round(np.mean(full_counts))] = evaluation
         rows = [(run.score, *run.interval) for run in runs.values()]
         speakers = pd.Index(runs, name="speakers")
         columns = [evaluation.task.primary, "low", "high"]
@@ -49,16 +49,18 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class TransferMatrix:
-    """Each corpus alone trains for the held-out one, which is also tested on its own folds."""
+    """Cross-corpus scores: train on each corpus alone, and test on the held-out corpus.
+
+    The diagonal is the within-corpus score, from cross-validation on the held-out corpus.
+    """
 
     learner: Learner
 
     def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> dict[str, float]:
-        alone = train.table.groupby("corpus").indices.items()
-        scores = {
-            str(name): self._score(test.dataset, GivenFolds([Fold("", train.rows[own], test.rows)]))
-            for name, own in alone
-        }
+        scores = {}
+        for name, positions in train.table.groupby("corpus").indices.items():
+            fold = Fold("", train.rows[positions], test.rows)
+            scores[str(name)] = self._score(test.dataset, GivenFolds([fold]))
         corpus = test.dataset.take(np.isin(test.dataset.table.index, test.rows))
         return scores | {test.table["corpus"].iloc[0]: self._score(corpus, GroupedFolds())}
 
@@ -68,8 +70,8 @@ class TransferMatrix:
         except UserError:  # one corpus may have a single speaker or class, or lack a rating
             return np.nan
 
-    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        tested = [done.fold.name for done in evaluation.results]
-        matrix = pd.DataFrame(found, tested).T.sort_index().sort_index(axis=1)
+    def tables(self, by_fold: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        tested = [result.fold.name for result in evaluation.results]
+        matrix = pd.DataFrame(by_fold, tested).T.sort_index().sort_index(axis=1)
         matrix.loc["all others"] = evaluation.by("fold")[evaluation.task.primary]
         return {"matrix": matrix.rename_axis("trained \\ tested")}

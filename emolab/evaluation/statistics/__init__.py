@@ -1,1 +1,1 @@
-"""Confidence intervals, significance tests and calibration, from tables of predictions."""
+"""Significance tests, subgroup analysis and calibration, from tables of predictions."""

@@ -1,4 +1,4 @@
-"""Paired comparisons of runs that predicted the same test items."""
+"""Paired significance tests between runs that predicted the same test items."""
 
 import itertools
 from collections.abc import Mapping
@@ -16,35 +16,39 @@ from emolab.evaluation.tasks.ratings import PREDICTED
 from emolab.evaluation.tasks.task import Task
 from emolab.evaluation.uncertainty import jackknife_error
 
-# With up to 14 speakers, every assignment is tried and the test is exact.
+#: With up to 14 speakers, this covers every permutation, and the test is exact.
 PERMUTATIONS = 20_000
 
 
 class Difference(NamedTuple):
+    """A difference in the primary metric, with its 95% confidence interval and p-value."""
+
     difference: float
     low: float
     high: float
     p: float
+    #: The standard error of the difference.
     error: float
 
 
 def compare(
     runs: Mapping[str, Evaluation | pd.DataFrame], *, all_pairs: bool = False
 ) -> pd.DataFrame:
-    """Each run's headline score less the first run's, with a paired test over speakers.
+    """Compare each run's primary metric with the first run's, by a paired test over speakers.
 
     Parameters
     ----------
     runs : mapping of str to Evaluation or DataFrame
         Evaluations, or their tables of predictions, on the same test items.
     all_pairs : bool
-        Compare each run with every earlier one.
+        Compare each run with every earlier run, not only with the first.
 
     Returns
     -------
     DataFrame
-        `run`, `baseline`, `difference`, its 95% interval `low` to `high`, `p` and `p_holm`.
-        With several ratings, each pair has a row for each `target` and for their mean.
+        `run`, `baseline`, `difference`, its 95% confidence interval from `low` to `high`, `p`, and
+        `p_holm`, which is `p` after Holm's correction. With several ratings, each pair of runs has
+        a row for each `target` and a row for their mean.
 
     Examples
     --------
@@ -57,26 +61,26 @@ def compare(
     [{'run': 'ridge', 'baseline': 'gaussian'}]
     """
     if not isinstance(runs, Mapping) or not runs:
-        raise UserError("compare takes the runs by name, as in {'baseline': a, 'ours': b}.")
-    tables = {name: index_by_item(_predictions_of(name, run)) for name, run in runs.items()}
+        raise UserError("compare takes a dict of runs by name, such as {'baseline': a, 'ours': b}.")
+    tables = {name: index_by_item(_checked_predictions(name, run)) for name, run in runs.items()}
     first, *others = tables
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
     pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
     task = infer_task(tables[first])
-    parts = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
+    tasks = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
     rows = [
-        (run, base, target, *paired_difference(tables[run], tables[base], part))
+        (run, base, target, *paired_difference(tables[run], tables[base], target_task))
         for base, run in pairs
-        for target, part in parts.items()
+        for target, target_task in tasks.items()
     ]
     table = pd.DataFrame(rows, columns=["run", "baseline", "target", *Difference._fields])
     table["p_holm"] = table.groupby("target")["p"].transform(lambda p: holm(p.to_numpy()))
-    return table.drop(columns=["error"] if len(parts) > 1 else ["error", "target"])
+    return table.drop(columns=["error"] if len(tasks) > 1 else ["error", "target"])
 
 
-def _predictions_of(name: str, run: object) -> pd.DataFrame:
-    """A user's own table is checked for all that pairing and scoring need."""
+def _checked_predictions(name: str, run: object) -> pd.DataFrame:
+    """Return a run's predictions. A user's table must have all that pairing and scoring need."""
     if isinstance(run, Evaluation):
         return run.predictions
     if not isinstance(run, pd.DataFrame) or run.empty:
@@ -90,12 +94,13 @@ def _predictions_of(name: str, run: object) -> pd.DataFrame:
     needed = ["file", "speaker", *truths, *outputs]
     if missing := [column for column in needed if column not in table]:
         raise UserError(
-            f"'{name}' has no column {', '.join(missing)}. A table of predictions needs file and "
-            "speaker, with label and predicted, or with a rating X and predicted_X."
+            f"'{name}' has no column {', '.join(missing)}. A table of predictions needs the "
+            "columns file and speaker, and either label and predicted, or X and predicted_X for "
+            "each rating X."
         )
     for column in outputs if targets else [*truths, *outputs]:
         if (table[column].isna() | (table[column] == "")).any():
-            raise UserError(f"'{name}' has blank cells in the column {column}.")
+            raise UserError(f"'{name}' has blank cells in the column {column}. Fill them in.")
     text = {column: table[column].astype(str).fillna("") for column in ("file", "speaker")}
     try:
         return parse_numeric_columns(table.assign(**text))
@@ -107,7 +112,7 @@ def _predictions_of(name: str, run: object) -> pd.DataFrame:
 
 
 def index_by_item(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Indexed by what tells an utterance in any run, wherever its corpus lies."""
+    """Index and sort by a key that identifies an utterance in any run and in any folder."""
     return (
         parse_numeric_columns(predictions)
         .set_axis(item_keys(predictions))
@@ -118,33 +123,38 @@ def index_by_item(predictions: pd.DataFrame) -> pd.DataFrame:
 def paired_difference(
     run: pd.DataFrame, baseline: pd.DataFrame, task: Task | None = None, *, test: bool = True
 ) -> Difference:
-    """For predictions with the same index values. Both are scored by the baseline's speakers."""
+    """Return `run`'s primary metric minus `baseline`'s. Without `test`, its p is NaN.
+
+    The tables must have the same index values. Both are resampled by the baseline's speakers.
+    """
     task = task or infer_task(baseline)
-    base, other = Scored(task, baseline), Scored(task, run)
-    once = ~baseline.index.duplicated()
-    places = baseline.index[once].get_indexer(run.index)
-    theirs = base.sums(base.units, base.strata)
-    ours = other.sums(base.units[once][places], base.strata[once][places])
-    difference = float(
-        primary_score(task, ours.sum(axis=0)) - primary_score(task, theirs.sum(axis=0))
-    )
-    if len(ours) < 2:
+    base = Scored(task, baseline)
+    is_first = ~baseline.index.duplicated()
+    positions = baseline.index[is_first].get_indexer(run.index)
+    units, strata = base.units[is_first][positions], base.strata[is_first][positions]
+    run_sums, base_sums = Scored(task, run).sums(units, strata), base.sums(base.units, base.strata)
+    difference = float(_score_difference(task, run_sums.sum(axis=0), base_sums.sum(axis=0)))
+    if len(run_sums) < 2:
         return Difference(difference, -1.0, 1.0, 1.0, 1.0)
-    left_out = primary_score(task, jackknife_sums(ours)) - primary_score(
-        task, jackknife_sums(theirs)
-    )
-    error, t = jackknife_error(left_out)
-    p = _swap_p(task, ours, theirs) if test else np.nan
+    leave_one_out = _score_difference(task, jackknife_sums(run_sums), jackknife_sums(base_sums))
+    error, t = jackknife_error(leave_one_out)
+    p = _permutation_p(task, run_sums, base_sums) if test else np.nan
     low, high = max(difference - t * error, -1), min(difference + t * error, 1)
     return Difference(difference, low, high, p, error)
 
 
-def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Two-sided: how often swapping the two runs within speakers gives as large a difference."""
-    totals, moves = (ours.sum(axis=0), theirs.sum(axis=0)), theirs - ours
+def _score_difference(task: Task, run_sums: np.ndarray, base_sums: np.ndarray) -> np.ndarray:
+    return primary_score(task, run_sums) - primary_score(task, base_sums)
+
+
+def _permutation_p(task: Task, run_sums: np.ndarray, base_sums: np.ndarray) -> float:
+    """Return the two-sided p of a permutation test that swaps the two runs within speakers."""
+    run_total, base_total = run_sums.sum(axis=0), base_sums.sum(axis=0)
+    # What a swap of each speaker moves from one total to the other.
+    moves = base_sums - run_sums
 
     def difference(moved: np.ndarray) -> np.ndarray:
-        return primary_score(task, totals[0] + moved) - primary_score(task, totals[1] - moved)
+        return _score_difference(task, run_total + moved, base_total - moved)
 
     moves = moves[np.abs(difference(moves) - difference(0 * moves[0])) > 1e-12]
     if len(moves) < 2:
@@ -163,12 +173,12 @@ def _swap_p(task: Task, ours: np.ndarray, theirs: np.ndarray) -> float:
 
 
 def min_p_value(speakers: int) -> float:
-    """The paired test's p if every speaker favours the same run."""
+    """Return the paired test's smallest p, which it gives if all speakers favour the same run."""
     return max(2.0 ** (1 - speakers), 2 / (PERMUTATIONS + 1))
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's step-down correction for several tests."""
+    """Adjust p-values for multiple comparisons by Holm's step-down method."""
     order = np.argsort(p)
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
@@ -176,10 +186,11 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 
 def _check_same_items(first: str, second: str, a: pd.DataFrame, b: pd.DataFrame) -> None:
-    ours, theirs = a.index.unique(), b.index.unique()
-    if not ours.equals(theirs):
+    a_items, b_items = a.index.unique(), b.index.unique()
+    if not a_items.equals(b_items):
         raise UserError(
             f"'{first}' and '{second}' cannot be paired: they have different test items "
-            f"({len(ours)} and {len(theirs)} utterances, {ours.isin(theirs).sum()} of them with "
-            "the same file name, times, speaker and label or ratings)."
+            f"({len(a_items)} and {len(b_items)} utterances, {a_items.isin(b_items).sum()} of "
+            "them with the same file name, times, speaker and label or ratings). Evaluate both "
+            "on the same utterances."
         )

@@ -1,4 +1,4 @@
-"""Scores for groups of utterances, such as women's and men's, and whether a gap is chance."""
+"""Scores of subgroups, such as women and men, and significance tests of the gaps between them."""
 
 from collections.abc import Sequence
 
@@ -12,116 +12,120 @@ from emolab.evaluation.statistics.comparison import holm
 from emolab.evaluation.tasks.task import Task
 from emolab.evaluation.uncertainty import jackknife_error
 
-MOST_GROUPS = 60
-#: A column with more different numbers is a measure, and is cut into quarters.
-MOST_CODES = 12
-NAMING = ("speaker", "corpus", "fold")
+MAX_SUBGROUPS = 60
+#: A numeric column with more distinct values is continuous, and is split at its quartiles.
+MAX_CATEGORIES = 12
+#: These columns hold names, even where the names are numbers.
+ID_COLUMNS = ("speaker", "corpus", "fold")
 COLUMNS = [
     *("column", "group", "speakers", "utterances", "compared_on"),
     *("score", "low", "high", "gap", "p", "least_p"),
 ]
 
 
-def gaps(run: Scored, columns: Sequence[str]) -> pd.DataFrame:
-    """A row for each group of each column, with its `gap` to that column's other rows.
+def subgroup_gaps(scored: Scored, columns: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each subgroup of each column, with its `gap` to that column's other rows.
 
-    Scores are on the classes or targets that all of the column's groups have. Where they share
-    fewer than two, each group takes those that it shares with the other rows. `p` needs two
-    speakers on each side, and `p_holm` corrects it for all the tests of the table. `least_p_holm`
-    is the smallest value that so few speakers allow.
+    The scores use the classes or targets that all subgroups of the column have. If they share
+    fewer than two, each subgroup uses those that it shares with the other rows. `p` needs two
+    speakers on each side, and `p_holm` corrects it for all the tests in the table. `least_p_holm`
+    is the smallest `p_holm` that is possible with this number of speakers.
     """
-    terms, rows = run.task.sums(run.predictions), []
-    terms = terms * run.predictions.index.nunique() / len(terms)  # repeats add no utterances
+    predictions, rows = scored.predictions, []
+    terms = scored.task.sums(predictions)
+    terms = terms * predictions.index.nunique() / len(terms)  # repeats add no utterances
     for column in columns:
-        if column not in run.predictions:
-            raise unknown("column", column, run.predictions.columns)
-        rows += [
-            {"column": column, **row} for row in _rows(run, terms, grouped(run.predictions[column]))
-        ]
+        if column not in predictions:
+            raise unknown("column", column, predictions.columns)
+        subgroups = to_subgroups(predictions[column])
+        rows += [{"column": column, **row} for row in _score_subgroups(scored, terms, subgroups)]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"p": float, "least_p": float})
-    # Two groups make one comparison, which stands on both rows.
-    two = table.groupby("column")["group"].transform("size") == 2
-    second = two & table["column"].duplicated()
+    # Two subgroups make only one comparison, which is shown on both of their rows.
+    is_pair = table.groupby("column")["group"].transform("size") == 2
+    is_second = is_pair & table["column"].duplicated()
 
-    def corrected(p: pd.Series) -> pd.Series:
-        tests = p[~second].dropna()
+    def correct(p: pd.Series) -> pd.Series:
+        tests = p[~is_second].dropna()
         adjusted = pd.Series(holm(tests.to_numpy()), tests.index).reindex(table.index)
-        return adjusted.mask(second, adjusted.shift())
+        return adjusted.mask(is_second, adjusted.shift())
 
-    least = table.pop("least_p")
-    return table.assign(p_holm=corrected(table["p"]), least_p_holm=corrected(least))
+    least_p = table.pop("least_p")
+    return table.assign(p_holm=correct(table["p"]), least_p_holm=correct(least_p))
 
 
-def grouped(values: pd.Series) -> pd.Categorical:
-    """Blank cells belong to no group."""
+def to_subgroups(values: pd.Series) -> pd.Categorical:
+    """Assign each row to a subgroup by its value. Blank cells belong to no subgroup."""
     text = values.astype(str).mask(values.isna() | (values == ""))
     numbers = pd.to_numeric(text, errors="coerce")
     if numbers.count() < text.count() or not np.isfinite(numbers.dropna()).all():
         return pd.Categorical(text)
-    if values.name in NAMING or numbers.nunique() <= MOST_CODES:
+    if values.name in ID_COLUMNS or numbers.nunique() <= MAX_CATEGORIES:
         return pd.Categorical(text, text.iloc[np.argsort(numbers.to_numpy())].dropna().unique())
     quarters = np.searchsorted(numbers.quantile([0.25, 0.5, 0.75]), numbers)
-    ends = numbers.groupby(quarters).agg(["min", "max"]).dropna()
-    names = {n: f"{low:g} to {high:g}" for n, low, high in ends.itertuples()}
-    named = pd.Series(quarters).map(names).mask(numbers.isna().to_numpy())
-    return pd.Categorical(named, list(dict.fromkeys(names.values())))
+    ranges = numbers.groupby(quarters).agg(["min", "max"]).dropna()
+    names = {quarter: f"{low:g} to {high:g}" for quarter, low, high in ranges.itertuples()}
+    labels = pd.Series(quarters).map(names).mask(numbers.isna().to_numpy())
+    return pd.Categorical(labels, list(dict.fromkeys(names.values())))
 
 
-def _rows(run: Scored, terms: np.ndarray, groups: pd.Categorical) -> list[dict]:
-    task, known, parts = run.task, groups.codes >= 0, np.array(part_names(run))
-    codes, terms = groups.codes[known], terms[known]
-    speakers = pd.factorize(run.predictions["speaker"])[0][known]
-    utterances = pd.factorize(run.predictions.index)[0][known]
-    largest = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_GROUPS])
-    has = {code: terms[codes == code, :, 0].any(axis=0) for code in largest}
-    common, rows = np.all(list(has.values()), axis=0), []
+def part_names(scored: Scored) -> list[str]:
+    """Return the classes or targets that the primary metric averages, in the order of its sums."""
+    return list(scored.task.targets) or sorted(set(scored.predictions["label"]))
+
+
+def _score_subgroups(scored: Scored, terms: np.ndarray, subgroups: pd.Categorical) -> list[dict]:
+    """`terms` is the result of `Task.sums`, with the shape (rows, parts, terms)."""
+    task, known, parts = scored.task, subgroups.codes >= 0, np.array(part_names(scored))
+    codes, terms = subgroups.codes[known], terms[known]
+    speakers = pd.factorize(scored.predictions["speaker"])[0][known]
+    utterances = pd.factorize(scored.predictions.index)[0][known]
+    largest = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MAX_SUBGROUPS])
+    has_part = {code: terms[codes == code, :, 0].any(axis=0) for code in largest}
+    in_all, rows = np.all(list(has_part.values()), axis=0), []
     for code in largest:
         inside = codes == code
-        shared = common if common.sum() > 1 else has[code] & terms[~inside, :, 0].any(axis=0)
-        used = shared if shared.any() else has[code]
-        counts = terms[:, used, 0].any(axis=1)
-        kept = terms[:, used]
-        own = inside & counts
-        voices = [len(set(speakers[side])) for side in (own, ~inside & counts)]
-        total = kept[own].sum(axis=0)
-        units = (speakers if voices[0] > 1 else utterances)[own]
-        score, left_out = float(task.score(total)), task.score(total - _by(units, kept[own]))
+        shared = in_all if in_all.sum() > 1 else has_part[code] & terms[~inside, :, 0].any(axis=0)
+        compared = shared if shared.any() else has_part[code]
+        used_terms = terms[:, compared]
+        used_rows = used_terms[..., 0].any(axis=1)
+        members = inside & used_rows
+        n_inside, n_outside = len(set(speakers[members])), len(set(speakers[~inside & used_rows]))
+        total = used_terms[members].sum(axis=0)
+        score = float(task.score(total))
+        units = (speakers if n_inside > 1 else utterances)[members]
+        leave_one_out = task.score(total - _sum_by_unit(units, used_terms[members]))
         row = {
-            "group": str(groups.categories[code]),
-            "speakers": voices[0],
-            "utterances": len(set(utterances[own])),
-            "compared_on": tuple(parts[used].tolist()),
+            "group": str(subgroups.categories[code]),
+            "speakers": n_inside,
+            "utterances": len(set(utterances[members])),
+            "compared_on": tuple(parts[compared].tolist()),
             "score": score,
-            **task.interval(score, left_out, total[:, 0])._asdict(),
+            **task.interval(score, leave_one_out, total[:, 0])._asdict(),
         }
-        if voices[1]:
-            row["gap"] = score - float(task.score(kept[~inside].sum(axis=0)))
-        if min(voices) > 1:
-            # Speakers who happen to score alike are not worth more than their utterances.
+        if n_outside:
+            row["gap"] = score - float(task.score(used_terms[~inside].sum(axis=0)))
+        if (dof := min(n_inside, n_outside) - 1) > 0:
+            # Speakers may score alike by chance, so the error over utterances is a lower limit.
             error = max(
-                _gap_error(task, kept[counts], inside[counts], units[counts])
+                _gap_error(task, used_terms[used_rows], inside[used_rows], units[used_rows])
                 for units in (speakers, utterances)
             )
             t = abs(row["gap"]) / max(error, 1e-9)
-            # Perfect against hopeless has no error, and is no rarer than the speakers' order.
-            row["least_p"] = 2 ** (1.0 - len(set(speakers[counts])))
-            row["p"] = max(2 * special.stdtr(min(voices) - 1, -t), row["least_p"])
+            # A perfect subgroup against an all-wrong one has a standard error of 0. So p is
+            # limited to the smallest value of a sign test on these speakers.
+            row["least_p"] = 2 ** (1.0 - len(set(speakers[used_rows])))
+            row["p"] = max(2 * special.stdtr(dof, -t), row["least_p"])
         rows.append(row)
     return rows
 
 
-def part_names(run: Scored) -> list[str]:
-    """The classes or targets that the headline is the mean of, in the order of its sums."""
-    return list(run.task.targets) or sorted(set(run.predictions["label"]))
-
-
 def _gap_error(task: Task, terms: np.ndarray, inside: np.ndarray, units: np.ndarray) -> float:
-    """A unit is left out of both sides at once, so a speaker may have rows on each."""
-    sides = (_by(units, terms * side[:, None, None]) for side in (inside, ~inside))
-    own, others = (task.score(sums.sum(axis=0) - sums) for sums in sides)
-    return jackknife_error(own - others)[0]
+    """Each unit is left out of both sides at once, because a speaker may have rows on both."""
+    sides = (_sum_by_unit(units, terms * side[:, None, None]) for side in (inside, ~inside))
+    inside_scores, outside_scores = (task.score(sums.sum(axis=0) - sums) for sums in sides)
+    return jackknife_error(inside_scores - outside_scores)[0]
 
 
-def _by(units: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def _sum_by_unit(units: np.ndarray, terms: np.ndarray) -> np.ndarray:
     sums = pd.DataFrame(terms.reshape(len(terms), -1)).groupby(units).sum()
     return sums.to_numpy().reshape(-1, *terms.shape[1:])
