@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import emolab
-from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.validation import prepare
 
 
 def blobs(rows=240, columns=12, classes=3, speakers=6, separation=1.0, seed=0):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from emolab.corpora.cells import as_text
 from emolab.corpora.classes import find_class
-from emolab.corpora.columns.headers import key
 from emolab.corpora.corpus import Corpus
+from emolab.corpora.headers import key
 from emolab.errors import UserError, unknown
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from emolab.corpora import manifest
 from emolab.corpora.cells import examples
 from emolab.corpora.columns.channels import channel_column, from_zero
-from emolab.corpora.columns.contents import holds_a_split, part_of_split
-from emolab.corpora.columns.headers import find_roles, with_roles
-from emolab.corpora.columns.seconds import in_seconds
+from emolab.corpora.columns.times import in_seconds
+from emolab.corpora.contents import holds_a_split
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import audio_files, existing_folder, match_names
+from emolab.corpora.files import audio_files, existing_folder
 from emolab.corpora.formats.parquet import shards
 from emolab.corpora.formats.segments import beside_recordings
-from emolab.corpora.patterns import compiled
-from emolab.corpora.split_files import Locations, each, joined
+from emolab.corpora.headers import find_roles, part_of_split, with_roles
+from emolab.corpora.manifest import Locations, each, joined
+from emolab.corpora.patterns import compiled, match_names
 from emolab.errors import UserError
 
 

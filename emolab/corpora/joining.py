@@ -7,10 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from emolab._runtime import large
-from emolab.corpora.annotations.voting import Vote, possible_labels, voted_rows, with_classes
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON, is_code
-from emolab.corpora.corpus import Corpus
+from emolab.corpora.corpus import Corpus, Vote
+from emolab.corpora.labelling import assign_labels, possible_labels, voted_rows
 from emolab.errors import UserError
 
 
@@ -51,7 +51,7 @@ def _under_one_vote(parts: Sequence[Corpus]) -> tuple[Sequence[Corpus], Vote]:
     if len(rules) == 1:
         return parts, rules.pop()
     soft_labels = any(rule.soft_labels for rule in rules)
-    return [with_classes(part) for part in parts], Vote(soft_labels=soft_labels)
+    return [assign_labels(part) for part in parts], Vote(soft_labels=soft_labels)
 
 
 def with_joined_classes(
@@ -71,7 +71,7 @@ def with_joined_classes(
     if names:
         pairs = ", ".join(f"{old} as {new}" for old, new in names.items())
         corpus = corpus.with_notes(f"Joined synonyms: {pairs}.")
-    chosen = with_classes(corpus, labels, mapping, names)
+    chosen = assign_labels(corpus, labels, mapping, names)
     if lost := sorted(set(corpus.table["corpus"]) - set(chosen.table["corpus"])):
         raise UserError(f"dataset.labels and dataset.mapping leave no row of {', '.join(lost)}.")
     return chosen
@@ -112,7 +112,7 @@ def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
         note += " Each code is taken to mean the same in every corpus."
     if left_out := sorted(anywhere.difference(kept)):
         note += f" Left out those that not every corpus has: {', '.join(left_out)}."
-        corpus = with_classes(corpus, kept)
+        corpus = assign_labels(corpus, kept)
     return corpus.with_notes(note)
 
 

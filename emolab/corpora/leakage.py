@@ -8,21 +8,18 @@ import itertools
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from emolab._runtime import large
 from emolab.blocks import Blocks
-from emolab.corpora.annotations.voting import votes_by_class
 from emolab.corpora.cells import examples
-from emolab.corpora.columns.bookkeeping import FEWEST_ROWS, constant_within
-from emolab.corpora.columns.headers import key
+from emolab.corpora.columns.measurements import FEWEST_ROWS, constant_within
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.headers import key
+from emolab.corpora.labelling import votes_by_class
 from emolab.errors import UserError
-
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
 
 _SAMPLED_ROWS = 300
 _MOST_RATERS = 24

@@ -12,12 +12,11 @@ import pandas as pd
 from emolab import catalog
 from emolab._runtime import large
 from emolab.corpora.annotations.columns import Claims
-from emolab.corpora.annotations.scales import on_one_scale
-from emolab.corpora.annotations.voting import LATER, voted_rows, with_classes
-from emolab.corpora.columns.headers import given
+from emolab.corpora.annotations.scales import align_scales
 from emolab.corpora.columns.measurements import matching
-from emolab.corpora.corpus import Corpus, as_corpus, prepare
+from emolab.corpora.corpus import Corpus
 from emolab.corpora.filtering import Filter, filtered, filters_of, with_ratings_filtered
+from emolab.corpora.headers import given
 from emolab.corpora.joining import (
     concatenated,
     refuse_shared_codes,
@@ -25,7 +24,9 @@ from emolab.corpora.joining import (
     with_joined_classes,
     with_shared_classes,
 )
+from emolab.corpora.labelling import LATER, assign_labels, voted_rows
 from emolab.corpora.speaker_table import with_speaker_table
+from emolab.corpora.validation import as_corpus, prepare
 from emolab.errors import UserError, unknown
 
 
@@ -195,7 +196,7 @@ def _joined(
     for name, corpus in parts.items():
         pending = [own for own in early if own not in applied[name] and own.column in corpus.table]
         parts[name] = filtered(corpus, pending)
-    return concatenated(on_one_scale(list(parts.values()), scale)), public, early
+    return concatenated(align_scales(list(parts.values()), scale)), public, early
 
 
 def _load(
@@ -219,7 +220,7 @@ def _as_loaded(
 ) -> Corpus:
     if given := [key for key, value in options.items() if value is not None]:
         raise UserError(f"The corpus {name} is already loaded. Give {given[0]} when you load it.")
-    return rows if labels is None and mapping is None else with_classes(rows, labels, mapping)
+    return rows if labels is None and mapping is None else assign_labels(rows, labels, mapping)
 
 
 def _path(spec: Spec) -> Path | None:

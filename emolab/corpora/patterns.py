@@ -1,10 +1,14 @@
 """dataset.pattern: the fields that the names of folders and files hold."""
 
+import os
 import re
+from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.files import AUDIO_SUFFIX
+from emolab.corpora.cells import examples
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.files import AUDIO_SUFFIX, audio_files
 from emolab.errors import UserError
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)(?::(\d+))?\}|\*\*/|\*|\?|[^{}]")
@@ -55,3 +59,23 @@ def _expression(pattern: str) -> str:
         return f"(?P<{field}>[^/]{f'{{{width}}}' if width else '+?'})"
 
     return _PLACEHOLDER.sub(translate, template)
+
+
+def match_names(name: str, root: Path, pattern: str, example: str) -> Corpus:
+    """A row for each audio file whose path ends in `pattern`; its named groups become columns.
+
+    The regular expression starts at a folder or file name, and stops before the extension.
+    """
+    ending = re.compile(rf"(?:^|/)(?:{pattern})$")
+    rows, others = [], []
+    for file in audio_files(root):
+        below = file.removeprefix(str(root)).replace(os.sep, "/").lstrip("/")
+        if match := ending.search(re.sub(r"\.[^./]*$", "", below)):
+            rows.append({**match.groupdict(""), "file": file})
+        else:
+            others.append(below)
+    if not rows:
+        seen = f"It holds {examples(others, 3)}." if others else "It holds no audio files at all."
+        raise UserError(f"No audio file in {root} is named like {example}. {seen}")
+    note = f"Left out {len(others)} file(s) not named like {example}: {examples(others, 3)}."
+    return Corpus(name, pd.DataFrame(rows), notes=(note,) if others else ())

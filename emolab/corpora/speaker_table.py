@@ -5,11 +5,11 @@ from dataclasses import replace
 import pandas as pd
 
 from emolab.corpora.cells import as_text, examples, tidy
-from emolab.corpora.columns.headers import ROLES, means, named, only
 from emolab.corpora.columns.roles import column_for
 from emolab.corpora.corpus import COLUMNS, Corpus
 from emolab.corpora.files import Location, existing
 from emolab.corpora.formats.reading import read
+from emolab.corpora.headers import ROLES, means, named, only
 from emolab.errors import UserError
 
 

@@ -8,17 +8,16 @@ import pandas as pd
 
 from emolab._runtime import large
 from emolab._runtime.progress import show_progress
+from emolab.corpora import headers
 from emolab.corpora.cells import as_text, examples
-from emolab.corpora.columns import headers
-from emolab.corpora.columns.headers import Columns, key
 from emolab.corpora.columns.listing import Listing
-from emolab.corpora.columns.lookup import is_audio_name
 from emolab.corpora.columns.measurements import Measurements, Patterns, text_columns
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, existing
+from emolab.corpora.files import Location, existing, is_audio_name
 from emolab.corpora.formats.reading import read
 from emolab.corpora.formats.rows import Sheet
-from emolab.corpora.split_files import Locations, joined, sources
+from emolab.corpora.headers import Columns, key
+from emolab.corpora.manifest import Locations, joined, sources
 from emolab.errors import UserError
 
 #: Rows with equal values in this column, which `extract` writes, hold the same audio.

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from emolab.corpora.annotations.scales import on_one_scale
-from emolab.corpora.annotations.voting import with_classes
+from emolab.corpora.annotations.scales import align_scales
 from emolab.corpora.cells import examples
 from emolab.corpora.classes import is_code
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.joining import synonyms
+from emolab.corpora.labelling import assign_labels
 from emolab.errors import UserError
 from emolab.models.model import Model
 
@@ -43,7 +43,7 @@ def align_class_names(model: Model, corpus: Corpus) -> Corpus:
         "Not in this corpus, and so wrong wherever the model gives them": known - given,
     }
     notes = [f"{what}: {', '.join(sorted(found))}." for what, found in findings.items() if found]
-    return with_classes(corpus, None, names).with_notes(" ".join(notes))
+    return assign_labels(corpus, None, names).with_notes(" ".join(notes))
 
 
 def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
@@ -57,7 +57,7 @@ def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
     for target in corpus.targets:
         trained = Corpus("the model", ranges, targets=(target,), scales=scales)
         if target in scales and target in corpus.scales:
-            mapped = on_one_scale([trained, replace(corpus, targets=(target,))])[1]
+            mapped = align_scales([trained, replace(corpus, targets=(target,))])[1]
             corpus = replace(mapped, targets=corpus.targets)
         # One stated scale proves nothing, so ratings of like ranges pass without it too.
         elif not any(
@@ -70,7 +70,7 @@ def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
 
 def _alike(trained: Corpus, corpus: Corpus) -> bool:
     try:
-        on_one_scale([trained, replace(corpus, targets=trained.targets)])
+        align_scales([trained, replace(corpus, targets=trained.targets)])
     except UserError:
         return False
     return True

@@ -7,7 +7,8 @@ import soxr
 
 import emolab
 from emolab.api.checking import check
-from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.corpus import Corpus
+from tests.tables import prepare
 
 
 def test_check_lists_every_suspect_file(bare_project, demo):

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emolab.corpora.corpus import COLUMNS, Corpus, prepare
+from emolab.corpora.corpus import COLUMNS, Corpus
 from emolab.errors import UserError
 from tests.corpora.trees import told
+from tests.tables import prepare
 
 
 def prepared(labels=None, mapping=None, **columns):

@@ -13,9 +13,9 @@ from parselmouth.praat import call
 
 from emolab.corpora import manifest
 from emolab.corpora import table as feature_table
-from emolab.corpora.corpus import prepare
 from emolab.errors import UserError
 from tests.corpora.trees import listed, load, rows, silence, told, touch
+from tests.tables import prepare
 
 TABLE = pd.DataFrame(
     {"file": ["a.wav", "b.wav"], "label": ["colère", "NA"], "speaker": ["03", "8"], "x": [0.5, 2]}

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from emolab import load_corpus
-from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from emolab.models.matching import align_class_names
+from tests.tables import prepare
 
 
 def rows(corpus, **columns):

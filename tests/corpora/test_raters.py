@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emolab.corpora.annotations.voting import with_classes
-from emolab.corpora.corpus import prepare
+from emolab.corpora.labelling import assign_labels
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
+from tests.tables import prepare
 
 RATERS = ["r1", "r2", "r3", "r4", "r5"]
 CLASSES = ["anger", "excitement", "happiness", "other"]
@@ -71,7 +71,7 @@ def test_every_shape_gives_the_vote_counted_by_hand(study, shape, tmp_path):
     else:
         assert len(corpus.judgements) == len(study)
         assert not corpus.judgements.duplicated(["item", "rater"]).any()
-    pd.testing.assert_frame_equal(with_classes(corpus).table, corpus.table)
+    pd.testing.assert_frame_equal(assign_labels(corpus).table, corpus.table)
 
 
 @pytest.mark.parametrize("shape", ["rows", "columns"])
@@ -114,7 +114,7 @@ def test_a_ready_mapping_merges_votes_and_overlooks_outvoted_strangers():
 
 def test_classes_can_be_merged_again_later():
     corpus = voted("a a a b b c c", "a a a a b c c", soft_labels=True)
-    merged = with_classes(corpus, mapping={"c": "b"})
+    merged = assign_labels(corpus, mapping={"c": "b"})
     assert rows(merged, "label", "share_a") == [("b", 3 / 7), ("a", 4 / 7)]
     assert set(merged.judgements["label"]) == {"a", "b"}
 
@@ -123,7 +123,7 @@ def test_rows_without_votes_can_join_voted_ones():
     corpus = voted("a b c", "c c b", ties="a", min_agreement=0.3, soft_labels=True)
     plain = pd.DataFrame({"file": ["/9.wav"], "label": "d"})
     joined = replace(corpus, table=pd.concat([corpus.table, plain], ignore_index=True))
-    joined = with_classes(joined, mapping={"a": "z"})
+    joined = assign_labels(joined, mapping={"a": "z"})
     assert rows(joined, "label", "share_c", "share_d", "share_z") == [
         ("z", 0.5, 0, 0.5),
         ("c", 1, 0, 0),

@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emolab.corpora.annotations.scales import on_one_scale
-from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.annotations.scales import align_scales
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from tests.corpora.trees import load, rows, told
+from tests.tables import prepare
 
 
 def rated(columns, name="mine", **options):
@@ -133,12 +134,12 @@ def test_codes_stay_classes(column, values):
 def test_stated_scales_are_mapped_onto_the_first():
     first = rated({"a": [1, 5]}, "first", targets="a", scale=[1, 5])
     second = rated({"p": [-3, 0], "q": [0, 3]}, "second", targets={"a": ["p", "q"]})
-    first, second = on_one_scale([first, second], {"second": [-3, 3]})
+    first, second = align_scales([first, second], {"second": [-3, 3]})
     assert (rows(first, "a"), rows(second, "a")) == ([(1,), (5,)], [(2,), (4,)])
     assert second.judgements["a"].tolist() == [1, 3, 3, 5]
     assert second.scales == {"a": (1, 5)}
     assert "Mapped a of second from its scale of -3 to 3 onto 1 to 5" in told(second)
-    assert rows(on_one_scale([first, second], {"second": [-3, 3]})[1], "a") == [(2,), (4,)]
+    assert rows(align_scales([first, second], {"second": [-3, 3]})[1], "a") == [(2,), (4,)]
 
 
 @pytest.mark.parametrize(
@@ -147,13 +148,13 @@ def test_stated_scales_are_mapped_onto_the_first():
 def test_unstated_scales_that_differ_are_refused(other):
     parts = [rated({"a": [1, 5]}, "one", targets="a"), rated({"a": other}, "two", targets="a")]
     with pytest.raises(UserError, match=r"1 to 5 in one.*dataset.scale=\{one:\[LOW,HIGH\],two"):
-        on_one_scale(parts)
+        align_scales(parts)
 
 
 @pytest.mark.parametrize("other", [(1, 5), (2.2, 3.9), (1.3, 4.6)])
 def test_a_narrower_range_is_no_other_scale(other):
     parts = [rated({"a": [1, 5]}, "one", targets="a"), rated({"a": other}, "two", targets="a")]
-    assert tuple(on_one_scale(parts)[1].table["a"]) == other
+    assert tuple(align_scales(parts)[1].table["a"]) == other
 
 
 def test_the_corpora_of_one_manifest_get_one_scale():

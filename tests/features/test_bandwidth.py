@@ -9,7 +9,6 @@ import soxr
 
 import emolab
 from emolab.api import extracting
-from emolab.corpora.corpus import prepare
 from emolab.dsp.audio import read_audio
 from emolab.dsp.bandwidth import band_pass, bandwidth
 from emolab.dsp.bass import bass
@@ -17,6 +16,7 @@ from emolab.errors import UserError
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
 from emolab.features.group import Column, FeatureGroup
+from tests.tables import prepare
 from tests.voices import noise
 
 CALLS = []

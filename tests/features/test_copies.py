@@ -5,13 +5,13 @@ import soundfile
 import soxr
 
 import emolab
-from emolab.corpora.corpus import prepare
 from emolab.diagnostics.duplicates import shared_identities
 from emolab.diagnostics.inspection import Inspection, duplicates_of, fingerprints, identities
 from emolab.dsp.audio import read_audio
 from emolab.dsp.fingerprint import FRAMES
 from emolab.features.extraction import measure_all
 from tests.lossy import CONTAINERS, recut, reencoded
+from tests.tables import prepare
 from tests.voices import noise, silence, vowel
 
 

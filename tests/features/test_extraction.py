@@ -13,10 +13,10 @@ import soundfile
 import soxr
 
 import emolab
-from emolab.corpora.corpus import prepare
 from emolab.errors import UserError
 from emolab.features.group import Column, FeatureGroup
 from emolab.features.selection import make_groups
+from tests.tables import prepare
 from tests.voices import noise, vowel, whisper
 
 CALLS = []

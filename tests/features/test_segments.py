@@ -6,7 +6,8 @@ import pytest
 import soundfile
 
 from emolab._runtime.parallel import Workers
-from emolab.corpora.files import audio_files, match_names
+from emolab.corpora.files import audio_files
+from emolab.corpora.patterns import match_names
 from emolab.dsp.audio import RATE
 from emolab.dsp.ffmpeg import FFmpegDecoder
 from emolab.features import extraction

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score
 from sklearn.svm import LinearSVC
 
 import emolab
-from emolab.corpora.corpus import Corpus, prepare
+from emolab.corpora.corpus import Corpus
 from emolab.datasets.importance import column_groups
 from emolab.diagnostics.error_clips import with_audio
 from emolab.evaluation.predictions import infer_task
@@ -20,6 +20,7 @@ from emolab.evaluation.scoring import Scored
 from emolab.report.figures import scatter_figure
 from emolab.report.sections import calibration_verdicts
 from emolab.report.summary import readable_tables
+from tests.tables import prepare
 
 
 def features_with(values, targets=None, **columns):

@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from emolab.app.tracking.logger import PRIMARY_METRICS
 from emolab.app.tracking.store import PARENT, Store
-from emolab.corpora.formats.guard import unguard
+from emolab.corpora.cells import unescape_formula
 from emolab.errors import UserError, unknown
 from emolab.report import terminal
 from emolab.report.stored_run import StoredRun
@@ -40,7 +40,7 @@ def _table(store: Store, run: Run, name: str) -> pd.DataFrame:
     cells = pd.read_csv(
         io.BytesIO(read_artifact(store, run, name)), dtype=str, keep_default_na=False
     )
-    return cells.map(unguard).rename(columns=unguard)
+    return cells.map(unescape_formula).rename(columns=unescape_formula)
 
 
 def read_artifact(store: Store, run: Run, name: str) -> bytes:

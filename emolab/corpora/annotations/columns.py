@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import pandas as pd
 
-from emolab.corpora.columns.headers import key, means
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.headers import key, means
 from emolab.errors import UserError, unknown
-
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
 
 #: The table's column of each class's share of the votes starts with this.
 SHARE = "share_"

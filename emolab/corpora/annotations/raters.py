@@ -3,21 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from emolab._runtime import large
 from emolab.corpora.annotations.columns import OWN_COLUMNS, SHARE, Claims
-from emolab.corpora.annotations.ratings import without_missing
-from emolab.corpora.annotations.voting import are_shares, counts_in, single_votes
-from emolab.corpora.cells import as_text, first_place, merge_spellings, one_spelling, tidy
-from emolab.corpora.formats.numbers import segment_times
+from emolab.corpora.annotations.ratings import numbers_in, without_missing
+from emolab.corpora.cells import (
+    as_text,
+    first_place,
+    merge_spellings,
+    one_spelling,
+    segment_times,
+    tidy,
+)
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
 
 # As R, pandas and people write that a rater gave no class. "None" may well be a class.
 _NO_VOTE = ("na", "n/a", "nan", "#n/a", "null", "-", "?", ".")
@@ -235,3 +237,36 @@ def _rater_names(columns: list[str]) -> list[str]:
 def _one_per_rater(judgements: pd.DataFrame) -> pd.DataFrame:
     merged = judgements.groupby(["item", "rater"], as_index=False).last()
     return merged.fillna({"label": ""})
+
+
+# Larger numbers under dataset.votes are weights, not a count of listeners.
+_MOST_VOTES = 1000
+
+
+def counts_in(cells: pd.DataFrame, classes: list[str], missing: Sequence[str]) -> pd.DataFrame:
+    cells = cells.assign(**{name: cells[name].str.rstrip("% ") for name in classes})
+    counts = numbers_in(cells, classes, missing).fillna(0.0)
+    if (negative := (counts < 0).any(axis=1)).any():
+        lowest = counts[negative].iloc[0].min()
+        raise UserError(
+            f"There are {lowest:g} votes at {first_place(cells, negative)}. Correct it, or take "
+            f"it as blank with dataset.missing=[{lowest:g}]."
+        )
+    return counts
+
+
+def are_shares(counts: pd.DataFrame) -> bool:
+    totals = counts.sum(axis=1)
+    rounded_percent = ((totals[totals > 0] - 100).abs() <= counts.shape[1] / 2).all()
+    return bool((counts % 1).any(axis=None) or rounded_percent or totals.max() > _MOST_VOTES)
+
+
+def single_votes(items: pd.Series, counts: pd.DataFrame) -> pd.DataFrame:
+    """Counts hide who voted, so an item's raters are just numbered."""
+    rows, columns = np.nonzero(counts.to_numpy())
+    times = counts.to_numpy(int)[rows, columns]
+    rows, columns = np.repeat(rows, times), np.repeat(columns, times)
+    numbers = pd.Series(np.arange(len(rows)) - np.searchsorted(rows, rows) + 1).astype("str")
+    return pd.DataFrame(
+        {"item": items.array[rows], "rater": "vote " + numbers, "label": counts.columns[columns]}
+    )

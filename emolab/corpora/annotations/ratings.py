@@ -3,18 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place
-from emolab.corpora.columns.headers import key
-from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
+from emolab.corpora.cells import examples, first_place, parse_numbers, refuse_thousands
+from emolab.corpora.corpus import Corpus
+from emolab.corpora.headers import key
 from emolab.errors import UserError
-
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
 
 # What questionnaires and statistics programs write for "no answer".
 _CODES = [

@@ -3,18 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from emolab.corpora.annotations.ratings import refuse_strays
+from emolab.corpora.corpus import Corpus, Scale
 from emolab.errors import UserError, unknown
 
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
-
-Scale = tuple[float, float]
 #: By corpus, then by target.
 Stated = dict[str, dict[str, Scale]]
 
@@ -75,7 +71,7 @@ def _scale(entry: object) -> Scale:
     return float(ends[0]), float(ends[1])
 
 
-def on_one_scale(corpora: Sequence[Corpus], scale: object = None) -> list[Corpus]:
+def align_scales(corpora: Sequence[Corpus], scale: object = None) -> list[Corpus]:
     """The corpora, with each target mapped linearly onto the first one's stated scale.
 
     `scale` is `dataset.scale`, by the corpora's names. Where a scale is not stated, ratings

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from emolab.corpora.cells import first_place, sample
-from emolab.corpora.columns.headers import means, mentions, only
-from emolab.corpora.columns.lookup import header
+from emolab.corpora.files import header
+from emolab.corpora.headers import means, mentions, only
 from emolab.errors import UserError
 
 _SIDES = {"left": 0, "l": 0, "links": 0, "gauche": 0, "right": 1, "r": 1, "rechts": 1, "droite": 1}

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from emolab.corpora import headers
 from emolab.corpora.cells import examples, first_place, mostly
-from emolab.corpora.columns import channels, headers, seconds, times
-from emolab.corpora.columns.headers import Columns, column_called
-from emolab.corpora.columns.lookup import Recordings
+from emolab.corpora.columns import channels, times
 from emolab.corpora.columns.roles import DESCRIBING, column_for, file_column, split_of_flags
+from emolab.corpora.files import Recordings
 from emolab.corpora.formats.rows import Sheet
+from emolab.corpora.headers import Columns, column_called
 from emolab.corpora.patterns import fields_in
 from emolab.errors import UserError
 
@@ -68,9 +69,9 @@ class Listing:
             table["fold"] = table["fold"] if split is None else split
         if "channel" in self.roles:
             table["channel"] = channels.from_zero(table, first_channel)
-        table = seconds.in_seconds(table, self.roles, time_unit)
+        table = times.in_seconds(table, self.roles, time_unit)
         if self.recordings and "start" in self.roles:
-            seconds.refuse_times_outside(table, self.roles)
+            times.refuse_times_outside(table, self.roles)
         table = table if "label" in table else table.assign(label="")
         return table.assign(**{name: self.cells[own] for name, own in self.claimed.items()})
 
@@ -140,7 +141,7 @@ class Listing:
         return self.cells[self.roles[role]]
 
     def _find_times(self) -> None:
-        known = {role: self._cells(role) for role in seconds.TIMES if role in self.roles}
+        known = {role: self._cells(role) for role in times.TIMES if role in self.roles}
         found = times.named_times(self.free, known, self.off)
         if not self.recordings:  # among features, a duration or an offset is one of them
             pair = {"start", "end"} <= {*known, *found}

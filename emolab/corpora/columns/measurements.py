@@ -8,10 +8,17 @@ import numpy as np
 import pandas as pd
 
 from emolab._runtime import large
-from emolab.corpora.cells import as_text, cell_text, examples, first_place
-from emolab.corpora.columns.bookkeeping import giveaways, named_as_bookkeeping, ratings_by_name
-from emolab.corpora.formats.numbers import parse_numbers, refuse_thousands
+from emolab.blocks import Blocks
+from emolab.corpora.cells import (
+    as_text,
+    cell_text,
+    examples,
+    first_place,
+    parse_numbers,
+    refuse_thousands,
+)
 from emolab.corpora.formats.records import VECTOR
+from emolab.corpora.headers import named_as_bookkeeping, ratings_by_name
 from emolab.errors import UserError
 
 Patterns = Sequence[str] | str
@@ -125,3 +132,60 @@ def _no_columns(name: str, vectors: pd.Series) -> UserError:
         f"The column {name} {fault if odd.any() else 'holds matrices'}. Give each row one vector "
         f"of one length, or leave the column out with dataset.ignore=[{name}]."
     )
+
+
+# With fewer rows, a measurement may count upwards, or be constant in each class, by chance.
+FEWEST_ROWS = 6
+
+
+def giveaways(features: pd.DataFrame, table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Masks over the columns of `features`, by what they are in place of features."""
+    values = features.to_numpy()
+    if len(values) < FEWEST_ROWS:
+        return {}
+    found = {"numbering the rows": _counts_rows(values)}
+    for role in table.filter(["speaker", "fold"]):
+        found[f"constant within each {role}"] = constant_within(values, table[role])
+    return found
+
+
+def _counts_rows(values: np.ndarray) -> np.ndarray:
+    """Whole numbers that rise from row to row, or are a shuffled run such as 0 to n − 1."""
+    first = np.sort(values[:200], axis=0)
+    found = (first == np.floor(first)).all(axis=0) & (first[1:] > first[:-1]).all(axis=0)
+    for place in np.flatnonzero(found & np.isfinite(values[0])).tolist():
+        column = np.nan_to_num(_column(values, place).to_numpy(), nan=0.5, posinf=0, neginf=0)
+        counts = (np.diff(column) > 0).all() or (np.diff(np.sort(column)) == 1).all()
+        found[place] = counts and not (column % 1).any()
+    return found & np.isfinite(values[0])
+
+
+def _column(values: np.ndarray, place: int) -> pd.Series:
+    parts = [values[rows, place].astype(float) for rows in large.by_rows(values.shape)]
+    return pd.Series(np.concatenate(parts))
+
+
+def constant_within(values: np.ndarray, groups: pd.Series) -> np.ndarray:
+    """Columns that differ between groups, and never within one. A row's group may be missing."""
+    members = groups.factorize()[0]
+    known, firsts = np.unique(members, return_index=True)
+    firsts = firsts[known >= 0]
+    if not 0 < 2 * len(firsts) <= groups.count():
+        return np.zeros(values.shape[1], dtype=bool)
+    expected = np.array(Blocks.of(values)[firsts], values.dtype)
+
+    def varies() -> np.ndarray:
+        return np.fmax.reduce(expected, axis=0) > np.fmin.reduce(expected, axis=0)
+
+    columns = np.flatnonzero(varies() | np.isnan(expected).any(axis=0))
+    n_repeats = np.zeros(values.shape[1], dtype=int)
+    # Row by row, all real features drop out at once.
+    for rows in large.by_rows(values.shape):
+        for row, group in zip(values[rows], members[rows], strict=True) if len(columns) else ():
+            if group >= 0:
+                found, wanted = row[columns], expected[group, columns]
+                expected[group, columns] = np.fmax(found, wanted)
+                n_repeats[columns] += found == wanted
+                columns = columns[~(found < wanted) & ~(found > wanted)]
+    is_constant = np.isin(np.arange(values.shape[1]), columns)
+    return is_constant & varies() & (n_repeats > 1.5 * len(firsts))

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from emolab.corpora import contents
 from emolab.corpora.cells import mostly, sample
-from emolab.corpora.columns import contents
-from emolab.corpora.columns.headers import key, means, mentions, named, names_a_role, only
-from emolab.corpora.columns.lookup import Recordings, is_audio_name
+from emolab.corpora.files import Recordings, is_audio_name
+from emolab.corpora.headers import key, means, mentions, named, names_a_role, only
 from emolab.errors import UserError
 
 #: The label comes last, as almost any column that has no other role could be it.

@@ -8,9 +8,9 @@ import pandas as pd
 import yaml
 
 from emolab.corpora.cells import as_text, cell_text
-from emolab.corpora.columns.headers import Columns, find_roles, given, key
 from emolab.corpora.formats.rows import TextFile
 from emolab.corpora.formats.sheets import read_text
+from emolab.corpora.headers import Columns, find_roles, given, key
 from emolab.errors import UserError, unknown
 
 _SEGMENT = ["file", "start", "end"]

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from emolab._runtime import large
 from emolab._runtime.files import write_output
 from emolab._runtime.progress import show_progress, tracked
-from emolab.corpora.cells import as_text
-from emolab.corpora.formats.guard import guard
+from emolab.corpora.cells import as_text, guard
 from emolab.errors import UserError
 
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')

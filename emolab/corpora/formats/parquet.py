@@ -17,12 +17,17 @@ import pyarrow.parquet as pq
 from emolab._runtime import large
 from emolab._runtime.files import cache_folder, write_output
 from emolab._runtime.progress import advance, tracked
-from emolab.corpora.columns.bookkeeping import named_as_bookkeeping, ratings_by_name
-from emolab.corpora.columns.contents import part_of_split
-from emolab.corpora.columns.headers import key, speaks_of_a_role, template_parts
-from emolab.corpora.columns.lookup import is_audio_name
+from emolab.corpora.files import is_audio_name
 from emolab.corpora.formats.records import LONG_VECTOR, flat, without_index
 from emolab.corpora.formats.rows import Sheet
+from emolab.corpora.headers import (
+    key,
+    named_as_bookkeeping,
+    part_of_split,
+    ratings_by_name,
+    speaks_of_a_role,
+    template_parts,
+)
 from emolab.errors import UserError
 
 _CLIPS_AT_ONCE = 64

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.columns.headers import Columns, given
-from emolab.corpora.columns.lookup import is_audio_name
+from emolab.corpora.files import is_audio_name
 from emolab.corpora.formats import arff, audformat, kaldi, parquet, records, segments, sheets
 from emolab.corpora.formats.rows import Sheet, TextFile
+from emolab.corpora.headers import Columns, given
 from emolab.errors import UserError
 
 _ZIP_OR_OLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -12,10 +12,10 @@ import pandas as pd
 from pandas.api.types import is_list_like, is_number
 
 from emolab.corpora.cells import as_text
-from emolab.corpora.columns.contents import holds_emotions
-from emolab.corpora.columns.headers import key, means, named
-from emolab.corpora.columns.lookup import is_audio_name
+from emolab.corpora.contents import holds_emotions
+from emolab.corpora.files import is_audio_name
 from emolab.corpora.formats.rows import Sheet, TextFile
+from emolab.corpora.headers import key, means, named
 from emolab.errors import UserError
 
 #: So many numbers in one cell are measurements. Where they make no columns, the cell says VECTOR.

@@ -13,13 +13,11 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from emolab.corpora.cells import examples
-from emolab.corpora.columns.contents import holds_emotions
-from emolab.corpora.columns.headers import key, means, mentions, named
-from emolab.corpora.columns.lookup import Recordings
-from emolab.corpora.files import audio_files
-from emolab.corpora.formats.numbers import parse_times
+from emolab.corpora.cells import examples, parse_times
+from emolab.corpora.contents import holds_emotions
+from emolab.corpora.files import Recordings, audio_files
 from emolab.corpora.formats.rows import Sheet, TextFile
+from emolab.corpora.headers import key, means, mentions, named
 from emolab.errors import UserError, unknown
 
 _SUFFIXES = (".TextGrid", ".textgrid", ".eaf", ".txt", ".srt", ".vtt", ".rttm")

@@ -11,11 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emolab.corpora.cells import unescape_formula
 from emolab.corpora.classes import COMMON
-from emolab.corpora.columns.headers import key, names_a_role
-from emolab.corpora.columns.lookup import is_audio_name
-from emolab.corpora.files import AUDIO_SUFFIX
-from emolab.corpora.formats.guard import unguard
+from emolab.corpora.files import AUDIO_SUFFIX, is_audio_name
 from emolab.corpora.formats.rows import (
     Row,
     Sheet,
@@ -25,6 +23,7 @@ from emolab.corpora.formats.rows import (
     gather,
     workbook_rows,
 )
+from emolab.corpora.headers import key, names_a_role
 from emolab.errors import UserError
 
 _DELIMITERS = ",;\t|"
@@ -89,7 +88,7 @@ def _sheet(path: Path, header: _Header, rows: Iterator[Row], short_rows: bool) -
     cells, lines = gather(_body(itertools.chain(below, rows), names, path, short_rows), len(names))
     if lines.empty:
         raise UserError(f"{path} has no rows below its header.")
-    names = [unguard(name.strip().lstrip("\ufeff")) for name in names]
+    names = [unescape_formula(name.strip().lstrip("\ufeff")) for name in names]
     unnamed = [f"Unnamed: {place}" for place, name in enumerate(names) if not name]
     names = [name or f"Unnamed: {place}" for place, name in enumerate(names)]
     table = as_frame(_plain(cells), lines, names, path)
@@ -180,5 +179,5 @@ def _plain(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
     marked = pc.or_(pc.starts_with(cells, "'"), pc.starts_with(cells, "="))
     marked = pc.or_(marked, pc.equal(cells, "?"))
-    plain = [unguard(cell) for cell in cells.filter(marked).to_pylist()]
+    plain = [unescape_formula(cell) for cell in cells.filter(marked).to_pylist()]
     return pc.replace_with_mask(cells, marked, pa.array(plain, cells.type)) if plain else cells

@@ -9,7 +9,8 @@ import re
 import pandas as pd
 
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, labelled_files, locate, published
+from emolab.corpora.files import Location
+from emolab.corpora.recipes.common import labelled_files, locate, published
 from emolab.errors import UserError, unknown
 
 CLASSES = {

@@ -8,7 +8,9 @@ import pandas as pd
 
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, locate, match_names, published, without_copies
+from emolab.corpora.files import Location
+from emolab.corpora.patterns import match_names
+from emolab.corpora.recipes.common import locate, published, without_copies
 
 # One file's level is X, not XX.
 _NAME = (

@@ -15,7 +15,8 @@ import pandas as pd
 from emolab.corpora.annotations.columns import claimed
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, labelled_files, locate, published
+from emolab.corpora.files import Location
+from emolab.corpora.recipes.common import labelled_files, locate, published
 from emolab.errors import UserError
 
 FOUR_CLASSES = ("anger", "happiness", "neutral", "sadness")

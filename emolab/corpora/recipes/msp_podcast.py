@@ -13,10 +13,11 @@ from pathlib import Path
 import pandas as pd
 
 from emolab.corpora.annotations.columns import claimed, names_in
+from emolab.corpora.cells import parse_numbers
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, labelled_files, locate
-from emolab.corpora.formats.numbers import parse_numbers
+from emolab.corpora.files import Location
+from emolab.corpora.recipes.common import labelled_files, locate
 from emolab.errors import UserError, unknown
 
 # O is another emotion, and X no agreement.

@@ -5,7 +5,9 @@ repetition and actor. The folds are the six test folds of the EmoBox benchmark.
 """
 
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, locate, match_names, published, without_copies
+from emolab.corpora.files import Location
+from emolab.corpora.patterns import match_names
+from emolab.corpora.recipes.common import locate, published, without_copies
 
 EMOTIONS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 FOLDS = ("01 11 20 21", "04 10 12 14", "08 09 19 23", "03 05 07 24", "02 15 16 18", "06 13 17 22")

@@ -4,7 +4,9 @@
 """
 
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.files import Location, locate, match_names, published, without_copies
+from emolab.corpora.files import Location
+from emolab.corpora.patterns import match_names
+from emolab.corpora.recipes.common import locate, published, without_copies
 
 EMOTIONS = {
     "a": "anger",

@@ -1,29 +1,17 @@
-"""What the cells of a column show it to be, whatever it is called."""
+"""What the cells of a column show it to be."""
 
 from collections.abc import Callable
 
 import pandas as pd
 
 from emolab.corpora.classes import COMMON
-from emolab.corpora.columns.headers import words
+from emolab.corpora.headers import part_of_split
 
 SEXES = {
     **dict.fromkeys(["f", "w", "female", "woman", "weiblich", "femme", "féminin"], "female"),
     **dict.fromkeys(["m", "male", "man", "männlich", "homme", "masculin"], "male"),
 }
-_PARTS = {
-    **dict.fromkeys(["train", "training", "trn", "trainset"], "train"),
-    **dict.fromkeys(["dev", "devel", "develop", "development", "val", "valid", "devset"], "dev"),
-    **dict.fromkeys(["validate", "validation"], "dev"),
-    **dict.fromkeys(["test", "testing", "tst", "eval", "evaluation", "testset"], "test"),
-}
 _MOST_KINDS = 50
-
-
-def part_of_split(name: str) -> str | None:
-    """train, dev or test, for such names as `Training`, `Test1` and `dev-clean`."""
-    parts = {_PARTS[word] for word in words(name) if word in _PARTS}
-    return parts.pop() if len(parts) == 1 else None
 
 
 def has_few_values(column: pd.Series) -> bool:

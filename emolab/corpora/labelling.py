@@ -3,55 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Real
+from dataclasses import replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from emolab.corpora.annotations.columns import SHARE
-from emolab.corpora.annotations.ratings import numbers_in
-from emolab.corpora.cells import examples, first_place
+from emolab.corpora.cells import examples
 from emolab.corpora.classes import COMMON, choose_classes, find_class, of_one_emotion
+from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
-
-# Larger numbers under dataset.votes are weights, not a count of listeners.
-_MOST_VOTES = 1000
-
-
-def counts_in(cells: pd.DataFrame, classes: list[str], missing: Sequence[str]) -> pd.DataFrame:
-    cells = cells.assign(**{name: cells[name].str.rstrip("% ") for name in classes})
-    counts = numbers_in(cells, classes, missing).fillna(0.0)
-    if (negative := (counts < 0).any(axis=1)).any():
-        lowest = counts[negative].iloc[0].min()
-        raise UserError(
-            f"There are {lowest:g} votes at {first_place(cells, negative)}. Correct it, or take "
-            f"it as blank with dataset.missing=[{lowest:g}]."
-        )
-    return counts
-
-
-def are_shares(counts: pd.DataFrame) -> bool:
-    totals = counts.sum(axis=1)
-    rounded_percent = ((totals[totals > 0] - 100).abs() <= counts.shape[1] / 2).all()
-    return bool((counts % 1).any(axis=None) or rounded_percent or totals.max() > _MOST_VOTES)
-
-
-def single_votes(items: pd.Series, counts: pd.DataFrame) -> pd.DataFrame:
-    """Counts hide who voted, so an item's raters are just numbered."""
-    rows, columns = np.nonzero(counts.to_numpy())
-    times = counts.to_numpy(int)[rows, columns]
-    rows, columns = np.repeat(rows, times), np.repeat(columns, times)
-    numbers = pd.Series(np.arange(len(rows)) - np.searchsorted(rows, rows) + 1).astype("str")
-    return pd.DataFrame(
-        {"item": items.array[rows], "rater": "vote " + numbers, "label": counts.columns[columns]}
-    )
-
-
-if TYPE_CHECKING:
-    from emolab.corpora.corpus import Corpus
 
 # Two votes of three meet a minimum that was typed as 0.67.
 _ROUNDING = 0.005
@@ -59,25 +21,7 @@ _ROUNDING = 0.005
 LATER = MappingProxyType[str, str]({})
 
 
-@dataclass(frozen=True)
-class Vote:
-    """How votes become a label."""
-
-    #: False where the corpus has its own labels, which the votes only describe.
-    decides: bool = False
-    #: The classes that win a tie, the strongest first. Other ties have no label.
-    ties: tuple[str, ...] = ()
-    min_agreement: float = 0.0
-    soft_labels: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.min_agreement, Real) or not 0 <= self.min_agreement <= 1:
-            raise UserError("dataset.min_agreement is a share of the votes, such as 0.6.")
-        if not isinstance(self.soft_labels, bool):
-            raise UserError("dataset.soft_labels is true or false.")
-
-
-def with_classes(
+def assign_labels(
     corpus: Corpus,
     labels: Sequence | None = None,
     mapping: str | Mapping | None = None,

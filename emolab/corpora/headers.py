@@ -1,12 +1,14 @@
-"""What the names of someone's columns say, and what the user said about them."""
+"""What the names of columns say."""
 
 import functools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
+from emolab.corpora.classes import COMMON
 from emolab.errors import UserError, unknown
 
 Columns = Mapping[str, object] | None
@@ -168,3 +170,71 @@ def asked_for(cells: pd.DataFrame, names: Iterable[object]) -> set[str]:
         for name in map(str, names)
         for field in (name not in cells and template_parts(name)[1::2]) or [name]
     }
+
+
+_PARTS = {
+    **dict.fromkeys(["train", "training", "trn", "trainset"], "train"),
+    **dict.fromkeys(["dev", "devel", "develop", "development", "val", "valid", "devset"], "dev"),
+    **dict.fromkeys(["validate", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing", "tst", "eval", "evaluation", "testset"], "test"),
+}
+
+
+def part_of_split(name: str) -> str | None:
+    """train, dev or test, for such names as `Training`, `Test1` and `dev-clean`."""
+    parts = {_PARTS[word] for word in words(name) if word in _PARTS}
+    return parts.pop() if len(parts) == 1 else None
+
+
+_NUMBERING = re.compile(r"(?i:[\W_](id|no|nr|age))$|[a-z](ID|Id|No|Nr|Age)$")
+# Words that only listeners' judgements have in their names.
+_RATED = re.compile(
+    "arousal|valen(ce|z)|pleasantness|naturalness|genuineness|ratings?|raters?|annotators?|votes?"
+    "|likert|erregung|aktivierung|ewe"
+)
+# Words that measurements use too, as in max_val, and so count only beside `_SUMMARY`'s.
+_PERHAPS_RATED = "|".join(
+    [
+        "act|activation|aro|arou?s?|val|dom|dominance|dominanz|potency|pleasure|confidence",
+        "agreement|emo|emotion|sad|joy",
+        *(emotion for emotion in COMMON if len(emotion) > 3),
+    ]
+)
+_SUMMARY = (
+    "mean|avg|average|median|sd|std|var|score|gold|ewe|norm|scaled|level|self|perceived|label"
+    r"|intensity|share|prob|[nr](?=\d)|\d"
+)
+_JUDGED = f"(?:{_RATED.pattern}|{_PERHAPS_RATED})"
+_ONLY_RATED = re.compile(f"(?:{_SUMMARY})*{_JUDGED}(?:{_JUDGED}|{_SUMMARY})*")
+_LONE_LETTER = re.compile(r"(?i)^[aenp]\d*[\W_]|[\W_][a-z]$")  # as in p_anger and val_z
+_MOST_RATERS = 24
+
+
+def named_as_bookkeeping(name: str) -> bool:
+    return names_a_role(name) or bool(_BOOKKEEPING.fullmatch(key(name)) or _NUMBERING.search(name))
+
+
+def named_as_rating(name: str) -> bool:
+    if any(map(_RATED.fullmatch, words(name))):
+        return True
+    return bool(_ONLY_RATED.fullmatch(key(_LONE_LETTER.sub("", name))))
+
+
+def ratings_by_name(names: Sequence[str]) -> list[str]:
+    """Without long runs such as activation_0 to activation_511, which are a network's."""
+    found = {name: re.sub(r"\d+", "", name) for name in names if named_as_rating(name)}
+    sizes = Counter(found.values())
+    initials = [name for name in names if key(name) in ("a", "v", "d")]
+    return [
+        name
+        for name, run in found.items()
+        if sizes[run] <= _MOST_RATERS or any(map(_RATED.fullmatch, words(run)))
+    ] + (initials if {"a", "v"} <= set(map(key, initials)) else [])
+
+
+_BOOKKEEPING = re.compile(
+    r"(unnamed\d*|level\d|indexlevel\d+|index|idx|n[or]|number|row(id|no|number)?)"
+    r"|(frame(time|index|number)?|time(stamp)?|(start|end)(time)?ms|instance(id|number)?)"
+    r"|(label|class|emotion|target|speaker|file|fold)(id|idx|index|code|num|int|enc|encoded)"
+    r"|session(id)?|take|trial|repetition|statement|sentence|text|set|subset|group|age"
+)
