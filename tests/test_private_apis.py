@@ -13,7 +13,7 @@ import optuna
 import pytest
 
 from emolab.app.tracking.store import LOCATIONS
-from emolab.learn._validation import check_parameters, checked_weights
+from emolab.learn._base import check_parameters, check_sample_weight
 from emolab.learn.sffs import SFFS
 from emolab.models.storage.foreign import TRUSTED
 
@@ -29,9 +29,9 @@ def test_optuna_draws_from_a_distribution_and_knows_its_range():
 def test_scikit_learn_checks_our_parameters_and_weights():
     with pytest.raises(ValueError, match="n_features"):
         check_parameters(SFFS(n_features=0))
-    assert checked_weights(None, np.zeros((2, 1))).tolist() == [1, 1]
+    assert check_sample_weight(None, np.zeros((2, 1))).tolist() == [1, 1]
     with pytest.raises(ValueError, match="sample_weight"):
-        checked_weights([1, 2, 3], np.zeros((2, 1)))
+        check_sample_weight([1, 2, 3], np.zeros((2, 1)))
 
 
 def test_each_trusted_type_is_defined_where_we_say():

@@ -1,4 +1,4 @@
-# A tree of classifiers, one dimension after another. Each stage runs the selector for itself.
+# A tree of classifiers, one dimension after another. Each stage fits its own selector.
 _target_: emolab.learn.Cascade
 estimator: null # each stage's classifier, as {_target_: ...}; null is the Gaussian
 dimensions:

@@ -1,4 +1,4 @@
-# A Gaussian mixture per class.
+# A Gaussian mixture model (GMM) per class.
 defaults: [gaussian]
 _target_: emolab.learn.GMMBayes
 max_components: 4

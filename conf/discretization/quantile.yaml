@@ -1,3 +1,3 @@
-# Equally full intervals, chosen without the labels: the control for mdl.
+# Equal-frequency bins, chosen without the labels: the control for mdl.
 _target_: emolab.learn.QuantileDiscretizer
-bins: 5  # intervals per feature; fewer where values tie
+bins: 5  # per feature; fewer if many values are equal

@@ -1,2 +1,2 @@
-# Zero mean and unit variance, by the training rows.
+# Zero mean and unit variance, estimated on the training rows.
 _target_: sklearn.preprocessing.StandardScaler

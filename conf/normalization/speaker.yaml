@@ -1,3 +1,3 @@
-# First standardises each speaker by their own rows, the test speaker's unlabelled ones included.
+# Speaker normalization: first z-scores each speaker, test speakers too, on their unlabelled rows.
 _target_: sklearn.preprocessing.StandardScaler
 per_speaker: true

@@ -1,4 +1,4 @@
-# A list is a choice; {low, high} is a range. A choice's settings are searched once it is made.
+# A list is a choice; {low, high} is a range. Only the settings of a chosen option are searched.
 starts: # tried first, each with its own default settings; the first is the untuned baseline
   - {features: std+vq+int+mel+rocket, classifier: ridge, discretization: none, selector: none, balancing: none}
   - {features: std+vq+int+mel+rocket, classifier: svm, discretization: none, selector: none, balancing: none}

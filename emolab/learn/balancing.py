@@ -1,12 +1,8 @@
-"""SMOTE's rule for nominal features (Chawla et al. 2002), in little time and memory.
-
-It gives what imbalanced-learn's `SMOTEN` gives, but that builds a matrix of all pairs of rows for
-each feature in turn.
-"""
+"""Class balancing of the training rows: random oversampling, undersampling and SMOTE."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +15,7 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from emolab.errors import UserError
+from emolab.learn._base import FLOATS, check_integer
 from emolab.learn._solvers.nominal import Nominal
 from emolab.learn.tags import Abilities, Declared
 
@@ -27,28 +24,30 @@ _FLOAT32_EXACT = 2**24
 
 
 class NeighbourVote:
-    """Makes a row from the most common code of each feature among a row and its neighbours.
+    """SMOTE for nominal features: a new row is the majority vote of a row and its neighbours.
 
-    Neighbours are nearest by the value difference metric,
-    Σ over features of (Σ over classes of |P(class | a) − P(class | b)|)² for codes a and b.
+    The distance is the value difference metric: for codes a and b, the sum over features of (Σ over
+    classes of |P(class | a) − P(class | b)|)². The result equals that of imbalanced-learn's
+    `SMOTEN`, which needs far more time and memory, because it builds a matrix of all pairs of rows
+    for each feature.
     """
 
     def __init__(self, table: Nominal, labels: np.ndarray) -> None:
         self._codes, self._starts, self._sizes = table.codes, table.starts, table.sizes
         counts = table.class_counts(labels)
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        probabilities = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         differences = [
             np.abs(levels[:, None] - levels).sum(axis=2) ** 2
-            for levels in np.split(shares, self._starts[1:])
+            for levels in np.split(probabilities, self._starts[1:])
         ]
-        # As whole numbers that float32 sums exactly, distances cannot depend on the BLAS in use.
+        # Integers that float32 sums exactly make the distances independent of the BLAS library.
         scale = _FLOAT32_EXACT / (sum(feature.max() for feature in differences) or 1)
         self._differences = [np.floor(d * scale).astype(np.float32) for d in differences]
 
     def rows(self, members: np.ndarray, seeds: np.ndarray, k: int) -> np.ndarray:
-        """(seeds, features): the vote of each seed and its `k` nearest among the rows `members`.
+        """Make one row per seed, by the vote of the seed and its `k` nearest rows of `members`.
 
-        `seeds` are positions in `members`. A tie goes to the earlier row, and to the lower code.
+        `seeds` are positions in `members`. On a tie, the earlier row and the lower code win.
         """
         codes = np.ascontiguousarray(self._codes[:, members].T)
         distinct, position = np.unique(seeds, return_inverse=True)
@@ -57,24 +56,28 @@ class NeighbourVote:
         return np.concatenate(voted)[position]
 
     def _nearest(self, codes: np.ndarray, seeds: np.ndarray, count: int) -> np.ndarray:
-        """(seeds, count) positions in `codes`. A distance is (cost of each level) · (one-hot)."""
+        """The positions in `codes` of each seed's nearest rows; shape (seeds, count)."""
         levels = np.zeros((len(codes), self._sizes.sum()), dtype=bool)
         np.put_along_axis(levels, codes + self._starts, True, axis=1)
         nearest = []
         for batch in gen_batches(len(seeds), _BATCH):
-            own = seeds[batch]
+            batch_seeds = seeds[batch]
             costs = np.hstack(
-                [cost[code] for cost, code in zip(self._differences, codes[own].T, strict=True)]
+                [
+                    cost[code]
+                    for cost, code in zip(self._differences, codes[batch_seeds].T, strict=True)
+                ]
             )
+            # A distance is the dot product of the levels' costs with a row's one-hot codes.
             distances = np.hstack(
                 [
                     costs @ levels[rows].astype(np.float32).T
                     for rows in gen_batches(len(codes), _BATCH)
                 ]
             )
-            distances[np.arange(len(own)), own] = -1
-            untied = distances.astype(np.int64) * len(codes) + np.arange(len(codes))
-            nearest.append(untied.argpartition(count - 1, axis=1)[:, :count].copy())
+            distances[np.arange(len(batch_seeds)), batch_seeds] = -1
+            sort_keys = distances.astype(np.int64) * len(codes) + np.arange(len(codes))
+            nearest.append(sort_keys.argpartition(count - 1, axis=1)[:, :count].copy())
         return np.concatenate(nearest)
 
 
@@ -89,7 +92,7 @@ Seed = int | np.random.RandomState | None
 
 
 class _Balancer(Declared, ABC):
-    """Brings the classes to one size, or each to a multiple of its own."""
+    """Resamples the classes to equal size, or each class by a given factor."""
 
     abilities = Abilities(needs_classes=True)
     _grows = True
@@ -130,7 +133,7 @@ class _Balancer(Declared, ABC):
         X, y : array
             The new rows and their classes.
         """
-        values, names = validate_data(self, X, y, dtype=(np.float64, np.float32))
+        values, names = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(names)
         classes, labels, counts = np.unique(names, return_inverse=True, return_counts=True)
         resampled, self.sample_indices_ = self._resample(
@@ -177,7 +180,9 @@ class _RandomBalancer(_Balancer):
     ) -> tuple[np.ndarray, np.ndarray]:
         # Row numbers are resampled, so the table is copied only once.
         numbers = np.arange(len(labels))[:, None]
-        rows = _run(self._sampler, numbers, labels, sizes, random_state=self.random_state).ravel()
+        rows = _run_sampler(
+            self._sampler, numbers, labels, sizes, random_state=self.random_state
+        ).ravel()
         return values[rows], rows
 
 
@@ -187,15 +192,15 @@ class Oversampler(_RandomBalancer):
     Parameters
     ----------
     factors : dict, optional
-        For each class that it names, the new size over the old, from 1. A name without rows
-        is passed over. None makes all classes as large as the largest.
+        For each class that it names, the ratio of the new size to the old, 1 or more. A class
+        without rows is ignored. None makes all classes as large as the largest.
     random_state : int, RandomState or None
-        Seeds the choice of rows.
+        The seed for the choice of rows.
 
     Attributes
     ----------
     sample_indices_ : array of int
-        For each output row, the input row that it is or stems from.
+        For each output row, the input row that is its source.
 
     Examples
     --------
@@ -209,20 +214,20 @@ class Oversampler(_RandomBalancer):
 
 
 class Undersampler(_RandomBalancer):
-    """Keeps a random part of the larger classes.
+    """Keeps a random sample of the larger classes.
 
     Parameters
     ----------
     factors : dict, optional
-        For each class that it names, the new size over the old, in (0, 1]. A name without rows
-        is passed over. None makes all classes as large as the smallest.
+        For each class that it names, the ratio of the new size to the old, in (0, 1]. A class
+        without rows is ignored. None makes all classes as large as the smallest.
     random_state : int, RandomState or None
-        Seeds the choice of rows.
+        The seed for the choice of rows.
 
     Attributes
     ----------
     sample_indices_ : array of int
-        For each output row, the input row that it is or stems from.
+        For each output row, the input row that is its source.
 
     Examples
     --------
@@ -239,25 +244,25 @@ class Undersampler(_RandomBalancer):
 class SMOTE(_Balancer):
     """Adds synthetic rows to the smaller classes, after the original rows (Chawla et al. 2002).
 
-    A numeric row lies on the line from a row to one of its neighbours in the class, and counts as
-    stemming from the nearest original. A nominal row is the vote of a row and its neighbours.
+    With numeric features, a new row lies on the line from a row to one of its neighbours in the
+    class, and the nearest original row counts as its source. With nominal features, a new row is
+    the majority vote of a row and its neighbours.
 
     Parameters
     ----------
     factors : dict, optional
-        For each class that it names, the new size over the old, from 1. A name without rows
-        is passed over. None makes all classes as large as the largest.
+        As in `Oversampler`.
     k_neighbors : int
-        A class with too few rows uses all it has; a lone row is copied.
+        The number of neighbours. A smaller class uses all its rows, and a single row is copied.
     discrete : bool
         Whether all columns are nominal codes.
     random_state : int, RandomState or None
-        Seeds the choice of rows.
+        The seed for the choice of rows.
 
     Attributes
     ----------
     sample_indices_ : array of int
-        For each output row, the input row that it is or stems from.
+        For each output row, the input row that is its source.
 
     Examples
     --------
@@ -282,12 +287,11 @@ class SMOTE(_Balancer):
     def _resample(
         self, values: np.ndarray, labels: np.ndarray, sizes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        if not isinstance(self.k_neighbors, Integral) or self.k_neighbors < 1:
-            raise UserError(
-                f"k_neighbors must be a whole number, 1 or more, not {self.k_neighbors!r}."
-            )
+        check_integer("k_neighbors", self.k_neighbors, 1)
         if np.ndim(self.discrete):
-            raise UserError("SMOTE takes all columns alike: discrete must be true or false.")
+            raise UserError(
+                "SMOTE cannot mix nominal and numeric columns: discrete must be true or false."
+            )
         rng = check_random_state(self.random_state)
         vote = NeighbourVote(Nominal.of(values.T, len(values)), labels) if self.discrete else None
         resampled = np.empty((sizes.sum(), values.shape[1]), dtype=values.dtype)
@@ -316,15 +320,15 @@ def _interpolate(
     if k == 0:
         return rows.repeat(count, axis=0), np.zeros(count, dtype=np.intp)
     labels, sizes = np.zeros(len(rows), dtype=np.intp), np.array([len(rows) + count])
-    grown = _run(over_sampling.SMOTE, rows, labels, sizes, k_neighbors=k, random_state=rng)
+    grown = _run_sampler(over_sampling.SMOTE, rows, labels, sizes, k_neighbors=k, random_state=rng)
     return grown[-count:], pairwise_distances_argmin(grown[-count:], rows)
 
 
-def _run(
+def _run_sampler(
     sampler: type, values: np.ndarray, labels: np.ndarray, sizes: np.ndarray, **options: Any
 ) -> np.ndarray:
-    """The rows that one of the library's samplers gives for these class sizes."""
-    # The library refuses a single class, so a spare row goes in under a class of its own.
+    """Resample to the class sizes `sizes` with one of imbalanced-learn's samplers."""
+    # imbalanced-learn refuses a single class, so add one dummy row with a class of its own.
     spare = len(sizes)
     resampled, new_labels = sampler(
         sampling_strategy=dict(enumerate(sizes.tolist())), **options

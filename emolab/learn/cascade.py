@@ -1,4 +1,4 @@
-"""A tree of classifiers along the emotion dimensions, Yang & Lugger's way forward."""
+"""A hierarchical classifier along the emotion dimensions, as Yang & Lugger proposed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab._runtime.progress import part, tracked
-from emolab.learn._validation import HasMethods, check_parameters
+from emolab.learn._base import HasMethods, ProbabilisticClassifier, check_parameters
 from emolab.learn.gaussian import GaussianBayes
 from emolab.learn.routing import fit_with
 from emolab.learn.tags import Abilities, Declared
@@ -26,29 +26,29 @@ class Stage:
     classifier: Any
 
 
-class Cascade(ClassifierMixin, Declared):
+class Cascade(ProbabilisticClassifier, Declared):
     """Splits the classes by one dimension after another, each stage with its own features.
 
-    A stage selects for its own split, but models each class below it, since a side such as low
-    activation is no single Gaussian. A class's probability is the product of the stages'
-    probabilities along its path, so an early doubt is not a final error.
+    A stage selects features for its own split. It models each of its classes separately, because
+    a side such as low activation is not a single Gaussian. The probability of a class is the
+    product of the probabilities along its path, so later stages can correct an uncertain early one.
 
     Parameters
     ----------
     dimensions : dict, optional
         {dimension: {side: [class, ...]}}, in the order of the stages. Classes that a dimension does
-        not place form a further side of it. Classes that no dimension separates share a last stage.
+        not list form an additional side. Classes that no dimension separates share a last stage.
     selector : selector, optional
-        Fitted anew for each stage.
+        A feature selector, which is fitted separately for each stage.
     estimator : classifier, optional
-        For each stage; None is `GaussianBayes()`.
+        The classifier of each stage. None means `GaussianBayes()`.
 
     Attributes
     ----------
     classes_ : array of shape (classes,)
         The classes, sorted.
     stages_ : list of Stage
-        Each one's `branches`, `columns` and fitted `classifier`.
+        Each stage's `branches`, `columns` and fitted `classifier`.
     support_ : array of bool
         The columns that any stage uses.
 
@@ -89,7 +89,7 @@ class Cascade(ClassifierMixin, Declared):
         y : array of shape (rows,)
             The classes.
         groups : array of shape (rows,), optional
-            What inner folds keep whole, such as the speakers.
+            Group labels, usually the speakers. Inner folds never split a group.
 
         Returns
         -------
@@ -114,52 +114,27 @@ class Cascade(ClassifierMixin, Declared):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probability of each class.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows, classes)
-            In the order of `classes_`.
-        """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         probabilities = np.ones((len(rows), len(self.classes_)))
         for stage in self.stages_:
-            shares = stage.classifier.predict_proba(rows[:, stage.columns])
+            stage_probabilities = stage.classifier.predict_proba(rows[:, stage.columns])
             for branch in stage.branches:
                 within = np.isin(stage.classifier.classes_, branch)
-                probabilities[:, branch] *= shares[:, within].sum(axis=1, keepdims=True)
+                probabilities[:, branch] *= stage_probabilities[:, within].sum(
+                    axis=1, keepdims=True
+                )
         return probabilities
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable class of each row.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows,)
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def findings(self) -> dict[str, float]:
         return {"stages": len(self.stages_)}
 
     def remarks(self) -> list[str]:
-        undivided = (
+        remark = (
             "The cascade has a single stage, as its dimensions do not divide these classes. "
             "Set classifier.dimensions, or use the usual names with dataset.mapping=common."
         )
-        return [undivided] if len(self.stages_) == 1 and len(self.classes_) > 2 else []
+        return [remark] if len(self.stages_) == 1 and len(self.classes_) > 2 else []
 
     def _sides(self, dimension: Mapping[str, Sequence[str]]) -> np.ndarray:
         side_of = {

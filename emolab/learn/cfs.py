@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -14,15 +13,16 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from emolab.errors import UserError
-from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, Nominal, discrete_mask
+from emolab.learn._base import FLOATS_WITH_NAN, check_integer
+from emolab.learn._solvers.mdl import MDLCutter
+from emolab.learn._solvers.nominal import Nominal, discrete_mask
 from emolab.learn._solvers.symmetrical_uncertainty import Uncertainty
-from emolab.learn.discretization import MDLCutter, interval_codes, quantile_cut_points
+from emolab.learn.discretization import interval_codes, quantile_cut_points
 from emolab.learn.tags import Abilities, Declared
 
 _MIN_GAIN = 1e-5
 
-#: From a feature to its correlation with each feature, between 0 and 1.
+#: Takes a feature's number and returns its correlation with each feature, between 0 and 1.
 Correlations = Callable[[int], np.ndarray]
 
 
@@ -49,8 +49,7 @@ class CorrelationSelector(SelectorMixin, Declared, ABC):
         -------
         self
         """
-        if not isinstance(self.patience, Integral) or self.patience < 1:
-            raise UserError(f"patience must be a whole number, 1 or more, not {self.patience!r}.")
+        check_integer("patience", self.patience, 1)
         values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
         self.relevance_, correlations = self._correlate(values, y)
         best = _best_first(_Subset.empty(correlations, self.relevance_), self.patience)
@@ -74,9 +73,9 @@ class CorrelationSelector(SelectorMixin, Declared, ABC):
 
 @dataclass(frozen=True)
 class _Subset:
-    """Some features, with the running sums that score all their extensions at once.
+    """A feature subset, with running sums that score all its extensions at once.
 
-    No matrix of pairs is kept: a subset costs a few numbers per feature.
+    No matrix of pairwise correlations is stored, so a subset costs a few numbers per feature.
     """
 
     correlations: Correlations
@@ -84,7 +83,7 @@ class _Subset:
     members: tuple[int, ...]
     relevance_sum: float
     pair_sum: float
-    # For every feature, the sum and the maximum of its correlation with the members but the newest.
+    #: Each feature's summed and highest correlation with all members except the newest.
     earlier_overlap: tuple[np.ndarray, np.ndarray]
 
     @classmethod
@@ -94,7 +93,7 @@ class _Subset:
 
     @cached_property
     def overlap(self) -> tuple[np.ndarray, np.ndarray]:
-        """`earlier_overlap` with the newest member. Most subsets are dropped before needing it."""
+        """`earlier_overlap` including the newest member. Lazy, as most subsets never need it."""
         total, highest = self.earlier_overlap
         if not self.members:
             return total, highest
@@ -114,7 +113,7 @@ class _Subset:
         merits[list(self.members)] = -np.inf
         return merits
 
-    def plus(self, feature: int) -> _Subset:
+    def with_feature(self, feature: int) -> _Subset:
         return _Subset(
             self.correlations,
             self.relevance,
@@ -126,25 +125,25 @@ class _Subset:
 
 
 def _best_first(start: _Subset, patience: int) -> _Subset:
-    """Extend the most promising of `patience` waiting subsets; on equal merit, the older one."""
-    best, waiting, stale = start, [start], 0
-    while waiting and stale < patience:
-        parent = waiting.pop(0)
+    """Best-first search with a queue of `patience` subsets. On equal merit the older one wins."""
+    best, queue, stale = start, [start], 0
+    while queue and stale < patience:
+        parent = queue.pop(0)
         merits = parent.extension_merits()
         stale += 1
-        # In column order, each must beat the best so far by a margin: this is not quite argmax.
+        # Not argmax: in column order, each candidate must beat the best so far by a margin.
         while (better := merits - best.merit > _MIN_GAIN).any():
-            best, stale = parent.plus(int(better.argmax())), 0
-        leaders = _leaders(merits, patience)
-        waiting += [parent.plus(int(feature)) for feature in leaders if merits[feature] >= 0]
-        waiting = sorted(waiting, key=lambda subset: -subset.merit)[:patience]
+            best, stale = parent.with_feature(int(better.argmax())), 0
+        top = _top_indices(merits, patience)
+        queue += [parent.with_feature(int(feature)) for feature in top if merits[feature] >= 0]
+        queue = sorted(queue, key=lambda subset: -subset.merit)[:patience]
     return best
 
 
-def _leaders(merits: np.ndarray, count: int) -> np.ndarray:
-    """Where the `count` highest stand, best first; on equal merit, the earlier."""
-    least = -np.sort(-merits)[:count][-1]
-    contenders = np.flatnonzero(~(merits < least))
+def _top_indices(merits: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the `count` highest merits, best first. On a tie the earlier index wins."""
+    threshold = -np.sort(-merits)[:count][-1]
+    contenders = np.flatnonzero(~(merits < threshold))
     return contenders[np.argsort(-merits[contenders], kind="stable")[:count]]
 
 
@@ -152,23 +151,25 @@ def _add_locally_predictive(subset: _Subset) -> _Subset:
     searched = set(subset.members)
     for feature in np.argsort(-subset.relevance, kind="stable").tolist():
         if feature not in searched and subset.overlap[1][feature] <= subset.relevance[feature]:
-            subset = subset.plus(feature)
+            subset = subset.with_feature(feature)
     return subset
 
 
 class CFS(CorrelationSelector):
-    """Selects features that tell much about the class and little about each other.
+    """Selects features that correlate strongly with the class and weakly with each other.
 
     The merit of k features is Σ SU(feature, class) / sqrt(k + 2·Σ SU(pair)), SU being symmetrical
-    uncertainty. Numeric features are cut by MDL for this; `transform` returns them uncut. The
-    subset is that of Weka's `CfsSubsetEval` with `BestFirst`, and is never empty.
+    uncertainty. Numeric features are discretised by MDL to compute it, but `transform` returns
+    their original values. The subset equals that of Weka's `CfsSubsetEval` with `BestFirst`, and is
+    never empty.
 
     Parameters
     ----------
     patience : int
-        The search ends after this many expansions in a row without a better subset.
+        The search ends after this many consecutive expansions without a better subset.
     locally_predictive : bool
-        Then add each feature that tells more about the class than about any selected feature.
+        After the search, add each feature that correlates more with the class than with any
+        selected feature.
     discrete : bool, or one per column
         Whether the columns are nominal codes.
 
@@ -203,7 +204,7 @@ class CFS(CorrelationSelector):
         labels = np.unique(y, return_inverse=True)[1]
         discrete = discrete_mask(self.discrete, values.shape[1])
 
-        # Where MDL cuts nothing, halves still tell weak features from useless ones.
+        # If MDL finds no cut at all, a median split still separates weak and useless features.
         halves = partial(quantile_cut_points, bins=2)
         for cut_points in (MDLCutter(labels, better_encoding=True).cut_points, halves):
             uncertainty = Uncertainty(_nominal(values, discrete, cut_points))
@@ -232,22 +233,18 @@ def _nominal(
 class RatingCFS(CorrelationSelector):
     """`CFS` for a continuous target, with the absolute Pearson correlation in place of SU.
 
-    The subset is Weka's for standardised features. On others Weka weighs each feature by its
-    standard deviation, whereas here units never matter. A missing value counts as the mean.
+    For standardised features, the subset equals Weka's. Otherwise Weka weights each feature by its
+    standard deviation, whereas here units never matter. A missing value is replaced by the mean.
 
     Parameters
     ----------
-    patience : int
-        The search ends after this many expansions in a row without a better subset.
-    locally_predictive : bool
-        Then add each feature that tells more about the target than about any selected feature.
+    patience, locally_predictive : int, bool
+        As in `CFS`.
 
     Attributes
     ----------
-    support_ : array of bool
-        The selected columns.
-    merit_ : float
-        The merit of the subset that the search found, before any additions.
+    support_, merit_ : array of bool, float
+        As in `CFS`.
     relevance_ : array of shape (features,)
         The absolute correlation with the target.
 
@@ -275,7 +272,7 @@ class RatingCFS(CorrelationSelector):
 
 
 def _unit_deviations(columns: np.ndarray) -> np.ndarray:
-    """Each column less its mean, scaled to length 1; zeros if it is constant."""
+    """Centre each column and scale it to length 1. A constant column becomes zeros."""
     deviations = columns.astype(np.float64)
     deviations -= np.fmin.reduce(deviations)  # so that a constant is exactly 0
     missing = np.isnan(deviations)

@@ -1,4 +1,4 @@
-"""Bayes' rule with a Gaussian, or a Gaussian mixture, per class."""
+"""Bayes classifiers with a Gaussian, or a Gaussian mixture model (GMM), for each class."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,26 +7,34 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
-from sklearn.cluster import kmeans_plusplus
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab._runtime.progress import advance, part, tracked
 from emolab.errors import UserError
-from emolab.learn._solvers.covariance import Gaussian, Whitening
-from emolab.learn._solvers.regularization import choose_amounts
-from emolab.learn._validation import SHARE, StrOptions, check_parameters, whole_from
+from emolab.learn._base import (
+    FRACTION,
+    ProbabilisticClassifier,
+    StrOptions,
+    check_parameters,
+    integer_from,
+)
+from emolab.learn._solvers.covariance import Gaussian, Whitening, choose_regularization
 from emolab.learn.tags import Abilities, Declared
+
+ROWS_PER_COMPONENT = 5
+MAX_ITERATIONS = 100
+#: EM stops when the mean log-likelihood changes by less than this.
+TOLERANCE = 1e-3
 
 Priors = str | Mapping[Any, float] | Sequence[float]
 
 
-class GaussianBayes(ClassifierMixin, Declared):
-    """One regularised Gaussian per class; `emolab.learn._solvers.covariance` has the formula.
+class GaussianBayes(ProbabilisticClassifier, Declared):
+    """Regularised discriminant analysis: one regularised Gaussian per class.
 
-    "auto" takes the amount that gives held-out training speakers (`groups`) the highest mean
-    posterior of their true class.
+    `emolab.learn._solvers.covariance` has the formula. "auto" chooses the value that gives held-out
+    training speakers (`groups`) the highest mean posterior probability of their true class.
 
     Parameters
     ----------
@@ -35,14 +43,14 @@ class GaussianBayes(ClassifierMixin, Declared):
     shrinkage : float in [0, 1] or "auto"
         How far the pooled covariance moves toward its diagonal.
     priors : "uniform", "empirical", or a weight per class
-        Uniform priors maximise the unweighted average recall.
+        Uniform priors maximise the unweighted average recall (UAR).
 
     Attributes
     ----------
     classes_ : array of shape (classes,)
         The classes, sorted.
     pooling_, shrinkage_ : float
-        The amounts used.
+        The values that were used.
 
     Examples
     --------
@@ -55,8 +63,8 @@ class GaussianBayes(ClassifierMixin, Declared):
     abilities = Abilities(needs_classes=True)
     __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
-        "pooling": [SHARE, StrOptions({"auto"})],
-        "shrinkage": [SHARE, StrOptions({"auto"})],
+        "pooling": [FRACTION, StrOptions({"auto"})],
+        "shrinkage": [FRACTION, StrOptions({"auto"})],
         "priors": [StrOptions({"uniform", "empirical"}), dict, "array-like"],
     }
 
@@ -71,7 +79,7 @@ class GaussianBayes(ClassifierMixin, Declared):
         self.priors = priors
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Choose the amounts that are "auto", and fit each class's density.
+        """Choose the parameters that are "auto", and fit each class's density.
 
         Parameters
         ----------
@@ -80,7 +88,7 @@ class GaussianBayes(ClassifierMixin, Declared):
         y : array of shape (rows,)
             The classes.
         groups : array of shape (rows,), optional
-            What inner folds keep whole, such as the speakers.
+            Group labels, usually the speakers. Inner folds never split a group.
 
         Returns
         -------
@@ -93,48 +101,21 @@ class GaussianBayes(ClassifierMixin, Declared):
         self.priors_ = self._priors(np.bincount(classes))
         self.whitening_ = Whitening.fit(rows, classes)
         with part(0.1, 0.5):
-            self.pooling_, self.shrinkage_ = choose_amounts(
+            self.pooling_, self.shrinkage_ = choose_regularization(
                 self.whitening_.scaled(rows), classes, groups, self.pooling, self.shrinkage
             )
-        white = self.whitening_(rows, self.shrinkage_)
+        whitened = self.whitening_(rows, self.shrinkage_)
         with part(0.5, 1):
             numbers = tracked(range(len(self.classes_)))
-            self.densities_ = [self._fit_density(white[classes == c]) for c in numbers]
+            self.densities_ = [self._fit_density(whitened[classes == c]) for c in numbers]
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probability of each class.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows, classes)
-            In the order of `classes_`.
-        """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        white = self.whitening_(rows, self.shrinkage_)
-        scores = [density.log_density(white, self.pooling_) for density in self.densities_]
+        whitened = self.whitening_(rows, self.shrinkage_)
+        scores = [density.log_density(whitened, self.pooling_) for density in self.densities_]
         return softmax(np.column_stack(scores) + np.log(self.priors_), axis=1)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable class of each row.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows,)
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _fit_density(self, rows: np.ndarray) -> Any:
         return Gaussian.fit(rows)
@@ -152,18 +133,13 @@ class GaussianBayes(ClassifierMixin, Declared):
         return weights / weights.sum()
 
 
-ROWS_PER_COMPONENT = 5
-MAX_ITERATIONS = 100
-TOLERANCE = 1e-3  # of the mean log-likelihood
-
-
 @dataclass
 class Mixture:
     shares: np.ndarray
     components: list[Gaussian]
 
     def joint_log_density(self, rows: np.ndarray, pooling: float) -> np.ndarray:
-        """Shape (components, rows)."""
+        """The log of each component's weight times its density; shape (components, rows)."""
         densities = [component.log_density(rows, pooling) for component in self.components]
         return np.array(densities) + np.log(self.shares)[:, None]
 
@@ -174,8 +150,9 @@ class Mixture:
 class GMMBayes(GaussianBayes):
     """A mixture per class, fitted by EM; each component is regularised as in `GaussianBayes`.
 
-    The order rises from 1 while the information criterion improves. A covariance counts as
-    (1 − pooling) of its free parameters, since only that share of it is fitted to the component.
+    The number of components (the order) rises from 1 while the information criterion improves.
+    The criterion counts (1 − pooling) times the free parameters of each covariance matrix, because
+    only that fraction of the matrix is fitted to the component.
 
     Parameters
     ----------
@@ -183,12 +160,10 @@ class GMMBayes(GaussianBayes):
         The highest order. A class also needs five rows for each component.
     criterion : "aic" or "bic"
         The information criterion.
-    pooling, shrinkage : float in [0, 1] or "auto"
+    pooling, shrinkage, priors : float, str or weights
         As in `GaussianBayes`.
-    priors : "uniform", "empirical", or a weight per class
-        Uniform priors maximise the unweighted average recall.
     random_state : int or None
-        Seeds the components' starting points.
+        The seed for the initialisation of the components.
 
     Attributes
     ----------
@@ -197,7 +172,7 @@ class GMMBayes(GaussianBayes):
     n_components_ : array of shape (classes,)
         The order chosen for each class.
     pooling_, shrinkage_ : float
-        The amounts used.
+        The values that were used.
 
     Examples
     --------
@@ -211,7 +186,7 @@ class GMMBayes(GaussianBayes):
     abilities = Abilities(needs_classes=True, needs_continuous_input=True)
     _parameter_constraints: ClassVar[dict] = {
         **GaussianBayes._parameter_constraints,
-        "max_components": [whole_from(1)],
+        "max_components": [integer_from(1)],
         "criterion": [StrOptions({"aic", "bic"})],
         "random_state": ["random_state"],
     }
@@ -253,16 +228,18 @@ class GMMBayes(GaussianBayes):
         return best
 
     def _expectation_maximisation(self, rows: np.ndarray, order: int) -> Mixture:
+        from sklearn.cluster import kmeans_plusplus  # slow to import, and only mixtures need it
+
         seeds, _ = kmeans_plusplus(rows, order, random_state=self.random_state)
         nearest = ((seeds**2).sum(axis=1, keepdims=True) - 2 * seeds @ rows.T).argmin(axis=0)
         responsibilities = (nearest == np.arange(order)[:, None]).astype(float)
         previous = -np.inf
         for number in range(MAX_ITERATIONS):
             advance(number / (number + 10))
-            # A component that holds less than two rows would be a spike on one of them.
-            alive = responsibilities[responsibilities.sum(axis=1) >= 2]
-            components = [Gaussian.fit(rows, weights) for weights in alive]
-            mixture = Mixture(alive.sum(axis=1) / alive.sum(), components)
+            # A component with fewer than two rows would collapse onto a single row.
+            supported = responsibilities[responsibilities.sum(axis=1) >= 2]
+            components = [Gaussian.fit(rows, weights) for weights in supported]
+            mixture = Mixture(supported.sum(axis=1) / supported.sum(), components)
             joint = mixture.joint_log_density(rows, self.pooling_)
             likelihood = np.logaddexp.reduce(joint)
             responsibilities = np.exp(joint - likelihood)

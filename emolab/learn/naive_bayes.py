@@ -1,26 +1,26 @@
-"""Naive Bayes for numeric and nominal features, with Weka's estimates."""
+"""Naive Bayes for numeric and nominal features, with the same estimates as Weka."""
 
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, ndtr
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from emolab.errors import unknown
-from emolab.learn._solvers.nominal import FLOATS_WITH_NAN, MISSING, Nominal, as_codes, discrete_mask
+from emolab.learn._base import FLOATS_WITH_NAN, ProbabilisticClassifier
+from emolab.learn._solvers.nominal import MISSING, Nominal, as_codes, discrete_mask
 from emolab.learn.tags import Abilities, Declared
 
 _DEFAULT_PRECISION = 0.01
-_LEAST_LIKELIHOOD = 1e-75
+_MIN_LIKELIHOOD = 1e-75
 _BATCH = 64  # columns in fitting, rows in predicting: keeps temporary arrays small
 
 
-class NaiveBayes(ClassifierMixin, Declared):
-    """Treats the features as independent within a class. Missing values are skipped.
+class NaiveBayes(ProbabilisticClassifier, Declared):
+    """Naive Bayes, which treats features as independent within a class and skips missing values.
 
     A nominal feature's counts get add-one smoothing. A numeric feature is rounded to its
     precision p, the mean gap between its distinct training values; its likelihood is the mass of
@@ -33,27 +33,27 @@ class NaiveBayes(ClassifierMixin, Declared):
     discrete : bool, or one per column
         Whether the columns are nominal codes.
     min_levels : int, or one per column
-        The least number of levels that a nominal column is smoothed over, as an ARFF header would
-        declare. Otherwise the training rows tell.
+        The minimum number of levels of a nominal column for the smoothing, as an ARFF header would
+        declare it. The training rows may show more.
 
     Attributes
     ----------
     classes_ : array of shape (classes,)
         The classes, sorted.
     class_log_prior_ : array of shape (classes,)
-        The priors' logarithms.
+        The logarithms of the class priors.
     discrete_ : array of bool
         Which columns are nominal.
     precision_ : array of shape (numeric features,)
-        Each one's p.
+        The precision p of each numeric feature.
     mean_, std_ : array of shape (classes, numeric features)
-        The normal distributions.
+        The parameters of the normal distributions.
     n_levels_ : array of shape (nominal features,)
-        The levels that each is smoothed over.
+        The number of levels of each nominal feature.
     level_log_prob_ : array of shape (all levels, classes)
-        Feature after feature.
+        The log-probability of each level, one feature after another.
     unseen_log_prob_ : array of shape (nominal features, classes)
-        For a code beyond the feature's levels.
+        The log-probability of a code that is not among the feature's levels.
 
     Examples
     --------
@@ -115,45 +115,22 @@ class NaiveBayes(ClassifierMixin, Declared):
 
     def _fit_nominal(self, values: np.ndarray, labels: np.ndarray) -> None:
         columns = np.flatnonzero(self.discrete_)
-        least = np.broadcast_to(self.min_levels, values.shape[1])[columns]
-        table = Nominal.of((values[:, column] for column in columns), len(values), least)
+        min_levels = np.broadcast_to(self.min_levels, values.shape[1])[columns]
+        table = Nominal.of((values[:, column] for column in columns), len(values), min_levels)
         smoothed = table.class_counts(labels) + 1
         self.n_levels_ = table.sizes
         self.unseen_log_prob_ = -np.log(np.add.reduceat(smoothed, table.starts))
         self.level_log_prob_ = np.log(smoothed) + self.unseen_log_prob_.repeat(table.sizes, axis=0)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable class of each row.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows,)
-        """
         log_proba = self.predict_log_proba(X)
         return self.classes_[log_proba.argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probability of each class.
-
-        Parameters
-        ----------
-        X : array of shape (rows, features)
-            The features.
-
-        Returns
-        -------
-        array of shape (rows, classes)
-            In the order of `classes_`.
-        """
         return np.exp(self.predict_log_proba(X))
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
-        """The natural logarithm of each class's probability.
+        """Compute the natural logarithm of each class's probability.
 
         Parameters
         ----------
@@ -163,7 +140,7 @@ class NaiveBayes(ClassifierMixin, Declared):
         Returns
         -------
         array of shape (rows, classes)
-            In the order of `classes_`.
+            The log-probabilities, in the order of `classes_`.
         """
         check_is_fitted(self)
         values = validate_data(self, X, reset=False, **FLOATS_WITH_NAN)
@@ -177,7 +154,7 @@ class NaiveBayes(ClassifierMixin, Declared):
         offset = _round(values, self.precision_)[:, None] - self.mean_
         half = self.precision_ / 2
         mass = ndtr((offset + half) / self.std_) - ndtr((offset - half) / self.std_)
-        return np.nansum(np.log(np.maximum(mass, _LEAST_LIKELIHOOD)), axis=2)
+        return np.nansum(np.log(np.maximum(mass, _MIN_LIKELIHOOD)), axis=2)
 
     def _nominal_log_likelihood(self, values: np.ndarray) -> np.ndarray:
         codes = as_codes(values)
@@ -199,7 +176,7 @@ def _precision(block: np.ndarray) -> np.ndarray:
     ordered = np.sort(block)
     gaps = np.diff(ordered, prepend=ordered[:, :1])
     n_gaps = (gaps > 0).sum(axis=1)
-    # Added up in order, as in Weka: the last bit decides how halfway values are rounded.
+    # Summed sequentially, as in Weka: the last bit decides how halfway values are rounded.
     span = np.nancumsum(gaps, axis=1)[:, -1]
     return np.where(n_gaps > 0, span / np.maximum(n_gaps, 1), _DEFAULT_PRECISION)
 
@@ -210,6 +187,6 @@ def _round(values: np.ndarray, precision: np.ndarray) -> np.ndarray:
 
 def _moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean and population standard deviation of each row; 0 for a row that is all NaN."""
-    known = np.maximum((~np.isnan(block)).sum(axis=1), 1)
-    mean = np.nansum(block, axis=1) / known
-    return mean, np.sqrt(np.nansum((block - mean[:, None]) ** 2, axis=1) / known)
+    n_present = np.maximum((~np.isnan(block)).sum(axis=1), 1)
+    mean = np.nansum(block, axis=1) / n_present
+    return mean, np.sqrt(np.nansum((block - mean[:, None]) ** 2, axis=1) / n_present)

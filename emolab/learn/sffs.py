@@ -1,4 +1,4 @@
-"""Feature selection by sequential floating forward search, for classes and for ratings."""
+"""Sequential floating forward selection (SFFS) of features, for classes and for ratings."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -11,9 +11,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from emolab.learn._solvers.criteria import GaussianCriterion, LeastSquaresCriterion
-from emolab.learn._solvers.floating_search import Criterion, RefitCriterion, floating_search
-from emolab.learn._validation import SHARE, HasMethods, as_blocks, check_parameters, whole_from
+from emolab.learn._base import FRACTION, HasMethods, as_blocks, check_parameters, integer_from
+from emolab.learn._solvers.floating_search import (
+    Criterion,
+    GaussianCriterion,
+    LeastSquaresCriterion,
+    RefitCriterion,
+    floating_search,
+)
 from emolab.learn.folds import inner_folds
 from emolab.learn.tags import Abilities, Declared
 
@@ -27,25 +32,25 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
 
     __metadata_request__fit: ClassVar[dict] = {"groups": True}
     _parameter_constraints: ClassVar[dict] = {
-        "n_features": [whole_from(1)],
+        "n_features": [integer_from(1)],
         "estimator": [HasMethods(["fit", "predict"]), None],
-        "shrinkage": [SHARE],
-        "max_folds": [whole_from(2)],
-        "max_candidates": [whole_from(1), None],
-        "max_rows": [whole_from(10), None],
+        "shrinkage": [FRACTION],
+        "max_folds": [integer_from(2)],
+        "max_candidates": [integer_from(1), None],
+        "max_rows": [integer_from(10), None],
     }
 
     @abstractmethod
-    def _target(self, y: np.ndarray) -> np.ndarray:
-        """As the two methods below take it."""
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        """Convert the target to the form that the two methods below take."""
 
     @abstractmethod
-    def _explained(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """In proportion to the variance of each column that the target explains."""
+    def _explained_variance(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The variance of each column that the target explains, up to a common factor."""
 
     @abstractmethod
     def _criterion(self, X: np.ndarray, y: np.ndarray, folds: np.ndarray, size: int) -> Criterion:
-        """The one in closed form."""
+        """The closed-form criterion, which is used if there is no `estimator`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search for the best subset of each size.
@@ -57,16 +62,16 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
         y : array of shape (rows,)
             The classes, or the ratings.
         groups : array of shape (rows,), optional
-            What inner folds keep whole, such as the speakers.
+            Group labels, usually the speakers. Inner folds never split a group.
 
         Returns
         -------
         self
         """
         check_parameters(self)
-        blocks, given = as_blocks(self, X, y, ensure_min_samples=2)
-        target = self._target(given)
-        sample = self._sample(target)
+        blocks, raw_target = as_blocks(self, X, y, ensure_min_samples=2)
+        target = self._encode_target(raw_target)
+        sample = self._sample_rows(target)
         rows, target = np.asarray(blocks[sample]), target[sample]
         groups = None if groups is None else np.asarray(groups)[sample]
         candidates = self._candidates(rows, target)
@@ -82,11 +87,11 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
         self.subsets_ = [candidates[subset] for _, subset in best.values()]
         return self
 
-    def _sample(self, y: np.ndarray) -> np.ndarray:
-        """At most `max_rows` row numbers. Rare classes keep all theirs, as each counts equally."""
+    def _sample_rows(self, y: np.ndarray) -> np.ndarray:
+        """Choose up to `max_rows` rows, evenly from the classes, because all count equally."""
         order = pd.Series(np.random.default_rng(0).permutation(len(y)))
-        turns = order.groupby(y[order] * (y.dtype.kind != "f")).cumcount()
-        return np.sort(order[np.argsort(turns.to_numpy(), kind="stable")[: self.max_rows]])
+        rank_in_class = order.groupby(y[order] * (y.dtype.kind != "f")).cumcount()
+        return np.sort(order[np.argsort(rank_in_class.to_numpy(), kind="stable")[: self.max_rows]])
 
     def _candidates(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         varying = np.flatnonzero(np.ptp(X, axis=0))
@@ -94,9 +99,11 @@ class FloatingSelector(SelectorMixin, Declared, ABC):
             return np.arange(1)
         if self.max_candidates is None or len(varying) <= self.max_candidates:
             return varying
-        shares = (self._explained(X, y) / np.maximum(X.var(axis=0), np.finfo(float).tiny))[varying]
-        kept = max(self.max_candidates, self.n_features)
-        return np.sort(varying[np.argsort(-shares, kind="stable")[:kept]])
+        ratios = (self._explained_variance(X, y) / np.maximum(X.var(axis=0), np.finfo(float).tiny))[
+            varying
+        ]
+        count = max(self.max_candidates, self.n_features)
+        return np.sort(varying[np.argsort(-ratios, kind="stable")[:count]])
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -114,25 +121,25 @@ class SFFS(FloatingSelector):
     Parameters
     ----------
     n_features : int
-        The size of the subset, if that many columns vary.
+        The number of features to select, or all that are not constant if those are fewer.
     estimator : classifier, optional
         Refitted for every candidate subset. None scores `GaussianBayes` in closed form, which is
         hundreds of times faster.
     pooling, shrinkage : float in [0, 1]
-        The amounts of that `GaussianBayes`.
+        The regularisation of that `GaussianBayes`.
     max_folds : int
-        The most inner folds.
+        The maximum number of inner folds.
     max_candidates : int or None
-        A wider table is first cut to this many columns, by their F ratio.
+        A wider table is first reduced to this many columns, those with the highest F ratio.
     max_rows : int or None
-        A longer table is searched on a fixed sample of this many rows, even in its classes.
+        A longer table is searched on a fixed, class-balanced sample of this many rows.
 
     Attributes
     ----------
     subsets_ : list of arrays
         The best subset of each size, from 1.
     scores_ : array
-        Their inner scores. They were maximised, so they overstate what new speakers will get.
+        Their inner scores. The search maximised these, so they are optimistic for new speakers.
 
     Examples
     --------
@@ -147,7 +154,7 @@ class SFFS(FloatingSelector):
     )
     _parameter_constraints: ClassVar[dict] = {
         **FloatingSelector._parameter_constraints,
-        "pooling": [SHARE],
+        "pooling": [FRACTION],
     }
 
     def __init__(
@@ -169,11 +176,11 @@ class SFFS(FloatingSelector):
         self.max_candidates = max_candidates
         self.max_rows = max_rows
 
-    def _target(self, y: np.ndarray) -> np.ndarray:
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
         check_classification_targets(y)
         return np.unique(y, return_inverse=True)[1]
 
-    def _explained(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _explained_variance(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         centre = X.mean(axis=0)
         between = np.zeros(X.shape[1])
         for label, count in enumerate(np.bincount(y)):
@@ -191,25 +198,16 @@ class RatingSFFS(FloatingSelector):
 
     Parameters
     ----------
-    n_features : int
-        The size of the subset, if that many columns vary.
+    n_features, max_folds : int
+        As in `SFFS`, which also describes the fitted attributes.
     estimator : regressor, optional
         Refitted for every candidate subset. None scores a ridge regression in closed form.
     shrinkage : float in [0, 1]
         How far that regression's covariances move toward their diagonal.
-    max_folds : int
-        The most inner folds.
     max_candidates : int or None
-        A wider table is first cut to this many columns, by their correlation with the target.
+        A wider table is first reduced to this many columns, by their correlation with the target.
     max_rows : int or None
         A longer table is searched on a fixed sample of this many rows.
-
-    Attributes
-    ----------
-    subsets_ : list of arrays
-        The best subset of each size, from 1.
-    scores_ : array
-        Their inner scores. They were maximised, so they overstate what new speakers will get.
 
     Examples
     --------
@@ -238,10 +236,10 @@ class RatingSFFS(FloatingSelector):
         self.max_candidates = max_candidates
         self.max_rows = max_rows
 
-    def _target(self, y: np.ndarray) -> np.ndarray:
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
         return y.astype(np.float64)
 
-    def _explained(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _explained_variance(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return ((y - y.mean()) @ X) ** 2
 
     def _criterion(self, X: np.ndarray, y: np.ndarray, folds: np.ndarray, size: int) -> Criterion:

@@ -1,4 +1,4 @@
-"""What an estimator can do and needs, declared among its scikit-learn tags."""
+"""The abilities and requirements of an estimator, declared in its scikit-learn tags."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -10,21 +10,21 @@ from sklearn.base import BaseEstimator
 
 @dataclass(frozen=True)
 class Abilities:
-    """The defaults hold for any estimator that declares nothing."""
+    """What an estimator can do and needs. The defaults apply to one that declares nothing."""
 
-    #: On interval codes it would collapse onto repeated values.
+    #: It cannot follow a discretizer, because it would collapse onto the repeated values.
     needs_continuous_input: bool = False
     #: It cannot be fitted to a continuous target.
     needs_classes: bool = False
-    #: The estimator of `emolab.learn` that does its job for a continuous target.
+    #: The estimator of `emolab.learn` that replaces it for a continuous target.
     for_ratings: str | None = None
-    #: It fits the parameter `selector` for itself, and `support_` marks the columns that it uses.
+    #: It fits its parameter `selector` itself, and `support_` marks the columns that it uses.
     takes_selector: bool = False
     #: `subsets_` holds its best subset of each size, from 1.
     ranks_subsets: bool = False
-    #: `cut_points_` holds the bounds of each feature's bins.
+    #: `cut_points_` holds the bin edges of each feature.
     cuts_features: bool = False
-    #: Each row that this sampler gives is one that it got, so speakers stay apart.
+    #: This sampler makes no synthetic rows, so no row mixes two speakers.
     only_copies_rows: bool = False
     #: Its `fit` takes `emolab.blocks.Blocks`, and then needs no copy of a large table in memory.
     takes_blocks: bool = False
@@ -41,28 +41,30 @@ class Declared(BaseEstimator):
     abilities: ClassVar[Abilities] = Abilities()
 
     def findings(self) -> dict[str, float]:
-        """What it chose in fitting, beyond the values of its own parameters.
+        """Report what was chosen in fitting, apart from the values of the parameters.
 
         Returns
         -------
         dict of str to float
-            A run logs them.
+            Named numbers, which a run logs.
         """
         return {}
 
     def remarks(self) -> list[str]:
-        """What a reader of its scores should know about this fit.
+        """Report what a reader of the scores should know about this fit.
 
         Returns
         -------
         list of str
-            They join the evaluation's notes.
+            Sentences, which are added to the evaluation's notes.
         """
         return []
 
     def __sklearn_tags__(self) -> Tags:
-        usual = super().__sklearn_tags__()
-        fields = {field.name: getattr(usual, field.name) for field in dataclasses.fields(usual)}
+        inherited = super().__sklearn_tags__()
+        fields = {
+            field.name: getattr(inherited, field.name) for field in dataclasses.fields(inherited)
+        }
         return Tags(**fields, abilities=self.abilities)
 
 
@@ -72,7 +74,7 @@ def abilities(estimator: Any) -> Abilities:
 
 
 def fitted_parameters(estimator: BaseEstimator) -> dict[str, float]:
-    """By scikit-learn's convention, `x_` is the value used for the parameter `x`."""
+    """The numeric values chosen for the parameters: by scikit-learn's convention, `x_` for `x`."""
     used = {name: vars(estimator).get(f"{name}_") for name in estimator.get_params(deep=False)}
     return {name: value for name, value in used.items() if isinstance(value, int | float)}
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.preprocessing import scale
 
 from emolab.learn import RatingCFS, RatingSFFS
-from emolab.learn._solvers.criteria import LeastSquaresCriterion
+from emolab.learn._solvers.floating_search import LeastSquaresCriterion
 from tests import weka
 
 

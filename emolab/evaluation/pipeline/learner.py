@@ -30,7 +30,7 @@ from emolab.evaluation.pipeline.probes import (
 from emolab.evaluation.pipeline.speaker_normalization import check_speakers, standardise_speakers
 from emolab.evaluation.pipeline.steps import Rows, Steps, fit_steps, takes_blocks
 from emolab.evaluation.tasks.task import Examples
-from emolab.learn._validation import check_parameters
+from emolab.learn._base import check_parameters
 from emolab.learn.tags import abilities
 
 #: A linear model's scores, for five inner folds of about eight classes, in several versions.

@@ -1,1 +1,1 @@
-"""The estimators' arithmetic. Nothing outside `emolab.learn` names these modules."""
+"""The numerical algorithms of the estimators. They are internal to `emolab.learn`."""

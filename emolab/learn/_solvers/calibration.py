@@ -1,24 +1,25 @@
-"""One factor, fitted on held-out scores, turns them into probabilities or ratings."""
+"""Calibration: one factor, fitted on held-out scores, turns them into probabilities or ratings."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from emolab.learn.folds import balanced_weights
 
-#: A correlation's distance from 0, in standard errors.
-DOUBTFUL_TO_CERTAIN = (2, 4)
-#: Of the ratings' spread. Constant predictions would have no correlation to report.
-LEAST_SHARE = 0.05
+#: Over this range of standard errors from 0, a correlation goes from doubtful to certain.
+Z_SCORE_RANGE = (2, 4)
+#: Relative to the spread of the ratings. Constant predictions would have no correlation.
+MIN_SPREAD = 0.05
 
 
 def fit_temperature(
     scores: np.ndarray, members: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[float, float]:
-    """The s > 0 for which softmax(s · scores) has the least log loss, and that loss.
+    """Temperature scaling: the s > 0 that minimises the log loss of softmax(s · scores).
 
-    `scores` come from rows that the classifier has not seen; `members` tells whether a row is of a
-    class. Both have shape (classes, rows). Every class weighs the same. As in Platt (1999), the
-    targets stop short of 0 and 1, so that a few rows without an error do not yield certainty.
+    Returns s and that loss. `scores` come from held-out rows, and `members` says whether a row
+    belongs to a class. Both have shape (classes, rows). The classes have equal weight. As in Platt
+    (1999), the targets are smoothed, so that a few rows without an error do not give probabilities
+    of 0 and 1.
     """
     weights = balanced_weights(members.argmax(axis=0), weights)
     targets = (members * len(weights) + 1) / (len(weights) + len(members))
@@ -37,18 +38,19 @@ def fit_temperature(
 def fit_stretch(
     scores: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """The factor for held-out `scores`, and 1 − r·|r| for their correlation r with `targets`.
+    """Return a factor for held-out `scores`, and 1 − r·|r| for their correlation r with `targets`.
 
-    Both are deviations from the training mean. The concordance correlation is highest where they
-    spread alike, and the squared error least at r times that spread. The factor moves from the
-    latter (at most 1) to the former as r becomes certain, so that noise is not blown up.
+    Both are deviations from the training mean. The concordance correlation is highest if the scores
+    have the spread of the targets, and the squared error is lowest at r times that spread. The
+    factor moves from the second (at most 1) to the first as r becomes significant, so that noise is
+    not amplified.
     """
-    spread, wanted = np.sqrt(np.average([scores**2, targets**2], axis=1, weights=weights))
-    if min(spread, wanted) < 1e-12:
+    spread, target_spread = np.sqrt(np.average([scores**2, targets**2], axis=1, weights=weights))
+    if min(spread, target_spread) < 1e-12:
         return 1.0, 1.0
-    r = np.average(scores * targets, weights=weights) / (spread * wanted)
+    r = np.average(scores * targets, weights=weights) / (spread * target_spread)
     standard_errors = r * weights.sum() / np.linalg.norm(weights)
-    bold = wanted / spread
-    cautious = min(max(r, LEAST_SHARE) * bold, 1)
-    factor = np.interp(standard_errors, DOUBTFUL_TO_CERTAIN, [cautious, bold])
+    matching = target_spread / spread
+    least_squares = min(max(r, MIN_SPREAD) * matching, 1)
+    factor = np.interp(standard_errors, Z_SCORE_RANGE, [least_squares, matching])
     return float(factor), float(1 - r * abs(r))

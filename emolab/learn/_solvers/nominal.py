@@ -3,21 +3,16 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from emolab.errors import UserError
 
-# For scikit-learn's `validate_data`. Either float type passes without a copy.
-FLOATS_WITH_NAN: dict[str, Any] = {
-    "dtype": (np.float64, np.float32),
-    "ensure_all_finite": "allow-nan",
-}
 MISSING = -1
 _HIGHEST_CODE = np.iinfo(np.int16).max - 1
-# Columns are converted together up to this many cells: a short one is mostly overhead.
+# Short columns are converted together, up to this many cells, to save the overhead per call.
 _BLOCK_CELLS = 2**15
 
 
@@ -46,14 +41,14 @@ def as_codes(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Nominal:
-    """Nominal columns whose levels are numbered through: column 0's, then column 1's, and so on."""
+    """A table of nominal columns. Their levels are numbered consecutively, column after column."""
 
     codes: np.ndarray  # (columns, rows), int16
-    sizes: np.ndarray  # (columns,): how many levels each has, at least 1
+    sizes: np.ndarray  # (columns,): the number of levels, at least 1
 
     @classmethod
     def of(cls, columns: Iterable[np.ndarray], rows: int, min_size: ArrayLike = 1) -> Self:
-        """From one array of float codes per column."""
+        """Build the table from one array of float codes per column."""
         width = 1 + _BLOCK_CELLS // max(rows, 1)
         blocks = itertools.batched(columns, width, strict=False)
         converted = itertools.chain.from_iterable(as_codes(np.array(block)) for block in blocks)
@@ -66,7 +61,7 @@ class Nominal:
         return np.cumsum(self.sizes) - self.sizes
 
     def class_counts(self, labels: np.ndarray) -> np.ndarray:
-        """Rows per level and class, (levels, classes), for class numbers `labels`."""
+        """Count the rows of each level and class number; shape (levels, classes)."""
         n_classes = labels.max() + 1
         counts = np.empty((self.sizes.sum(), n_classes))
         for codes, start, size in zip(self.codes, self.starts, self.sizes, strict=True):

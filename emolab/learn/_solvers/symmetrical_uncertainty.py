@@ -34,31 +34,36 @@ class Uncertainty:
         return self._with(_level_bits(Nominal(labels[None], np.array([labels.max() + 1]))))
 
     def _with(self, bits: np.ndarray) -> np.ndarray:
+        """The SU of a variable A, given as the bits of its levels, with each column B."""
         counts = _shared_bits(bits, self._bits)
         if not self._complete:
             counts = self._spread_missing(counts, np.bitwise_count(bits).sum(axis=1, keepdims=True))
-        own_margins = self._per_column(counts)
-        rows = own_margins.sum(axis=0)
+        a_margins = self._per_column(counts)
+        rows = a_margins.sum(axis=0)
         # Entropies in nats, times the number of rows.
         whole = _xlogx(rows)
-        own = whole - _xlogx(own_margins).sum(axis=0)
-        others = whole - self._per_column(_xlogx(counts.sum(axis=0)))
+        entropy_a = whole - _xlogx(a_margins).sum(axis=0)
+        entropy_b = whole - self._per_column(_xlogx(counts.sum(axis=0)))
         joint = whole - self._per_column(_xlogx(counts).sum(axis=0))
-        varied = np.minimum(own, others) >= NEGLIGIBLE
-        su = _ratio(2 * (own + others - joint) * varied, own + others)
+        varied = np.minimum(entropy_a, entropy_b) >= NEGLIGIBLE
+        su = _ratio(2 * (entropy_a + entropy_b - joint) * varied, entropy_a + entropy_b)
         return np.where(su < NEGLIGIBLE, 0, su).astype(np.float32)
 
-    def _spread_missing(self, counts: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
-        """Add the rows that lack a value, by that variable's shares, or by the cells' for both."""
+    def _spread_missing(self, counts: np.ndarray, a_rows: np.ndarray) -> np.ndarray:
+        """Distribute the rows with a missing value over the contingency table, as Weka does.
+
+        A row that lacks one variable follows the frequencies of that variable. A row that lacks
+        both follows the frequencies of the cells.
+        """
         paired = self._per_column(counts)
-        own_known, both_known = own_rows.sum(), paired.sum(axis=0)
-        neither = self._n_rows - self._known_rows - own_known + both_known
-        lacking_own = self._level_rows - counts.sum(axis=0)
-        other_shares = _ratio(self._level_rows, self._per_level(self._known_rows))
+        a_known, both_known = a_rows.sum(), paired.sum(axis=0)
+        neither = self._n_rows - self._known_rows - a_known + both_known
+        a_missing = self._level_rows - counts.sum(axis=0)
+        b_fractions = _ratio(self._level_rows, self._per_level(self._known_rows))
         return (
             counts * self._per_level(1 + _ratio(neither, both_known))
-            + own_rows / max(own_known, 1) * lacking_own
-            + self._per_level(own_rows - paired) * other_shares
+            + a_rows / max(a_known, 1) * a_missing
+            + self._per_level(a_rows - paired) * b_fractions
         )
 
     def _per_column(self, per_level: np.ndarray) -> np.ndarray:
@@ -73,12 +78,12 @@ def _xlogx(x: np.ndarray) -> np.ndarray:
     return x * np.log(np.maximum(x, np.finfo(float).tiny))
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return np.divide(numerator, denominator, out=np.zeros_like(numerator), where=denominator > 0)
 
 
 def _level_bits(table: Nominal) -> np.ndarray:
-    """(levels, words) of uint64, in which the bits of the rows that have the level are set."""
+    """For each level, a bit mask of the rows that have it; shape (levels, words) of uint64."""
     n_rows = table.codes.shape[1]
     bits = np.zeros((table.sizes.sum(), -(-n_rows // 64) * 8), dtype=np.uint8)
     for code in range(table.sizes.max()):
