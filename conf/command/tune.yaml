@@ -1,10 +1,10 @@
 # @package _global_
 defaults: [_self_, /search: default, /config]
 
-trials: 50 # of each search, counting those of an earlier start
-holdout: null # a share such as 0.3: one search, tested on so many of the folds; null tests them all
-search_folds: 5 # the most speaker folds that score a trial
-workers: 1 # trials of a search at once; with more than one, their order is not repeatable
+trials: 50 # per search, including those that an earlier command has stored
+holdout: null # 0.3 runs one search and tests it on 30% of the folds; null tests on all folds
+search_folds: 5 # the maximum number of inner folds that score a trial
+workers: 1 # parallel trials per search; with more than one, their order is not reproducible
 storage: sqlite:///optuna.db # or postgresql+psycopg://...
-out: null # the winning config; null is results/<study>.yaml
+out: null # the file for the winning config; null is results/<study>.yaml
 overwrite: false # true lets out= replace a file that is not an earlier output of this kind
