@@ -20,7 +20,7 @@ from emolab.datasets.features import Features, check_inputs
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import Unlabelled, with_adaptation
 from emolab.evaluation.choices import (
-    MOST_LEFT_OUT,
+    MAX_LOSO_SPEAKERS,
     SPEAKER_FOLDS,
     default_protocol,
     make_learner,
@@ -40,7 +40,7 @@ from emolab.features.altered import Alteration
 from emolab.features.group import FeatureGroup
 
 MANY_SPEAKERS = (
-    f"With more than {MOST_LEFT_OUT} speakers, the default protocol is ten speaker folds. "
+    f"With more than {MAX_LOSO_SPEAKERS} speakers, the default protocol is ten speaker folds. "
     "protocol=loso leaves out one speaker at a time."
 )
 

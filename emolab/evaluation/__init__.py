@@ -1,1 +1,1 @@
-"""Folds become one predictions table, and that becomes every score."""
+"""Cross-validation: datasets, learners, protocols, the fold loop, and scores."""

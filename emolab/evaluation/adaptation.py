@@ -1,7 +1,8 @@
-"""Unsupervised domain adaptation of a classifier's outputs, given the classes' shares.
+"""Unsupervised domain adaptation of a classifier's outputs, given the class proportions.
 
-Without labels, a corpus in which one class is common looks like a corpus whose scores are shifted
-towards that class. So the shares come from the user, and are never estimated.
+Without labels, a corpus in which one class is frequent looks the same as a corpus whose scores are
+shifted towards that class. The proportions (`shares`) are therefore given by the user and never
+estimated.
 """
 
 import inspect
@@ -24,14 +25,19 @@ from emolab.evaluation.tasks.task import Task
 from emolab.speakers import identified
 
 NO_SHARES = (
-    "Not adapted: without labels, a shift cannot be told from uneven classes. State the classes' "
-    "shares, as in adaptation.shares=even or 'adaptation.shares={neutral:0.7}'."
+    "Not adapted: without labels, a domain shift cannot be distinguished from class imbalance. "
+    "State the classes' shares, as in adaptation.shares=even or "
+    "'adaptation.shares={neutral:0.7}'."
 )
-#: The standard deviation to which log probabilities are scaled, whatever the classifier.
+NOT_FOR_RATINGS = (
+    "Ratings are not adapted: without labels, a domain shift cannot be distinguished from a real "
+    "difference in the ratings."
+)
+#: Log probabilities are scaled to this standard deviation, so that all classifiers are comparable.
 SPREAD = 1.5
-#: An offset this small is ignored, because stated shares are approximate.
+#: Offsets of about this size are ignored, because the stated shares are approximate.
 TOLERANCE = 0.35
-#: The weight of the self-trained scores against the model's own.
+#: The weight of the self-trained scores when they are blended with the model's scores.
 SELF_TRAINING_WEIGHT = 0.4
 #: Self-training fits on at most this many rows, because its cost is cubic.
 MAX_FITTED_ROWS = 3000
@@ -40,10 +46,11 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Removes the offset of each class's scores, and refines them by `rounds` of self-training.
+    """Removes an offset from each class's scores, then applies `rounds` of self-training.
 
-    `shares` is "even", or maps classes to their shares of the rows; the classes that it does not
-    name divide the rest. With fewer than `rows_per_class` rows for each class, nothing is done.
+    `shares` is "even", or maps classes to their proportions of the rows. Classes that it does not
+    name share the rest equally. Nothing is adapted if there are fewer than `rows_per_class` rows
+    per class.
     """
 
     shares: str | Mapping[str, float] | None = None
@@ -51,16 +58,17 @@ class Unlabelled:
     rows_per_class: int = 12
 
     def __post_init__(self) -> None:
-        for name, least in (("rounds", 0), ("rows_per_class", 2)):
-            if not (isinstance(getattr(self, name), int) and getattr(self, name) >= least):
-                raise UserError(f"adaptation.{name} must be a whole number, {least} or more.")
+        for name, minimum in (("rounds", 0), ("rows_per_class", 2)):
+            if not (isinstance(getattr(self, name), int) and getattr(self, name) >= minimum):
+                raise UserError(f"adaptation.{name} must be a whole number, {minimum} or more.")
         if self.shares not in (None, "even") and not _are_fractions(self.shares):
             raise UserError(
-                "adaptation.shares is even, or gives fractions that add up to 1 at most, as in "
-                f"'adaptation.shares={{neutral:0.7,anger:0.2}}'; not {self.shares}."
+                "adaptation.shares must be even, or fractions that add up to 1 at most, as in "
+                f"'adaptation.shares={{neutral:0.7,anger:0.2}}'. It is {self.shares}."
             )
 
     def shares_of(self, classes: Sequence[str]) -> np.ndarray:
+        """The proportion of each class. Raises `UserError` if `shares` does not fit `classes`."""
         stated = self.shares if isinstance(self.shares, Mapping) else {}
         stated = {str(name): share for name, share in stated.items()}
         for name in stated.keys() - set(classes):
@@ -74,14 +82,20 @@ class Unlabelled:
     def adapt(
         self, X: np.ndarray, probabilities: np.ndarray, speakers: np.ndarray, classes: Sequence[str]
     ) -> tuple[np.ndarray, str | None]:
-        """The adapted probabilities, or the given ones and the reason. `X` may hold NaN."""
+        """Return the adapted probabilities and None, or the unchanged ones and the reason.
+
+        `X` may contain NaN.
+        """
         if self.shares is None:
             return probabilities, NO_SHARES
         shares, needed = self.shares_of(classes), self.rows_per_class * len(classes)
         if len(X) < needed:
             return probabilities, f"Not adapted where there are fewer than {needed} utterances."
         if np.isin(probabilities, (0, 1)).all():
-            return probabilities, "Not adapted: that needs graded probabilities, as ridge gives."
+            return probabilities, (
+                "Not adapted: that needs graded probabilities, not only 0 and 1. Use a "
+                "classifier such as ridge."
+            )
         possible = probabilities.any(axis=0)
         present = possible & (shares > 0)
         adapted = np.zeros(probabilities.shape)
@@ -115,21 +129,22 @@ def _are_fractions(shares: object) -> bool:
 
 
 def _spread(scores: np.ndarray) -> float:
-    """What all classes of a row have in common does not count."""
+    """The mean standard deviation of the class scores, after each row's mean is removed."""
     return float((scores - scores.mean(axis=1, keepdims=True)).std(axis=0).mean())
 
 
 def _scaled(scores: np.ndarray) -> np.ndarray:
-    """With a mean of 0 in each row and each column, and a spread of `SPREAD`."""
+    """Centre the rows and the columns, and scale to a spread of `SPREAD`."""
     centred = scores - scores.mean(axis=1, keepdims=True)
     return (centred - centred.mean(axis=0)) * SPREAD / (_spread(scores) or 1)
 
 
 def _offsets(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, float]:
-    """What to add to each class's scores, and the part of it, from 0 to 1, that is not noise.
+    """Return the offset for each class's scores, and a shrinkage factor from 0 (noise) to 1.
 
-    With the offsets and the shares as priors, each class's mean probability is its share
-    (Sinkhorn's iteration). The priors are then left out, which is best for UA recall.
+    Sinkhorn's iteration finds the offsets for which each class's mean probability equals its share,
+    with the shares as priors. The priors are not applied to the result, because that gives the best
+    UAR.
     """
     offsets = np.zeros(len(shares))
     for _ in range(50):
@@ -141,7 +156,7 @@ def _offsets(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, float]
 
 
 def _self_trained(scores: np.ndarray, X: np.ndarray, weight: float, rounds: int) -> np.ndarray:
-    """Blend the scores with those of a ridge on the other rows' pseudo-labels."""
+    """Blend the scores with those of a ridge regression on the other rows' pseudo-labels."""
     Z, means, refined = _standardised(X), scores.mean(axis=0), scores
     # Chosen by their scores, so that the order of the rows does not matter.
     fitted_rows = np.argsort(scores[:, 0])[:: -(-len(Z) // MAX_FITTED_ROWS)]
@@ -153,7 +168,7 @@ def _self_trained(scores: np.ndarray, X: np.ndarray, weight: float, rounds: int)
 
 
 def _standardised(X: np.ndarray) -> np.ndarray:
-    """In float32, and scaled so that a row's squared length is about 1."""
+    """Standardise in float32, scaled so that a row's squared length is about 1."""
     missing = ~np.isfinite(X)
     Z = np.where(missing, np.float32(0), X.astype(np.float32, copy=False))
     Z -= Z.sum(axis=0, dtype=float) / np.maximum(len(Z) - missing.sum(axis=0), 1)
@@ -164,9 +179,9 @@ def _standardised(X: np.ndarray) -> np.ndarray:
 
 
 def _leave_one_out_ridge(Z: np.ndarray, targets: np.ndarray, fitted_rows: np.ndarray) -> np.ndarray:
-    """Each row's prediction by a ridge with a penalty of 1 on the other `fitted_rows`."""
+    """Predict each row by a ridge regression (penalty 1) that is fitted on the other rows."""
     rows, targets = Z[fitted_rows], targets[fitted_rows]
-    if rows.shape[1] >= len(rows):  # the shorter side is inverted
+    if rows.shape[1] >= len(rows):  # invert the smaller of the two Gram matrices
         inverse = scipy.linalg.inv(rows @ rows.T + np.eye(len(rows)), assume_a="pos")
         residuals, leverages = inverse @ targets, 1 - inverse.diagonal()
     else:
@@ -179,18 +194,12 @@ def _leave_one_out_ridge(Z: np.ndarray, targets: np.ndarray, fitted_rows: np.nda
     return predictions
 
 
-NOT_FOR_RATINGS = (
-    "Ratings are not adapted: without labels, a corpus's shift cannot be told from a real "
-    "difference in its ratings."
-)
-
-
 def adapt_outputs(
     method: Unlabelled, task: Task, outputs: pd.DataFrame, X: Blocks, rows: pd.DataFrame
 ) -> pd.DataFrame:
-    """Adapt each corpus by itself. Of `rows`, only the columns `speaker` and `corpus` are read.
+    """Adapt each corpus separately. Only the columns `speaker` and `corpus` of `rows` are read.
 
-    `attrs["notes"]` of the result says what was done, or why nothing was.
+    `attrs["notes"]` of the result says what was done, or why nothing was done.
     """
     if not isinstance(task, Classes):
         outputs.attrs["notes"] = [NOT_FOR_RATINGS]
@@ -198,12 +207,14 @@ def adapt_outputs(
     rows = rows.reindex(columns=["speaker", "corpus"], fill_value="")
     speakers = rows["speaker"].where(identified(rows["speaker"]), "").to_numpy(dtype=str)
     adapted, notes = outputs.copy(), []
-    wants_names = "classes" in inspect.signature(method.adapt).parameters
-    names = {"classes": task.classes} if wants_names else {}
+    takes_classes = "classes" in inspect.signature(method.adapt).parameters
+    class_argument = {"classes": task.classes} if takes_classes else {}
     for corpus_rows in rows.groupby("corpus").indices.values():
-        given = outputs.iloc[corpus_rows, 1:].to_numpy(dtype=float)
+        original = outputs.iloc[corpus_rows, 1:].to_numpy(dtype=float)
         features = np.asarray(X[corpus_rows], np.float32)
-        probabilities, note = method.adapt(features, given, speakers[corpus_rows], **names)
+        probabilities, note = method.adapt(
+            features, original, speakers[corpus_rows], **class_argument
+        )
         if note:
             notes.append(note)
         else:
@@ -216,7 +227,7 @@ def adapt_outputs(
 
 @dataclass(frozen=True, eq=False)
 class AdaptedPredictor(Predictor):
-    """Adapts another predictor's outputs to the unlabelled rows that it is given together."""
+    """Adapts another predictor's outputs to the unlabelled rows of each `predict` call."""
 
     task: Task
     predictor: Predictor
@@ -237,6 +248,8 @@ class AdaptedPredictor(Predictor):
 
 @dataclass(frozen=True)
 class AdaptedLearner(Learner):
+    """Wraps a learner so that its predictors apply domain adaptation."""
+
     learner: Learner
     method: Unlabelled
 

@@ -1,4 +1,4 @@
-"""The rows that learners are given: a corpus, its features, and inputs that are read on demand."""
+"""The data that learners receive: a corpus, its features, and inputs that are read on demand."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -18,12 +18,12 @@ from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
 
-#: A smaller corpus is too little for an inner fold.
+#: Inner folds hold out whole corpora only if each corpus has at least this many rows.
 MIN_CORPUS_ROWS = 100
 
 
 class CorpusLike(Protocol):
-    """What the evaluation needs of a corpus."""
+    """The part of `Corpus` that the evaluation uses."""
 
     @property
     def table(self) -> pd.DataFrame: ...
@@ -45,18 +45,19 @@ def make_task(corpus: CorpusLike) -> Task:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """`values` has a row for each row of the corpus, and NaN where a feature is undefined.
+    """A corpus and its feature `values`: one row per utterance, NaN where a feature is undefined.
 
-    An augmented copy belongs to its source's row, and has no row of its own. So splitters,
-    intervals and speaker statistics see only sources, and no copy can cross a fold.
+    An augmented copy is stored under the row of its source and is not a row itself. Splitters,
+    confidence intervals and speaker statistics therefore see only the sources, and no copy can leak
+    into another fold.
     """
 
     corpus: CorpusLike
     values: pd.DataFrame
-    #: Equal for rows with the same audio.
+    #: An id for each row, which is equal for rows with the same audio.
     identities: np.ndarray
     _: KW_ONLY
-    #: Like `values`: of the augmented copies for training, and of the conditions for testing.
+    #: Tables like `values`: one per augmented copy (training) and per condition (testing).
     copies: tuple[pd.DataFrame, ...] = ()
     conditions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -70,41 +71,41 @@ class Dataset:
 
     @cached_property
     def speaker_ids(self) -> pd.Series:
-        """The speakers, under one name where shared audio shows that two corpora have the same."""
+        """Each row's speaker. Speakers who share audio across corpora get the same id."""
         return linked_speakers(self.table, self.identities)
 
     def take(self, rows: np.ndarray | pd.Series) -> Self:
-        """The rows where a boolean mask is true, as a dataset of their own."""
+        """A new dataset with the rows where the boolean mask is true."""
         mask = np.asarray(rows, dtype=bool)
-        kept = partial(large.take, rows=mask)
+        take_rows = partial(large.take, rows=mask)
         return dataclasses.replace(
             self,
             corpus=self.corpus.take(mask),
-            values=kept(self.values),
-            copies=tuple(map(kept, self.copies)),
-            conditions={name: kept(values) for name, values in self.conditions.items()},
+            values=take_rows(self.values),
+            copies=tuple(map(take_rows, self.copies)),
+            conditions={name: take_rows(values) for name, values in self.conditions.items()},
             identities=self.identities[mask],
         )
 
     def subset(self, rows: np.ndarray | None = None) -> Subset:
-        """The rows with these numbers, or all, as a learner takes them. Nothing is copied."""
+        """A view of these row numbers, or of all rows, for a learner. Nothing is copied."""
         return Subset(self, np.arange(len(self.table)) if rows is None else rows)
 
     def variant(self, key: int | str) -> Self:
-        """The same rows as the augmented copy of that number, or in the condition of that name."""
+        """This dataset with the values of an augmented copy (by number) or condition (by name)."""
         values = self.copies[key] if isinstance(key, int) else self.conditions[key]
         return dataclasses.replace(self, values=values)
 
     def read(self, kind: str, rows: np.ndarray) -> Iterator[Any]:
-        """The `audio`, `frames` or `text` of each of these rows."""
+        """Yield the `audio`, `frames` or `text` of each of these rows."""
         raise UserError(f"This dataset has no {kind}.")
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some rows of a dataset: what a learner is fitted on, and what a predictor predicts.
+    """Some rows of a dataset, as passed to `Learner.fit` and `Predictor.predict`.
 
-    Each input is read only when it is asked for, and comes in the order of `table`.
+    Each input is read on demand, in the order of `table`.
 
     Attributes
     ----------
@@ -115,9 +116,9 @@ class Subset:
     task : Task
         Its `names` are the classes or the ratings. `task.truth(table)` has a column for each.
     dataset, rows : Features, array of int
-        All the data, and the numbers of these rows in it.
+        The whole dataset, and the positions of these rows in it.
     replaced : array, optional
-        Features that take the place of the dataset's, as in permutation importance.
+        Features that replace those of the dataset, as in permutation importance.
 
     Examples
     --------
@@ -151,7 +152,7 @@ class Subset:
         return np.asarray(self.blocks())
 
     def blocks(self) -> Blocks:
-        """The features, a block of rows at a time, for tables that may not fit in memory."""
+        """The features in blocks of rows, for tables that may not fit in memory."""
         if self.replaced is not None:
             return Blocks.of(self.replaced)
         return Blocks.of(self.dataset.values.to_numpy())[self.rows]
@@ -161,7 +162,7 @@ class Subset:
         return self.dataset.read("audio", self.rows)
 
     def frames(self) -> Iterator[np.ndarray]:
-        """Each row's hidden states in the features' encoder, of shape (layers, frames, width)."""
+        """Each row's hidden states from the speech encoder, of shape (layers, frames, width)."""
         return self.dataset.read("frames", self.rows)
 
     def text(self) -> Iterator[str]:
@@ -169,7 +170,7 @@ class Subset:
         return self.dataset.read("text", self.rows)
 
     def take(self, rows: np.ndarray) -> Subset:
-        """Some of these rows.
+        """Select some of these rows.
 
         Parameters
         ----------
@@ -183,16 +184,16 @@ class Subset:
         return Subset(self.dataset, self.rows[rows])
 
     def inner_groups(self) -> np.ndarray:
-        """What validation folds within these rows should hold out: corpora, or else speakers."""
+        """The groups that inner validation folds should hold out: corpora, or else speakers."""
         if "corpus" in self.table:
             corpora = self.table["corpus"]
             if corpora.nunique() > 1 and corpora.value_counts().min() >= MIN_CORPUS_ROWS:
                 return corpora.to_numpy(dtype=str)
         if self.dataset.copies and len(set(self.speakers)) < 2:
-            return self.rows.astype(str)  # each source with its copies
+            return self.rows.astype(str)  # keeps each source together with its copies
         return self.speakers
 
     def augmented(self) -> list[Subset]:
-        """These rows once for each copy that `augmentation` makes, with all inputs altered."""
+        """One subset per augmented copy: the same rows, with every input altered."""
         copies = range(len(self.dataset.copies))
         return [self.dataset.variant(number).subset(self.rows) for number in copies]

@@ -1,4 +1,4 @@
-"""Fits shared by the runs of one sweep or the trials of one tuning, across its processes."""
+"""A cache of fitted steps, shared by all processes of one sweep or one hyperparameter search."""
 
 import contextlib
 import pickle
@@ -16,14 +16,14 @@ from emolab._runtime.files import atomic_write
 
 @dataclass(frozen=True)
 class FitCache:
-    """Pickles in a private folder."""
+    """Stores pickles in a private folder."""
 
     folder: Path
 
     @classmethod
     @contextlib.contextmanager
     def temporary(cls) -> Iterator[Self]:
-        """In the cache folder, which a cluster's nodes are likely to share, if it is writable."""
+        """Create it in the cache folder if that is writable, since cluster nodes often share it."""
         folder = tempfile.TemporaryDirectory(
             "", "fits-", scratch_folder(), ignore_cleanup_errors=True
         )
@@ -31,15 +31,15 @@ class FitCache:
             yield cls(Path(folder.name).resolve())
 
     def get[T](self, key: str, compute: Callable[[], T]) -> T:
-        """The stored value, or `compute()`. A second caller waits rather than repeat the work."""
-        if not self.folder.is_dir():  # on a machine that does not see the folder
+        """Return the stored value, or compute and store it. Concurrent callers wait for it."""
+        if not self.folder.is_dir():  # this machine does not share the folder
             return compute()
         file = self.folder / key
         with FileLock(file.with_suffix(".lock")):
             if file.exists():
                 return pickle.loads(file.read_bytes())
             value = compute()
-            # A full disk, or a user's step that cannot be pickled, only costs the reuse.
+            # If the disk is full or a user's step cannot be pickled, the value is just not cached.
             with (
                 contextlib.suppress(OSError, pickle.PicklingError, AttributeError),
                 atomic_write(file) as stream,

@@ -1,4 +1,4 @@
-"""The contracts of the evaluation: a learner, the predictor that it fits, and a probe of that."""
+"""The interfaces of the evaluation: `Learner`, the `Predictor` that it fits, and `Probe`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -19,14 +19,14 @@ INPUTS = ("features", "audio", "frames", "text")
 
 
 class Predictor(ABC):
-    """What a learner gives when it is fitted. A subclass needs `task` and `predict`.
+    """The result of `Learner.fit`. A subclass must provide `task` and `predict`.
 
     Attributes
     ----------
     task : Task
-        That of the training rows.
+        The task of the training rows: their classes or ratings.
     remarks : list of str
-        What the user should know about the fit. They become notes of the run.
+        Warnings about the fit. They are added to the notes of the run.
 
     Examples
     --------
@@ -43,25 +43,25 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, rows: Subset) -> pd.DataFrame:
-        """`task.outputs(values)`, with a probability for each class or a value for each rating."""
+        """Return `task.outputs(values)`, from class probabilities or predicted ratings."""
 
     @property
     def remarks(self) -> Sequence[str]:
         return ()
 
     def state(self) -> dict[str, Any]:
-        """What a model file stores: arrays, JSON data and fitted scikit-learn estimators."""
+        """The values that a model file stores: arrays, JSON data and scikit-learn estimators."""
         return {name: value for name, value in vars(self).items() if name != "task"}
 
     @classmethod
     def from_state(cls, task: Task, state: Mapping[str, Any]) -> Self:
-        """The inverse of `state`."""
+        """Rebuild a predictor from the result of `state`."""
         predictor = object.__new__(cls)
         vars(predictor).update(state, task=task)
         return predictor
 
     def input_features(self, rows: Subset) -> Blocks:
-        """The features as the predictor sees them. Permutation importance replaces these."""
+        """The features that the predictor receives. Permutation importance replaces these."""
         return rows.blocks()
 
     def used_features(self, names: pd.Index) -> np.ndarray:
@@ -70,27 +70,27 @@ class Predictor(ABC):
 
     @property
     def unadapted(self) -> Predictor:
-        """This predictor without domain adaptation, so that each row is predicted by itself."""
+        """This predictor without domain adaptation, so that rows are predicted independently."""
         return self
 
 
 class Probe(Protocol):
-    """Examines each fitted fold, and makes tables of what it found in all of them."""
+    """Examines the fitted predictor of each fold, and combines the results into tables."""
 
     def __call__(self, predictor: Any, train: Subset, test: Subset) -> Any: ...
 
-    def tables(self, found: list[Any], evaluation: Any, /) -> dict[str, pd.DataFrame]: ...
+    def tables(self, results: list[Any], evaluation: Any, /) -> dict[str, pd.DataFrame]: ...
 
 
 class Learner(ABC):
-    """Any system that can be fitted on some rows and then predict others. It needs only `fit`.
+    """A system that is fitted on some rows and predicts others. A subclass must provide `fit`.
 
     Attributes
     ----------
     reads : tuple of str
         The inputs that it uses: any of "features" (the default), "audio", "frames" and "text".
     forkable : bool
-        Whether folds may be fitted in forked processes. On a GPU they may not.
+        Whether folds may be fitted in forked processes. Set it to False if a GPU is used.
 
     Examples
     --------
@@ -115,37 +115,37 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, train: Subset) -> Predictor:
-        """A new predictor. The learner itself must not change, because all folds share it."""
+        """Return a new predictor. The learner must not change, because all folds share it."""
 
     def check(self, corpus: CorpusLike) -> None:  # noqa: B027 (it is optional)
-        """Raise `UserError` for a corpus that it cannot learn from, before any work is done."""
+        """Raise `UserError` if the corpus is unsuitable. This is called before any work."""
 
     def probes(self) -> list[Probe]:
-        """What to record of each fitted fold, beside its predictions."""
+        """Probes that record more about each fitted fold than its predictions."""
         return []
 
     def limit_workers(self, workers: Workers, rows: int, width: int) -> Workers:
-        """No more processes than there is memory for, with a feature table of this shape.
+        """Limit the number of processes to what memory allows for a feature table of this shape.
 
-        Raises `UserError` if not even one fits.
+        Raises `UserError` if there is not enough memory for one process.
         """
         return limit_workers_for_table(workers, rows, width, type(self).__name__)
 
     def sharing_fits(self, cache: FitCache) -> Learner:
-        """The same learner, which may keep slow steps in `cache` for other runs of a sweep."""
+        """Return this learner, set up to share slow fits with other runs through `cache`."""
         return self
 
     def tags(self) -> dict[str, bool]:
-        """How it uses the unlabelled test rows together: `speaker_normalized` or `adapted`."""
+        """The tags `speaker_normalized` or `adapted`, if it uses the unlabelled test rows."""
         return {}
 
     def describe(self) -> dict[str, str]:
-        """Its parts by name, for a model's provenance."""
+        """A description of each component by name, for a model's provenance."""
         return {"learner": repr(self)}
 
 
 def checked_outputs(predictor: Predictor, rows: Subset) -> pd.DataFrame:
-    """`predictor.predict(rows)`, refused if it could not be scored correctly."""
+    """Call `predictor.predict(rows)`, and raise `UserError` if the result cannot be scored."""
     if not isinstance(predictor, Predictor):
         raise UserError(f"A learner's fit must return an emolab.Predictor, not {predictor!r}.")
     outputs, name = predictor.predict(rows), f"{type(predictor.unadapted).__name__}.predict"

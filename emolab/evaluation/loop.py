@@ -1,4 +1,4 @@
-"""The one fold loop: fit on each fold's training rows alone, then predict its test rows."""
+"""The cross-validation loop: fit on each fold's training rows, then predict its test rows."""
 
 import dataclasses
 import functools
@@ -24,19 +24,23 @@ def cross_validate(
     workers: Workers = Workers(1),  # noqa: B008 (it is frozen)
     head_start: float = 0.0,
 ) -> Evaluation:
-    """`head_start`, a share of the folds, says where to begin. It changes no result."""
+    """Run all folds, and pool their predictions.
+
+    `head_start` is the fraction of the folds that is moved to the end of the queue, so that
+    concurrent runs of a sweep fill a shared `FitCache` from different folds. It changes no result.
+    """
     folds = make_folds(data, splitter)
     first = int(head_start * len(folds))
     workers = workers if learner.forkable else limit_processes(workers, 1)
     run = functools.partial(run_fold, learner, data, probes)
     with show_progress(f"Fitting {len(folds)} fold(s)"):
         results = list(workers.map(run, folds[first:] + folds[:first]))
-    results.sort(key=lambda done: (done.fold.repeat, len(done.fold.name), done.fold.name))
+    results.sort(key=lambda result: (result.fold.repeat, len(result.fold.name), result.fold.name))
     return dataclasses.replace(Evaluation.of(data, results, probes), learner=learner)
 
 
 def make_folds(data: Dataset, splitter: Splitter) -> list[Fold]:
-    """The splitter's folds, less the training rows that share audio with their test rows."""
+    """The splitter's folds, without the training rows that share audio with test rows."""
     folds = [Fold(*fold) for fold in splitter.split(data.table.assign(speaker=data.speaker_ids))]
     return without_shared_audio(folds, data.table, data.identities)
 
@@ -50,5 +54,5 @@ def run_fold(learner: Learner, data: Dataset, probes: Sequence[Probe], fold: Fol
     with untracked():  # fitting takes nearly all the time
         outputs = checked_outputs(predictor, test)
         notes = [*predictor.remarks, *outputs.attrs.pop("notes", ())]
-        found = [probe(predictor, train, test) for probe in probes]
-    return FoldResult(fold, outputs, notes, found)
+        probe_results = [probe(predictor, train, test) for probe in probes]
+    return FoldResult(fold, outputs, notes, probe_results)

@@ -1,4 +1,4 @@
-"""How many processes can work on a large feature table at a time."""
+"""Limit the number of processes that work on a large feature table to what memory allows."""
 
 import dataclasses
 
@@ -6,8 +6,8 @@ from emolab._runtime import capacity, large
 from emolab._runtime.parallel import Workers
 from emolab.blocks import BYTES_IN_MEMORY
 
-#: The share of the memory that tables may take. The rest is for the processes and the system.
-USABLE = 0.8
+#: The fraction of the memory that tables may use. The rest is for the processes and the system.
+USABLE_MEMORY = 0.8
 
 
 def limit_processes(workers: Workers, processes: int) -> Workers:
@@ -16,16 +16,19 @@ def limit_processes(workers: Workers, processes: int) -> Workers:
 
 
 def limit_workers_for_values(workers: Workers, values: int) -> Workers:
-    """No more processes than can each hold this many values in memory."""
+    """Limit the processes so that each can hold this many values in memory."""
     return limit_processes(
-        workers, int(USABLE * capacity.memory() // (BYTES_IN_MEMORY * max(values, 1)))
+        workers, int(USABLE_MEMORY * capacity.memory() // (BYTES_IN_MEMORY * max(values, 1)))
     )
 
 
 def limit_workers_for_table(
     workers: Workers, rows: int, width: int, work: str, *, of_test_rows: bool = False
 ) -> Workers:
-    """The same for `work` on a whole table. It is refused if no process has the room."""
+    """Limit the processes that each load a whole table. Raises `UserError` if not even one can.
+
+    `work` names the step in the error message.
+    """
     if workers.cluster or not large.is_large((rows, width)):
         return workers
     fewer_rows = "a protocol with smaller test folds" if of_test_rows else "fewer rows"

@@ -1,4 +1,4 @@
-"""A corpus table becomes folds. A protocol is any object with `split(table)`."""
+"""Evaluation protocols, which split a corpus table into folds with `split(table)`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,12 +18,15 @@ ROLES = {"train", "dev", "test"}
 
 
 class Fold:
-    """Row numbers to fit on and to predict. Within one `repeat`, from 0, no row is tested twice."""
+    """The row numbers to train and to test on.
+
+    `repeat` counts from 0. Within one repeat, no row is tested twice.
+    """
 
     def __init__(self, name: str, train: ArrayLike, test: ArrayLike, repeat: int = 0) -> None:
         self.name, self.test, self.repeat = name, _row_numbers(test), repeat
         rows = _row_numbers(train)
-        # A thousand folds each train on nearly all rows, so those are kept as a bit each.
+        # A bit mask saves memory when many folds each train on nearly all rows.
         self._packed = bool((np.diff(rows, prepend=-1) > 0).all())
         self._train: np.ndarray = np.packbits(np.bincount(rows)) if self._packed else rows
 
@@ -61,9 +64,9 @@ class LeaveOneSpeakerOut:
 
 @dataclass(frozen=True)
 class GroupedFolds:
-    """Up to `folds` folds of about equal size that keep each value of the column `by` whole.
+    """Up to `folds` folds of about equal size. Rows with one value of `by` stay together.
 
-    The seed 0 deals the largest groups first, and any other seed or repeat in a random order.
+    Seed 0 assigns the largest groups first. Other seeds and later repeats use a random order.
     """
 
     folds: int = 5
@@ -72,12 +75,9 @@ class GroupedFolds:
     random_state: int = 0
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        (rows, groups), count, folds = (
-            grouped_rows(table, self.by),
-            _whole("folds", self.folds, 2),
-            [],
-        )
-        for repeat in range(_whole("repeats", self.repeats, 1)):
+        rows, groups = grouped_rows(table, self.by)
+        count, folds = _check_integer("folds", self.folds, 2), []
+        for repeat in range(_check_integer("repeats", self.repeats, 1)):
             seed = [self.random_state, repeat]
             rng = np.random.default_rng(seed) if any(seed) else None
             folds += each_held_out(inner_folds(groups, groups, count, rng) + 1, repeat)
@@ -86,16 +86,19 @@ class GroupedFolds:
 
 @dataclass(frozen=True)
 class RandomFolds:
-    """Stratified folds that ignore who speaks, and so overstate the accuracy on new speakers."""
+    """Stratified folds that ignore the speakers, and so overstate the accuracy on new speakers."""
 
     folds: int = 10
     repeats: int = 1
     random_state: int = 0
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
-        rng, count = np.random.default_rng(self.random_state), _whole("folds", self.folds, 2)
+        rng, count = (
+            np.random.default_rng(self.random_state),
+            _check_integer("folds", self.folds, 2),
+        )
         folds = []
-        for repeat in range(_whole("repeats", self.repeats, 1)):
+        for repeat in range(_check_integer("repeats", self.repeats, 1)):
             order, numbers = rng.permutation(len(table)), np.empty(len(table), dtype=int)
             numbers[order] = inner_folds(table["label"].iloc[order], None, count)
             folds += each_held_out(numbers + 1, repeat)
@@ -104,9 +107,9 @@ class RandomFolds:
 
 @dataclass(frozen=True)
 class OwnFolds:
-    """The column `fold`: names of test folds, or the roles train, dev and test.
+    """Predefined folds from the column `fold`: names of test folds, or train, dev and test.
 
-    Dev rows join the training rows, unless there are no test rows and they take that place.
+    Dev rows are used for training. If there are no test rows, the dev rows are tested instead.
     """
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
@@ -124,7 +127,7 @@ class OwnFolds:
 
 @dataclass(frozen=True)
 class LeaveCorpusOut:
-    #: Whether to train on each corpus alone as well.
+    #: Whether to also train on each single corpus, for the cross-corpus matrix.
     matrix: bool = False
 
     def split(self, table: pd.DataFrame) -> list[Fold]:
@@ -133,7 +136,10 @@ class LeaveCorpusOut:
 
 @dataclass(frozen=True)
 class CrossCorpus:
-    """A fold for each corpus of `test`, trained on the others of `train`. None is all the rest."""
+    """One fold per corpus in `test`, trained on the corpora in `train` that are not tested.
+
+    None stands for all the other corpora.
+    """
 
     train: str | Sequence[str] | None = None
     test: str | Sequence[str] | None = None
@@ -161,34 +167,38 @@ def speaker_independent(folds: list[Fold], speakers: pd.Series) -> bool:
 
 
 def each_held_out(names: np.ndarray, repeat: int = 0) -> list[Fold]:
+    """One fold per distinct name, which tests the rows with that name."""
     values, numbers = np.unique(names, return_inverse=True)
     prefix = f"{repeat + 1}." if repeat else ""
     return [
         Fold(
             prefix + str(name),
-            np.flatnonzero(numbers != own),
-            np.flatnonzero(numbers == own),
+            np.flatnonzero(numbers != number),
+            np.flatnonzero(numbers == number),
             repeat,
         )
-        for own, name in enumerate(values)
+        for number, name in enumerate(values)
     ]
 
 
 def within_rows(rows: np.ndarray, folds: list[Fold]) -> list[Fold]:
-    """Folds that count within `rows`, as row numbers of the whole table."""
+    """Convert the folds' positions within `rows` to row numbers of the whole table."""
     return [fold.replace(train=rows[fold.train], test=rows[fold.test]) for fold in folds]
 
 
 def grouped_rows(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that can be grouped, and their groups. An unknown speaker could be anyone."""
+    """The rows that can be grouped by `column`, and their groups.
+
+    Rows with an unknown speaker are left out of speaker groups, because they could be anyone's.
+    """
     if column not in table:
         raise unknown("column to group by", column, table.columns)
     rows = np.flatnonzero(identified(table["speaker"]) | (column != "speaker"))
     groups = table[column].to_numpy(dtype=str)[rows]
     if len(set(groups)) < 2:
-        found = f"has only one {column}" if any(groups) else f"names no {column}"
+        problem = f"has only one {column}" if any(groups) else f"names no {column}"
         raise UserError(
-            f"The corpus {found}, so none can be held out. Add a {column} column, or use "
+            f"The corpus {problem}, so none can be held out. Add a {column} column, or use "
             "protocol=kfold: it trains and tests on the same voices, so its scores overstate the "
             "accuracy on new speakers."
         )
@@ -196,13 +206,13 @@ def grouped_rows(table: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarr
 
 
 def _row_numbers(given: ArrayLike) -> np.ndarray:
-    """Cast to numbers, a mask would name only the rows 0 and 1."""
+    """Row numbers from a mask or from numbers. A mask must not simply be cast to integers."""
     rows = np.asarray(given)
     return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
 
 
 def _as_names(given: object) -> set[str]:
-    """YAML hands over a corpus called 2019 as a number."""
+    """The names as strings, since YAML reads a corpus called 2019 as a number."""
     listed = given if isinstance(given, list | tuple) else [given]
     return {str(name) for name in listed if name is not None}
 
@@ -216,15 +226,15 @@ def _corpora(table: pd.DataFrame) -> np.ndarray:
     return table["corpus"].to_numpy(dtype=str)
 
 
-def _whole(name: str, value: int, least: int) -> int:
-    if not isinstance(value, int) or value < least:
-        raise UserError(f"protocol.{name} must be a whole number from {least}, not {value}.")
+def _check_integer(name: str, value: int, minimum: int) -> int:
+    if not isinstance(value, int) or value < minimum:
+        raise UserError(f"protocol.{name} must be a whole number, {minimum} or more, not {value}.")
     return value
 
 
 @dataclass(frozen=True)
 class ScikitLearnSplitter:
-    """The splitter gets the speakers as `groups` if it asks for them."""
+    """Wraps a scikit-learn splitter, and passes the speakers as `groups` if it takes them."""
 
     splitter: Any
 
@@ -238,18 +248,21 @@ class ScikitLearnSplitter:
             pairs = list(self.splitter.split(rows[:, None], labels, **groups))
         except ValueError as error:
             raise UserError(f"{type(self.splitter).__name__}: {error}") from error
-        repeats = _repeats([test for _, test in pairs])
+        repeats = _repeat_numbers([test for _, test in pairs])
         folds = [
-            Fold(str(place + 1), np.sort(train), np.sort(test), repeats[place])
-            for place, (train, test) in enumerate(pairs)
+            Fold(str(number + 1), np.sort(train), np.sort(test), repeats[number])
+            for number, (train, test) in enumerate(pairs)
         ]
         return within_rows(rows, folds)
 
 
-def _repeats(tests: list[np.ndarray]) -> list[int]:
-    """A repeat tests each tested row once. Where the splits do not fall so, each is a repeat."""
+def _repeat_numbers(tests: list[np.ndarray]) -> list[int]:
+    """The repeat of each split. A repeat tests every tested row exactly once.
+
+    If the splits cannot be grouped in that way, each split is a repeat of its own.
+    """
     rows, starts = len(np.unique(np.concatenate(tests))), np.cumsum([0, *map(len, tests[:-1])])
     repeats = starts // rows
     rounds = (np.concatenate([*compress(tests, repeats == n)]) for n in np.unique(repeats))
-    whole = all(len(own) == len(np.unique(own)) == rows for own in rounds)
-    return repeats.tolist() if whole else list(range(len(tests)))
+    is_partition = all(len(tested) == len(np.unique(tested)) == rows for tested in rounds)
+    return repeats.tolist() if is_partition else list(range(len(tests)))

@@ -1,4 +1,4 @@
-"""An evaluation: one predictions table, and what the probes found in each fold."""
+"""The result of an evaluation: the predictions table, and the results of the probes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,38 +25,38 @@ class FoldResult(NamedTuple):
     fold: Fold
     outputs: pd.DataFrame
     notes: list[str]
-    #: By each probe.
+    #: One for each probe.
     probe_results: list[Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation[Data: Dataset = Any](Scored):
-    """The outcome of `evaluate` or `test`.
+    """The result of `evaluate` or `test`.
 
     Attributes
     ----------
     score : float
-        The headline: UA recall for classes, CCC for ratings.
+        The primary metric: unweighted average recall (UAR) for classes, CCC for ratings.
     scores : dict of str to float
-        The headline, as `ua_recall` or `ccc`, and the task's other scores.
+        The primary metric, as `ua_recall` or `ccc`, and the task's other metrics.
     interval : tuple of float
-        The headline's 95% interval, from resampling speakers.
+        The 95% confidence interval of `score`, from a jackknife over the speakers.
     predictions : DataFrame
         A row per tested utterance, in the corpus's order.
     tables : dict of str to DataFrame
-        All that a run logs as CSV, such as `by_class`, `errors`, `curve` and `conditions`.
+        The tables that a run logs, such as `by_class`, `errors`, `curve` and `conditions`.
     notes : list of str
-        What a reader of the scores should know.
+        Warnings and facts that are needed to interpret the scores.
     speaker_independent : bool or None
         Whether no fold tests a speaker that it trains on; None if `test` cannot tell.
     task, data : Task, Features
-        What was predicted, and from what.
+        The classes or ratings that were predicted, and the input data.
     results, probes : list
-        Each fold's rows and outputs, and what was asked of each fitted fold.
+        Each fold's rows and outputs, and the probes that examined the fitted folds.
     learner : Learner or None
-        What each fold fitted, for questions that are asked later.
+        The learner that was fitted in each fold. `explain` fits it again.
     remarks : list of str
-        Those of the notes that are on how it was set up.
+        The notes that concern the configuration.
 
     Examples
     --------
@@ -74,8 +74,8 @@ class Evaluation[Data: Dataset = Any](Scored):
 
     @classmethod
     def of(cls, data: Data, results: list[FoldResult], probes: Sequence[Probe] = ()) -> Self:
-        """Pool the outputs of the folds, which hold the answers of `probes`."""
-        folds, outputs = [done.fold for done in results], [done.outputs for done in results]
+        """Pool the outputs of the folds. `probes` are those whose results the folds hold."""
+        folds, outputs = [result.fold for result in results], [result.outputs for result in results]
         predictions = predictions_table(data.task, data.table, folds, outputs)
         return cls(data.task, predictions, data, results, probes)
 
@@ -86,7 +86,7 @@ class Evaluation[Data: Dataset = Any](Scored):
     def with_outputs(self, outputs: Sequence[pd.DataFrame]) -> Evaluation:
         """The same folds with other outputs, one table for each of `results`."""
         pairs = zip(self.results, outputs, strict=True)
-        return self.of(self.data, [FoldResult(done.fold, own, [], []) for done, own in pairs])
+        return self.of(self.data, [FoldResult(old.fold, new, [], []) for old, new in pairs])
 
     def by(self, column: str) -> pd.DataFrame:
         """The scores for each value of a column.
@@ -119,34 +119,34 @@ class Evaluation[Data: Dataset = Any](Scored):
             }
             bounds = pd.DataFrame.from_dict(intervals, "index", columns=["low", "high"])
             tables[self.task.part_table] = tables[self.task.part_table].join(bounds)
-        for place, probe in enumerate(self.probes):
-            found = [done.probe_results[place] for done in self.results]
-            for name, table in probe.tables(found, self).items():
+        for number, probe in enumerate(self.probes):
+            probe_results = [result.probe_results[number] for result in self.results]
+            for name, table in probe.tables(probe_results, self).items():
                 tables[name] = tables[name].join(table) if name in tables else table
         return tables
 
     @property
     def confusion(self) -> pd.DataFrame:
-        """Counts, with the true class down and the predicted class across. Repeats add up."""
+        """The confusion matrix: counts by true class (rows) and prediction, summed over repeats."""
         return self.tables["confusion"]
 
     @property
     def selected(self) -> pd.Series:
-        """In how many folds each feature was chosen, most often first; empty without a selector."""
+        """The number of folds that selected each feature, sorted; empty without a selector."""
         return self._column("selected_features", "folds")
 
     @property
     def curve(self) -> pd.Series:
-        """The score by subset size; empty unless the selector has sizes."""
+        """The score by number of selected features; empty unless the selector ranks subsets."""
         return self._column("curve", self.task.primary)
 
     @cached_property
     def speaker_independent(self) -> bool | None:
-        return speaker_independent([done.fold for done in self.results], self.data.speaker_ids)
+        return speaker_independent([result.fold for result in self.results], self.data.speaker_ids)
 
     @property
     def tags(self) -> dict[str, bool | None]:
-        """Facts that limit what the score means. None is unknown."""
+        """Facts that limit the meaning of the score. None means unknown."""
         return {
             "synthetic": self.data.corpus.synthetic,
             "speaker_independent": self.speaker_independent,
@@ -160,8 +160,8 @@ class Evaluation[Data: Dataset = Any](Scored):
         """For each utterance, the fold that (first) tests it and how many folds train on it."""
         table = self.data.table
         trained = np.zeros(len(table), dtype=int)
-        for done in self.results:
-            trained[done.fold.train] += 1
+        for result in self.results:
+            trained[result.fold.train] += 1
         tested = self.predictions["fold"][~self.predictions.index.duplicated()]
         return table[["file", "start", "end", "speaker", "label"]].assign(
             fold=tested.reindex(table.index, fill_value="train"), trained_in=trained
@@ -170,16 +170,16 @@ class Evaluation[Data: Dataset = Any](Scored):
     @property
     def notes(self) -> list[str]:
         speakers = self.data.table["speaker"]
-        twins = (speakers + " = " + self.data.speaker_ids)[
+        aliases = (speakers + " = " + self.data.speaker_ids)[
             speakers != self.data.speaker_ids
         ].unique()
-        linked = f"Shared audio shows that the corpora share speakers: {', '.join(twins[:10])}."
+        linked = f"Shared audio shows that the corpora share speakers: {', '.join(aliases[:10])}."
         return [
             *self.remarks,
-            *([linked] if len(twins) else []),
+            *([linked] if len(aliases) else []),
             *([SPEAKER_DEPENDENT] if self.speaker_independent is False else []),
-            *dict.fromkeys(note for done in self.results for note in done.notes),
-            *self.task.notes(self.data.table, [done.fold for done in self.results]),
+            *dict.fromkeys(note for result in self.results for note in result.notes),
+            *self.task.notes(self.data.table, [result.fold for result in self.results]),
         ]
 
     def _column(self, table: str, name: str) -> pd.Series:

@@ -1,4 +1,4 @@
-"""A predictions table becomes scores, intervals and breakdowns, for any task."""
+"""Scores, confidence intervals and breakdowns from a predictions table, for any task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ from emolab.evaluation.uncertainty import resampling_unit
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Scores are pooled over the rows, but averaged over repeats, and over corpora that were each
-    held out. The rows of one utterance share an index value."""
+    """A predictions table with its task. Rows of the same utterance have the same index value.
+
+    Scores are pooled over rows, but averaged over repeats and over held-out corpora.
+    """
 
     task: Task
     predictions: pd.DataFrame
@@ -26,25 +28,25 @@ class Scored:
 
     @property
     def spread(self) -> float:
-        """The headline's standard deviation over the repeats; NaN for one."""
+        """The standard deviation of the primary metric over the repeats; NaN for one repeat."""
         return float(self.by_repeat[self.task.primary].std())
 
     @property
     def score(self) -> float:
-        """The headline alone."""
+        """The primary metric."""
         return self.scores[self.task.primary]
 
     @cached_property
     def by_repeat(self) -> pd.DataFrame:
-        scores = self._of_each_repeat(lambda rows: pd.DataFrame([self.task.scores(rows)]))
+        scores = self._score_each_repeat(lambda rows: pd.DataFrame([self.task.scores(rows)]))
         return scores.droplevel(1).rename_axis("repeat").rename(lambda n: n + 1)
 
     @property
     def by_part(self) -> pd.DataFrame:
-        """Each class's or target's utterances, and its scores, averaged as the headline is."""
-        scores = self._of_each_repeat(self.task.by_part).groupby(level=1).mean()
-        once = self.task.by_part(self.predictions[~self.predictions.index.duplicated()])
-        counts = once.iloc[:, :1]
+        """The row count and the scores of each class or target, averaged as `score` is."""
+        scores = self._score_each_repeat(self.task.by_part).groupby(level=1).mean()
+        first_repeat = self.task.by_part(self.predictions[~self.predictions.index.duplicated()])
+        counts = first_repeat.iloc[:, :1]
         return counts.join(scores.drop(columns=counts.columns))
 
     @property
@@ -62,17 +64,18 @@ class Scored:
 
     @cached_property
     def units(self) -> np.ndarray:
+        """Each row's resampling unit as a number: its speaker, or else its utterance."""
         by_speaker = resampling_unit(self.predictions) == "speaker"
         names = self.predictions["speaker"] if by_speaker else self.predictions.index
         return pd.factorize(names, sort=True)[0]
 
     def sums(self, units: np.ndarray, strata: np.ndarray) -> np.ndarray:
-        """The task's additive terms, with each utterance counted once in all.
+        """Sum the task's additive terms. Over all repeats, each utterance has the weight 1.
 
         Parameters
         ----------
         units, strata : array of int
-            Each prediction's unit of resampling and its stratum, numbered from 0.
+            Each prediction's resampling unit and its stratum, numbered from 0.
 
         Returns
         -------
@@ -80,13 +83,13 @@ class Scored:
         """
         terms = self.task.sums(self.predictions) / (self._repeats.max() + 1)
         shape = (units.max() + 1, strata.max() + 1)
-        places = (units * shape[1] + strata, np.arange(len(terms)))
-        cells = sparse.coo_array((np.ones(len(terms)), places), (np.prod(shape), len(terms)))
+        indices = (units * shape[1] + strata, np.arange(len(terms)))
+        cells = sparse.coo_array((np.ones(len(terms)), indices), (np.prod(shape), len(terms)))
         return (cells @ terms.reshape(len(terms), -1)).reshape(*shape, *terms.shape[1:])
 
     @cached_property
     def interval(self) -> Interval:
-        """The headline's 95% interval, from resampling speakers."""
+        """The 95% confidence interval of the primary metric, from a jackknife over speakers."""
         sums = self.sums(self.units, self.strata)
         counts = sums.sum(axis=0)[..., 0]
         left_out, rated = (
@@ -96,7 +99,7 @@ class Scored:
         return self.task.interval(self.score, left_out[rated], counts[counts > 0])
 
     def breakdown(self, values: pd.Series) -> pd.DataFrame:
-        """The scores of any groups of predictions.
+        """Score each group of predictions separately.
 
         Parameters
         ----------
@@ -114,8 +117,8 @@ class Scored:
         table = {"utterances": utterances, **self.task.summary(sums)}
         return pd.DataFrame(table, index=pd.Index(names, name=values.name))
 
-    def _of_each_repeat(self, scores: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-        """The mean of the strata's `scores`, indexed by repeat and then as those are."""
+    def _score_each_repeat(self, scores: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """Apply `scores` to each stratum and average. The index gains the repeat as first level."""
         cells = self.predictions.groupby([self._repeats, self.strata])
         return pd.concat({key: scores(rows) for key, rows in cells}).groupby(level=[0, 2]).mean()
 
@@ -131,7 +134,7 @@ def primary_score(task: Task, sums: np.ndarray) -> np.ndarray:
 
 
 def jackknife_sums(sums: np.ndarray) -> np.ndarray:
-    """The totals less each unit's own. A stratum that one unit fills alone stays as it is."""
+    """The totals with each unit left out in turn. A stratum with only that unit keeps its total."""
     total = sums.sum(axis=0)
     rest = total - sums
     return np.where((rest[..., 0].sum(axis=-1) > 1e-9)[..., None, None], rest, total)

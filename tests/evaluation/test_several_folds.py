@@ -78,7 +78,7 @@ def test_the_diagonal_is_a_run_on_that_corpus_alone():
 def test_a_corpus_and_its_copy_leave_nothing_to_train_on():
     wide = np.tile(blobs(180, columns=30)[0], (2, 1))
     twice = features_of(wide, [*Y, *Y], [*SPEAKERS, *SPEAKERS], corpus=np.repeat(["a", "b"], 180))
-    with pytest.raises(UserError, match="also among its test audio"):
+    with pytest.raises(UserError, match="also in its test set"):
         emolab.evaluate(twice, protocol="leave_corpus_out", **QUICK)
 
 

@@ -1,4 +1,4 @@
-"""The default learner: impute, normalise, discretise, select, balance, predict."""
+"""The default learner: impute, normalise, discretise, select features, balance and classify."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import CorpusLike, Dataset, Subset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, Probe
-from emolab.evaluation.memory import USABLE, limit_processes
+from emolab.evaluation.memory import USABLE_MEMORY, limit_processes
 from emolab.evaluation.pipeline.predictor import FittedPipeline, Training
 from emolab.evaluation.pipeline.probes import (
     BinCounts,
@@ -33,11 +33,11 @@ from emolab.evaluation.tasks.task import Examples
 from emolab.learn._base import check_parameters
 from emolab.learn.tags import abilities
 
-#: A linear model's scores, for five inner folds of about eight classes, in several versions.
+#: Memory for a linear model's scores: five inner folds, about eight classes, several copies.
 BYTES_PER_ROW = 2000
-#: Folds that work from the disk together take no more memory than this, or than the table's size.
-MIN_ALLOWANCE = 2**28
-FROM_DISK = (
+#: Out-of-core folds together may use this many bytes, or the table's size if that is larger.
+MIN_MEMORY_BUDGET = 2**28
+OUT_OF_CORE_ADVICE = (
     "ridge, svm and logistic work from the disk, with selector=none or sffs, normalization=global "
     "and no discretization or balancing. Otherwise use fewer features, rows or augmented copies."
 )
@@ -45,14 +45,14 @@ FROM_DISK = (
 
 @dataclass(frozen=True)
 class PipelineLearner(Learner):
-    """Unfitted scikit-learn steps; None leaves one out."""
+    """A pipeline of unfitted scikit-learn steps. A step that is None is skipped."""
 
     classifier: BaseEstimator
     normalization: BaseEstimator | None = None
     discretization: BaseEstimator | None = None
     selector: BaseEstimator | None = None
     balancing: BaseEstimator | None = None
-    #: Standardise each speaker's rows by their own statistics first.
+    #: Whether to first standardise each speaker's rows by that speaker's statistics.
     per_speaker: bool = False
     #: Whether a small corpus weighs as much as a large one.
     equal_corpora: bool = True
@@ -60,11 +60,12 @@ class PipelineLearner(Learner):
     fit_cache: FitCache | None = None
 
     def __post_init__(self) -> None:
-        """Refuse what cannot work, before any work."""
+        """Reject invalid steps early."""
         if self.discretization is not None and abilities(self.classifier).needs_continuous_input:
             raise UserError(
-                f"{type(self.classifier).__name__} needs continuous features: on interval codes "
-                "it collapses onto repeated values. Use discretization=none or another classifier."
+                f"{type(self.classifier).__name__} needs continuous features, because it "
+                "collapses onto the repeated values of discretised ones. Use discretization=none "
+                "or another classifier."
             )
         for name, step in self.steps():
             try:
@@ -73,9 +74,9 @@ class PipelineLearner(Learner):
                 raise UserError(f"{name}: {error}") from error
 
     def steps(self) -> Steps:
-        """Fresh copies, seeded, and told whether their input is discretised."""
+        """Unfitted clones of the steps, with `random_state` and `discrete` set."""
         steps: Steps = [("imputation", SimpleImputer(keep_empty_features=True))]
-        settings: dict[str, Any] = {"random_state": self.seed}
+        defaults: dict[str, Any] = {"random_state": self.seed}
         chosen = {name: getattr(self, name) for name in STEPS}
         if abilities(self.classifier).takes_selector and self.classifier.selector is None:
             chosen["classifier"] = clone(self.classifier).set_params(
@@ -84,27 +85,30 @@ class PipelineLearner(Learner):
         for name, step in chosen.items():
             if step is None:
                 continue
-            taken = {
-                key: settings[key.rpartition("__")[2]]
+            params = {
+                key: defaults[key.rpartition("__")[2]]
                 for key, value in step.get_params().items()
-                if key.rpartition("__")[2] in settings and not np.any(value)  # else the user's own
+                # A value that the user has set is kept.
+                if key.rpartition("__")[2] in defaults and not np.any(value)
             }
-            steps.append((name, clone(step).set_params(**taken)))
+            steps.append((name, clone(step).set_params(**params)))
             if name == "discretization":
-                settings["discrete"] = True
+                defaults["discrete"] = True
         return steps
 
     def fit(self, train: Subset) -> FittedPipeline:
-        layers = [rows.blocks() for rows in (train, *train.augmented())]
+        variants = [rows.blocks() for rows in (train, *train.augmented())]
         if self.per_speaker:
-            arrays = [np.asarray(X) for X in layers]
-            layers = [Blocks.of(standardise_speakers(X, train.speakers, arrays[0])) for X in arrays]
+            arrays = [np.asarray(X) for X in variants]
+            variants = [
+                Blocks.of(standardise_speakers(X, train.speakers, arrays[0])) for X in arrays
+            ]
         corpora = train.table.get("corpus")
         weighted = self.equal_corpora and corpora is not None and corpora.nunique() > 1
         by_target = train.task.examples(train.table, np.array(corpora) if weighted else None)
         pipelines, inputs = {}, {}
         for target, examples in tracked(list(by_target.items())):
-            rows = _training_rows(train, layers, examples)
+            rows = _training_rows(train, variants, examples)
             pipelines[target], inputs[target] = fit_steps(self.steps(), rows, self.fit_cache)
         training = Training(train, self.per_speaker, self.selector is not None, self.steps, inputs)
         return FittedPipeline(train.task, pipelines, training)
@@ -121,7 +125,7 @@ class PipelineLearner(Learner):
         return abilities(dict(self.steps()).get("selector")).ranks_subsets
 
     def optimistic_probe(self, data: Dataset) -> Probe:
-        """It fits each fold again, with the features that the selector finds on all the data."""
+        """A probe that refits each fold with the features that are selected on all the data."""
         [steps] = self.fit(data.subset()).pipelines.values()
         selector = FixedSubsets(dict(steps)["selector"].subsets_)
         return Optimistic(dataclasses.replace(self, selector=selector))
@@ -140,19 +144,20 @@ class PipelineLearner(Learner):
             return workers
         (needed, step), table_bytes = self._peak_memory(rows, width), 4 * rows * width
         work = f"{step or 'Fitting'} on {rows:,} × {width:,} features"
-        capacity.require_memory(needed, work, FROM_DISK if step else "Use fewer features.")
-        # First for the table, if it is not yet made, and then for a linear model's copy of it.
+        capacity.require_memory(needed, work, OUT_OF_CORE_ADVICE if step else "Use fewer features.")
+        # The disk must hold the table, if it does not exist yet, and each linear model's copy of
+        # it.
         capacity.scratch_folder(table_bytes)
-        room = USABLE * capacity.memory()
+        room = USABLE_MEMORY * capacity.memory()
         if step:
             return limit_processes(workers, int(room // needed))
-        in_memory = int(min(room, max(table_bytes, MIN_ALLOWANCE)) // needed)
+        in_memory = int(min(room, max(table_bytes, MIN_MEMORY_BUDGET)) // needed)
         return limit_processes(
             workers, min(in_memory, capacity.free_scratch_bytes() // table_bytes - 1)
         )
 
     def _peak_memory(self, rows: int, width: int) -> tuple[int, str]:
-        """Bytes, and the step that needs them to hold its rows in memory, if one does."""
+        """The peak memory in bytes, and the name of the step that loads all its rows, if any."""
         if self.per_speaker:
             return BYTES_IN_MEMORY * rows * width, "normalization=speaker"
         peaks = []
@@ -169,18 +174,21 @@ class PipelineLearner(Learner):
         return max(peaks)
 
 
-def _training_rows(train: Subset, layers: list[Blocks], examples: Examples) -> Rows:
-    """The examples from each layer in turn: the features, then those of each augmented copy."""
-    rows, times = examples.rows, len(layers)
-    X = Blocks.stacked([layer[rows] for layer in layers])
-    weights = None if examples.weights is None else np.tile(examples.weights, times)
-    if times > 2:  # a source weighs as much as its copies together, or clean speech would suffer
-        shares = np.repeat([times - 1] + [1] * (times - 1), len(rows)) * times / (2 * times - 2)
-        weights = shares if weights is None else shares * weights
+def _training_rows(train: Subset, variants: list[Blocks], examples: Examples) -> Rows:
+    """Stack the examples of each variant: the original features, then each augmented copy."""
+    rows, count = examples.rows, len(variants)
+    X = Blocks.stacked([variant[rows] for variant in variants])
+    weights = None if examples.weights is None else np.tile(examples.weights, count)
+    # A source weighs as much as all its copies together. Otherwise clean speech scores worse.
+    if count > 2:
+        copy_weights = (
+            np.repeat([count - 1] + [1] * (count - 1), len(rows)) * count / (2 * count - 2)
+        )
+        weights = copy_weights if weights is None else copy_weights * weights
     return Rows(
         X if X.is_large else np.asarray(X),
-        np.tile(examples.y, times),
-        np.tile(train.take(rows).inner_groups(), times),
+        np.tile(examples.y, count),
+        np.tile(train.take(rows).inner_groups(), count),
         weights,
         train.dataset.values.columns.to_numpy(dtype=str),
     )

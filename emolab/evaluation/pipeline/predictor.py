@@ -17,13 +17,13 @@ from emolab.learn.tags import abilities, remarks
 
 
 class Training(NamedTuple):
-    """How a pipeline was fitted. Probes need this, and a saved model does not."""
+    """Details of the fit that probes need. A saved model does not keep them."""
 
     rows: Subset
     per_speaker: bool
     has_selector: bool
     new_steps: Callable[[], Steps]
-    #: For each target, the rows that reached the selector and the classifier.
+    #: For each target, the input of the selector and of the classifier.
     inputs: dict[str, dict[str, Rows]]
 
 
@@ -50,12 +50,12 @@ class FittedPipeline(Predictor):
     def input_features(self, rows: Subset) -> Blocks:
         if not (self.training and self.training.per_speaker) or rows.replaced is not None:
             return rows.blocks()
-        # If a test speaker is also trained on, those rows help to find the speaker's mean.
+        # If a test speaker also has training rows, they are included in that speaker's statistics.
         train = self.training.rows
-        known = train.rows[np.isin(train.speakers, rows.speakers)]
-        both = rows.dataset.subset(np.concatenate([rows.rows, known]))
-        X = both.features()
-        return Blocks.of(standardise_speakers(X, both.speakers, X)[: len(rows)])
+        same_speakers = train.rows[np.isin(train.speakers, rows.speakers)]
+        combined = rows.dataset.subset(np.concatenate([rows.rows, same_speakers]))
+        X = combined.features()
+        return Blocks.of(standardise_speakers(X, combined.speakers, X)[: len(rows)])
 
     def selected_features(self) -> set[str]:
         """The names of the features that a selector kept; empty without a selector."""
@@ -69,7 +69,7 @@ class FittedPipeline(Predictor):
 
     def used_features(self, names: pd.Index) -> np.ndarray:
         selected = self.selected_features()
-        if selected and selected <= set(names):  # a step such as PCA makes features of its own
+        if selected and selected <= set(names):  # not so after a step such as PCA
             return names.isin(selected)
         return super().used_features(names)
 

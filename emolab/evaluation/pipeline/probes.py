@@ -1,4 +1,4 @@
-"""Probes of the pipeline: what its steps chose, and the score by number of features."""
+"""Probes of the pipeline: what its steps selected, and the score by number of features."""
 
 import dataclasses
 from typing import Self
@@ -23,16 +23,20 @@ def _pipeline_of(predictor: Predictor) -> FittedPipeline:
 
 
 class SelectedFeatures:
+    """How often each feature, and each type of feature, was selected."""
+
     def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> set[str]:
         return _pipeline_of(predictor).selected_features()
 
-    def tables(self, found: list[set[str]], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        chosen = pd.Series([name for own in found for name in own], dtype=str, name="feature")
+    def tables(self, results: list[set[str]], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        chosen = pd.Series([name for names in results for name in names], dtype=str, name="feature")
         if chosen.empty:
             return {}
         counts = chosen.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         types = list(dict.fromkeys(map(feature_type, evaluation.data.values.columns)))
-        per_type = (counts.groupby(feature_type).sum() / len(found)).reindex(types, fill_value=0.0)
+        per_type = (counts.groupby(feature_type).sum() / len(results)).reindex(
+            types, fill_value=0.0
+        )
         return {
             "selected_features": counts.to_frame("folds"),
             "selected_by_type": per_type.rename_axis("type").to_frame("selected"),
@@ -48,16 +52,16 @@ class BinCounts:
             return None
         return np.array([len(points) + 1 for points in step.cut_points_])
 
-    def tables(self, found: list[np.ndarray], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        if found[0] is None:
+    def tables(self, results: list[np.ndarray], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        if results[0] is None:
             return {}
-        folds = [f"fold {done.fold.name}" for done in evaluation.results]
+        folds = [f"fold {result.fold.name}" for result in evaluation.results]
         features = evaluation.data.values.columns.rename("feature")
-        return {"intervals": pd.DataFrame(np.transpose(found), features, folds)}
+        return {"intervals": pd.DataFrame(np.transpose(results), features, folds)}
 
 
 class ChosenSettings:
-    """What the last step chose from its training rows, such as `pooling` or `alpha`."""
+    """The hyperparameters that the last step chose itself, such as `pooling` or `alpha`."""
 
     def __call__(self, predictor: Predictor, train: Subset, test: Subset) -> dict[str, float]:
         fitted = _pipeline_of(predictor)
@@ -68,9 +72,9 @@ class ChosenSettings:
             for name, value in findings(steps[-1][1]).items()
         }
 
-    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        folds = pd.Index([done.fold.name for done in evaluation.results], name="fold")
-        return {"chosen_settings": pd.DataFrame(found, folds)}
+    def tables(self, results: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        folds = pd.Index([result.fold.name for result in evaluation.results], name="fold")
+        return {"chosen_settings": pd.DataFrame(results, folds)}
 
 
 def feature_type(name: str) -> str:
@@ -79,11 +83,14 @@ def feature_type(name: str) -> str:
 
 
 class SubsetSizes:
+    """Refits the classifier on the selector's smaller subsets, for the score by subset size."""
+
     def __call__(
         self, predictor: Predictor, train: Subset, test: Subset
     ) -> dict[int, pd.DataFrame]:
         fitted = _pipeline_of(predictor)
-        if fitted is not predictor or not fitted.training:  # these outputs could not be adapted
+        # With domain adaptation there is no curve, because these outputs would not be adapted.
+        if fitted is not predictor or not fitted.training:
             return {}
         predictors: dict[int, dict] = {}
         for target, steps in fitted.pipelines.items():
@@ -91,42 +98,44 @@ class SubsetSizes:
             if not abilities(selector).ranks_subsets:
                 return {}
             before = steps[: list(dict(steps)).index("selector")]
-            *smaller, whole = dict(steps)["selector"].subsets_
-            subsets = [subset for subset in smaller if on_curve(len(subset))]
-            # Of a large table, only these columns are computed and held.
-            used = np.unique(np.concatenate([whole, *subsets]))
-            X = _columns(fitted.input_features(test), before, used)
+            *smaller, largest = dict(steps)["selector"].subsets_
+            subsets = [subset for subset in smaller if _is_on_curve(len(subset))]
+            # Only these columns are loaded, which matters for a large table.
+            used = np.unique(np.concatenate([largest, *subsets]))
+            X = _transformed_columns(fitted.input_features(test), before, used)
             rows = fitted.training.inputs[target]["selector"].columns(used).in_memory()
-            predictors.setdefault(len(whole), {})[target] = (
+            predictors.setdefault(len(largest), {})[target] = (
                 steps[-1][1],
-                X[:, used.searchsorted(whole)],
+                X[:, used.searchsorted(largest)],
             )
-            for subset in tracked([used.searchsorted(own) for own in subsets]):
+            for subset in tracked([used.searchsorted(subset) for subset in subsets]):
                 fresh = fitted.training.new_steps()
                 later = [step for step in fresh if step[0] in ("balancing", "classifier")]
-                [(_, last)], _ = fit_steps(later, rows.columns(subset))
-                predictors.setdefault(len(subset), {})[target] = (last, X[:, subset])
-        complete = (size for size, own in predictors.items() if len(own) == len(fitted.pipelines))
+                [(_, classifier)], _ = fit_steps(later, rows.columns(subset))
+                predictors.setdefault(len(subset), {})[target] = (classifier, X[:, subset])
+        complete = [size for size in predictors if len(predictors[size]) == len(fitted.pipelines)]
         return {size: fitted.task.estimator_outputs(predictors[size]) for size in complete}
 
-    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        sizes = pd.Index(sorted(set.intersection(*map(set, found))), name="features")
-        scores = [evaluation.with_outputs([own[size] for own in found]).score for size in sizes]
+    def tables(self, results: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        sizes = pd.Index(sorted(set.intersection(*map(set, results))), name="features")
+        scores = [
+            evaluation.with_outputs([outputs[size] for outputs in results]).score for size in sizes
+        ]
         return {"curve": pd.DataFrame({evaluation.task.primary: scores}, sizes)} if scores else {}
 
 
-def _columns(X: Blocks, steps: Steps, chosen: np.ndarray) -> np.ndarray:
+def _transformed_columns(X: Blocks, steps: Steps, chosen: np.ndarray) -> np.ndarray:
     parts = X.map(lambda block, _: transform(steps, block.astype(float, order="C"))[:, chosen])
     return np.concatenate(list(parts))
 
 
-def on_curve(size: int) -> bool:
-    """Each size costs a fit per fold, and the curve is flat where the sizes are thinned out."""
+def _is_on_curve(size: int) -> bool:
+    """Larger sizes are sampled sparsely: each costs a fit per fold, and the curve is flat there."""
     return size <= 5 or size == 7 or size % (5 if size <= 50 else 25) == 0
 
 
 class FixedSubsets(SelectorMixin, Declared):
-    """A selector whose subsets are given."""
+    """A selector with predefined subsets."""
 
     abilities = Abilities(ranks_subsets=True)
 
@@ -143,10 +152,10 @@ class FixedSubsets(SelectorMixin, Declared):
 
 @dataclasses.dataclass(frozen=True)
 class Optimistic:
-    """Selection on the folds that are then reported, as Yang & Lugger seem to have done.
+    """Feature selection on all the data, test folds included, as Yang & Lugger seem to have done.
 
-    The test speakers help to choose the features, so the scores are biased upward. This exists only
-    to reproduce the paper, and its scores are never called `ua_recall`.
+    This leaks the test speakers into the selection, so the scores are biased upward. It exists only
+    to reproduce the paper, and its scores are never logged as `ua_recall`.
     """
 
     #: A pipeline whose selector is `FixedSubsets`.
@@ -157,8 +166,8 @@ class Optimistic:
     ) -> dict[int, pd.DataFrame]:
         return SubsetSizes()(self.learner.fit(train), train, test)
 
-    def tables(self, found: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-        curve = SubsetSizes().tables(found, evaluation)["curve"].add_prefix("optimistic_")
-        whole = evaluation.with_outputs([own[max(own)] for own in found])
-        confusion = {f"optimistic_{n}": t for n, t in whole.tables.items() if n == "confusion"}
+    def tables(self, results: list[dict], evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+        curve = SubsetSizes().tables(results, evaluation)["curve"].add_prefix("optimistic_")
+        largest = evaluation.with_outputs([outputs[max(outputs)] for outputs in results])
+        confusion = {f"optimistic_{n}": t for n, t in largest.tables.items() if n == "confusion"}
         return {"curve": curve, **confusion}

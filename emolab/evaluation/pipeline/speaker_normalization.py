@@ -1,4 +1,4 @@
-"""Standardising each speaker's features by that speaker's own, unlabelled rows."""
+"""Speaker normalisation: standardise each speaker's features by their own unlabelled rows."""
 
 from collections.abc import Sequence
 
@@ -9,23 +9,27 @@ from scipy.stats.contingency import association
 from emolab.errors import UserError
 from emolab.speakers import identified
 
-# Cramér's V of speakers against labels. Two classes, each speaker 70% in one, give 0.4.
-CONFOUNDED = 0.4
-FEWEST_ROWS = 3
+# The limit on Cramér's V between speakers and labels. Two classes reach 0.4 if each speaker has 70%
+# of their rows in one class.
+MAX_ASSOCIATION = 0.4
+MIN_ROWS = 3
 
 
 def standardise_speakers(X: np.ndarray, speakers: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """By each speaker's mean and variance in `sources`, which is `X` or what it is a copy of."""
+    """Standardise `X` by each speaker's mean and variance in `sources`.
+
+    `sources` is `X` itself, or the original features if `X` is an augmented copy.
+    """
     result = np.empty_like(X)
     for speaker in np.unique(speakers):
-        own = sources[speakers == speaker]
-        known = np.maximum(np.count_nonzero(~np.isnan(own), axis=0), 1)
-        mean = np.nansum(own, axis=0) / known
-        own -= mean
-        spread = np.sqrt(np.nansum(own**2, axis=0) / known)
-        # What is left of a constant column is rounding error, and must not be blown up.
-        spread[spread <= 1e-12 * np.abs(mean)] = np.inf
-        result[speakers == speaker] = (X[speakers == speaker] - mean) / spread
+        values = sources[speakers == speaker]
+        counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=0), 1)
+        mean = np.nansum(values, axis=0) / counts
+        values -= mean
+        std = np.sqrt(np.nansum(values**2, axis=0) / counts)
+        # A constant column holds only rounding error now, which must not be amplified.
+        std[std <= 1e-12 * np.abs(mean)] = np.inf
+        result[speakers == speaker] = (X[speakers == speaker] - mean) / std
     return result
 
 
@@ -37,18 +41,20 @@ def check_speakers(table: pd.DataFrame, targets: Sequence[str] = ()) -> None:
     if not identified(table["speaker"]).all():
         raise UserError("normalization=speaker needs every speaker known, and some are not.")
     rows = counts.sum(axis=1)
-    if rows.min() < FEWEST_ROWS:
+    if rows.min() < MIN_ROWS:
         raise UserError(
-            f"normalization=speaker needs {FEWEST_ROWS} utterances or more from each speaker, and "
+            f"normalization=speaker needs {MIN_ROWS} utterances or more from each speaker, and "
             f"speaker {rows.idxmin()} has {rows.min()}. Use normalization=global."
         )
-    # Ratings are judged by their upper and lower halves.
+    # Ratings are split at their median, and then checked like two classes.
     halves = [table[target].dropna() > table[target].median() for target in targets]
     tables = [pd.crosstab(table["speaker"], half) for half in halves] or [counts]
-    strength = max(association(own.to_numpy()) if min(own.shape) > 1 else 0 for own in tables)
-    if strength >= CONFOUNDED:
+    strength = max(
+        association(crosstab.to_numpy()) if min(crosstab.shape) > 1 else 0 for crosstab in tables
+    )
+    if strength >= MAX_ASSOCIATION:
         raise UserError(
             "normalization=speaker is refused: speakers and labels are confounded (Cramér's V is "
-            f"{strength:.2f}, the limit {CONFOUNDED}). Where speakers each show mostly one "
-            "emotion, removing their mean removes the emotion. Use normalization=global."
+            f"{strength:.2f}, the limit is {MAX_ASSOCIATION}). If each speaker shows mostly one "
+            "emotion, removing the speaker's mean removes the emotion. Use normalization=global."
         )

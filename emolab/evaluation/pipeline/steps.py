@@ -1,7 +1,7 @@
-"""Fitting a list of steps in turn.
+"""Fit a list of pipeline steps in order.
 
-This is what an imbalanced-learn `Pipeline` does, except that speakers, weights and column names
-follow the rows through resampling and selection.
+This works like an imbalanced-learn `Pipeline`, except that groups, weights and column names are
+carried through resampling and feature selection.
 """
 
 import dataclasses
@@ -26,32 +26,32 @@ from emolab.learn.tags import abilities, fitted_parameters
 
 Steps = list[tuple[str, Any]]
 
-# The steps that take long enough to be worth sharing between runs.
-SHARED_STEPS = {"discretization", "selector"}
-#: For the time left; the other steps count 1.
-USUAL_COSTS = {"discretization": 10, "selector": 60, "classifier": 20}
+# The steps that are slow enough to be worth caching between runs.
+CACHED_STEPS = {"discretization", "selector"}
+#: The relative cost of the steps, for the progress display. Other steps count as 1.
+STEP_COSTS = {"discretization": 10, "selector": 60, "classifier": 20}
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training rows on their way through the steps."""
+    """The training data that is passed from one step to the next."""
 
-    #: `Blocks` while the table is large, and the steps take it so.
+    #: An array; or `Blocks`, as long as the table is large and the steps accept that.
     X: Any
     y: np.ndarray
-    #: What inner folds keep whole.
+    #: Inner folds keep the rows of one group together.
     groups: np.ndarray
     weights: np.ndarray | None
     names: np.ndarray
 
     def columns(self, chosen: np.ndarray) -> Rows:
-        return self._changed(lambda X: X[:, chosen], self.names[chosen])
+        return self._mapped(lambda X: X[:, chosen], self.names[chosen])
 
     def after(self, step: Any) -> Rows:
-        """The rows that the fitted transformer `step` hands on."""
+        """The rows as transformed by the fitted `step`."""
         if isinstance(step, SelectorMixin):
             return self.columns(step.get_support())
-        rows = self._changed(functools.partial(_handed_on, step), self.names)
+        rows = self._mapped(functools.partial(_transform_to_array, step), self.names)
         width = rows.X.shape[1]
         if isinstance(step, ClassNamePrefixFeaturesOutMixin) or width != len(self.names):
             return dataclasses.replace(
@@ -68,15 +68,15 @@ class Rows:
                 weights = None if self.weights is None else self.weights[rows]
                 step.partial_fit(np.asarray(self.X[rows]), sample_weight=weights)
             return step
-        offered = {"groups": self.groups, "sample_weight": self.weights}
-        return fit_with(step, self.X, self.y, feature_names=self.names, **offered)
+        metadata = {"groups": self.groups, "sample_weight": self.weights}
+        return fit_with(step, self.X, self.y, feature_names=self.names, **metadata)
 
     def impute(self, imputer: Any) -> Any:
-        """Without the weights, on which a mean hardly depends."""
+        """Fit the imputer. The weights are ignored, since they hardly change a mean."""
         return imputer.fit(self.X.moments()[0][None] if self._is_lazy else self.X)
 
     def key(self, step: Any) -> str:
-        """The same for the same step on the same rows."""
+        """A cache key for fitting `step` on these rows."""
         X = list(self.X.map(lambda block, _: joblib.hash(block))) if self._is_lazy else self.X
         return joblib.hash((step, dataclasses.replace(self, X=X)))
 
@@ -84,7 +84,7 @@ class Rows:
     def _is_lazy(self) -> bool:
         return isinstance(self.X, Blocks)
 
-    def _changed(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> Rows:
+    def _mapped(self, change: Callable[[np.ndarray], np.ndarray], names: np.ndarray) -> Rows:
         X = self.X.then(change) if self._is_lazy else change(self.X)
         return dataclasses.replace(self, X=X, names=names)
 
@@ -96,19 +96,19 @@ def takes_blocks(name: str, step: Any) -> bool:
 def fit_steps(
     steps: Steps, rows: Rows, fit_cache: FitCache | None = None
 ) -> tuple[Steps, dict[str, Rows]]:
-    """Returns the fitted steps, and by name the rows that selector and classifier saw."""
+    """Return the fitted steps, and the inputs of the selector and the classifier by name."""
     fitted, inputs = [], {}
-    for name, step in tracked(steps, [USUAL_COSTS.get(name, 1) for name, _ in steps]):
+    for name, step in tracked(steps, [STEP_COSTS.get(name, 1) for name, _ in steps]):
         rows = rows if takes_blocks(name, step) else rows.in_memory()
         if name in ("selector", "classifier"):
             inputs[name] = rows
         if name == "balancing":
             before, rows = rows, _resample(step, rows)
             if len(rows.X) > len(before.X) and not abilities(step).only_copies_rows:
-                _settle(steps[-1][1], before)
+                _fix_hyperparameters(steps[-1][1], before)
             continue
         fit = functools.partial(rows.impute if name == "imputation" else rows.fit, step)
-        step = fit_cache.get(rows.key(step), fit) if fit_cache and name in SHARED_STEPS else fit()
+        step = fit_cache.get(rows.key(step), fit) if fit_cache and name in CACHED_STEPS else fit()
         fitted.append((name, step))
         if name != "classifier":
             rows = rows.after(step)
@@ -117,20 +117,20 @@ def fit_steps(
 
 def transform(steps: Steps, X: np.ndarray) -> np.ndarray:
     for _, step in steps:
-        X = _handed_on(step, X)
+        X = _transform_to_array(step, X)
     return X
 
 
-def _handed_on(step: Any, X: np.ndarray) -> np.ndarray:
-    """An array, also where `set_output` or scikit-learn's config asks for a DataFrame."""
+def _transform_to_array(step: Any, X: np.ndarray) -> np.ndarray:
+    """Return an array, even if `set_output` or scikit-learn's config asks for a DataFrame."""
     result = step.transform(X)
     return result.to_numpy() if isinstance(result, pd.DataFrame) else result
 
 
-def _settle(classifier: Any, real: Rows) -> None:
-    """Fix what a classifier chooses on inner folds, by the real rows alone.
+def _fix_hyperparameters(classifier: Any, real: Rows) -> None:
+    """Fix the hyperparameters that the classifier tunes on inner folds, using only the real rows.
 
-    A synthetic row lies between two speakers' rows, and would leak from one inner fold to another.
+    A synthetic row lies between the rows of two speakers, so it would leak across inner folds.
     """
     if accepted_metadata(classifier, ["groups"]) and not abilities(classifier).takes_selector:
         classifier.set_params(**fitted_parameters(real.fit(clone(classifier))))
@@ -138,7 +138,7 @@ def _settle(classifier: Any, real: Rows) -> None:
 
 def _resample(sampler: Any, rows: Rows) -> Rows:
     X, y = sampler.fit_resample(rows.X, rows.y)
-    # imbalanced-learn's convention, for samplers that know where each row comes from.
+    # By imbalanced-learn's convention, this attribute gives the source of each resampled row.
     origins = vars(sampler).get("sample_indices_")
     if origins is None:
         return Rows(X, y, np.full(len(X), ""), None, rows.names)

@@ -1,1 +1,1 @@
-"""What is predicted, and how it is scored."""
+"""The tasks, classification and regression of ratings, with their metrics."""

@@ -1,4 +1,4 @@
-"""Predicting one class per utterance. Scores are fractions from 0 to 1."""
+"""Classification: one class per utterance, scored by unweighted average recall (UAR)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from sklearn.base import BaseEstimator, is_regressor
 
 from emolab.errors import UserError, unknown
 from emolab.evaluation.protocols import Fold
-from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares, finite
+from emolab.evaluation.tasks.task import Examples, Interval, Task, balance_corpora, check_finite
 from emolab.evaluation.uncertainty import jackknife_error
 
-FEW_ROWS = 5  # SMOTE's neighbours; also too few for any covariance
+FEW_ROWS = 5  # the number of SMOTE's neighbours; also too few to estimate a covariance
 
 
 @dataclass(frozen=True)
 class Classes(Task):
-    """`classes` is sorted. A model gives `label`, and `p_<class>` for each."""
+    """`classes` is sorted. The outputs are `label` and each `p_<class>`. Scores are from 0 to 1."""
 
     classes: tuple[str, ...]
 
@@ -43,7 +43,8 @@ class Classes(Task):
         if len(self.classes) > max(20, len(table) / 2):
             raise UserError(
                 f"The corpus has {len(self.classes)} classes for {len(table)} utterances. The "
-                "labels must be categories, not names of files; ratings are dataset.targets."
+                "labels must be categories, not file names. For continuous ratings, use "
+                "dataset.targets."
             )
 
     def estimator_for(self, name: str, estimator: Any) -> Any:
@@ -63,12 +64,12 @@ class Classes(Task):
                 "least two speakers, or in at least two folds."
             )
         if self._vote_shares(table) is not None:
-            # A row stands once for each class that got votes, with that share as its weight.
+            # Soft labels: repeat a row for each class with votes, weighted by that class's share.
             votes = self.truth(table)
             rows, voted = np.nonzero(votes)
             y, weights = np.array(self.classes)[voted], votes[rows, voted]
         if corpora is not None:
-            weights = equal_shares(
+            weights = balance_corpora(
                 corpora[rows], y, np.ones(len(y)) if weights is None else weights
             )
         return {"label": Examples(rows, y, weights)}
@@ -85,7 +86,7 @@ class Classes(Task):
         return shares.to_numpy() if shares.shape[1] == len(self.classes) else None
 
     def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
-        """A class that was not trained on gets 0, and a label without a probability gets 1."""
+        """Classes absent from training get 0. Without `predict_proba`, the predicted one gets 1."""
         classifier, X = estimators["label"]
         labels = np.asarray(classifier.predict(X), dtype=str)
         probabilities = (labels[:, None] == np.array(self.classes)).astype(float)
@@ -97,7 +98,7 @@ class Classes(Task):
         columns = [f"p_{label}" for label in self.classes]
         outputs = pd.DataFrame(values, columns=columns, dtype=float)
         if labels is None:
-            labels = np.array(self.classes)[np.argmax(finite(values), axis=1)]
+            labels = np.array(self.classes)[np.argmax(check_finite(values), axis=1)]
         outputs.insert(0, "label", labels)
         return outputs
 
@@ -133,27 +134,27 @@ class Classes(Task):
         """A class that is never predicted has precision 0."""
         matrix = confusion(predictions)
         counts = matrix.to_numpy()
-        hits, support, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+        hits, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
         scores = {
             "support": support,
             "recall": hits / np.maximum(support, 1),
-            "precision": hits / np.maximum(claimed, 1),
-            "f1": 2 * hits / (support + claimed),
+            "precision": hits / np.maximum(predicted, 1),
+            "f1": 2 * hits / (support + predicted),
         }
         return pd.DataFrame(scores, index=matrix.index)[support > 0]
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
-        """Wilson's, at the number of independent trials that the speakers are worth."""
+        """Wilson's interval, with the effective sample size that the jackknife implies."""
         if len(left_out) < 2:
             return Interval(0.0, 1.0)
         error, t = jackknife_error(left_out)
-        # Speakers who happen to score alike are not worth more than their utterances.
+        # The effective sample size cannot exceed that of independent utterances.
         trials = len(counts) ** 2 / (1 / counts).sum()
         if error > 1e-12 and 0 < score < 1:
             trials = min(trials, score * (1 - score) / error**2)
         centre = score + t**2 / (2 * trials)
-        reach = t * np.sqrt(score * (1 - score) / trials + (t / (2 * trials)) ** 2)
-        bounds = (centre + np.array([-reach, reach])) / (1 + t**2 / trials)
+        half_width = t * np.sqrt(score * (1 - score) / trials + (t / (2 * trials)) ** 2)
+        bounds = (centre + np.array([-half_width, half_width])) / (1 + t**2 / trials)
         return Interval(*np.clip(bounds, [0, score], [score, 1]).tolist())
 
     def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -185,7 +186,7 @@ class Classes(Task):
                 "is absent from the test rows": test == 0,
             }
             notes += [
-                f"Class {label} {finding} in {_folds(names[where])}."
+                f"Class {label} {finding} in {_name_folds(names[where])}."
                 for finding, where in findings.items()
                 if where.any()
             ]
@@ -193,7 +194,7 @@ class Classes(Task):
 
 
 def confusion(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Counts, with the true class down and the predicted class across."""
+    """The confusion matrix: counts by true class (rows) and predicted class (columns)."""
     both = np.concatenate(
         [predictions[side].to_numpy(dtype=str) for side in ("label", "predicted")]
     )
@@ -207,5 +208,5 @@ def _predicts(estimator: Any) -> bool:
     return isinstance(estimator, BaseEstimator) and callable(getattr(estimator, "predict", None))
 
 
-def _folds(names: np.ndarray) -> str:
+def _name_folds(names: np.ndarray) -> str:
     return f"{len(names)} folds" if len(names) > 3 else f"fold {', '.join(names)}"

@@ -1,4 +1,4 @@
-"""Predicting continuous ratings, such as arousal, scored by Lin's concordance correlation (CCC)."""
+"""Regression of ratings such as arousal, scored by Lin's concordance correlation (CCC)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,19 +10,19 @@ from sklearn.base import BaseEstimator, is_classifier
 
 import emolab.learn
 from emolab.errors import UserError
-from emolab.evaluation.tasks.task import Examples, Interval, Task, equal_shares, finite
+from emolab.evaluation.tasks.task import Examples, Interval, Task, balance_corpora, check_finite
 from emolab.evaluation.uncertainty import jackknife_error
 from emolab.learn.tags import abilities
 
 PREDICTED = "predicted_"
-FEWEST_ROWS = 3
-#: A prediction that moves by less, in standard deviations of the predictions, is unchanged.
-STEADY = 0.25
+MIN_ROWS = 3
+#: A prediction counts as unchanged if it moves by at most this many standard deviations.
+UNCHANGED_TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
 class Ratings(Task):
-    """A model gives a column for each of `targets`. A blank rating neither trains nor counts."""
+    """The outputs have a column per target. Missing ratings are neither trained on nor scored."""
 
     targets: tuple[str, ...]
 
@@ -50,9 +50,11 @@ class Ratings(Task):
     def estimator_for(self, name: str, estimator: Any) -> Any:
         declared = abilities(estimator)
         if declared.for_ratings:
-            twin = getattr(emolab.learn, declared.for_ratings)()
+            regressor = getattr(emolab.learn, declared.for_ratings)()
             settings = estimator.get_params(deep=False)
-            return twin.set_params(**{k: settings[k] for k in twin.get_params() if k in settings})
+            return regressor.set_params(
+                **{k: settings[k] for k in regressor.get_params() if k in settings}
+            )
         usable = isinstance(estimator, BaseEstimator) and not is_classifier(estimator)
         if name == "balancing" or declared.needs_classes or not usable:
             choices = "ridge or svm" if name == "classifier" else "none"
@@ -66,10 +68,10 @@ class Ratings(Task):
         examples = {}
         for target in self.targets:
             rows = np.flatnonzero(table[target].notna())
-            if len(rows) < FEWEST_ROWS:
+            if len(rows) < MIN_ROWS:
                 raise UserError(f"Only {len(rows)} rating(s) of {target} are left to train on.")
             ones = np.ones(len(rows))
-            weights = None if corpora is None else equal_shares(corpora[rows], ones, ones)
+            weights = None if corpora is None else balance_corpora(corpora[rows], ones, ones)
             examples[target] = Examples(rows, table[target].to_numpy()[rows], weights)
         return examples
 
@@ -77,43 +79,50 @@ class Ratings(Task):
         return table[list(self.targets)].to_numpy(dtype=float)
 
     def outputs(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(finite(values), columns=list(self.targets), dtype=float)
+        return pd.DataFrame(check_finite(values), columns=list(self.targets), dtype=float)
 
     def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
-        predicted = {name: np.ravel(last.predict(X)) for name, (last, X) in estimators.items()}
+        predicted = {
+            name: np.ravel(regressor.predict(X)) for name, (regressor, X) in estimators.items()
+        }
         return pd.DataFrame(predicted, dtype=float)
 
     def prediction_columns(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
-        return table[list(self.targets)].join(outputs.add_prefix(PREDICTED))[self._pairs]
+        return table[list(self.targets)].join(outputs.add_prefix(PREDICTED))[self._paired_columns]
 
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:
         x, y = self._truth_and_predicted(predictions)
         rated = ~np.isnan(x)
-        # Centred, so that the sums of squares lose nothing to a large mean.
+        # Centre first, because a large mean would cost the sums of squares their precision.
         centre = np.nansum(x, axis=0) / np.maximum(rated.sum(axis=0), 1)
         x, y = np.where(rated, x - centre, 0), np.where(rated, y - centre, 0)
         return np.stack([rated, x, y, x * x, y * y, x * y, np.abs(x - y)], axis=-1)
 
     def part_scores(self, sums: np.ndarray) -> np.ndarray:
-        return _measures(sums)["ccc"]
+        return _metrics(sums)["ccc"]
 
     def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
-        each = {f"ccc/{t}": own for t, own in zip(self.targets, self._rated(sums).T, strict=True)}
-        return super().summary(sums) | (each if len(each) > 1 else {})
+        per_target = {
+            f"ccc/{t}": scores
+            for t, scores in zip(self.targets, self._scores_or_nan(sums).T, strict=True)
+        }
+        return super().summary(sums) | (per_target if len(per_target) > 1 else {})
 
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
         table = self.by_part(predictions).drop(columns="ratings")
-        each = {f"{name}/{target}": value for (name, target), value in table.T.stack().items()}
-        return {**table.mean().to_dict(), **each}
+        per_target = {
+            f"{name}/{target}": value for (name, target), value in table.T.stack().items()
+        }
+        return {**table.mean().to_dict(), **per_target}
 
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
         sums = self.sums(predictions).sum(axis=0)
-        table = pd.DataFrame(_measures(sums), pd.Index(self.targets, name="target"))
+        table = pd.DataFrame(_metrics(sums), pd.Index(self.targets, name="target"))
         table.insert(0, "ratings", sums[:, 0].astype(int))
         return table[table["ratings"] > 0]
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
-        """On Fisher's z scale, where a correlation's error is about symmetric."""
+        """A jackknife interval on Fisher's z scale, where the error is about symmetric."""
         if len(left_out) < 2:
             return Interval(-1.0, 1.0)
         z = np.arctanh(np.clip([score, *left_out], -0.999999, 0.999999))
@@ -124,28 +133,28 @@ class Ratings(Task):
         x, y = self._truth_and_predicted(predictions)
         distances = np.nan_to_num(np.abs(x - y) / np.fmax(pd.DataFrame(x).std().to_numpy(), 1e-12))
         worst = distances.max(axis=1)
-        pairs = predictions[self._pairs].round(3)
+        pairs = predictions[self._paired_columns].round(3)
         errors = pairs.assign(error_in_sd=worst.round(3)).iloc[np.argsort(-worst, kind="stable")]
         return {"errors": errors[errors["error_in_sd"] > 1]}
 
     def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
-        old, new = (self._truth_and_predicted(own)[1] for own in (before, after))
-        return float(np.mean(np.abs(new - old) <= STEADY * old.std(axis=0)))
+        old, new = (self._truth_and_predicted(table)[1] for table in (before, after))
+        return float(np.mean(np.abs(new - old) <= UNCHANGED_TOLERANCE * old.std(axis=0)))
 
     @property
-    def _pairs(self) -> list[str]:
+    def _paired_columns(self) -> list[str]:
         return [name for pair in self.columns.items() for name in pair]
 
     def _truth_and_predicted(self, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         truth, predicted = list(self.columns), list(self.columns.values())
         return predictions[truth].to_numpy(float), predictions[predicted].to_numpy(float)
 
-    def _rated(self, sums: np.ndarray) -> np.ndarray:
+    def _scores_or_nan(self, sums: np.ndarray) -> np.ndarray:
         return np.where(sums[..., 0] > 0, self.part_scores(sums), np.nan)
 
 
-def _measures(sums: np.ndarray) -> dict[str, np.ndarray]:
-    """Where nothing varies, the correlations are 0."""
+def _metrics(sums: np.ndarray) -> dict[str, np.ndarray]:
+    """All metrics from the sums. The correlations are 0 where there is no variance."""
     _, x, y, xx, yy, xy, distance = np.moveaxis(sums / np.maximum(sums[..., :1], 1e-9), -1, 0)
     variances, covariance = np.maximum([xx - x * x, yy - y * y], 0), xy - x * y
     return {

@@ -1,4 +1,4 @@
-"""What the loop, the intervals and the tests need to know of the thing that is predicted."""
+"""The interface through which the fold loop and the statistics work with any task."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ class Interval(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """The rows of a table that train one pipeline, with what it should give for each."""
+    """The training data of one pipeline: row numbers, their targets and their weights."""
 
     rows: np.ndarray
     y: np.ndarray
@@ -27,27 +27,27 @@ class Examples(NamedTuple):
 class Task(ABC):
     """What is predicted, and how it is scored.
 
-    The primary metric is a mean over parts (classes or targets), and a function of additive sums.
-    So one jackknife and one paired test serve every task.
+    The primary metric is a mean over parts (classes or targets), and a function of sums over the
+    rows. One jackknife and one paired test therefore work for every task.
     """
 
     #: The ratings to predict; empty for classes.
     targets: tuple[str, ...] = ()
-    #: The primary metric's key, and its name in print.
+    #: The key of the primary metric, and its name in reports.
     primary: ClassVar[str]
     title: ClassVar[str]
-    #: The name of `by_part`'s table.
+    #: The name under which the table of `by_part` is logged.
     part_table: ClassVar[str]
-    #: Scores are printed times this, with so many decimals.
+    #: Scores are multiplied by `scale` and printed with this number of decimals.
     scale: ClassVar[int] = 1
     decimals: ClassVar[int] = 3
-    #: The choices that take the place of the usual defaults.
+    #: Pipeline steps whose default is different for this task.
     default_steps: ClassVar[tuple[tuple[str, str], ...]] = ()
 
     @property
     @abstractmethod
     def columns(self) -> dict[str, str]:
-        """In a predictions table, the column of each truth and that of its prediction."""
+        """Maps each ground-truth column of a predictions table to its prediction column."""
 
     @property
     @abstractmethod
@@ -55,68 +55,71 @@ class Task(ABC):
         """The classes or the targets, in the order of the columns of `truth` and `outputs`."""
 
     def by_target(self) -> dict[str, Task]:
-        """A task for each rating, which is also scored by itself."""
+        """A separate task for each rating; empty for classes."""
         return {}
 
     @abstractmethod
     def check(self, table: pd.DataFrame) -> None:
-        """Refuse a corpus that cannot give a sound result."""
+        """Raise `UserError` if the corpus cannot give a valid result."""
 
     @abstractmethod
     def estimator_for(self, name: str, estimator: Any) -> Any:
-        """The estimator that does this one's job for the task; refused if there is none."""
+        """Return `estimator`, or its counterpart for this task, as the pipeline step `name`.
+
+        Raises `UserError` if there is none.
+        """
 
     @abstractmethod
     def examples(self, table: pd.DataFrame, corpora: np.ndarray | None) -> dict[str, Examples]:
-        """A pipeline is fitted for each. The `corpora` of the rows, if given, weigh the same."""
+        """The training data for each target. If `corpora` is given, they get equal weight."""
 
     @abstractmethod
     def truth(self, table: pd.DataFrame) -> np.ndarray:
-        """What a learner should give: each class's share of the votes, or each rating or NaN."""
+        """The ground truth: each class's share of the votes, or each rating (NaN if missing)."""
 
     @abstractmethod
     def outputs(self, values: np.ndarray) -> pd.DataFrame:
-        """A predictor's table, from probabilities or ratings of shape (rows, names)."""
+        """The table that a predictor returns, from values of shape (rows, names)."""
 
     @abstractmethod
     def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
-        """The same from the estimator for each of `examples`, and the rows that reach it."""
+        """The same table, from a fitted estimator and its input for each target."""
 
     @abstractmethod
     def prediction_columns(self, table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
-        """The task's columns of a predictions table."""
+        """The ground truth and the predictions, as columns of a predictions table."""
 
     @abstractmethod
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:
-        """Each row's terms, shape (rows, parts, terms). The first term counts the row."""
+        """Each row's additive terms, shape (rows, parts, terms). The first term is a count."""
 
     @abstractmethod
     def part_scores(self, sums: np.ndarray) -> np.ndarray:
-        """(..., parts, terms) -> (..., parts); any value where a part has no rows."""
+        """(..., parts, terms) -> (..., parts). The score of a part without rows is arbitrary."""
 
     @abstractmethod
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
-        """The primary metric first."""
+        """All metrics, with the primary metric first."""
 
     @abstractmethod
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        """For each part that has rows: their number, and then its scores."""
+        """For each part that has rows: the number of rows, and then its scores."""
 
     @abstractmethod
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
-        """The 95% interval, from the scores without each unit and the rows of each part."""
+        """The 95% confidence interval, from the jackknife scores and each part's row count."""
 
     @abstractmethod
     def tables(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        """Summaries by name, and `errors`: the rows to look at, worst first."""
+        """Summary tables by name. `errors` lists the worst predictions first."""
 
     @abstractmethod
     def unchanged(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
-        """The share of predictions that two tables of the same rows have in common."""
+        """The fraction of predictions that agree between two tables of the same rows."""
 
     @classmethod
     def format_score(cls, score: float, *, signed: bool = False) -> str:
-        # Rounded first, so that equal scores look equal however they were summed.
+        # Round first, so that equal scores print equally whatever the order of summation.
         value = round(cls.scale * score, 9)
         return "" if pd.isna(score) else f"{value:{'+' * signed}z.{cls.decimals}f}"
 
@@ -125,7 +128,7 @@ class Task(ABC):
         return mean_where(self.part_scores(sums), sums[..., 0] > 1e-9)
 
     def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
-        """The scores of a breakdown."""
+        """The metrics that a breakdown by group shows."""
         return {self.primary: self.score(sums)}
 
     def notes(self, table: pd.DataFrame, folds: Sequence[Fold]) -> list[str]:
@@ -136,16 +139,19 @@ def mean_where(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return np.where(counted, values, 0).sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1)
 
 
-def equal_shares(corpora: np.ndarray, within: np.ndarray, mass: np.ndarray) -> np.ndarray:
-    """`mass`, moved so that the corpora weigh the same within each group; its total stays."""
-    rows = pd.DataFrame({"corpus": corpora, "group": within, "mass": mass})
-    cell, group = rows.groupby(["group", "corpus"])["mass"], rows.groupby("group")
-    share = group["mass"].transform("sum") / group["corpus"].transform("nunique")
-    return (mass * share / cell.transform("sum")).to_numpy()
+def balance_corpora(corpora: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Rescale weights so that the corpora weigh the same in each group. Group totals are kept."""
+    rows = pd.DataFrame({"corpus": corpora, "group": groups, "weight": weights})
+    cell, group = rows.groupby(["group", "corpus"])["weight"], rows.groupby("group")
+    share = group["weight"].transform("sum") / group["corpus"].transform("nunique")
+    return (weights * share / cell.transform("sum")).to_numpy()
 
 
-def finite(values: np.ndarray) -> np.ndarray:
-    """A prediction of NaN would otherwise be scored as the first class, or as no error."""
+def check_finite(values: np.ndarray) -> np.ndarray:
+    """Refuse NaN and infinity, which would be scored as the first class or as no error."""
     if not np.isfinite(values).all():
-        raise UserError("The learner predicted values that are not finite. Features can be NaN.")
+        raise UserError(
+            "The learner predicted values that are not finite. Check that it handles undefined "
+            "(NaN) features."
+        )
     return values
