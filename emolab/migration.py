@@ -34,6 +34,13 @@ _RENAMED: dict[tuple[str | None, str], str] = {
 }
 
 
+#: The key of a study of 0.2.0 includes the settings of all these groups, whether used or not.
+GROUPS_IN_STUDY_KEYS = (
+    *("compare", "egemaps", "int", "mel", "rocket"),
+    *("std", "tri", "vogt", "vq", "whisper"),
+)
+
+
 def current_name(stored: str) -> str:
     """The dotted name of a class or function, as a config or a model file may hold it."""
     module, _, name = stored.rpartition(".")

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 import emolab
+from emolab import catalog
 from emolab._runtime import large
 from emolab._runtime.digests import code_digest, digest
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
 from emolab.app.config.experiments import result_settings
-from emolab.catalog import Config
+from emolab.catalog import Config, Spec
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
 from emolab.features.group import FeatureGroup
+from emolab.migration import GROUPS_IN_STUDY_KEYS
 
 LIBRARIES = ("emolab", "sklearn", "imblearn")
 MARKS_PER_SPEAKER, MOST_MARKS = 3, 300
@@ -26,6 +28,11 @@ MARKS_PER_SPEAKER, MOST_MARKS = 3, 300
 def run_key(config: Config, plan: EvaluationPlan, features: Features, *further: object) -> str:
     """Changes with the data or the settings, but not with where the data lies."""
     settings = result_settings(config) | {"dataset": None}  # all that it decides is in the table
+    settings["group"] = {
+        name: spec
+        for name, spec in settings["group"].items()
+        if not _is_new_group_with_defaults(name, config["group"][name])
+    }
     made: list[FeatureGroup | Alteration] = [
         *features.groups,
         *plan.augmentation,
@@ -34,6 +41,12 @@ def run_key(config: Config, plan: EvaluationPlan, features: Features, *further: 
     table = features.table.drop(columns="file").to_numpy().tolist()
     data = (features.fingerprint, list(features.values.columns), table, features.corpus.name)
     return digest(settings, [part.definition() for part in made], *data, *further)
+
+
+def _is_new_group_with_defaults(name: str, spec: Spec) -> bool:
+    """A search's config lists every feature group. Adding one must not orphan stored studies."""
+    is_new = name not in GROUPS_IN_STUDY_KEYS and catalog.is_shipped("group", name)
+    return is_new and spec == catalog.read("group", name)
 
 
 def run_key_with_code(work: str, features: Features, *specs: object) -> str:
