@@ -78,7 +78,7 @@ def overwrite_conflict(path: Path, kind: str) -> str | None:
         not path.stat().st_size or os.access(_record_entry(path, kind), os.F_OK)
     ):
         return None
-    return f"{path} exists, and emolab does not know it as its own unchanged {kind}"
+    return f"{path} exists, and is not an unchanged {kind} that emolab wrote"
 
 
 def _record_entry(path: Path, kind: str) -> Path:

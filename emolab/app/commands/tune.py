@@ -1,8 +1,11 @@
 """`tune`: Optuna searches, each scored on speakers that it never saw."""
 
+import functools
 import math
 
+import optuna
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy.pool import NullPool
 
 from emolab import catalog
 from emolab._runtime.files import write_output
@@ -20,12 +23,12 @@ from emolab.app.config.setup import (
 from emolab.app.outputs import output_path
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.run_keys import hash_tuning_rows, run_key, run_key_with_code
+from emolab.app.tracking.database import database_file, database_url, lock_database
 from emolab.app.tracking.logger import Record
 from emolab.app.tracking.store import PARENT, Store
-from emolab.app.tracking.studies import open_storage
 from emolab.catalog import STEPS, Config
 from emolab.corpora.corpus import Corpus
-from emolab.errors import UserError
+from emolab.errors import UserError, import_extra
 from emolab.evaluation.statistics.comparison import min_p_value
 from emolab.report import figures, terminal
 from emolab.report.export import to_png
@@ -35,6 +38,7 @@ from emolab.report.tables import format_count, format_interval, format_p
 from emolab.report.verdicts import SIGNIFICANCE_LEVEL
 from emolab.tuning.history import importances
 from emolab.tuning.plan import Search
+from emolab.tuning.studies import StudyStorage
 
 
 def main(arguments: Arguments) -> None:
@@ -66,7 +70,7 @@ def main(arguments: Arguments) -> None:
     ]
     exact = run_key_with_code(work, features, config, searched)[:8]
     study_storage, store = (
-        open_storage(config["storage"], f"tune-{corpus.name}", work, exact),
+        _open_study_storage(config["storage"], f"tune-{corpus.name}", work, exact),
         Store(),
     )
     out = out or output_path(f"results/{study_storage.name()}.yaml", config, "experiment")
@@ -98,6 +102,21 @@ def main(arguments: Arguments) -> None:
         terminal.say(sentence)
     terminal.say(f"Run or train the winner with experiment={out}")
     terminal.say(f"Logged as run {run}. {store.how_to_open}")
+
+
+def _open_study_storage(uri: str, family: str, work: str, exact: str) -> StudyStorage:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    if uri.startswith("postgresql"):
+        import_extra("psycopg", extra="postgres")
+    uri = database_url(uri)
+    # No pooled connections, since a forked worker must not inherit one.
+    engine = {"poolclass": NullPool, "connect_args": {"timeout": 60} if database_file(uri) else {}}
+    with lock_database(uri):
+        try:
+            storage = optuna.storages.RDBStorage(uri, engine_kwargs=engine)
+        except Exception as error:  # each driver has its own errors
+            raise UserError(f"Cannot open the study storage {uri}: {error}") from error
+    return StudyStorage(storage, family, work, exact, functools.partial(lock_database, uri))
 
 
 class _Announcer:

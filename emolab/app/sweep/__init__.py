@@ -1,1 +1,1 @@
-"""A grid of evaluations under one parent run."""
+"""Sweeps: a grid of evaluations under one parent run."""

@@ -1,4 +1,4 @@
-"""A grid of evaluations under one parent run: features once, failures apart, and resumable."""
+"""Run a sweep. Features are extracted once, runs fail independently, and a sweep can resume."""
 
 import dataclasses
 import functools
@@ -17,10 +17,10 @@ from emolab.app.plugins import plugin_sources
 from emolab.app.record import evaluation_record, initial_record
 from emolab.app.run_keys import run_key, run_key_with_code
 from emolab.app.sweep.launching import Launcher, is_for_hydra
-from emolab.app.sweep.plan import Plan
+from emolab.app.sweep.plan import SweepPlan
 from emolab.app.sweep.report import report_ranking, report_study
 from emolab.app.tracking.logger import Record
-from emolab.app.tracking.lookup import SHOWN, as_stored_runs
+from emolab.app.tracking.lookup import SWEEP_STARTED, as_stored_runs
 from emolab.app.tracking.store import PARENT, Store
 from emolab.catalog import Config
 from emolab.evaluation.fit_cache import FitCache
@@ -35,10 +35,10 @@ class Outcome(NamedTuple):
 
 @dataclass
 class SweepJobs:
-    """Calling it with a position runs that config, and never raises for the run's own failure."""
+    """Calling it with a position runs that config. A failure is returned, not raised."""
 
     configs: list[Config]
-    #: What tells each config from the others.
+    #: The overrides that distinguish each config from the others.
     labels: list[str]
     tracking_uri: str
     parent: str
@@ -46,7 +46,7 @@ class SweepJobs:
     finished: dict[str, str]
     fit_cache: FitCache
     workers: Workers
-    #: How many of the runs go on at a time.
+    #: The number of runs that execute at the same time.
     concurrent: int
     corpora: CorpusCache = field(default_factory=CorpusCache)
 
@@ -72,7 +72,7 @@ class SweepJobs:
         name, record = initial_record(setup.config, setup.corpus, tags)
         record.files |= plugin_sources(setup.config)
         with self.store.run(name, record) as run_id:
-            # Runs that share a selection start at different folds, and so split its work.
+            # Runs that share a feature selection start at different folds to divide its work.
             head_start = position % self.concurrent / self.concurrent
             evaluation = setup.plan.run(
                 features, self.workers, fit_cache=self.fit_cache, head_start=head_start
@@ -88,11 +88,11 @@ class _SomeFailed(Exception):
 def sweep(points: list[list[str]]) -> int:
     """Run each list of overrides, and return the exit status."""
     launcher = Launcher.named_in(points)
-    plan = Plan.of([[word for word in point if not is_for_hydra(word)] for point in points])
+    plan = SweepPlan.of([[word for word in point if not is_for_hydra(word)] for point in points])
     labels, configs, store = list(plan.configs), list(plan.configs.values()), Store()
     earlier = store.find({"sweep": plan.key}) if configs[0]["resume"] else []
     resumed = earlier[0].info.run_id if earlier else None
-    started = {SHOWN: time.time_ns() // 1_000_000}
+    started = {SWEEP_STARTED: time.time_ns() // 1_000_000}
     with (
         suppress(_SomeFailed),
         store.run(plan.name, Record(tags={"sweep": plan.key, **started}), resume=resumed) as parent,
@@ -109,36 +109,36 @@ def sweep(points: list[list[str]]) -> int:
         jobs = SweepJobs(
             configs, labels, store.uri, parent, finished, fit_cache, workers, len(configs)
         )
-        outcomes = launcher.launch(jobs, len(configs)) if launcher else _locally(jobs, plan)
-        shown = []
+        outcomes = launcher.launch(jobs, len(configs)) if launcher else _run_locally(jobs, plan)
+        completed = []
         with show_progress(f"Sweeping {len(configs)} runs"):
             for position, run_id in _collect(outcomes, plan):
                 store.log(run_id, Record(tags={"sweep_position": position, **started}))
-                shown.append(store.client.get_run(run_id))
-        if runs := as_stored_runs(store, shown):
+                completed.append(store.client.get_run(run_id))
+        if runs := as_stored_runs(store, completed):
             store.log(parent, report_ranking(runs))
         if configs[0]["report"] and not plan.failures:
             store.log(parent, report_study(configs[0], runs))
         terminal.say(f"Logged under the run {plan.name}. {store.how_to_open}")
         if plan.failures:
             raise _SomeFailed(f"{len(plan.failures)} of {len(points)} runs failed")
-    terminal.remark(f"Failed: {label}: {redact(why)}" for label, why in plan.failures.items())
+    terminal.remark(f"Failed: {label}: {redact(reason)}" for label, reason in plan.failures.items())
     return 1 if plan.failures else 0
 
 
-def _locally(jobs: SweepJobs, plan: Plan) -> Iterator[Outcome]:
-    """Whole runs side by side, which parallelises their figures and logging too."""
+def _run_locally(jobs: SweepJobs, plan: SweepPlan) -> Iterator[Outcome]:
+    """Run whole configs in parallel, so that their figures and logging are parallel too."""
     workers = jobs.workers
     concurrent = (
         1 if workers.cluster else min(workers.count, len(jobs.configs), plan.max_concurrent)
     )
-    share = Workers(workers.count // concurrent, workers.cluster)
-    jobs = dataclasses.replace(jobs, workers=share, concurrent=concurrent, corpora=plan.corpora)
+    per_run = Workers(workers.count // concurrent, workers.cluster)
+    jobs = dataclasses.replace(jobs, workers=per_run, concurrent=concurrent, corpora=plan.corpora)
     return Workers(concurrent).map(jobs, range(len(jobs.configs)))
 
 
-def _collect(outcomes: Iterable[Outcome], plan: Plan) -> Iterator[tuple[int, str]]:
-    """Announce each outcome as it comes; yields positions and runs' ids, and notes the failures."""
+def _collect(outcomes: Iterable[Outcome], plan: SweepPlan) -> Iterator[tuple[int, str]]:
+    """Print each outcome, record failures, and yield the position and id of each finished run."""
     for position, (label, outcome) in enumerate(zip(plan.configs, outcomes, strict=True)):
         state = "failed" if outcome.error else "reused" if outcome.reused else "done"
         terminal.remark([f"[{position + 1}/{len(plan.configs)}] {state}: {label}"], style="")

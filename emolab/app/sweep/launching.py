@@ -1,4 +1,4 @@
-"""A sweep's runs are handed to a Hydra launcher, such as joblib or submitit."""
+"""Submit the runs of a sweep to a Hydra launcher, such as joblib or submitit."""
 
 import functools
 from collections.abc import Callable
@@ -29,44 +29,50 @@ def is_for_hydra(override: str) -> bool:
 @dataclass(frozen=True)
 class Launcher:
     #: The experiment's `hydra` section, with its choice of launcher, as a config for Hydra.
-    of_experiment: dict[str, Any]
-    typed: list[str]
+    experiment_config: dict[str, Any]
+    overrides: list[str]
 
     @classmethod
     def named_in(cls, points: list[list[str]]) -> Self | None:
-        """The launcher that the command line chooses, or else its experiments."""
-        typed = list(filter(is_for_hydra, points[0]))
+        """The launcher named on the command line or in the experiments; None to run locally."""
+        overrides = list(filter(is_for_hydra, points[0]))
         settings = [{key_of(word): word.partition("=")[2] for word in point} for point in points]
-        names = {own["experiment"] for own in settings if "experiment" in own}
+        names = {setting["experiment"] for setting in settings if "experiment" in setting}
         first, *others = [
             config
             for name in names
-            if (config := _hydra_part(Experiment.read(name), settings[0].get("hydra/launcher")))
+            if (
+                config := _launcher_config(Experiment.read(name), settings[0].get("hydra/launcher"))
+            )
         ] or [{}]
         if any(other != first for other in others):
-            raise UserError("These experiments differ in their launchers: run each by itself.")
-        if not (first or typed):
+            raise UserError("These experiments have different launchers: run them separately.")
+        if not (first or overrides):
             return None
-        launcher = cls(first, typed)
+        launcher = cls(first, overrides)
         with hydra_context():
             is_local = "BasicLauncher" in launcher._config().hydra.launcher._target_
-        if is_local and (unread := [key for key in map(key_of, typed) if key != "hydra/launcher"]):
-            raise UserError(f"{unread[0]} has no effect without a launcher: set hydra/launcher.")
+        if is_local and (
+            unused := [key for key in map(key_of, overrides) if key != "hydra/launcher"]
+        ):
+            raise UserError(f"{unused[0]} has no effect without a launcher: set hydra/launcher.")
         return None if is_local else launcher
 
     def _config(self) -> DictConfig:
-        """Hydra's own config. Needs `hydra_context`."""
+        """Load Hydra's own config. Call this inside `hydra_context`."""
         quiet = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra.job.name=emolab"]
-        ConfigStore.instance().store("launching", self.of_experiment)
+        ConfigStore.instance().store("launching", self.experiment_config)
         loader = GlobalHydra.instance().config_loader()
         try:
-            return loader.load_configuration("launching", [*quiet, *self.typed], RunMode.MULTIRUN)
+            return loader.load_configuration(
+                "launching", [*quiet, *self.overrides], RunMode.MULTIRUN
+            )
         except (HydraException, OmegaConfBaseException) as error:
             reason = str(error).partition("\nConfig search path")[0].strip()
             raise UserError(f"{reason}\n{EXTRAS}") from error
 
     def launch[Result](self, job: Callable[[int], Result], count: int) -> list[Result]:
-        """`job(position)` for each position. Only the position goes through Hydra."""
+        """Run `job(position)` for each position. Only the position passes through Hydra."""
         with hydra_context():
             config, loader = self._config(), GlobalHydra.instance().config_loader()
             launcher = Plugins.instance().instantiate_launcher(
@@ -78,13 +84,13 @@ class Launcher:
         return [returned.return_value for returned in returns]
 
 
-def _hydra_part(experiment: Experiment, typed_launcher: str | None) -> dict[str, Any]:
-    """Empty if it has no word on launching, or its settings are for another launcher."""
-    section, own = experiment.overlay.get("hydra", {}), experiment.choices.get("launcher")
+def _launcher_config(experiment: Experiment, command_line_launcher: str | None) -> dict[str, Any]:
+    """The experiment's launcher settings; empty if it has none or they are for another launcher."""
+    section, launcher = experiment.overlay.get("hydra", {}), experiment.choices.get("launcher")
     settings = {key: section[key] for key in ("launcher", "sweep", "job") if key in section}
-    if not (own or settings) or (own and typed_launcher not in (None, own)):
+    if not (launcher or settings) or (launcher and command_line_launcher not in (None, launcher)):
         return {}
-    choice = [{"override hydra/launcher": own}] if own else []
+    choice = [{"override hydra/launcher": launcher}] if launcher else []
     return {"defaults": ["_self_", *choice], "hydra": settings}
 
 

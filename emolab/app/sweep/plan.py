@@ -1,4 +1,4 @@
-"""The points of a grid become checked configs, before any of them runs."""
+"""Compose and validate the config of every point of a grid, before any of them runs."""
 
 import sys
 from contextlib import suppress
@@ -27,25 +27,25 @@ from emolab.features.selection import make_groups
 
 
 @dataclass
-class Plan:
-    """Configs and failures go by a label: the overrides that tell a point from the others."""
+class SweepPlan:
+    """Configs and failures are keyed by a label: the overrides that distinguish their point."""
 
     name: str
-    #: The same for the same grid, so that it can be resumed.
+    #: A digest of the grid, by which the sweep is found and resumed.
     key: str
     configs: dict[str, Config] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     corpora: CorpusCache = field(default_factory=CorpusCache)
-    #: How many runs there is memory for at a time.
+    #: The number of runs that fit in memory at the same time.
     max_concurrent: int = sys.maxsize
 
     @classmethod
     def of(cls, points: list[list[str]]) -> Self:
-        """A mistyped name stops all; a point that cannot run fails alone."""
+        """A mistyped name stops the whole sweep. A point that cannot run fails alone."""
         with hydra_context():
-            composed = [_composed(points[0])]
+            composed = [_compose(points[0])]
             workers = Workers(composed[0]["jobs"] if CAN_FORK else 1)
-            composed += workers.map(_composed, points[1:])
+            composed += workers.map(_compose, points[1:])
         shared = set.intersection(*map(set, points))
         validation.check_overrides_used(
             "run", sorted({word for point in points for word in point}), composed
@@ -58,8 +58,8 @@ class Plan:
             label = redact(" ".join([word for word in point if word not in shared] or point))
             config = named | {"name": None}  # the name is the sweep's
             try:
-                room = PreparedRun.of(config, plan.corpora.corpus(config)).workers.max_processes
-                plan.max_concurrent = min(plan.max_concurrent, room or sys.maxsize)
+                limit = PreparedRun.of(config, plan.corpora.corpus(config)).workers.max_processes
+                plan.max_concurrent = min(plan.max_concurrent, limit or sys.maxsize)
                 if config not in plan.configs.values():
                     plan.configs[label] = config
             except UserError as error:
@@ -72,22 +72,24 @@ class Plan:
         """Fill the cache with all the groups that a corpus needs, in one pass over its audio."""
         configs = self.configs.values()
         for key in dict.fromkeys(map(corpus_key, configs)):
-            own = [config for config in configs if corpus_key(config) == key]
+            corpus_configs = [config for config in configs if corpus_key(config) == key]
             groups = {
                 digest(group.definition()): group
-                for config in own
+                for config in corpus_configs
                 if self.corpora.corpus(config).features is None
                 for group in make_groups(config["features"], config["group"])
             }
             with suppress(UserError):  # each run reports it as its own failure
-                extract_features(own[0], self.corpora.corpus(own[0]), list(groups.values()))
-                for config in own:
+                extract_features(
+                    corpus_configs[0], self.corpora.corpus(corpus_configs[0]), list(groups.values())
+                )
+                for config in corpus_configs:
                     if config["condition"] or "_target_" in config["augmentation"]:
                         setup = PreparedRun.of(config, self.corpora.corpus(config))
                         setup.plan.prepare(self.corpora.features(config), make_workers(config))
 
 
-def _composed(overrides: list[str]) -> Config:
+def _compose(overrides: list[str]) -> Config:
     return canonical_config(compose_config("run", overrides))
 
 

@@ -1,4 +1,4 @@
-"""The end of a sweep: its ranking, and a study's tables and figures."""
+"""The reports at the end of a sweep: its ranking, and the tables and figures of a study."""
 
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def report_ranking(runs: list[StoredRun]) -> Record:
     table = ranking_table(runs)
     title = f"Ranked by {runs[0].task_type.title}, within each set of test items"
     advice = (
-        "The best run was picked on the test data, so its score is optimistic. Use `compare` to "
+        "The best run was selected on the test data, so its score is optimistic. Use `compare` to "
         "test the differences, and `tune` for a score to report."
     )
     terminal.show(table, title)
@@ -42,7 +42,7 @@ def report_ranking(runs: list[StoredRun]) -> Record:
 
 
 def report_study(config: Config, runs: list[StoredRun]) -> Record:
-    """Show what the config's `report` makes of the runs, and write it under results/."""
+    """Build the config's `report` from the runs, show it, and write it under results/."""
     study = catalog.build(config["report"], offered={"runs": runs})
     for title, table in study.tables.items():
         terminal.show(table, title)
@@ -56,7 +56,7 @@ def report_study(config: Config, runs: list[StoredRun]) -> Record:
     for name, content in files.items():
         path = folder / name
         if (reason := objection(path, "study")) and path.read_bytes() != content:
-            terminal.remark([f"{reason}, and is kept. The new one is among the run's artifacts."])
+            terminal.remark([f"{reason}. It is kept; the new file is in the run's artifacts."])
             continue
         with write_output(output_path(path, {"overwrite": True}, "study")) as stream:
             stream.write(content)

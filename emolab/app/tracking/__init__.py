@@ -1,1 +1,1 @@
-"""Runs in MLflow: what they log, and how they are found again."""
+"""Experiment tracking in MLflow: logging runs and finding them again."""

@@ -1,6 +1,6 @@
-"""The store in a process of its own, so that MLflow loads while scikit-learn does.
+"""The MLflow store in a separate process, so that MLflow and scikit-learn import in parallel.
 
-Each takes about a second, and a warm run has little else to do.
+Each import takes about a second, which is most of the time of a run with cached features.
 """
 
 import functools
@@ -21,11 +21,11 @@ def background_store() -> Iterator[RunLogger]:
         yield _store(tracking_uri())
         return
     with forked_pool(1) as process:
-        process.submit(_load, tracking_uri())
-        yield _Forwarder(process, tracking_uri())
+        process.submit(_preload, tracking_uri())
+        yield _ForwardingLogger(process, tracking_uri())
 
 
-class _Forwarder(RunLogger):
+class _ForwardingLogger(RunLogger):
     def __init__(self, process: Executor, uri: str) -> None:
         self.process, self.uri = process, uri
 
@@ -39,8 +39,8 @@ class _Forwarder(RunLogger):
         self.process.submit(_call, self.uri, "end", run_id, status).result()
 
 
-def _load(uri: str) -> None:
-    """A new database waits for the first run: a mistyped command should leave nothing behind."""
+def _preload(uri: str) -> None:
+    """Import MLflow. Open only an existing database, so that a mistyped command creates none."""
     importlib.import_module("emolab.app.tracking.store")
     if (database := database_file(uri)) and database.exists():
         _store(uri)

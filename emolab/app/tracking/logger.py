@@ -1,4 +1,4 @@
-"""What a run needs of a tracking store, without importing MLflow."""
+"""The interface through which runs are logged. It does not import MLflow."""
 
 import os
 from abc import ABC, abstractmethod
@@ -15,7 +15,7 @@ from emolab.app.tracking.database import database_url
 if TYPE_CHECKING:
     import pandas as pd
 
-#: A run is scored if it has one of these metrics: that of classes, or that of ratings.
+#: The primary metrics of classification and of regression. Every scored run has one of them.
 PRIMARY_METRICS = ("ua_recall", "ccc")
 #: The tag that the UI shows as the description of a run or an experiment, in Markdown.
 DESCRIPTION = "mlflow.note.content"
@@ -23,7 +23,7 @@ DESCRIPTION = "mlflow.note.content"
 
 @dataclass
 class Record:
-    """What is added to a run. A metric is a number, or numbers by step."""
+    """Data to add to a run. A metric is a number, or a mapping from steps to numbers."""
 
     params: dict[str, object] = field(default_factory=dict)
     tags: dict[str, object] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class RunLogger(ABC):
 
     @abstractmethod
     def begin(self, name: str, tags: dict[str, object], resume: str | None) -> str:
-        """The id of a new run that has its tags from the start, or of the run `resume`."""
+        """Create a run with its tags, or reopen the run `resume`, and return its id."""
 
     @abstractmethod
     def log(self, run_id: str, record: Record) -> None: ...
@@ -52,7 +52,7 @@ class RunLogger(ABC):
 
     @contextmanager
     def run(self, name: str, record: Record, *, resume: str | None = None) -> Iterator[str]:
-        """A run's id. It ends as FINISHED only if the block does."""
+        """Open a run and yield its id. It ends as FINISHED only if the block completes."""
         run_id = self.begin(name, record.tags, resume)
         try:
             self.log(run_id, replace(record, tags={}))

@@ -1,4 +1,4 @@
-"""Finished runs, read back from the store."""
+"""Find finished runs in the store and read their artifacts."""
 
 import io
 import tempfile
@@ -16,12 +16,12 @@ from emolab.errors import UserError, unknown
 from emolab.report import terminal
 from emolab.report.stored_run import StoredRun
 
-#: When a sweep was last started. It has this tag, and so has each run that it then showed.
-SHOWN = "sweep_started"
+#: The time of a sweep's latest start. The sweep has this tag, as do all the runs of that start.
+SWEEP_STARTED = "sweep_started"
 
 
 def as_stored_runs(store: Store, runs: list[Run]) -> list[StoredRun]:
-    """Runs that share a name are told apart by their place in their sweep, or by their id."""
+    """Wrap runs for the reports. Equal names get the run's point in its sweep, or else its id."""
     names = [run.info.run_name for run in runs]
     for detail in (lambda run: run.data.tags.get("sweep_point"), lambda run: run.info.run_id[:8]):
         names = [
@@ -30,13 +30,13 @@ def as_stored_runs(store: Store, runs: list[Run]) -> list[StoredRun]:
         ]
     return [
         StoredRun(
-            name, run.data.params, run.data.metrics, run.data.tags, partial(_table, store, run)
+            name, run.data.params, run.data.metrics, run.data.tags, partial(_read_table, store, run)
         )
         for name, run in zip(names, runs, strict=True)
     ]
 
 
-def _table(store: Store, run: Run, name: str) -> pd.DataFrame:
+def _read_table(store: Store, run: Run, name: str) -> pd.DataFrame:
     cells = pd.read_csv(
         io.BytesIO(read_artifact(store, run, name)), dtype=str, keep_default_na=False
     )
@@ -52,20 +52,23 @@ def read_artifact(store: Store, run: Run, name: str) -> bytes:
 
 
 def config_text(store: Store, name: str) -> str:
-    """The `config.yaml` of the run with this name or id. A run that failed has one too."""
-    return read_artifact(store, _matching(store.find(), name)[0], "config.yaml").decode()
+    """The `config.yaml` of the run with this name or id. A failed run has one too."""
+    return read_artifact(store, _matching_runs(store.find(), name)[0], "config.yaml").decode()
 
 
 def lookup_runs(store: Store, names: list[str]) -> list[StoredRun]:
-    """By name, id or the start of an id. A sweep stands for its runs; a name, for its latest."""
+    """Find scored runs by name, id or prefix of an id.
+
+    A name means the latest run with that name, and a sweep means all its runs.
+    """
     runs = store.find()
     found: dict[str, Run] = {}
     for name in names:
         run = find_run(runs, name)
         is_sweep = "sweep" in run.data.tags
-        if not (is_sweep or _scored(run)):
+        if not (is_sweep or _is_scored(run)):
             raise UserError(f"The run {name} is not an evaluation, and has no predictions.")
-        members = _last_shown(runs, run) if is_sweep else [run]
+        members = _latest_sweep_runs(runs, run) if is_sweep else [run]
         if not members:
             raise UserError(f"No run of the sweep {name} finished when it was last started.")
         if run.info.status != "FINISHED":
@@ -74,39 +77,45 @@ def lookup_runs(store: Store, names: list[str]) -> list[StoredRun]:
     return as_stored_runs(store, list(found.values()))
 
 
-def _last_shown(runs: list[Run], sweep: Run) -> list[Run]:
-    """Its earlier starts may have left runs on other data. 0.1.0 has the latest at each place."""
-    wanted = (sweep.info.run_id, sweep.data.tags.get(SHOWN))
+def _latest_sweep_runs(runs: list[Run], sweep: Run) -> list[Run]:
+    """The runs of the sweep's latest start. Earlier starts may have used other data.
+
+    Sweeps of 0.1.0 have no such tag, so the latest run at each position is taken.
+    """
+    expected_tags = (sweep.info.run_id, sweep.data.tags.get(SWEEP_STARTED))
     latest = {
         int(run.data.tags["sweep_position"]): run
         for run in reversed(runs)
-        if (run.data.tags.get(PARENT), run.data.tags.get(SHOWN)) == wanted and _scored(run)
+        if (run.data.tags.get(PARENT), run.data.tags.get(SWEEP_STARTED)) == expected_tags
+        and _is_scored(run)
     }
-    return [latest[place] for place in sorted(latest)]
+    return [latest[position] for position in sorted(latest)]
 
 
-def _scored(run: Run) -> bool:
+def _is_scored(run: Run) -> bool:
     return run.info.status == "FINISHED" and any(key in run.data.metrics for key in PRIMARY_METRICS)
 
 
 def find_run(runs: list[Run], name: str) -> Run:
-    """The latest run of that name. An older one never stands in for one that did not finish."""
-    latest, *older = _matching(runs, name)
+    """The latest run with this name. If it did not finish, an older one is not used instead."""
+    latest, *older = _matching_runs(runs, name)
     # A sweep in which one run failed still has the others.
     if latest.info.status != "FINISHED" and "sweep" not in latest.data.tags:
         finished = [run.info.run_id for run in older if run.info.status == "FINISHED"]
-        offer = f" An older one did; give its id to use it: {finished[0]}" if finished else ""
-        raise UserError(f"The latest run {name} did not finish: it is {latest.info.status}.{offer}")
+        hint = f" An older one did; give its id to use it: {finished[0]}" if finished else ""
+        raise UserError(f"The latest run {name} did not finish: it is {latest.info.status}.{hint}")
     if older:
-        taken = f"taking the latest, {latest.info.run_id}"
-        terminal.remark([f"{len(older) + 1} runs are named {name}; {taken}."])
+        choice = f"taking the latest, {latest.info.run_id}"
+        terminal.remark([f"{len(older) + 1} runs are named {name}; {choice}."])
     return latest
 
 
-def _matching(runs: list[Run], name: str) -> list[Run]:
-    """Newest first. A resumed sweep, and a run that it reused, count from its last start."""
+def _matching_runs(runs: list[Run], name: str) -> list[Run]:
+    """The matches, newest first. A resumed sweep and its reused runs date from its latest start."""
     matches = [run for run in runs if run.info.run_name == name]
     matches = matches or [run for run in runs if len(name) > 5 and run.info.run_id.startswith(name)]
     if not matches:
         raise unknown("run", name, {run.info.run_name for run in runs[:200]})
-    return sorted(matches, key=lambda r: -max(r.info.start_time, int(r.data.tags.get(SHOWN, 0))))
+    return sorted(
+        matches, key=lambda r: -max(r.info.start_time, int(r.data.tags.get(SWEEP_STARTED, 0)))
+    )

@@ -1,6 +1,6 @@
-"""The UI's table of runs with the scores, their caveats and the choices, best first.
+"""Views of the UI's table of runs, with the scores, caveats and choices, best run first.
 
-By default the UI shows none of them. It keeps saved views as tags of the experiment.
+By default the UI shows none of these columns. It stores saved views as tags of the experiment.
 """
 
 import json
@@ -18,12 +18,12 @@ KIND = "mlflow.experimentKind"
 _VIEW_NAMES = ("scores", "ratings")  # sorted by each of the primary metrics
 _DATASET = "attributes.`Dataset`"
 _CHOICES = (_DATASET, *(f"params.`{name}`" for name in ("features", *CHOICES[1:])))
-_MOST_SETTINGS = 6
+_MAX_SETTINGS = 6
 _ADVICE = "With plain `mlflow ui`, press **Override saved view** to keep the view."
 
 
 def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
-    """Sorted by the metric that most runs have, with what differs between the runs next to it."""
+    """A view sorted by the metric that most runs have, showing the settings that differ."""
     scored = [run for run in runs if run.data.metrics.keys() & PRIMARY_METRICS]
     metric = max(PRIMARY_METRICS, key=lambda key: sum(key in run.data.metrics for run in scored))
     values: dict[str, Counter[str]] = defaultdict(Counter)
@@ -32,24 +32,24 @@ def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
         for key, value in run.data.params.items():
             if value != SEARCHED and key != "dataset" and not key.startswith("winner."):
                 values[f"params.`{key}`"][value] += 1
-    # Room is short, so the choices in which the most runs differ come first.
+    # Space is limited, so the choices in which the most runs differ come first.
     differing = sorted(
         (column for column, counts in values.items() if len(counts) > 1),
         key=lambda column: max(values[column].values()) - values[column].total(),
     )
     choices = [column for column in differing if column in _CHOICES]
     settings = [column for column in differing if column not in _CHOICES]
-    return view_state(metric, [*choices, *settings[:_MOST_SETTINGS]])
+    return view_state(metric, [*choices, *settings[:_MAX_SETTINGS]])
 
 
 def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
-    """The scores, their caveat and the columns `first`. The UI leaves out those that no run has."""
+    """A view of the scores, the caveat and the columns `first`. The UI omits empty columns."""
     metrics = sorted(PRIMARY_METRICS, key=lambda name: name != metric)
     widths = {f"metrics.`{name}`": 105 if name == PRIMARY_METRICS[0] else 80 for name in metrics}
     widths |= {"tags.`caveat`": 130} | dict.fromkeys(first, 115)
     widths |= {f"metrics.`{name}_{end}`": 125 for name in metrics for end in ("low", "high")}
     widths |= dict.fromkeys(_CHOICES, 115)
-    # The UI cannot hide the column `Created`, so it is cut to the icon of the run's status.
+    # The UI cannot hide the column `Created`, so it is narrowed to its status icon.
     pinned = {"attributes.`Run Name`": 220, "runDateAndNestInfo": 45}
     return {
         "orderByKey": f"metrics.`{metric}`",
@@ -66,10 +66,10 @@ def table_address(experiment_id: str) -> str:
 
 
 def missing_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
-    """What an experiment needs for the views. What its user has set or saved is kept."""
+    """The tags that an experiment still needs for the views. The user's own values are kept."""
     wanted, links = {KIND: "custom_model_development"}, []
-    for name, headline in zip(_VIEW_NAMES, PRIMARY_METRICS, strict=True):
-        view = {"name": name.title(), "createdAt": 0, "state": json.dumps(view_state(headline))}
+    for name, metric in zip(_VIEW_NAMES, PRIMARY_METRICS, strict=True):
+        view = {"name": name.title(), "createdAt": 0, "state": json.dumps(view_state(metric))}
         wanted[f"mlflow.sharedViewState.{name}"] = json.dumps(view)
         address = f"{table_address(experiment_id)}&viewStateShareKey={name}"
         links.append(f"[{name.title()}, best first]({address})")
@@ -83,6 +83,12 @@ def missing_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
 
 
 def _is_unset(value: str) -> bool:
-    """Or only guessed by the UI, or a view that emolab wrote: the UI's JSON has no spaces."""
-    ours = ('{"orderByKey"', *(f'{{"name": "{n.title()}", "createdAt": 0,' for n in _VIEW_NAMES))
-    return not value or "inferred" in value.split("_") or value.startswith(ours)
+    """Whether a tag is empty, inferred by the UI, or a view that emolab wrote earlier.
+
+    Views that the UI saved differ from emolab's in that their JSON has no spaces.
+    """
+    emolab_prefixes = (
+        '{"orderByKey"',
+        *(f'{{"name": "{n.title()}", "createdAt": 0,' for n in _VIEW_NAMES),
+    )
+    return not value or "inferred" in value.split("_") or value.startswith(emolab_prefixes)

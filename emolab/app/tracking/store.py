@@ -1,4 +1,4 @@
-"""The MLflow store: runs are opened, filled, closed and found again here."""
+"""The MLflow store, in which runs are created, logged, closed and searched."""
 
 import os
 import sqlite3
@@ -13,12 +13,20 @@ from mlflow.entities import Dataset, DatasetInput, Experiment, Metric, Param, Ru
 from mlflow.exceptions import MlflowException
 
 from emolab.app.messages import redact
-from emolab.app.tracking.database import database_file, database_url, explaining_damage, opening
+from emolab.app.tracking.database import (
+    database_file,
+    database_url,
+    explain_sqlite_errors,
+    lock_database,
+)
 from emolab.app.tracking.logger import Record, RunLogger, tracking_uri
 from emolab.app.tracking.saved_view import missing_tags
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 
+PARENT = "mlflow.parentRunId"
+MAX_VALUE_LENGTH = 5000  # MLflow truncates parameters at 6,000 characters, and tags at 8,000
+#: The column that holds an absolute artifact path, for each of MLflow's tables that has one.
 LOCATIONS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -28,7 +36,7 @@ LOCATIONS = {
 
 
 def follow_moved_folder(database: Path) -> None:
-    """Point all that lay in the `mlruns` beside this database to where that folder is now."""
+    """Update the stored artifact paths if the database and its `mlruns` folder have moved."""
     here = database.parent / "mlruns"
     if not here.is_dir():
         return
@@ -46,16 +54,12 @@ def follow_moved_folder(database: Path) -> None:
 
 
 def keep_artifacts_beside(database: Path, experiment_id: str) -> None:
-    """An experiment made in the UI sends its new runs' artifacts to a server, and there is none."""
+    """Store an experiment's artifacts locally. One created in the UI would expect a server."""
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         connection.execute(
             "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
             ((database.parent / "mlruns").as_uri(), experiment_id),
         )
-
-
-PARENT = "mlflow.parentRunId"
-LONGEST_VALUE = 5000  # MLflow cuts parameters at 6,000 characters, and tags at 8,000
 
 
 class Store(RunLogger):
@@ -67,7 +71,7 @@ class Store(RunLogger):
         if reading and database and not database.exists():
             raise UserError(f"There are no runs here: {database} does not exist.")
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "emolab"
-        with opening(self.uri):
+        with lock_database(self.uri):
             try:
                 self.client = MlflowClient(self.uri)
                 experiment = self.client.get_experiment_by_name(name)
@@ -88,12 +92,12 @@ class Store(RunLogger):
 
     @classmethod
     def existing(cls) -> Store:
-        """For reading: no database or experiment is created, and none is restored."""
+        """Open the store for reading, without creating or restoring a database or an experiment."""
         return cls(reading=True)
 
     def _new_experiment(self, name: str, deleted: Experiment | None) -> Experiment:
         if deleted:
-            # It keeps its name from a new one, and can be renamed only while it is restored.
+            # A deleted experiment blocks its name, and can be renamed only while it is restored.
             old = deleted.experiment_id
             with suppress(MlflowException):  # another job was quicker
                 self.client.restore_experiment(old)
@@ -111,16 +115,16 @@ class Store(RunLogger):
         return self.client.get_experiment_by_name(name)
 
     def offer_views(self) -> None:
-        with suppress(MlflowException):  # a server may let us log runs, and no more
+        with suppress(MlflowException):  # a server may permit only the logging of runs
             tags = self.client.get_experiment(self.experiment_id).tags
             for key, value in missing_tags(self.experiment_id, tags).items():
                 self.client.set_experiment_tag(self.experiment_id, key, value)
 
     @contextmanager
     def _connected(self) -> Iterator[MlflowClient]:
-        """A store can fail at any call: a damaged page, a full disk, a server that has gone."""
+        """Report failures that any call can have: a damaged file, a full disk, a lost server."""
         try:
-            with explaining_damage(self.uri):
+            with explain_sqlite_errors(self.uri):
                 yield self.client
         except MlflowException as error:
             raise UserError(f"The MLflow store {self.uri} failed: {error}") from error
@@ -164,14 +168,14 @@ class Store(RunLogger):
                     client.log_artifacts(run_id, folder)
 
     def find(self, tags: Mapping[str, str] | None = None) -> list[Run]:
-        """The experiment's runs, newest first. `tags` hold ids and digests, never user text."""
+        """The runs with these tags, newest first. Pass only ids and digests: nothing is escaped."""
         query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in (tags or {}).items())
         with self._connected() as client:
             return all_runs(client, self.experiment_id, query)
 
     @contextmanager
     def closing_children(self, parent: str) -> Iterator[None]:
-        """Close the runs that killed processes leave open: earlier ones, and this block's."""
+        """Close child runs that killed processes left open, before the block and if it fails."""
         self._end_children(parent)
         try:
             yield
@@ -207,4 +211,4 @@ def _is_active(experiment: Experiment | None) -> bool:
 
 def _text(value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return redact(text)[:LONGEST_VALUE]
+    return redact(text)[:MAX_VALUE_LENGTH]
