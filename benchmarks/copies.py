@@ -8,7 +8,8 @@ import soxr
 
 from benchmarks.timing import Limit, cpu_seconds
 from emolab._runtime.files import data_folder
-from emolab.diagnostics.inspection import Inspection, fingerprints, identities
+from emolab.diagnostics.duplicates import audio_identities
+from emolab.diagnostics.inspection import Inspection, fingerprints
 from emolab.dsp.audio import RATE, read_audio
 from emolab.features.extraction import measure_all
 from emolab.features.selection import make_groups
@@ -32,12 +33,12 @@ def measure() -> Iterator[Limit]:
         for clip in clips
     ]
     prints = fingerprints(pd.DataFrame(rows[:CLIPS], columns=inspection.column_names()))
-    search = cpu_seconds(lambda: identities(prints), repeats=3)
+    search = cpu_seconds(lambda: audio_identities(prints), repeats=3)
     yield Limit(
         f"Fingerprinting {CLIPS:,} clips and finding their copies, over extracting `std+vq+int`",
         (inspecting + search * len(clips) / CLIPS) / extraction,
         0.25,
         "×",
     )
-    quarter = cpu_seconds(lambda: identities(prints[: CLIPS // 4]), repeats=3)
+    quarter = cpu_seconds(lambda: audio_identities(prints[: CLIPS // 4]), repeats=3)
     yield Limit("The search alone, over one among a quarter of the clips", search / quarter, 8, "×")

@@ -1,4 +1,3 @@
-from .api.checking import Check as Check
 from .api.checking import check as check
 from .api.comparing import MainTable as MainTable
 from .api.comparing import main_table as main_table
@@ -13,6 +12,7 @@ from .api.tuning import tune as tune
 from .corpora.corpus import Corpus as Corpus
 from .corpora.loading import load_corpus as load_corpus
 from .datasets.features import Features as Features
+from .diagnostics.checks import Check as Check
 from .errors import UserError as UserError
 from .evaluation.dataset import Subset as Subset
 from .evaluation.learner import Learner as Learner

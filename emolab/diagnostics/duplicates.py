@@ -1,4 +1,7 @@
-"""Finding the same audio twice: among fingerprints of recordings, and in a feature table."""
+"""Finding duplicate audio, from the recordings' fingerprints or from a table of features.
+
+The result is an identity for each row: a number that the row shares with its duplicates.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -8,135 +11,183 @@ import pandas as pd
 import scipy
 
 from emolab._runtime import large
-from emolab.dsp.fingerprint import BITS, FRAMES, band_levels
+from emolab.dsp.fingerprint import BITS, FRAMES, unpack_levels
 
-#: The least likeness of copies, where the same audio has 1 and unrelated audio 0.
-ALIKE = 0.4
-#: Over n shared frames, likeness must also reach CHANCE / √n, which a few frames cannot.
+#: The least similarity of duplicates. Identical audio has 1, and unrelated audio has 0.
+MIN_SIMILARITY = 0.4
+#: Over n shared frames, the similarity must also reach CHANCE / √n, which a few frames cannot.
 CHANCE = 3.0
-#: The share of the shorter fingerprint's frames that the other one must hold too.
-SHARED = 0.5
-#: The share of those frames that must be alike each on its own.
-THROUGHOUT = 0.8
-#: The most that the band levels of copies differ, where those of unrelated audio differ by √2.
-LEVELS_DIFFER = 0.6
-# Rows of counts, codes or a few rounded values are often equal by chance.
-TELLING_VALUES = 8
+#: The share of the shorter fingerprint's frames that the other one must contain too.
+MIN_SHARED_FRAMES = 0.5
+#: The share of those frames that must each be similar.
+MIN_SIMILAR_FRAMES = 0.8
+#: The most that the band levels of duplicates differ. Those of unrelated audio differ by √2.
+MAX_LEVEL_DIFFERENCE = 0.6
+#: Rows of counts, codes or a few rounded values are often equal by chance.
+MIN_FRACTIONAL_VALUES = 8
+#: So many different files with one identity may be different speech after the same jingle.
+LARGE_CLUSTER = 10
 
 _SORTINGS = 9
-_NEAR = 3  # unequal bits
-_PLACE_BITS = 64 - BITS
-_CODE = np.uint64(2**BITS - 1)
-_NEVER = 2**16  # the time of a frame that a short clip lacks
+_MAX_UNEQUAL_BITS = 3
+_INDEX_BITS = 64 - BITS
+_CODE_MASK = np.uint64(2**BITS - 1)
+_MISSING = 2**16  # the time of a frame that a short clip lacks
 _BLOCK = 1024
 
 
+def audio_identities(prints: np.ndarray, overlaps: np.ndarray | None = None) -> np.ndarray:
+    """The identity of each row of `inspection.fingerprints`.
+
+    `overlaps` are pairs of rows that are known to share a part of one file. If they counted as
+    duplicates, all the sliding windows of a recording would be chained into one cluster.
+    """
+    pairs = duplicate_pairs(prints[:, 1:])
+    if overlaps is not None:
+        place_values = [len(prints), 1]
+        pairs = pairs[~np.isin(pairs @ place_values, np.sort(overlaps) @ place_values)]
+    return merge_identities(prints[:, 0], pairs)
+
+
+def duplicates_of(stored: np.ndarray, prints: np.ndarray) -> np.ndarray:
+    """A mask of the rows of `prints` whose audio is among `stored`. Both are fingerprints."""
+    # The fingerprints in older models end before the levels.
+    lacking = prints.shape[1] - stored.shape[1]
+    stored = np.pad(stored, ((0, 0), (0, lacking)), constant_values=np.nan)
+    identities = audio_identities(np.concatenate([stored, prints]))
+    return np.isin(identities[len(stored) :], identities[: len(stored)])
+
+
+def in_large_cluster(prints: np.ndarray, identities: np.ndarray) -> np.ndarray:
+    """A mask of the rows whose identity is shared by LARGE_CLUSTER or more different signals.
+
+    A fingerprint describes only the loudest frames. So it cannot tell many versions of one
+    recording from many recordings that contain the same loud jingle.
+    """
+    signals = pd.Series(prints[:, 0]).groupby(identities).transform("nunique")
+    return (signals >= LARGE_CLUSTER).to_numpy()
+
+
+def merge_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Give all rows that are linked, by equal identities or by `pairs`, their smallest identity."""
+    values, codes = np.unique(identities, return_inverse=True, equal_nan=False)
+    links = scipy.sparse.coo_array((np.ones(len(pairs)), codes[pairs].T), (len(values),) * 2)
+    _, clusters = scipy.sparse.csgraph.connected_components(links, directed=False)
+    _, smallest = np.unique(clusters, return_index=True)
+    return values[smallest][clusters][codes]
+
+
 class _Frames(NamedTuple):
-    """Unpacked fingerprints; shapes (clips, FRAMES)."""
+    """Unpacked fingerprints. Each array has the shape (clips, FRAMES)."""
 
     times: np.ndarray
     codes: np.ndarray
     levels: np.ndarray  # still packed
 
     @classmethod
-    def of(cls, fingerprints: np.ndarray) -> Self:
+    def unpack(cls, fingerprints: np.ndarray) -> Self:
         codes, levels = np.hsplit(fingerprints, 2)
-        packed = np.nan_to_num(codes, nan=_NEVER * 2.0**BITS).astype(np.uint64, order="C")
-        return cls((packed >> BITS).astype(np.int32), packed & _CODE, levels)
+        packed = np.nan_to_num(codes, nan=_MISSING * 2.0**BITS).astype(np.uint64, order="C")
+        return cls((packed >> BITS).astype(np.int32), packed & _CODE_MASK, levels)
 
 
-def copy_pairs(fingerprints: np.ndarray) -> np.ndarray:
-    """Pairs of rows that hold the same recording; shape (pairs, 2).
+def duplicate_pairs(fingerprints: np.ndarray) -> np.ndarray:
+    """Pairs of rows that hold the same recording, shape (pairs, 2), in O(n log n) time.
 
-    Three or more copies are linked by some of their pairs, not by all. Time grows as n log n.
+    Three or more duplicates are linked by some of their pairs, not by all.
     """
-    frames = _Frames.of(fingerprints)
-    leads = [np.empty((0, 3), dtype=np.int64)]
+    frames = _Frames.unpack(fingerprints)
+    candidates = [np.empty((0, 3), dtype=np.int64)]
     for rotation in range(0, BITS, BITS // _SORTINGS):
-        leads += [_leads(frames, *places) for places in _neighbours(frames, rotation)]
-    first, second, shift = pd.DataFrame(np.concatenate(leads)).drop_duplicates().to_numpy().T
-    alike = np.zeros(len(first), dtype=bool)
+        candidates += [_candidates(frames, *pair) for pair in _neighbours(frames, rotation)]
+    first, second, shift = pd.DataFrame(np.concatenate(candidates)).drop_duplicates().to_numpy().T
+    is_match = np.zeros(len(first), dtype=bool)
     for start in range(0, len(first), _BLOCK):
         block = slice(start, start + _BLOCK)
-        likeness, shared = _likeness(frames, first[block], second[block], shift[block])
-        alike[block] = (likeness >= ALIKE) & (likeness * np.sqrt(shared) >= CHANCE)
-    return np.unique(np.column_stack([first, second])[alike], axis=0)
+        similarity, count = _similarity(frames, first[block], second[block], shift[block])
+        is_match[block] = (similarity >= MIN_SIMILARITY) & (similarity * np.sqrt(count) >= CHANCE)
+    return np.unique(np.column_stack([first, second])[is_match], axis=0)
 
 
 def _neighbours(frames: _Frames, rotation: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of the places of frames with nearly equal codes: earlier ones, and their partners.
+    """Yield blocks of pairs of frames with nearly equal codes, as flat indices (earlier, later).
 
-    Sorting all codes makes neighbours of those that begin alike, and each rotation of the bits
-    forgives errors in other places (Charikar 2002).
+    Sorting brings together the codes that have the same first bits. Each rotation of the bits
+    tolerates errors in other positions (Charikar 2002).
     """
-    keys = frames.codes << (_PLACE_BITS + rotation)
-    keys |= frames.codes >> (BITS - rotation) << _PLACE_BITS
+    keys = frames.codes << (_INDEX_BITS + rotation)
+    keys |= frames.codes >> (BITS - rotation) << _INDEX_BITS
     keys |= np.arange(keys.size, dtype=np.uint64).reshape(keys.shape)
-    keys = keys[frames.times < _NEVER]
+    keys = keys[frames.times < _MISSING]
     keys.sort()
     for start in range(0, len(keys), _BLOCK * FRAMES):
         block = keys[start : start + _BLOCK * FRAMES + 1]
-        near = np.flatnonzero(np.bitwise_count((block[1:] ^ block[:-1]) >> _PLACE_BITS) <= _NEAR)
-        one, other = ((block[at] % 2**_PLACE_BITS).astype(np.int64) for at in (near, near + 1))
-        apart = one // FRAMES != other // FRAMES
-        yield np.minimum(one, other)[apart], np.maximum(one, other)[apart]
+        unequal_bits = np.bitwise_count((block[1:] ^ block[:-1]) >> _INDEX_BITS)
+        near = np.flatnonzero(unequal_bits <= _MAX_UNEQUAL_BITS)
+        one, other = ((block[at] % 2**_INDEX_BITS).astype(np.int64) for at in (near, near + 1))
+        clips_differ = one // FRAMES != other // FRAMES
+        yield np.minimum(one, other)[clips_differ], np.maximum(one, other)[clips_differ]
 
 
-def _leads(frames: _Frames, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _candidates(frames: _Frames, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Rows of (clip, later clip, shift in frames) for the neighbours that are worth comparing."""
     times, codes = frames.times.ravel(), frames.codes.ravel()
-    # In a large corpus most neighbours are so by chance. A second frame tells most of those.
+    # In a large corpus most neighbours are accidental. Testing a second frame rejects most of them.
     step = np.where(one % FRAMES < FRAMES // 4, 7, -7)
-    code, leads = codes[one + step], []
-    for slip in (-1, 0, 1):  # a copy does not keep quite the same frames
-        witness = (other + step + slip) % len(codes)
-        close = np.flatnonzero(np.bitwise_count(code ^ codes[witness]) <= 2 * _NEAR + 1)
-        a, b = one[close], other[close]
+    code, candidates = codes[one + step], []
+    for slip in (-1, 0, 1):  # the loudest frames of a duplicate are not exactly the same ones
+        partner = (other + step + slip) % len(codes)
+        near = np.flatnonzero(np.bitwise_count(code ^ codes[partner]) <= 2 * _MAX_UNEQUAL_BITS + 1)
+        a, b = one[near], other[near]
         shift = times[b] - times[a]
-        on_time = times[witness[close]] - times[a + step[close]] == shift
-        leads.append(np.column_stack([a // FRAMES, b // FRAMES, shift])[on_time])
-    return np.concatenate(leads)
+        same_shift = times[partner[near]] - times[a + step[near]] == shift
+        candidates.append(np.column_stack([a // FRAMES, b // FRAMES, shift])[same_shift])
+    return np.concatenate(candidates)
 
 
-def _likeness(
+def _similarity(
     frames: _Frames, first: np.ndarray, second: np.ndarray, shift: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For pairs of clips: the correlation of their bits at `shift`, and over how many frames."""
-    own, theirs = frames.times[first], frames.times[second]
-    apart = 4 * _NEVER * np.arange(len(first))[:, None]
-    wanted, offered = own + shift[:, None] + apart, (theirs + apart).ravel()
-    found = np.searchsorted(offered, wanted).clip(max=len(offered) - 1)
-    shared = (offered[found] == wanted) & (own < _NEVER) & (theirs.ravel()[found] < _NEVER)
+    """For pairs of clips: the correlation of their bits at `shift`, and the frames compared.
+
+    The number of frames is 0 for a pair that fails one of the other tests.
+    """
+    times_a, times_b = frames.times[first], frames.times[second]
+    # An offset for each pair lets one search serve all pairs.
+    offsets = 4 * _MISSING * np.arange(len(first))[:, None]
+    wanted, available = times_a + shift[:, None] + offsets, (times_b + offsets).ravel()
+    match = np.searchsorted(available, wanted).clip(max=len(available) - 1)
+    shared = (available[match] == wanted) & (times_a < _MISSING)
+    shared &= times_b.ravel()[match] < _MISSING
     count = shared.sum(axis=1)
-    own_size, their_size = (own < _NEVER).sum(axis=1), (theirs < _NEVER).sum(axis=1)
+    size_a, size_b = (times_a < _MISSING).sum(axis=1), (times_b < _MISSING).sum(axis=1)
 
     def correlations(positions: np.ndarray) -> np.ndarray:
         unequal = np.bitwise_count(frames.codes[first] ^ frames.codes[second[:, None], positions])
         return np.where(shared, 1 - 2 / BITS * unequal, 0)
 
-    aligned = correlations(found % FRAMES)
-    # Steady sounds of one pitch are alike at any shift, which says nothing of their origin.
-    elsewhere = correlations((found % FRAMES + their_size[:, None] // 2) % their_size[:, None])
-    likeness = (aligned.sum(axis=1) - elsewhere.sum(axis=1).clip(min=0)) / np.maximum(count, 1)
-    # Copies are alike throughout, and clips that open with the same beep are not.
-    throughout = np.count_nonzero(aligned > ALIKE / 2, axis=1) >= THROUGHOUT * count
-    enough = count >= SHARED * np.minimum(own_size, their_size)
-    likely = throughout & enough
-    # A common background makes the phases alike, but the levels follow each clip's own speech.
-    levels = frames.levels[first[likely]]
-    their_levels = frames.levels[second[likely, None], found[likely] % FRAMES]
-    likely[likely] = _level_difference(levels, their_levels, shared[likely]) <= LEVELS_DIFFER
-    return likeness, np.where(likely, count, 0)
+    aligned = correlations(match % FRAMES)
+    # Steady sounds of one pitch correlate at any shift, so that part is subtracted.
+    misaligned = correlations((match % FRAMES + size_b[:, None] // 2) % size_b[:, None])
+    similarity = (aligned.sum(axis=1) - misaligned.sum(axis=1).clip(min=0)) / np.maximum(count, 1)
+    # Duplicates are similar throughout, unlike clips that start with the same beep.
+    passes = np.count_nonzero(aligned > MIN_SIMILARITY / 2, axis=1) >= MIN_SIMILAR_FRAMES * count
+    passes &= count >= MIN_SHARED_FRAMES * np.minimum(size_a, size_b)
+    # A common background makes the phases similar, but the levels follow each clip's own speech.
+    levels_a = frames.levels[first[passes]]
+    levels_b = frames.levels[second[passes, None], match[passes] % FRAMES]
+    passes[passes] = _level_difference(levels_a, levels_b, shared[passes]) <= MAX_LEVEL_DIFFERENCE
+    return similarity, np.where(passes, count, 0)
 
 
 def _level_difference(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """For pairs of aligned clips: the RMS difference of their levels, over the levels' spread.
+    """For pairs of aligned clips: the RMS difference of their levels, divided by their spread.
 
     Each band's mean is removed, so that a gain or a filter makes no difference. The result is 0
-    for a fingerprint without levels, as older models hold.
+    for a fingerprint without levels, such as those in older models.
     """
-    one, other = band_levels(first), band_levels(second)
-    # Strong bands weigh more, as codecs and noise change them least.
+    one, other = unpack_levels(first), unpack_levels(second)
+    # Strong bands get more weight, because codecs and noise change them least.
     weights = 10 ** ((one + other) / 40) * (shared & ~np.isnan(first + second))[..., None]
     total = weights.sum(axis=1, keepdims=True) + 1e-20
     one, other = (x - (weights * x).sum(axis=1, keepdims=True) / total for x in (one, other))
@@ -144,48 +195,42 @@ def _level_difference(first: np.ndarray, second: np.ndarray, shared: np.ndarray)
     return np.sqrt((weights * (one - other) ** 2).sum(axis=(1, 2)) / (spread + 1e-20))
 
 
-def shared_identities(identities: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """`identities`, with the least of them for all rows that equal values or `pairs` link."""
-    values, kinds = np.unique(identities, return_inverse=True, equal_nan=False)
-    links = scipy.sparse.coo_array((np.ones(len(pairs)), kinds[pairs].T), (len(values),) * 2)
-    _, families = scipy.sparse.csgraph.connected_components(links, directed=False)
-    _, least = np.unique(families, return_index=True)
-    return values[least][families][kinds]
-
-
 def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
-    """A number per row of ready-made features, shared by rows too equal to be different audio,
-    and by those of one utterance, such as its frames or its altered versions."""
+    """The identity of each row of precomputed features.
+
+    Rows share one if too many of their values are equal to come from different audio, or if they
+    belong to one utterance, as its frames or its augmented copies do.
+    """
     hashes, fractional = _row_hashes(values)
     rows = np.arange(len(values))
-    identities = np.where(fractional >= TELLING_VALUES, hashes, rows.astype(np.uint64))
-    place = table.filter(["corpus", "fold", "speaker", "file", "channel", "start", "end"])
-    utterances = table.groupby(list(place), dropna=False).ngroup().to_numpy()
-    # A name that stands for several labels is something else, such as that of a sentence.
-    is_one = table["label"].groupby(utterances).transform("nunique").to_numpy() == 1
-    first = np.unique(utterances, return_index=True)[1][utterances]
-    pairs = [np.c_[rows, first][is_one]]
+    identities = np.where(fractional >= MIN_FRACTIONAL_VALUES, hashes, rows.astype(np.uint64))
+    keys = table.filter(["corpus", "fold", "speaker", "file", "channel", "start", "end"])
+    utterances = table.groupby(list(keys), dropna=False).ngroup().to_numpy()
+    # A name that occurs with several labels names something else, such as a sentence.
+    has_one_label = table["label"].groupby(utterances).transform("nunique").to_numpy() == 1
+    first_row = np.unique(utterances, return_index=True)[1][utterances]
+    pairs = [np.c_[rows, first_row][has_one_label]]
     if "same_audio" in table:  # `extract` marks the duplicates that it found in the audio
         marks = table["same_audio"].fillna("").to_numpy(dtype=str)
-        _, firsts, kinds = np.unique(marks, return_index=True, return_inverse=True)
-        pairs.append(np.c_[rows, firsts[kinds]][marks != ""])
-    return shared_identities(identities, np.concatenate(pairs))
+        _, first_rows, codes = np.unique(marks, return_index=True, return_inverse=True)
+        pairs.append(np.c_[rows, first_rows[codes]][marks != ""])
+    return merge_identities(identities, np.concatenate(pairs))
 
 
 def _row_hashes(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """And how many fractional values each is made from."""
-    some = large.sample_columns(values)
-    hashed = pd.util.hash_pandas_object(some, index=False)
-    hashes, fractional = hashed.to_numpy(copy=True), _fractions(some.to_numpy())
-    if some.shape != values.shape:
-        # Some columns can show that rows differ, but only all of them that they are equal.
-        alike = np.flatnonzero(hashed.duplicated(keep=False))
-        for block in large.by_rows((len(alike), values.shape[1])):
-            whole = values.iloc[rows := alike[block]].to_numpy()
+    """A hash of each row, and the number of fractional values that went into it."""
+    sample = large.sample_columns(values)
+    hashed = pd.util.hash_pandas_object(sample, index=False)
+    hashes, fractional = hashed.to_numpy(copy=True), _count_fractional(sample.to_numpy())
+    if sample.shape != values.shape:
+        # A sample of the columns can show that rows differ, but not that they are equal.
+        colliding = np.flatnonzero(hashed.duplicated(keep=False))
+        for block in large.by_rows((len(colliding), values.shape[1])):
+            whole = values.iloc[rows := colliding[block]].to_numpy()
             hashes[rows] = pd.util.hash_array(np.array([row.tobytes() for row in whole], object))
-            fractional[rows] = _fractions(whole)
+            fractional[rows] = _count_fractional(whole)
     return hashes, fractional
 
 
-def _fractions(values: np.ndarray) -> np.ndarray:
+def _count_fractional(values: np.ndarray) -> np.ndarray:
     return np.count_nonzero(values % 1 > 0, axis=1)

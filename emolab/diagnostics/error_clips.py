@@ -1,4 +1,4 @@
-"""A run's worst errors, with their audio."""
+"""Audio clips of a run's worst errors, for listening in a report."""
 
 import io
 import os
@@ -15,40 +15,40 @@ LONGEST_CLIP_SECONDS = 30
 
 
 def with_audio(errors: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Adds each one's `place` in words, and its `mp3`, or None where there is no audio."""
+    """Add the columns `place`, which describes each clip, and `mp3` (None without audio)."""
     rows = predictions[~predictions.index.duplicated()].loc[errors.index]
     files = predictions["file"].astype(str).unique()
-    # Folders are shown only where they tell files apart.
-    unique = len(set(map(os.path.basename, files))) == len(files)
+    # Folders are shown only if the file names are not unique.
+    names_unique = len(set(map(os.path.basename, files))) == len(files)
     root = os.path.commonpath([file for file in files if file.startswith(os.sep)] or [""])
     places, clips = [], []
     for file, speaker, span in zip(
         rows["file"].astype(str), rows["speaker"], spans_of(rows), strict=True
     ):
-        samples = _samples(Path(file), span)
+        samples = _read_clip(Path(file), span)
         end = "the end" if np.isnan(span.end) else f"{span.end:.2f} s"
-        words = {
-            Path(file).name if unique else file.removeprefix(root).lstrip(os.sep): True,
+        details = {
+            Path(file).name if names_unique else file.removeprefix(root).lstrip(os.sep): True,
             f"from {span.begin:.2f} s to {end}": not np.isnan(span.start),
             f"channel {span.channel}": span.channel is not None,
             f"speaker {speaker}": speaker,
             f"its first {LONGEST_CLIP_SECONDS} s": len(samples) > LONGEST_CLIP_SECONDS * RATE,
         }
-        places.append(", ".join(text for text, holds in words.items() if holds))
-        clips.append(_mp3(samples[: LONGEST_CLIP_SECONDS * RATE]) if len(samples) else None)
+        places.append(", ".join(text for text, applies in details.items() if applies))
+        clips.append(_encode_mp3(samples[: LONGEST_CLIP_SECONDS * RATE]) if len(samples) else None)
     return errors.assign(place=places, mp3=pd.Series(clips, errors.index, dtype=object))
 
 
-def _samples(file: Path, span: Span) -> np.ndarray:
-    """What the model heard. A feature table's `file` may be any id."""
+def _read_clip(file: Path, span: Span) -> np.ndarray:
+    """Empty if there is no audio. In a feature table, `file` may be any identifier."""
     try:
         return read_audio(file, *span) if file.is_absolute() else np.empty(0)
     except AudioError:
         return np.empty(0)
 
 
-def _mp3(samples: np.ndarray) -> bytes:
-    """Every browser plays it, at about 4 kB a second. The level stays, as it is a cue."""
+def _encode_mp3(samples: np.ndarray) -> bytes:
+    """Every browser plays MP3, here at about 4 kB a second. The level is kept, as it is a cue."""
     stream = io.BytesIO()
     within_range = samples / max(1, np.abs(samples).max())
     soundfile.write(

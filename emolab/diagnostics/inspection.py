@@ -1,4 +1,4 @@
-"""What the decoded audio itself shows: silence, clipping, brevity, bandwidth and copies."""
+"""Measurements for the checks: each clip's length, level, clipping, bandwidth and fingerprint."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,21 +7,19 @@ import numpy as np
 import pandas as pd
 
 from emolab._runtime.digests import digest
-from emolab.diagnostics.duplicates import copy_pairs, shared_identities
 from emolab.dsp.audio import FINDINGS, RATE
-from emolab.dsp.bandwidth import bandwidth
-from emolab.dsp.bass import bass
+from emolab.dsp.bandwidth import estimate_bandwidth, estimate_bass
 from emolab.dsp.fingerprint import FRAMES, fingerprint
 from emolab.features.group import Column, FeatureGroup, Utterance
 
-SILENT_PEAK = 1e-4  # -80 dB of full scale: dither at most
+SILENT_PEAK = 1e-4  # -80 dB FS, which is no more than dither
 SHORT_SECONDS = 0.1
 CLIPPED_SHARE = 0.005
 
 
 @dataclasses.dataclass(frozen=True)
 class Inspection(FeatureGroup):
-    """Cached like features, so that a warm run knows its audio without decoding it."""
+    """It is cached like features, so that a later run can check the audio without decoding it."""
 
     name = "audio"
     version = 3
@@ -35,10 +33,10 @@ class Inspection(FeatureGroup):
             Column("identity", "", "52 bits of the samples' hash, equal for the same audio"),
             Column("level", "full scale", "the samples' standard deviation"),
             *(Column(name, "", f"1 if {text}") for name, text in FINDINGS.items()),
-            Column("cutoff", "Hz", "where the spectrum falls off a cliff, if it does"),
-            Column("reach", "Hz", "how far up there is certainly sound"),
-            Column("fundamental", "dB", "of a low voice, against its strongest harmonic"),
-            Column("pitch", "Hz", "of the frames that show that"),
+            Column("cutoff", "Hz", "frequency at which the spectrum drops sharply, if it does"),
+            Column("reach", "Hz", "highest frequency that certainly has sound"),
+            Column("fundamental", "dB", "a low voice's F0 against its strongest harmonic"),
+            Column("pitch", "Hz", "median F0 of the frames with a low voice"),
             *(Column(f"frame{i}", "", "see dsp.fingerprint") for i in range(2 * FRAMES)),
         )
 
@@ -55,45 +53,23 @@ class Inspection(FeatureGroup):
                 int(digest(samples)[:13], 16),
                 samples.std(),
                 *(name in utterance.findings for name in FINDINGS),
-                *bandwidth(samples),
-                *bass(samples),
+                *estimate_bandwidth(samples),
+                *estimate_bass(samples),
                 *fingerprint(samples),
             ]
         )
 
 
 def fingerprints(audio: pd.DataFrame) -> np.ndarray:
-    """All that it takes to know each row's audio again, from the columns of `Inspection`.
+    """The columns of `Inspection` that identify each row's audio: its hash, then its fingerprint.
 
     They can be stored, and compared with later ones of the same `Inspection.version`.
     """
     return audio[["audio.identity", *(f"audio.frame{i}" for i in range(2 * FRAMES))]].to_numpy()
 
 
-def identities(prints: np.ndarray, overlaps: np.ndarray | None = None) -> np.ndarray:
-    """A number per row of `fingerprints` that its copies share.
-
-    `overlaps` are pairs of rows known to share a stretch of one file. Taking them for copies would
-    chain all the sliding windows of a recording into one.
-    """
-    pairs = copy_pairs(prints[:, 1:])
-    if overlaps is not None:
-        digits = [len(prints), 1]
-        pairs = pairs[~np.isin(pairs @ digits, np.sort(overlaps) @ digits)]
-    return shared_identities(prints[:, 0], pairs)
-
-
-def duplicates_of(stored: np.ndarray, prints: np.ndarray) -> np.ndarray:
-    """The mask of the rows of `prints` whose audio is among `stored`; both are `fingerprints`."""
-    # Older models hold fingerprints that end before the levels.
-    lacking = prints.shape[1] - stored.shape[1]
-    stored = np.pad(stored, ((0, 0), (0, lacking)), constant_values=np.nan)
-    shared = identities(np.concatenate([stored, prints]))
-    return np.isin(shared[len(stored) :], shared[: len(stored)])
-
-
 def suspects(audio: pd.DataFrame) -> pd.DataFrame:
-    """A boolean column per kind of suspect utterance, from the columns of `Inspection`."""
+    """A boolean column for each kind of suspect utterance, from the columns of `Inspection`."""
     silent = audio["audio.peak"] < SILENT_PEAK
     short = audio["audio.seconds"] < SHORT_SECONDS
     return pd.DataFrame(
@@ -104,3 +80,11 @@ def suspects(audio: pd.DataFrame) -> pd.DataFrame:
             **{text: audio[f"audio.{name}"] == 1 for name, text in FINDINGS.items()},
         }
     )
+
+
+def utterance_names(rows: pd.DataFrame) -> list[str]:
+    """Each row's file, followed by its start time if it is a later segment."""
+    return [
+        file if np.isnan(start) or not start else f"{file} at {start:g} s"
+        for file, start in zip(rows["file"], rows["start"], strict=True)
+    ]

@@ -151,6 +151,22 @@ def _is_damaged(packet: av.Packet, codec: str) -> bool:
     return False
 
 
+def _bit_rate(packets: list[tuple[int, float]]) -> tuple[float, bool]:
+    """The bit rate in kbit/s and whether it is constant, from the packets' bytes and seconds.
+
+    It is measured on the largest fifth of the packets. A variable bit rate drops in pauses and in
+    soft speech, so its mean depends on the emotion as well as on the encoder's setting.
+    """
+    # The first and the last packet can be trimmed, or contain tags.
+    ordered = sorted(packets[1:-1])
+    largest = ordered[len(ordered) * 4 // 5 :]
+    if not (seconds := sum(duration for _, duration in largest)):
+        return math.nan, False
+    # An MP3 frame at a constant bit rate may have one byte of padding.
+    is_constant = ordered[-1][0] - ordered[0][0] <= 1
+    return sum(size for size, _ in largest) * 8 / 1000 / seconds, is_constant
+
+
 class FFmpegDecoder:
     """It reads the file once: for its header, or for its blocks."""
 
@@ -208,8 +224,11 @@ class FFmpegDecoder:
             return []
 
     def header(self, enough: float) -> Header:
+        sizes: list[tuple[int, float]] = []
+
         def timed(packet: av.Packet) -> Timed[float]:
             duration = (packet.duration or 0) * self.tick
+            sizes.append((packet.size, duration))
             return duration, self._time(packet), duration
 
         packets, seconds = itertools.chain(self.opening, self.packets), 0.0
@@ -222,7 +241,8 @@ class FFmpegDecoder:
         stated = name in ("flac", "mov") or (name == "mp3" and self.stream.start_time)
         announced = min(enough, (self.stream.duration or 0) * self.tick) if stated else 0
         kind = f"{name} {self.codec}".upper()
-        return Header(self.rate, self.channels, kind, seconds, seconds < announced - 0.1, False)
+        truncated, bit_rate = seconds < announced - 0.1, _bit_rate(sizes)
+        return Header(self.rate, self.channels, kind, seconds, truncated, False, *bit_rate)
 
     def blocks(self) -> Iterator[np.ndarray]:
         # Files that were joined can change their rate or their channels on the way.

@@ -60,7 +60,7 @@ def _packed_levels(bands: np.ndarray) -> np.ndarray:
     return below @ 2.0 ** (_LEVEL_BITS * np.arange(_BANDS))
 
 
-def band_levels(packed: np.ndarray) -> np.ndarray:
+def unpack_levels(packed: np.ndarray) -> np.ndarray:
     """A fingerprint's levels in dB, with a last axis for the bands. A missing frame has zeros."""
     shifted = np.nan_to_num(packed).astype(np.int64)[..., None] >> _LEVEL_BITS * np.arange(_BANDS)
     return -(shifted % 2**_LEVEL_BITS)

@@ -1,6 +1,7 @@
 """Samples of any type, channel count and rate become mono float32 at the one analysis rate."""
 
 import itertools
+import math
 import numbers
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -37,6 +38,10 @@ class Header(NamedTuple):
     truncated: bool
     #: Whether a segment can be read without decoding all that comes before it.
     seekable: bool
+    #: The bit rate where the audio is most detailed. NaN for the files that libsndfile reads.
+    kbps: float = math.nan
+    #: Whether every packet has that bit rate, which is then the encoder's setting.
+    constant_bit_rate: bool = False
 
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:

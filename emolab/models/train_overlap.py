@@ -11,7 +11,8 @@ from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import public_name
 from emolab.datasets.features import Features
-from emolab.diagnostics.inspection import Inspection, duplicates_of
+from emolab.diagnostics.duplicates import duplicates_of
+from emolab.diagnostics.inspection import Inspection
 from emolab.models.model import Model
 from emolab.speakers import identified
 

@@ -22,14 +22,22 @@ def stored_as(suffix, rate=16_000, **options):
 
 
 def mp3_at(kbps):
+    return encoded_at(kbps, "libmp3lame", "mp3")
+
+
+def opus_at(kbps):
+    return encoded_at(kbps, "libopus", "opus")
+
+
+def encoded_at(kbps, codec, suffix):
     def write(stem, samples):
-        with av.open(f"{stem}.mp3", "w") as container:
-            stream = container.add_stream("libmp3lame", rate=16_000, layout="mono")
+        with av.open(f"{stem}.{suffix}", "w") as container:
+            stream = container.add_stream(codec, rate=16_000, layout="mono")
             stream.codec_context.bit_rate, stream.codec_context.thread_count = 1000 * kbps, 1
             frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
             frame.sample_rate = 16_000
             container.mux([*stream.encode(frame), *stream.encode(None)])
-        return f"{stem}.mp3"
+        return f"{stem}.{suffix}"
 
     return write
 
@@ -56,6 +64,9 @@ def corpus_of(demo, tmp_path):
         (mp3_at(48), WAV, {}),
         (mp3_at(48), WAV, {"targets": "arousal"}),
         (mp3_at(48), mp3_at(128), {}),
+        (mp3_at(32), mp3_at(56), {}),
+        (mp3_at(56), mp3_at(64), {}),
+        (opus_at(24), opus_at(40), {}),
         (stored_as("ogg"), mp3_at(64), {}),
         (stored_as("wav", subtype="ULAW"), WAV, {}),
         (stored_as("wav", subtype="PCM_U8"), WAV, {}),
@@ -77,6 +88,8 @@ def test_a_lossy_encoding_that_gives_the_label_away_is_refused(corpus_of, odd, e
         (stored_as("wav", subtype="FLOAT"), WAV, ODD),
         (mp3_at(48), WAV, np.arange(40) < 20),
         (stored_as("ogg"), stored_as("ogg"), ODD),
+        (opus_at(24), opus_at(24), ODD),
+        (mp3_at(56), mp3_at(64), np.arange(40) < 20),
     ],
 )
 def test_storage_that_tells_nothing_is_left_alone(corpus_of, odd, even, rows):
@@ -110,7 +123,7 @@ def test_the_command_line_refuses_too_and_a_run_records_the_permission(corpus_of
     with pytest.raises(UserError, match="Encoding is confounded"):
         project(line)
     project(f"{line} allow_confounds=true")
-    assert project.scored()[0].data.params["allow_confounds"] == "True"
+    assert project.scored()[0].data.params["allow_confounds"] == "true"
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "arff"])

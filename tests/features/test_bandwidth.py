@@ -8,10 +8,9 @@ import soundfile
 import soxr
 
 import emolab
-from emolab.api import extracting
+from emolab.datasets import measuring
 from emolab.dsp.audio import read_audio
-from emolab.dsp.bandwidth import band_pass, bandwidth
-from emolab.dsp.bass import bass
+from emolab.dsp.bandwidth import band_pass, estimate_bandwidth, estimate_bass
 from emolab.errors import UserError
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
@@ -72,29 +71,29 @@ def corpus_with(demo, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("rate", [6000, 8000, 11025, 12000])
 def test_the_cutoff_of_resampled_noise(rate):
-    assert bandwidth(through(noise(), rate)).cutoff == pytest.approx(0.48 * rate, rel=0.04)
+    assert estimate_bandwidth(through(noise(), rate)).cutoff == pytest.approx(0.48 * rate, rel=0.04)
 
 
 def test_a_slope_is_no_cutoff_and_a_click_hides_none():
-    assert bandwidth(noise()) == pytest.approx((np.nan, 8000), nan_ok=True)
-    assert np.isnan(bandwidth(dulled(noise())).cutoff)
+    assert estimate_bandwidth(noise()) == pytest.approx((np.nan, 8000), nan_ok=True)
+    assert np.isnan(estimate_bandwidth(dulled(noise())).cutoff)
     clicking = through(noise())
     clicking[[250, 8000]] = 1
-    assert bandwidth(clicking).cutoff < 4000
+    assert estimate_bandwidth(clicking).cutoff < 4000
 
 
 @pytest.mark.parametrize("rate", [8000, 11025])
 def test_upsampling_by_straight_lines_shows_the_stored_rate(rate):
     stored = soxr.resample(noise(), 16000, rate)
     joined = np.interp(np.arange(len(noise())) * rate / 16000, np.arange(len(stored)), stored)
-    assert bandwidth(joined).cutoff == pytest.approx(0.48 * rate, rel=0.04)
+    assert estimate_bandwidth(joined).cutoff == pytest.approx(0.48 * rate, rel=0.04)
 
 
 def test_only_a_low_voice_shows_missing_bass():
-    assert bass(buzz(125)) == pytest.approx((0, 125), abs=1)
+    assert estimate_bass(buzz(125)) == pytest.approx((0, 125), abs=1)
     # Four poles take 30.4 dB at 125 Hz, and the strongest harmonic left is the third, at -5.4 dB.
-    assert bass(thinned(buzz(125))).fundamental == pytest.approx(-25, abs=1)
-    assert np.isnan([bass(x).fundamental for x in (buzz(320), np.zeros(9000))]).all()
+    assert estimate_bass(thinned(buzz(125))).fundamental == pytest.approx(-25, abs=1)
+    assert np.isnan([estimate_bass(x).fundamental for x in (buzz(320), np.zeros(9000))]).all()
 
 
 @pytest.mark.parametrize(
@@ -135,12 +134,12 @@ def test_a_narrow_class_has_all_analysed_once_at_its_bandwidth(corpus_with):
 
     unfiltered = emolab.extract(corpus, [Treble()], bandwidth=None, jobs=1)
     assert unfiltered.bandwidth is None
-    assert "can fake a score" in unfiltered.corpus.notes[-1]
+    assert "can inflate the score" in unfiltered.corpus.notes[-1]
     assert unfiltered.values[ODD].max().item() < unfiltered.values[~ODD].min().item()
 
 
 def test_what_the_pilot_misses_is_still_filtered(corpus_with, monkeypatch):
-    monkeypatch.setattr(extracting, "PILOT_ROWS", 0)
+    monkeypatch.setattr(measuring, "PILOT_ROWS", 0)
     features = emolab.extract(corpus_with(ODD, label=LABELS), [Treble()], jobs=1)
     assert features.bandwidth
     assert np.ptp(features.values) < 2

@@ -5,10 +5,11 @@ import soundfile
 import soxr
 
 import emolab
-from emolab.diagnostics.duplicates import shared_identities
-from emolab.diagnostics.inspection import Inspection, duplicates_of, fingerprints, identities
+from emolab.diagnostics.duplicates import audio_identities, duplicates_of, merge_identities
+from emolab.diagnostics.inspection import Inspection, fingerprints
 from emolab.dsp.audio import read_audio
 from emolab.dsp.fingerprint import FRAMES
+from emolab.errors import UserError
 from emolab.features.extraction import measure_all
 from tests.lossy import CONTAINERS, recut, reencoded
 from tests.tables import prepare
@@ -35,7 +36,7 @@ def clips(demo):
 
 
 def test_cut_and_encoded_copies_are_found_and_nothing_else(clips):
-    shared = identities(prints_of([*clips, *lossy_copies(clips[::4])]))
+    shared = audio_identities(prints_of([*clips, *lossy_copies(clips[::4])]))
     assert len(set(shared[:120])) == 120
     np.testing.assert_array_equal(shared[120:], shared[:120:4])
 
@@ -43,7 +44,7 @@ def test_cut_and_encoded_copies_are_found_and_nothing_else(clips):
 def test_real_copies_are_found_and_other_takes_are_not(emodb_path, ravdess_path):
     emodb = [read_audio(file) for file in sorted(emodb_path.glob("wav/*.wav"))]
     takes = [read_audio(file) for file in sorted(ravdess_path.glob("Actor_0[5-8]/*"))]
-    shared = identities(prints_of([*lossy_copies(emodb[:400:4], 0.3), *emodb, *takes]))
+    shared = audio_identities(prints_of([*lossy_copies(emodb[:400:4], 0.3), *emodb, *takes]))
     assert np.mean(shared[:100] == shared[100:500:4]) >= 0.95
     # Actor 7 has one recording under two names.
     assert pd.Series(shared[100:]).duplicated().sum() == 1
@@ -57,7 +58,7 @@ def test_length_rate_polarity_and_long_pauses_hide_no_copy(clips):
         (clips[60], np.pad(clips[60], (80_007, 16_000))),
         (clips[70], -1e-3 * soxr.resample(soxr.resample(clips[70], 16000, 8000), 8000, 16000)),
     ]
-    shared = identities(prints_of([clip for pair in pairs for clip in pair]))
+    shared = audio_identities(prints_of([clip for pair in pairs for clip in pair]))
     assert pd.factorize(shared)[0].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
@@ -69,7 +70,7 @@ def test_steady_sounds_and_a_common_beep_make_no_copies(clips):
         *(np.concatenate([beep, clip]) for clip in clips[:20]),
         *(silence(seconds) for seconds in (0.001, 1, 2)),
     ]
-    assert len(set(identities(prints_of(sounds)))) == len(sounds)
+    assert len(set(audio_identities(prints_of(sounds)))) == len(sounds)
 
 
 def music(step, root):
@@ -86,7 +87,7 @@ def music(step, root):
 def test_different_speech_over_one_background_is_no_copy(clips, background):
     spoken = [np.concatenate(clips[first::60]) for first in range(40)]
     mixed = [x + background[: len(x)] * x.std() / background.std() for x in spoken]
-    shared = identities(prints_of([*mixed, *lossy_copies(mixed[:3])]))
+    shared = audio_identities(prints_of([*mixed, *lossy_copies(mixed[:3])]))
     assert len(set(shared[:40])) == 40
     np.testing.assert_array_equal(shared[40:], shared[:3])
 
@@ -100,7 +101,7 @@ def test_stored_fingerprints_tell_which_new_rows_were_heard(clips, width):
 
 def test_links_pass_through_copies_and_skip_unreadable_rows():
     exact = np.array([7, 3, np.nan, 9, 7, np.nan, 5])
-    shared = shared_identities(exact, np.array([[4, 3], [3, 6]]))
+    shared = merge_identities(exact, np.array([[4, 3], [3, 6]]))
     np.testing.assert_array_equal(shared, [5, 3, np.nan, 5, 5, np.nan, 5])
 
 
@@ -110,3 +111,18 @@ def test_sliding_windows_are_not_chained_into_one(clips, tmp_path):
     table = pd.DataFrame({"start": starts, "end": starts + 2, "label": "a"})
     corpus = prepare("windows", table.assign(file=str(tmp_path / "long.wav")))
     assert len(set(emolab.extract(corpus, "std.zcr", jobs=1).identities)) == len(starts)
+
+
+def test_a_loud_jingle_in_all_clips_is_refused_until_it_is_cut_off(clips, tmp_path):
+    jingle = np.concatenate(clips[100:103])
+    table = pd.DataFrame({"file": [str(tmp_path / f"{n}.wav") for n in range(12)], "label": "a"})
+    for file, clip in zip(table["file"], clips, strict=False):
+        soundfile.write(file, np.concatenate([jingle, clip / 10]), 16000)
+    corpus = prepare("podcast", table)
+    with pytest.raises(UserError, match=r"12 utterance.*jingle, cut it off"):
+        emolab.extract(corpus, "std.zcr", jobs=1)
+    allowed = emolab.extract(corpus, "std.zcr", allow_confounds=True, jobs=1)
+    assert any("jingle" in note for note in allowed.corpus.notes)
+    assert emolab.check(corpus, jobs=1).suspects["finding"].str.contains("jingle").sum() == 11
+    cut = prepare("podcast", table.assign(start=len(jingle) / 16000))
+    assert len(set(emolab.extract(cut, "std.zcr", jobs=1).identities)) == 12

@@ -1,4 +1,4 @@
-"""`check`: what a corpus holds, which of its files are suspect, and what goes with its labels."""
+"""`check`: print a summary of a corpus, its confounds and its suspect files."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from emolab.api.checking import check
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import compose_single
 from emolab.app.config.setup import corpus_notes, load_dataset, make_workers
-from emolab.diagnostics.confounds import FORMAT, Confound
+from emolab.diagnostics.confounds import FORMAT_COLUMNS, Confound
 from emolab.report import terminal
 
 
@@ -17,35 +17,34 @@ def main(arguments: Arguments) -> int:
     config = compose_single(arguments)
     corpus = load_dataset(config)
     terminal.remark(corpus_notes(corpus))
-    found = check(corpus, jobs=make_workers(config))
+    result = check(corpus, jobs=make_workers(config))
 
     sizes = {
         "utterances": len(corpus.table),
-        "classes": found.classes.shape[1],
-        "ratings": len(found.ratings),
+        "classes": result.classes.shape[1],
+        "ratings": len(result.ratings),
         "speakers": (corpus.table["speaker"].unique() != "").sum(),
     }
-    counted = ", ".join(f"{size} {what}" for what, size in sizes.items() if size)
-    terminal.say(f"{corpus.name}: {counted}\n")
-    if not found.classes.empty:
-        _show_classes(found.classes)
-    if not found.ratings.empty:
-        terminal.show(found.ratings.round(2).reset_index(names="rating"), "Ratings")
-    if not found.agreement.empty:
-        alphas = ", ".join(f"{name} {alpha:.2f}" for name, alpha in found.agreement.items())
-        terminal.say(f"Raters' agreement (Krippendorff's alpha): {alphas}\n")
+    summary = ", ".join(f"{size} {what}" for what, size in sizes.items() if size)
+    terminal.say(f"{corpus.name}: {summary}\n")
+    if not result.classes.empty:
+        _show_classes(result.classes)
+    if not result.ratings.empty:
+        terminal.show(result.ratings.round(2).reset_index(names="rating"), "Ratings")
+    if not result.agreement.empty:
+        alphas = ", ".join(f"{name} {alpha:.2f}" for name, alpha in result.agreement.items())
+        terminal.say(f"Inter-rater agreement (Krippendorff's alpha): {alphas}\n")
     if corpus.features is None:
-        _show_audio(found.audio)
+        _show_audio(result.audio)
     else:
-        missing = (
-            sum(np.isnan(own).sum() for own in blocks_of(corpus.features)) / corpus.features.size
-        )
-        terminal.say(f"{corpus.features.shape[1]} ready-made features, {missing:.1%} missing")
-    _show_confounds(found.confounds)
-    terminal.say(f"{found.suspects['row'].nunique() or 'No'} suspect file(s)")
-    for file, finding in found.suspects[["file", "finding"]].to_numpy():
+        missing = sum(np.isnan(block).sum() for block in blocks_of(corpus.features))
+        share = missing / corpus.features.size
+        terminal.say(f"{corpus.features.shape[1]} precomputed features, {share:.1%} missing")
+    _show_confounds(result.confounds)
+    terminal.say(f"{result.suspects['row'].nunique() or 'No'} suspect file(s)")
+    for file, finding in result.suspects[["file", "finding"]].to_numpy():
         terminal.say(f"  {file}: {finding}")
-    return 0 if found.usable else 1
+    return 0 if result.usable else 1
 
 
 def _show_classes(counts: pd.DataFrame) -> None:
@@ -60,7 +59,9 @@ def _show_audio(audio: pd.DataFrame) -> None:
             f"Durations: {seconds.sum():.0f} s in all; shortest {seconds.min():.2f} s, "
             f"median {seconds.median():.2f} s, longest {seconds.max():.2f} s\n"
         )
-        terminal.show(audio[FORMAT].value_counts().reset_index(name="utterances"), "Formats")
+        terminal.show(
+            audio[FORMAT_COLUMNS].value_counts().reset_index(name="utterances"), "Formats"
+        )
 
 
 def _show_confounds(confounds: pd.DataFrame) -> None:
