@@ -1,7 +1,8 @@
-"""The YAML files of conf/, read and built without Hydra.
+"""Read the YAML files of conf/, and build the objects that they describe, without Hydra.
 
-A choice is one plain YAML file, `conf/<group>/<name>.yaml`: `_target_` names a class or a function
-and the other keys are its arguments. Folders listed in `EMOLAB_CONF` add the user's own choices.
+Each choice in a config group is one YAML file, `conf/<group>/<name>.yaml`. Its `_target_` names a
+class or a function, and its other keys are the arguments. The folders in `EMOLAB_CONF` add the
+user's own choices.
 """
 
 import functools
@@ -11,13 +12,12 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.migration import current_name
 
@@ -31,12 +31,12 @@ type Named = str | Mapping[str, Any]
 PIPELINE = "pipeline"
 STEPS = ("normalization", "discretization", "selector", "balancing", "classifier")
 CHOICES = ("dataset", "augmentation", "learner", *STEPS, "adaptation", "protocol")
-#: Groups of which several choices hold at once, with their settings under `<group>.<name>`.
+#: Config groups in which several choices apply at once, with settings under `<group>.<name>`.
 LISTED = ("group", "condition")
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Reads 1e-3 as a number, as Hydra does. To YAML 1.1 it is text."""
+    """Reads 1e-3 as a number, as Hydra does. In YAML 1.1 it would be a string."""
 
 
 _Loader.add_implicit_resolver(
@@ -56,9 +56,9 @@ def user_folders() -> list[Path]:
 
 
 def choices(group: str) -> dict[str, Path]:
-    """The files of a config group by name. As in Hydra, a shipped name wins over a user's."""
-    own = shipped("experiments") if group == "experiment" else shipped("conf") / group
-    folders = [*(folder / group for folder in reversed(user_folders())), own]
+    """The files of a config group by name. As in Hydra, a built-in name hides a user's."""
+    builtin = shipped("experiments") if group == "experiment" else shipped("conf") / group
+    folders = [*(folder / group for folder in reversed(user_folders())), builtin]
     return {file.stem: file for folder in folders for file in sorted(folder.glob("*.yaml"))}
 
 
@@ -69,7 +69,7 @@ def read(group: str, name: str) -> Spec:
     spec = read_file(files[name])
     if group == "experiment":
         return spec
-    # As in Hydra, `defaults` names choices of the same group that this one starts from.
+    # As in Hydra, `defaults` names the choices of the same group that this one inherits from.
     bases = [read(group, base) for base in spec.pop("defaults", []) if base != "_self_"]
     return functools.reduce(operator.or_, [*bases, spec])
 
@@ -85,14 +85,14 @@ def parse(text: str | bytes, source: object) -> Spec:
         raise UserError(f"{source} is not valid YAML: {error}") from error
     if not isinstance(spec, dict):
         raise UserError(f"{source} must hold `key: value` lines.")
-    return _migrated(spec)
+    return _update_targets(spec)
 
 
-def _migrated(spec: Any) -> Any:
+def _update_targets(spec: Any) -> Any:
     if not isinstance(spec, dict):
         return spec
     return {
-        key: current_name(str(value)) if key == "_target_" else _migrated(value)
+        key: current_name(str(value)) if key == "_target_" else _update_targets(value)
         for key, value in spec.items()
     }
 
@@ -111,6 +111,7 @@ def corpus_options() -> Spec:
 
 
 def joining_options() -> Spec:
+    """The dataset settings for filtering rows and joining corpora, with their defaults."""
     return read_file(shipped("conf") / "corpora.yaml")["dataset"]
 
 
@@ -127,7 +128,7 @@ def is_pipeline(learner: object) -> bool:
 
 
 def learner_settings(config: Mapping[str, Any]) -> Spec:
-    """Of a configuration, either `learner` or the pipeline's steps: whichever is in use."""
+    """The part of a config that defines the learner: `learner`, or the pipeline's steps."""
     keys = STEPS if is_pipeline(config.get("learner", PIPELINE)) else ("learner",)
     return {key: config[key] for key in keys if key in config}
 
@@ -137,14 +138,15 @@ def is_shipped(group: str, name: str) -> bool:
 
 
 def allow_imports(folders: Iterable[str | Path]) -> None:
-    """A user's module may lie beside their YAML files."""
+    """Add folders to the import path, since a user's modules may be beside their YAML files."""
     sys.path.extend({str(folder) for folder in folders} - set(sys.path))
 
 
 def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
-    """Call each `_target_` in `spec` with its sibling keys, innermost first.
+    """Call each `_target_` in `spec` with the keys beside it as arguments, innermost first.
 
-    The outermost target also gets those of `offered` that its signature names and `spec` lacks.
+    The outermost target also gets the items of `offered` that it has a parameter for, unless `spec`
+    sets them.
     """
     if isinstance(spec, list):
         return [build(item) for item in spec]
@@ -159,22 +161,33 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Cannot import the _target_ {spec['_target_']}: {error}") from error
     signature = inspect.signature(target)
-    taken = {key: value for key, value in (offered or {}).items() if key in signature.parameters}
-    arguments = taken | arguments
+    accepted = {key: value for key, value in (offered or {}).items() if key in signature.parameters}
+    arguments = accepted | arguments
     try:
         signature.bind(**arguments)
     except TypeError as error:
-        if strangers := sorted(arguments.keys() - signature.parameters.keys()):
+        if unexpected := sorted(arguments.keys() - signature.parameters.keys()):
             raise unknown(
-                f"{target.__name__} setting", strangers[0], signature.parameters
+                f"{target.__name__} setting", unexpected[0], signature.parameters
             ) from error
         raise UserError(f"{spec['_target_']}: {error}") from error
     return target(**arguments)
 
 
+def find_targets(spec: object) -> Iterator[str]:
+    """Yield every `_target_` in nested dicts and lists."""
+    if isinstance(spec, Mapping):
+        if "_target_" in spec:
+            yield spec["_target_"]
+        spec = list(spec.values())
+    if isinstance(spec, list | tuple):
+        for item in spec:
+            yield from find_targets(item)
+
+
 def build_optional(group: str, choice: Any, seed: int = 0) -> Any:
-    """What a choice of `augmentation` or `adaptation` builds; None for `none`."""
+    """Build a choice of `augmentation` or `adaptation`. Returns None for `none`."""
     if not isinstance(choice, str | Mapping):
         return choice
-    spec = catalog.resolve(group, choice)
-    return catalog.build(spec, offered={"seed": seed}) if spec else None
+    spec = resolve(group, choice)
+    return build(spec, offered={"seed": seed}) if spec else None

@@ -1,8 +1,8 @@
-"""The names under which earlier releases stored things, and what those are called now."""
+"""Map the names and settings that earlier releases stored to the current ones."""
 
 from typing import Any
 
-#: Each module of today, and the modules that stored configs and models may name in its place.
+#: Each current module, and its earlier names in stored configs and model files.
 _EARLIER_NAMES = {
     **{
         f"corpora.recipes.{name}": [f"corpora.{name}"]
@@ -42,20 +42,22 @@ GROUPS_IN_STUDY_KEYS = (
 
 
 def current_name(stored: str) -> str:
-    """The dotted name of a class or function, as a config or a model file may hold it."""
+    """The current dotted name of a class or function that a config or model file names."""
     module, _, name = stored.rpartition(".")
     name = _RENAMED.get((MODULES.get(module), name), name)
     return f"{MODULES[module]}.{name}" if module in MODULES else stored
 
 
 def current_experiment(overlay: dict[str, Any]) -> dict[str, Any]:
-    """A config of 0.1.0, with the protocol that gives the folds that it had."""
+    """Update the protocol in a config of 0.1.0, so that it gives the same folds as it did."""
     protocol = overlay.get("protocol")
     splitter = protocol.get("_target_", "") if isinstance(protocol, dict) else ""
     if not isinstance(protocol, dict) or not splitter.startswith("emolab."):
         return overlay
-    if splitter.endswith(".OwnFolds") and "test" in protocol:  # what cross_corpus stood on
+    # In 0.1.0, protocol=cross_corpus used OwnFolds.
+    if splitter.endswith(".OwnFolds") and "test" in protocol:
         return overlay | {"protocol": {side: protocol.get(side) for side in ("train", "test")}}
-    if splitter.endswith(".GroupedFolds") and "repeats" not in protocol:  # the seed did not deal
+    # In 0.1.0, the folds did not depend on the seed.
+    if splitter.endswith(".GroupedFolds") and "repeats" not in protocol:
         return overlay | {"protocol": protocol | {"random_state": 0}}
     return overlay

@@ -1,4 +1,4 @@
-"""What MLflow calls when it loads or serves a model. Logged models name this module."""
+"""The MLflow loader of emolab models. Logged models name this module, so it must not move."""
 
 import base64
 import binascii
@@ -16,8 +16,8 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 from emolab.errors import UserError
 from emolab.models.model import Model, load_model
 
-# MLflow drops the columns that a signature lacks. It makes column 0 of a plain list (a name that it
-# reads only in the first place, and that JSON and CSV turn into "0"), and 0 and 1 of stereo audio.
+# MLflow drops input columns that the signature does not list. It names the column of a plain list
+# 0, which must come first here, or "0" after JSON or CSV. Stereo samples have the columns 0 and 1.
 _COLUMNS: list[Any] = [0, "audio", "file", "0", 1]
 INPUTS = Schema(
     [ColSpec("binary" if n == "audio" else AnyType(), n, required=False) for n in _COLUMNS]
@@ -30,16 +30,17 @@ class AudioModel:
         self.model = model
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """A row per utterance, in the order of the input; `item` is the place there.
+        """Return one row per utterance. The column `item` is its position in the input.
 
-        It takes audio files, as bytes, base64 or paths (one, a list, or a table's column `audio` or
-        `file`), or one utterance as an array of samples at 16 kHz. A server takes no paths.
+        The input is audio files as bytes, base64 or paths (a single one, a list, or a table's
+        column `audio` or `file`), or the samples of one utterance at 16 kHz. A server accepts no
+        paths.
         """
         if not _called_by_server():
             return self._predict(model_input, paths=True)
         try:
             predictions = self._predict(model_input, paths=False)
-        except UserError as error:  # the server tells its client no other error's text
+        except UserError as error:  # the server hides the text of any other exception
             raise MlflowException.invalid_parameter_value(str(error)) from error
         return predictions.astype(object).where(predictions.notna(), None)  # JSON has no NaN
 
@@ -55,25 +56,25 @@ class AudioModel:
         cells = table[next((name for name in _COLUMNS if name in table), table.columns[0])]
         # MLflow leaves the list of {"audio": [...]} in a single cell.
         items = cells.explode().tolist()
-        tables = [self._predict_one(item, place, paths) for place, item in enumerate(items)]
+        tables = [self._predict_one(item, position, paths) for position, item in enumerate(items)]
         return pd.concat(tables, ignore_index=True)
 
-    def _predict_one(self, audio: object, place: int, paths: bool) -> pd.DataFrame:
+    def _predict_one(self, audio: object, position: int, paths: bool) -> pd.DataFrame:
         if paths and isinstance(audio, str | Path) and _is_path(audio):
-            return self.model.predict(audio, jobs=1).assign(item=place)
+            return self.model.predict(audio, jobs=1).assign(item=position)
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "audio")
-            file.write_bytes(_content(audio, place))
-            try:  # with a cache of its own, or a server's would grow with every request
+            file.write_bytes(_decode_audio(audio, position))
+            try:  # a temporary cache, or a server's cache would grow with every request
                 return self.model.predict(file, jobs=1, cache=file.parent).assign(
-                    file="", item=place
+                    file="", item=position
                 )
             except UserError as error:
-                raise UserError(f"Item {place} is not an audio file, or its base64.") from error
+                raise UserError(f"Item {position} is not an audio file, or its base64.") from error
 
 
 def _called_by_server() -> bool:
-    """MLflow hands a request to a model just as it does a caller's own data."""
+    """Look at the call stack, since MLflow passes requests and local data in the same way."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
     return any(module.startswith(_SERVERS) for module in modules)
 
@@ -82,10 +83,10 @@ def _is_path(text: str | Path) -> bool:
     return isinstance(text, Path) or len(text) <= 1024 or "." in text
 
 
-def _content(audio: object, place: int) -> bytes:
-    """MLflow decodes base64 in some forms of request only. No audio file is itself base64."""
+def _decode_audio(audio: object, position: int) -> bytes:
+    """MLflow decodes base64 only for some request formats. Raw audio is never valid base64."""
     if not isinstance(audio, str | bytes):
-        raise UserError(f"Item {place} is not an audio file, or its base64.")
+        raise UserError(f"Item {position} is not an audio file, or its base64.")
     content = audio.encode() if isinstance(audio, str) else audio
     try:
         return base64.b64decode(content.translate(None, b"\r\n"), validate=True)

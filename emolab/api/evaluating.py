@@ -40,8 +40,8 @@ from emolab.features.altered import Alteration
 from emolab.features.group import FeatureGroup
 
 MANY_SPEAKERS = (
-    f"With more than {MAX_LOSO_SPEAKERS} speakers, the default protocol is ten speaker folds. "
-    "protocol=loso leaves out one speaker at a time."
+    f"With more than {MAX_LOSO_SPEAKERS} speakers, the default protocol is ten speaker folds. Use "
+    "protocol=loso to leave out one speaker at a time."
 )
 
 
@@ -78,14 +78,14 @@ class EvaluationPlan:
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
         method = build_optional("adaptation", adaptation)
         if isinstance(method, Unlabelled) and not corpus.targets:
-            method.shares_of(sorted(corpus.table["label"].unique()))  # refuses unknown classes
+            method.shares_of(sorted(corpus.table["label"].unique()))  # rejects unknown classes
         if optimistic and (len(corpus.targets) > 1 or method):
             raise UserError("optimistic=true takes classes or a single target, and no adaptation.")
         if learning_curve and corpus.table["speaker"].nunique() < 3:
             raise UserError("learning_curve=true needs three speakers or more.")
-        usual = default_protocol(corpus.table)
-        splitter = make_protocol(usual if protocol is None else protocol, seed)
-        in_tens = usual == SPEAKER_FOLDS and splitter == make_protocol(usual, seed)
+        default = default_protocol(corpus.table)
+        splitter = make_protocol(default if protocol is None else protocol, seed)
+        uses_default_kfold = default == SPEAKER_FOLDS and splitter == make_protocol(default, seed)
         return cls(
             learner,
             splitter,
@@ -95,26 +95,31 @@ class EvaluationPlan:
             optimistic,
             learning_curve,
             seed,
-            (MANY_SPEAKERS,) if in_tens else (),
+            (MANY_SPEAKERS,) if uses_default_kfold else (),
         )
 
     def check(
         self, workers: Workers, corpus: Corpus, groups: Sequence[FeatureGroup], width: int
     ) -> Workers:
-        """The workers that there is memory for. Work that cannot be done here is refused."""
+        """Reject missing inputs or too little memory. Returns `workers`, limited to the memory.
+
+        The commands call this before extraction too, with the expected number of features.
+        """
         check_inputs(self.learner.reads, corpus, groups)
         rows = len(corpus.table) * (1 + len(self.augmentation))
         workers = self.learner.limit_workers(workers, rows, width)
         if self.adaptation and large.is_large((rows, width)):
-            # Each corpus of a test fold is adapted by itself.
+            # Each corpus in a test fold is adapted separately.
             names = corpus.table.reindex(columns=["corpus"], fill_value="")["corpus"]
             corpora, folds = pd.factorize(names)[0], self.splitter.split(corpus.table)
-            most = max(int(np.bincount(corpora[Fold(*fold).test]).max()) for fold in folds)
-            workers = limit_workers_for_table(workers, most, width, "Adaptation", of_test_rows=True)
+            max_rows = max(int(np.bincount(corpora[Fold(*fold).test]).max()) for fold in folds)
+            workers = limit_workers_for_table(
+                workers, max_rows, width, "Adaptation", of_test_rows=True
+            )
         return workers if self.learner.forkable else limit_processes(workers, 1)
 
     def prepare(self, features: Features, workers: Workers) -> tuple[Features, Workers]:
-        """The features with their augmented copies and conditions, and the workers for fitting."""
+        """Add the augmented copies and the conditions. Also returns the workers for fitting."""
         limited = self.check(workers, features.corpus, features.groups, features.values.shape[1])
         return with_altered_features(features, self.augmentation, self.conditions, workers), limited
 
@@ -153,7 +158,7 @@ def common_probes(
     if corpus.judgements is not None:
         probes.append(HumanCeiling(corpus.judgements))
     if conditions:
-        snr = {name: getattr(change, "snr", None) for name, change in conditions.items()}
+        snr = {name: getattr(alteration, "snr", None) for name, alteration in conditions.items()}
         probes.append(Conditions({name: ratio for name, ratio in snr.items() if ratio is not None}))
     return probes
 
@@ -162,7 +167,7 @@ def common_probes(
 def evaluate(
     features: Features, *, jobs: int | Workers | None = None, **settings: Any
 ) -> Evaluation:
-    """Cross-validate a learner, with everything fitted inside each training fold.
+    """Cross-validate a learner. Every step is fitted on each fold's training rows only.
 
     Parameters
     ----------

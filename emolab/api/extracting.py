@@ -1,4 +1,4 @@
-"""A corpus becomes features."""
+"""`extract`: the features of a corpus."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -35,23 +35,23 @@ def extract(
     allow_confounds: bool = False,
     jobs: int | Workers | None = None,
 ) -> Features:
-    """The features of every utterance, from the cache where it has them.
+    """Extract the features of every utterance, or read them from the cache.
 
     Parameters
     ----------
     corpus : Corpus
         From `load_corpus`.
     features : str or list of FeatureGroup
-        Groups or their parts, joined by +.
+        Feature groups or parts of groups, joined by +.
     settings : dict, optional
-        Changes groups' parameters, as in {"int": {"tolerance": 0.01}}.
+        Parameters for the groups, as in {"int": {"tolerance": 0.01}}.
     skip_bad_files : bool
         Leave out unusable files. Otherwise one `UserError` lists them all.
     bandwidth : "auto", float, pair of floats or None
-        The band that is analysed, in Hz. With "auto" it is what all the audio has if bandwidth
-        goes with the label, and otherwise, as with None, everything.
+        The frequency band that is analysed, in Hz. None is the full band. So is "auto", unless
+        bandwidth is confounded with the label: then it is the band that all the audio has.
     allow_confounds : bool
-        Go on although the files' lossy encoding is confounded with the label, which fakes scores.
+        Continue even if lossy encoding is confounded with the label, which inflates the scores.
     jobs : int, optional
         Processes; all cores by default.
 
@@ -68,7 +68,9 @@ def extract(
     if not isinstance(corpus, Corpus):
         raise UserError("extract takes a corpus, as in extract(emolab.load_corpus(...)).")
     if not isinstance(features, str) and not all(isinstance(g, FeatureGroup) for g in features):
-        raise UserError("features is one string, such as 'std+vq', or a list of FeatureGroups.")
+        raise UserError(
+            "features must be one string, such as 'std+vq', or a list of FeatureGroups."
+        )
     if corpus.features is not None:
         if parse_bandwidth(bandwidth):
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
@@ -88,7 +90,7 @@ def extract(
 
 
 def ready_made_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:
-    """A mask of a feature table's columns: all, unless other groups than the default are named."""
+    """A mask of the feature table's columns that `features` selects. The default selects all."""
     if not isinstance(features, str) or features == catalog.default("features"):
         return np.ones(values.shape[1], dtype=bool)
     chosen = [values.columns.str.startswith(f"{name}.") for name in features.split("+")]

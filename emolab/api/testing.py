@@ -24,12 +24,12 @@ from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
 from emolab.models.matching import align_class_names, align_rating_scales
 from emolab.models.model import Model
-from emolab.models.train_overlap import NOT_RECORDED, Overlap, overlap
+from emolab.models.train_overlap import NOT_RECORDED, Overlap, find_overlap
 
 
 @dataclass(frozen=True)
-class _Trained(Learner):
-    """A learner that has nothing left to learn."""
+class _PrefittedLearner(Learner):
+    """A learner whose `fit` returns a trained model's predictor."""
 
     model: Model
 
@@ -44,22 +44,22 @@ class _Trained(Learner):
         return workers
 
 
-class _AdaptedToAll(AdaptedPredictor):
-    """Adapts to all rows, so that leaving some out of the score changes no prediction."""
+class _CorpusAdaptedPredictor(AdaptedPredictor):
+    """Adapts to all rows of the dataset, so that predictions do not depend on which are scored."""
 
     def predict(self, rows: Subset) -> pd.DataFrame:
         return super().predict(rows.dataset.subset()).iloc[rows.rows].reset_index(drop=True)
 
 
-class _AdaptingToAll(AdaptedLearner):
+class _CorpusAdaptedLearner(AdaptedLearner):
     def fit(self, train: Subset) -> Predictor:
         predictor = self.learner.fit(train)
-        return _AdaptedToAll(predictor.task, predictor, self.method)
+        return _CorpusAdaptedPredictor(predictor.task, predictor, self.method)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelTest(Evaluation[Features]):
-    """An evaluation whose training rows are known only by what the model remembers."""
+    """The evaluation of a saved model, whose training data is known only by stored hashes."""
 
     overlap: Overlap = NOT_RECORDED
     trained_on_synthetic: bool = False
@@ -99,18 +99,18 @@ def test(
     model : Model
         From `train` or `load_model`.
     corpus : Corpus
-        Synonyms of the model's classes are joined, and rows of other classes are not scored. For a
+        Synonyms of the model's classes are renamed. Rows of other classes are not scored. For a
         model of ratings, load it with `targets`.
     conditions : list of str or dict
         Also score altered audio, as in ["noise", {"name": "gain", "db": -10}].
     adaptation : str or dict, optional
         {"name": "unlabelled", "shares": "even"} adapts the outputs to the corpus, without labels.
     separate_speakers : bool
-        Take a speaker who has a training speaker's name as another person.
+        Treat a test speaker with the name of a training speaker as a different person.
     skip_bad_files : bool
         Leave out unusable files. Otherwise one `UserError` lists them all.
     seed : int
-        Of the conditions' random numbers.
+        The random seed of the conditions.
     jobs : int, optional
         Processes; all cores by default.
 
@@ -129,24 +129,31 @@ def test(
     if not (isinstance(model, Model) and isinstance(corpus, Corpus)):
         raise UserError("test takes a model and a corpus: test(load_model(...), load_corpus(...)).")
     if corpus.features is not None:
-        raise UserError("A model labels audio, so it cannot be tested on dataset=table.")
-    workers, changes = Workers.of(jobs), make_conditions(conditions, seed)
+        raise UserError("A model takes audio, so it cannot be tested on dataset=table.")
+    workers, alterations = Workers.of(jobs), make_conditions(conditions, seed)
     method = build_optional("adaptation", adaptation)
     check_inputs(model.reads, corpus, model.groups)
     corpus = (align_rating_scales if model.targets else align_class_names)(model, corpus)
-    # Adaptation must hear the rows of unknown classes too: only their labels tell them apart.
+    # Adaptation also gets the rows of unknown classes, since removing them would use test labels.
     if not method:
         corpus = corpus.take(_can_be_scored(model, corpus))
     features = measure_corpus(
         corpus, model.groups, model.bandwidth, workers, skip_bad_files, trains=False
     )
-    features = with_altered_features(features, (), changes, workers)
-    known = _can_be_scored(model, features.corpus)
-    scored, probes = features.take(known), common_probes(features.corpus, changes, trains=False)
-    learner = _AdaptingToAll(_Trained(model), method) if method else _Trained(model)
+    features = with_altered_features(features, (), alterations, workers)
+    scorable = _can_be_scored(model, features.corpus)
+    scored, probes = (
+        features.take(scorable),
+        common_probes(features.corpus, alterations, trains=False),
+    )
+    learner = (
+        _CorpusAdaptedLearner(_PrefittedLearner(model), method)
+        if method
+        else _PrefittedLearner(model)
+    )
     with on_cores(workers.count):
-        done = run_fold(learner, features, probes, _testing(known))
-    results = [done._replace(fold=_testing(known[known]))]
+        result = run_fold(learner, features, probes, _test_fold(scorable))
+    results = [result._replace(fold=_test_fold(scorable[scorable]))]
     return ModelTest(
         scored.task if model.targets else model.predictor.task,
         Evaluation.of(scored, results).predictions,
@@ -154,7 +161,7 @@ def test(
         results,
         probes,
         learner,
-        overlap(model, scored, separate_speakers=separate_speakers),
+        find_overlap(model, scored, separate_speakers=separate_speakers),
         model.provenance["synthetic"],
     )
 
@@ -166,5 +173,5 @@ def _can_be_scored(model: Model, corpus: Corpus) -> np.ndarray:
     return known
 
 
-def _testing(rows: np.ndarray) -> Fold:
+def _test_fold(rows: np.ndarray) -> Fold:
     return Fold("test", np.arange(0), np.flatnonzero(rows))

@@ -1,4 +1,4 @@
-"""`train`: a learner is fitted on all rows, and becomes a model."""
+"""`train`: fit a learner on all rows, and return a model."""
 
 import datetime
 from typing import Any
@@ -16,7 +16,7 @@ from emolab.datasets.features import Features
 from emolab.errors import UserError
 from emolab.models.model import Model
 from emolab.models.storage import self_check
-from emolab.models.train_overlap import remembered
+from emolab.models.train_overlap import hash_training_data
 
 
 @interruptible()
@@ -53,7 +53,7 @@ def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Mod
     features, _ = plan.prepare(features, workers)
     with on_cores(workers.count), show_progress("Training"):
         fitted = plan.learner.fit(features.subset())
-    # As it will be loaded: without whatever it kept of the training for probes.
+    # Rebuild it as loading would, which drops the training data that it kept for probes.
     predictor = fitted.from_state(fitted.task, fitted.state())
     provenance = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -82,17 +82,19 @@ def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Mod
         features.longest_seconds,
         provenance,
         features.bandwidth,
-        remembered(features) | {"ranges": ranges.to_numpy(dtype=float)},
+        hash_training_data(features) | {"ranges": ranges.to_numpy(dtype=float)},
     )
 
 
 def check_trainable(corpus: Corpus, plan: EvaluationPlan) -> None:
     if corpus.features is not None:
-        raise UserError("A model labels audio, so it cannot be trained on dataset=table.")
+        raise UserError("A model takes audio, so it cannot be trained on dataset=table.")
     if plan.adaptation:
-        raise UserError("A model adapts when it is used: give adaptation to test or predict.")
+        raise UserError(
+            "Adaptation is applied when a model is used: give adaptation to test or predict."
+        )
     if plan.learner.tags().get("speaker_normalized"):
         raise UserError(
-            "A model labels each utterance by itself, and normalization=speaker needs many from "
-            "each new speaker. Use normalization=global."
+            "A model predicts each utterance separately, but normalization=speaker needs many "
+            "utterances from each new speaker. Use normalization=global."
         )

@@ -1,1 +1,1 @@
-"""Trained models: labelling audio, and the model file."""
+"""Trained models: inference on audio, testing on other corpora, and the model file."""

@@ -1,4 +1,4 @@
-"""Inference on audio files of any length, a batch of utterances at a time."""
+"""Inference on audio files of any length, in batches of utterances."""
 
 import functools
 import itertools
@@ -23,31 +23,31 @@ from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
 from emolab.features.speech import Speech
 
-PIECES_AT_ONCE = 32
-FILES_AT_ONCE = 2000
-#: The share of the cores that long files must keep busy, if each is to get just one.
-BUSY_ENOUGH = 0.75
-#: What `predict` says about a file, by the name of the finding.
-NOTES = {
+SEGMENTS_PER_BATCH = 32
+FILES_PER_BATCH = 2000
+#: Long files get one core each only if they keep at least this fraction of the cores busy.
+MIN_CORE_USAGE = 0.75
+#: The note that `predict` gives for each of FINDINGS.
+FILE_NOTES = {
     "several_voices": (
         "have different voices on their channels. Only the louder channel is labelled, so a row "
         "may miss one speaker or join the turns of both. To label each, save each channel as a file"
     ),
     "gaps": "have gaps (lost packets, damage or a late start), which are read as silence",
-    "several_tracks": "have several sound tracks, of which the default one is read",
+    "several_tracks": "have several audio tracks, of which the default one is read",
 }
 
 
 class Batch(NamedTuple):
     #: `file`, `start`, `end`, `silent` (without speech), and whether each of FINDINGS applies.
-    places: pd.DataFrame
+    segments: pd.DataFrame
     values: np.ndarray
-    #: Of the rows that are not silent, under their numbers in `places`.
+    #: The predictions for the rows with speech, indexed as in `segments`.
     outputs: pd.DataFrame
 
 
 def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
-    """Files as they are, and the audio files below folders."""
+    """The given files, and the audio files in the given folders and their subfolders."""
     files = []
     for given in [audio] if isinstance(audio, str | Path) else audio:
         if not isinstance(given, str | os.PathLike):
@@ -63,10 +63,13 @@ def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
 
 
 @dataclass
-class Recordings:
-    #: With the model's band limit, if it has one.
+class FilePredictor:
+    """Extracts features from audio files and predicts. Unusable files are noted in `problems`."""
+
+    #: The feature groups, with the model's bandwidth limit if it has one.
     groups: list[FeatureGroup]
-    #: From rows of a table, their features and, unless the table names their audio, their samples.
+    #: Takes a table, its features, and its samples or None if the table names the audio files.
+    #: files).
     predict: Callable[[pd.DataFrame, np.ndarray, list[np.ndarray] | None], pd.DataFrame]
     workers: Workers
     cache: Path | None = None
@@ -77,56 +80,60 @@ class Recordings:
         causes = {"file": list(self.problems), "cause": list(self.problems.values())}
         return pd.DataFrame(causes).assign(start=np.nan)
 
-    def measure(self, files: list[str], whole_seconds: float, pause: float) -> Iterator[Batch]:
-        """Files up to `whole_seconds` are one utterance each; longer ones are cut at pauses."""
+    def predict_files(self, files: list[str], max_seconds: float, pause: float) -> Iterator[Batch]:
+        """A file of up to `max_seconds` is one utterance. Longer files are cut at pauses."""
         seconds = {}
         for file in files:
             try:
                 seconds[file] = read_header(file).seconds
             except AudioError as error:
                 self.problems[file] = str(error)
-        short = [file for file in seconds if seconds[file] <= whole_seconds]
-        long = [file for file in seconds if seconds[file] > whole_seconds]
-        share = sum(map(seconds.__getitem__, short)) / (sum(seconds.values()) or 1)
-        with part(0, share):
+        short = [file for file in seconds if seconds[file] <= max_seconds]
+        long = [file for file in seconds if seconds[file] > max_seconds]
+        short_fraction = sum(map(seconds.__getitem__, short)) / (sum(seconds.values()) or 1)
+        with part(0, short_fraction):
             whole = pd.DataFrame({"file": short, "start": np.nan, "end": np.nan})
-            yield from self.utterances(whole)
-        with part(share, 1):
-            yield from self._long({file: seconds[file] for file in long}, pause)
+            yield from self.predict_utterances(whole)
+        with part(short_fraction, 1):
+            yield from self._predict_long_files({file: seconds[file] for file in long}, pause)
 
-    def _long(self, seconds: dict[str, float], pause: float) -> Iterator[Batch]:
-        """A file's pauses are found on one core, so many files are worked on side by side."""
+    def _predict_long_files(self, seconds: dict[str, float], pause: float) -> Iterator[Batch]:
+        """Finding a file's pauses uses one core, so several files are processed in parallel."""
         workers, lengths = workers_for(self.groups, self.workers), list(seconds.values())
-        busy = sum(lengths) / max(lengths, default=1) / workers.count
-        side_by_side = len(lengths) > 1 and busy >= BUSY_ENOUGH and not workers.cluster
+        usage = sum(lengths) / max(lengths, default=1) / workers.count
+        per_file = len(lengths) > 1 and usage >= MIN_CORE_USAGE and not workers.cluster
 
-        def measured(file: str) -> list[Batch] | AudioError:
+        def predict_file(file: str) -> list[Batch] | AudioError:
             findings: set[str] = set()
-            pieces = cut_at_pauses(read_blocks(file, findings), pause=pause)
-            try:  # a file that fails half way is left out whole
-                share = Workers(1) if side_by_side else workers
-                batches = list(self._in_pieces(file, seconds[file], pieces, share))
+            cuts = cut_at_pauses(read_blocks(file, findings), pause=pause)
+            try:  # a file that fails midway is left out entirely
+                file_workers = Workers(1) if per_file else workers
+                batches = list(self._predict_segments(file, seconds[file], cuts, file_workers))
             except AudioError as error:
                 return error
             applies = {name: name in findings for name in FINDINGS}
-            return [batch._replace(places=batch.places.assign(**applies)) for batch in batches]
+            return [batch._replace(segments=batch.segments.assign(**applies)) for batch in batches]
 
         files = list(seconds)
-        found = (
-            workers.map(measured, files) if side_by_side else map(measured, tracked(files, lengths))
+        results = (
+            workers.map(predict_file, files)
+            if per_file
+            else map(predict_file, tracked(files, lengths))
         )
-        for file, batches in zip(files, found, strict=True):
+        for file, batches in zip(files, results, strict=True):
             if isinstance(batches, AudioError):
                 self.problems[file] = str(batches)
             else:
                 yield from batches
 
-    def utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
-        """Each row of `file`, `start` and `end` is one, however long."""
-        for first in tracked(range(0, len(table), FILES_AT_ONCE)):
-            yield from self._whole(table[first : first + FILES_AT_ONCE].reset_index(drop=True))
+    def predict_utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
+        """Each row of `file`, `start` and `end` is one utterance, however long it is."""
+        for first in tracked(range(0, len(table), FILES_PER_BATCH)):
+            yield from self._predict_batch(
+                table[first : first + FILES_PER_BATCH].reset_index(drop=True)
+            )
 
-    def _whole(self, rows: pd.DataFrame) -> Iterator[Batch]:
+    def _predict_batch(self, rows: pd.DataFrame) -> Iterator[Batch]:
         extracted = extract(
             rows,
             [Speech(), *self.groups],
@@ -137,7 +144,7 @@ class Recordings:
         usable = extracted.tables[0].drop(index=list(extracted.problems))
         if len(usable):
             start = rows["start"][usable.index].fillna(0.0)
-            places = {
+            columns = {
                 "file": rows["file"][usable.index],
                 "start": start,
                 "end": start + usable["speech.seconds"],
@@ -145,48 +152,48 @@ class Recordings:
                 **{name: usable[f"speech.{name}"] == 1 for name in FINDINGS},
             }
             values = usable.to_numpy()[:, len(Speech().columns()) :]
-            known = pd.DataFrame(places).join(rows.filter(["speaker", "corpus"]))
-            spoken = np.flatnonzero(~known["silent"])
+            segments = pd.DataFrame(columns).join(rows.filter(["speaker", "corpus"]))
+            spoken = np.flatnonzero(~segments["silent"])
             with on_cores(self.workers.count):
                 outputs = self.predict(rows.loc[usable.index[spoken]], values[spoken], None)
-            yield Batch(known.reset_index(drop=True), values, outputs.set_axis(spoken))
+            yield Batch(segments.reset_index(drop=True), values, outputs.set_axis(spoken))
 
-    def _in_pieces(
-        self, file: str, seconds: float, pieces: Iterator[Segment], workers: Workers
+    def _predict_segments(
+        self, file: str, seconds: float, cuts: Iterator[Segment], workers: Workers
     ) -> Iterator[Batch]:
-        pieces = _reporting(pieces, seconds)
+        cuts = _with_progress(cuts, seconds)
         measure = functools.partial(measure_all, self.groups)
-        found = False
-        while batch := list(itertools.islice(pieces, PIECES_AT_ONCE)):
-            found = True
-            samples = [piece.samples for piece in batch]
-            places = pd.DataFrame(
-                [(file, piece.start, piece.end, False) for piece in batch],
+        has_speech = False
+        while batch := list(itertools.islice(cuts, SEGMENTS_PER_BATCH)):
+            has_speech = True
+            samples = [cut.samples for cut in batch]
+            segments = pd.DataFrame(
+                [(file, cut.start, cut.end, False) for cut in batch],
                 columns=["file", "start", "end", "silent"],
             )
             with untracked():
                 values = np.array(list(workers.map(measure, samples)))
             with on_cores(workers.count):
-                outputs = self.predict(places, values, samples)
-            yield Batch(places, values, outputs)
-        if not found:
+                outputs = self.predict(segments, values, samples)
+            yield Batch(segments, values, outputs)
+        if not has_speech:
             width = sum(len(group.columns()) for group in self.groups)
             silence = pd.DataFrame({"file": [file], "start": 0.0, "end": seconds, "silent": True})
             values = np.full((1, width), np.nan)
             yield Batch(silence, values, self.predict(silence[:0], values[:0], []))
 
 
-def file_notes(places: pd.DataFrame) -> list[str]:
-    """A note for each of FINDINGS that applies to some of the rows, which names their files."""
-    files = {text: places["file"][places[name]].unique() for name, text in NOTES.items()}
-    return [
-        f"{len(found)} file(s) {text}: {examples((Path(file).name for file in found), limit=10)}."
-        for text, found in files.items()
-        if len(found)
-    ]
+def file_notes(segments: pd.DataFrame) -> list[str]:
+    """One note for each of FINDINGS that applies, with the names of the affected files."""
+    notes = []
+    for finding, text in FILE_NOTES.items():
+        names = [Path(file).name for file in segments["file"][segments[finding]].unique()]
+        if names:
+            notes.append(f"{len(names)} file(s) {text}: {examples(names, limit=10)}.")
+    return notes
 
 
-def _reporting(pieces: Iterator[Segment], seconds: float) -> Iterator[Segment]:
-    for piece in pieces:
-        advance(piece.end / seconds)
-        yield piece
+def _with_progress(cuts: Iterator[Segment], seconds: float) -> Iterator[Segment]:
+    for cut in cuts:
+        advance(cut.end / seconds)
+        yield cut

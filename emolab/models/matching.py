@@ -1,4 +1,4 @@
-"""A corpus is put in a model's terms: the names of its classes, or the scale of its ratings."""
+"""Align a test corpus with a model: rename its classes, or rescale its ratings."""
 
 from dataclasses import replace
 
@@ -15,42 +15,45 @@ from emolab.models.model import Model
 
 
 def align_class_names(model: Model, corpus: Corpus) -> Corpus:
-    """Classes that the model lacks keep their rows and names."""
+    """Rename synonyms to the model's classes. Unknown classes keep their rows and names."""
     if corpus.targets:
-        raise UserError("This model gives classes, not ratings. Leave dataset.targets unset.")
-    own, known = set(corpus.table["label"]), set(model.classes)
-    common = synonyms([own, known])
-    theirs = {common.get(label, label): label for label in known}
-    names = {label: theirs.get(common.get(label, label), label) for label in sorted(own)}
-    given = set(names.values())
-    if not given & known:
+        raise UserError("This model predicts classes, not ratings. Leave dataset.targets unset.")
+    labels, known = set(corpus.table["label"]), set(model.classes)
+    common = synonyms([labels, known])
+    model_names = {common.get(label, label): label for label in known}
+    names = {label: model_names.get(common.get(label, label), label) for label in sorted(labels)}
+    renamed = set(names.values())
+    if not renamed & known:
         raise UserError(
             f"The model knows {', '.join(model.classes)}, and the corpus has "
             f"{examples(names, 10)}. Rename them with dataset.mapping."
         )
-    codes = sorted(filter(is_code, given & known))
-    if codes and (strangers := sorted(filter(is_code, given - known))):
+    codes = sorted(filter(is_code, renamed & known))
+    if codes and (unknown_codes := sorted(filter(is_code, renamed - known))):
         raise UserError(
-            f"The corpus has class codes that the model lacks ({examples(strangers)}), so "
+            f"The corpus has class codes that the model lacks ({examples(unknown_codes)}), so "
             f"{examples(codes)} may mean something else in each. Give the model's code for each "
-            f"class with dataset.mapping, where {{{strangers[0]}:null}} leaves one out."
+            f"class with dataset.mapping, where {{{unknown_codes[0]}:null}} leaves one out."
         )
     findings = {
-        "Codes that are taken to mean what they did in training": set(codes),
-        "Tested on the classes": given & known,
+        "Class codes that are assumed to mean the same as in training": set(codes),
+        "Tested on the classes": renamed & known,
         "Read as the model's names": {f"{a} as {b}" for a, b in names.items() if a != b},
-        "Not scored, as the model does not know them": given - known,
-        "Not in this corpus, and so wrong wherever the model gives them": known - given,
+        "Not scored, as the model does not know them": renamed - known,
+        "Not in this corpus, so predicting them counts as an error": known - renamed,
     }
-    notes = [f"{what}: {', '.join(sorted(found))}." for what, found in findings.items() if found]
+    notes = [f"{what}: {', '.join(sorted(items))}." for what, items in findings.items() if items]
     return assign_labels(corpus, None, names).with_notes(" ".join(notes))
 
 
 def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
-    """Mapped where both scales are stated, and else refused if they clearly differ."""
+    """Map the ratings to the model's scale if both scales are stated.
+
+    Otherwise, raise `UserError` if the ranges of the ratings clearly differ.
+    """
     if not corpus.targets or not set(corpus.targets) <= set(model.targets):
         raise UserError(
-            f"This model gives ratings: set dataset.targets=[{','.join(model.targets)}]."
+            f"This model predicts ratings: set dataset.targets=[{','.join(model.targets)}]."
         )
     ranges = pd.DataFrame(model.memory["ranges"], columns=model.targets)
     scales = {target: tuple(ends) for target, ends in model.provenance["scales"].items()}
@@ -59,16 +62,18 @@ def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
         if target in scales and target in corpus.scales:
             mapped = align_scales([trained, replace(corpus, targets=(target,))])[1]
             corpus = replace(mapped, targets=corpus.targets)
-        # One stated scale proves nothing, so ratings of like ranges pass without it too.
+        # If only one scale is stated, similar ranges of the ratings are also accepted.
         elif not any(
-            _alike(replace(trained, scales=theirs), replace(corpus, scales=ours))
-            for theirs, ours in ((scales, corpus.scales), ({}, {}))
+            _have_similar_scales(
+                replace(trained, scales=model_scales), replace(corpus, scales=corpus_scales)
+            )
+            for model_scales, corpus_scales in ((scales, corpus.scales), ({}, {}))
         ):
-            raise _other_scale(target, trained, corpus)
+            raise _scale_error(target, trained, corpus)
     return corpus
 
 
-def _alike(trained: Corpus, corpus: Corpus) -> bool:
+def _have_similar_scales(trained: Corpus, corpus: Corpus) -> bool:
     try:
         align_scales([trained, replace(corpus, targets=trained.targets)])
     except UserError:
@@ -76,17 +81,18 @@ def _alike(trained: Corpus, corpus: Corpus) -> bool:
     return True
 
 
-def _other_scale(target: str, *both: Corpus) -> UserError:
-    theirs, ours = (
+def _scale_error(target: str, *both: Corpus) -> UserError:
+    model_range, corpus_range = (
         "{:.3g} to {:.3g}".format(*c.scales.get(target, c.table[target].agg(["min", "max"])))
         for c in both
     )
     remedy = (
         "State this corpus's with dataset.scale=[LOW,HIGH]."
         if target in both[0].scales
-        else "Give dataset.scale=[LOW,HIGH] to both train and test, each with its own."
+        else "Give dataset.scale=[LOW,HIGH] to both train and test, each with the scale of its "
+        "corpus."
     )
     return UserError(
-        f"The model and the corpus seem to rate {target} on different scales, {theirs} and "
-        f"{ours}. {remedy}"
+        f"The model and the corpus seem to rate {target} on different scales, {model_range} and "
+        f"{corpus_range}. {remedy}"
     )

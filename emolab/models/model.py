@@ -1,4 +1,4 @@
-"""A trained model: it labels audio, and is saved as one file."""
+"""A trained model, which predicts from audio and is saved as one file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,18 +33,18 @@ from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, column_names
 from emolab.features.selection import GroupSettings
-from emolab.models.inference import Batch, Recordings, audio_paths, file_notes
+from emolab.models.inference import Batch, FilePredictor, audio_paths, file_notes
 from emolab.models.storage import model_file
 
-#: Before the names of `Model.memory` in a model file.
-_MEMORY = "training_"
-# Files up to this length, or up to the longest training utterance, are one utterance.
-WHOLE_SECONDS = 30.0
+#: The prefix of the arrays of `Model.memory` in a model file.
+_MEMORY_PREFIX = "training_"
+# A file is not segmented if it is no longer than this, or than the longest training utterance.
+MAX_UNSEGMENTED_SECONDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Feature groups and a trained predictor. `train` and `load_model` make one.
+    """Feature groups and a trained predictor. It is returned by `train` and `load_model`.
 
     Attributes
     ----------
@@ -53,23 +53,23 @@ class Model:
     provenance : dict
         The training corpus, the learner, the seed and the libraries' versions.
     groups, settings : list of FeatureGroup, dict
-        What measures the features, as in `Features`.
+        The feature groups and their settings, as in `Features`.
     predictor : Predictor
-        What the learner fitted. That of the pipeline has the steps for each target in `pipelines`.
+        The fitted predictor. For the pipeline, `pipelines` holds the steps of each target.
     reads : tuple of str
         The inputs that it uses, as in `Learner`.
     bandwidth : float, pair of floats or None
-        Hz, if its training audio was filtered, as all that it hears then is.
+        The band in Hz, if the training audio was filtered. All input is then filtered likewise.
     longest_seconds : float
         The length of its longest training utterance.
     spread : array
         Each feature's standard deviation in training.
     probe_rows : array
-        Made-up features, whose predictions a model file stores in order to check itself.
+        Synthetic features. The model file stores their predictions, and checks them on loading.
     source : tuple, optional
-        The file that it was loaded from, and that file's time.
+        The file that it was loaded from, and that file's modification time.
     memory : dict of str to array
-        Summaries of its training rows.
+        Hashes of the training speakers and audio, and the range of each rating, for `test`.
 
     Examples
     --------
@@ -101,7 +101,7 @@ class Model:
 
     @property
     def targets(self) -> list[str]:
-        """The ratings that it gives; empty for a model of classes."""
+        """The ratings that it predicts; empty for a model of classes."""
         return list(self.predictor.task.targets)
 
     @cached_property
@@ -115,7 +115,7 @@ class Model:
     def _predict_rows(
         self, table: pd.DataFrame, values: np.ndarray, samples: list[np.ndarray] | None = None
     ) -> pd.DataFrame:
-        if not len(table):  # an estimator takes no empty table
+        if not len(table):  # scikit-learn estimators reject an empty table
             return self.predictor.task.outputs(np.empty((0, len(self.predictor.task.names))))
         named = pd.DataFrame(values, columns=self._columns, copy=False)
         rows = unlabelled_features(table, named, self.groups, self.bandwidth, samples).subset()
@@ -139,30 +139,30 @@ class Model:
         jobs: int | Workers | None = None,
         cache: Path | None = None,
     ) -> pd.DataFrame:
-        """Label files, folders or a corpus.
+        """Predict classes or ratings for files, folders or a corpus.
 
         Parameters
         ----------
         audio : path, paths, Corpus or DataFrame
-            Long files are cut at their pauses. A corpus's row is one utterance, however long. A
+            Long files are cut at pauses. Each row of a corpus is one utterance, however long. A
             table is read as by `load_corpus`, and needs no labels.
         pause : float
             The seconds without speech that end an utterance.
         adaptation : str or dict, optional
-            {"name": "unlabelled", "shares": "even"} adapts to all the audio as one new corpus.
+            {"name": "unlabelled", "shares": "even"} adapts to all the audio, as one new corpus.
         skip_bad_files : bool
             Leave out unusable files. Otherwise one `UserError` lists them all.
         jobs : int, optional
             Processes; all cores by default.
         cache : Path, optional
-            Another folder for the cache of features than the usual one.
+            A folder to use as the feature cache instead of the default one.
 
         Returns
         -------
         DataFrame
             `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
             a file without speech. `attrs["notes"]` names such files, those that were skipped, and
-            those with gaps, several sound tracks or a different voice on each channel.
+            those with gaps, several audio tracks or a different voice on each channel.
 
         Examples
         --------
@@ -173,43 +173,43 @@ class Model:
         True
         """
         method = build_optional("adaptation", adaptation)
-        recordings = Recordings(self._limited_groups, self._predict_rows, Workers.of(jobs), cache)
+        reader = FilePredictor(self._limited_groups, self._predict_rows, Workers.of(jobs), cache)
         if isinstance(audio, pd.DataFrame):
             audio = load_corpus(audio.assign(label="any"))
         if isinstance(audio, Corpus):
-            batches = recordings.utterances(audio.table)
+            batches = reader.predict_utterances(audio.table)
         else:
-            whole_seconds = max(WHOLE_SECONDS, self.longest_seconds)
-            batches = recordings.measure(audio_paths(audio), whole_seconds, pause)
-        tables, doubtful, measured, notes = [], [], [], []
-        for places, values, outputs in _as_one(batches) if method else batches:
-            spoken = ~places["silent"].to_numpy()
+            max_seconds = max(MAX_UNSEGMENTED_SECONDS, self.longest_seconds)
+            batches = reader.predict_files(audio_paths(audio), max_seconds, pause)
+        tables, unreliable, all_segments, notes = [], [], [], []
+        for segments, values, outputs in _concatenate(batches) if method else batches:
+            spoken = ~segments["silent"].to_numpy()
             if method and spoken.any():
                 X, task = Blocks.of(values)[spoken], self.predictor.task
                 with threadpool_limits(1):
-                    outputs = adapt_outputs(method, task, outputs, X, places[spoken])
+                    outputs = adapt_outputs(method, task, outputs, X, segments[spoken])
                 notes += outputs.attrs.pop("notes")
-            tables.append(places[["file", "start", "end"]].join(outputs).fillna({"label": ""}))
-            doubtful.append(places[mostly_undefined(values, self.groups) & spoken])
-            measured.append(places)
-        skipped = recordings.unusable
+            tables.append(segments[["file", "start", "end"]].join(outputs).fillna({"label": ""}))
+            unreliable.append(segments[mostly_undefined(values, self.groups) & spoken])
+            all_segments.append(segments)
+        skipped = reader.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable_files_error(skipped)
         predictions = pd.concat(tables, ignore_index=True)
-        if not isinstance(audio, Corpus):  # whose rows keep their order
+        if not isinstance(audio, Corpus):  # a corpus's rows keep their order
             predictions = predictions.sort_values(["file", "start"], ignore_index=True)
-        places = pd.concat(measured, ignore_index=True)
+        segments = pd.concat(all_segments, ignore_index=True)
         findings = {
             "were left out as unusable": skipped,
-            "have many undefined features, so their labels are doubtful": pd.concat(doubtful),
-            "hold no speech, and have no label": places[places["silent"]],
+            "have many undefined features, so their labels are doubtful": pd.concat(unreliable),
+            "hold no speech, and have no label": segments[segments["silent"]],
         }
         notes += [utterance_note(rows, what) for what, rows in findings.items() if len(rows)]
-        predictions.attrs["notes"] = notes + file_notes(places)
+        predictions.attrs["notes"] = notes + file_notes(segments)
         return predictions
 
     def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
-        """Label one utterance.
+        """Predict the class or ratings of one utterance.
 
         Parameters
         ----------
@@ -221,7 +221,7 @@ class Model:
         Returns
         -------
         Series
-            A row as of `predict_features`, which is empty if nothing is spoken.
+            The columns of `predict_features`. They are empty if there is no speech.
 
         Examples
         --------
@@ -239,12 +239,12 @@ class Model:
     def predict_stream(
         self, blocks: Iterable[ArrayLike], rate: float = RATE, *, pause: float = 0.4
     ) -> Iterator[dict[str, Any]]:
-        """Label blocks of samples as they arrive.
+        """Segment a live stream at pauses, and predict each utterance.
 
         Parameters
         ----------
         blocks : iterable of arrays
-            Of any lengths, each like the samples of `predict_samples`.
+            Blocks of any length, in a format that `predict_samples` accepts.
         rate : float
             The sample rate in Hz.
         pause : float
@@ -265,22 +265,22 @@ class Model:
         >>> list(next(model.predict_stream(blocks, 16_000)))
         ['start', 'end', 'label', 'probabilities']
         """
-        for piece in cut_at_pauses(from_stream(blocks, rate), pause=pause):
-            outputs = self._predict_clips([piece.samples]).iloc[0].tolist()
+        for segment in cut_at_pauses(from_stream(blocks, rate), pause=pause):
+            outputs = self._predict_clips([segment.samples]).iloc[0].tolist()
             if self.targets:
-                said = {"ratings": dict(zip(self.targets, outputs, strict=True))}
+                prediction = {"ratings": dict(zip(self.targets, outputs, strict=True))}
             else:
                 probabilities = dict(zip(self.classes, outputs[1:], strict=True))
-                said = {"label": outputs[0], "probabilities": probabilities}
-            yield {"start": piece.start, "end": piece.end, **said}
+                prediction = {"label": outputs[0], "probabilities": probabilities}
+            yield {"start": segment.start, "end": segment.end, **prediction}
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
-        """Label rows of this model's features.
+        """Predict from features that are already extracted.
 
         Parameters
         ----------
         values : DataFrame or array
-            Columns are found by name, or in an array by their order.
+            A DataFrame's columns are matched by name, and an array's by position.
 
         Returns
         -------
@@ -298,8 +298,8 @@ class Model:
             raise UserError(f"This model reads {others[0]}, so features are not enough for it.")
         names = list(self._columns)
         if isinstance(values, pd.DataFrame):
-            if lacking := set(names) - set(values.columns):
-                raise UserError(f"The table lacks {len(lacking)} features, such as {min(lacking)}.")
+            if missing := set(names) - set(values.columns):
+                raise UserError(f"The table lacks {len(missing)} features, such as {min(missing)}.")
             values = values[names]
         if np.shape(values)[1:] != (len(names),):
             raise UserError(
@@ -309,17 +309,18 @@ class Model:
         return self._predict_rows(pd.DataFrame(index=range(len(values))), values)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write one file that holds all but a pretrained encoder's weights.
+        """Write the model to one file. A pretrained encoder's weights are not included.
 
         Parameters
         ----------
         path : str or Path
-            An earlier model there is replaced.
+            A model that emolab wrote there earlier is replaced.
         overwrite : bool
             Replace any other file too.
         """
         path = Path(path).expanduser()
-        is_source = path.is_file() and self.source == _state_of(path)  # replacing it loses nothing
+        # Replacing the unchanged file that the model was loaded from loses nothing.
+        is_source = path.is_file() and self.source == _file_stamp(path)
         if not (overwrite or is_source) and (reason := files.overwrite_conflict(path, "model")):
             raise UserError(f"{reason}. Pass overwrite=True to replace it.")
         description = {
@@ -333,20 +334,20 @@ class Model:
             },
         }
         arrays = {"probe_rows": self.probe_rows, "spread": self.spread}
-        arrays |= {_MEMORY + name: array for name, array in self.memory.items()}
+        arrays |= {_MEMORY_PREFIX + name: array for name, array in self.memory.items()}
         model_file.write(path, model_file.Content(description, self.groups, self.predictor, arrays))
         files.record_output(path, "model")
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
-    """Read a model file. No code in it is run, and changed feature definitions are refused.
+    """Read a model file without running code from it. It is refused if its features have changed.
 
     Parameters
     ----------
     path : str or Path
         From `Model.save` or the command `train`.
     trust : list of str
-        Classes of your own that it may hold, as in ["my_module.MyClassifier"].
+        Your own classes that the file may contain, as in ["my_module.MyClassifier"].
 
     Returns
     -------
@@ -360,7 +361,7 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     ['anger', 'happiness', 'neutral', 'sadness']
     """
     path = Path(path).expanduser()
-    catalog.allow_imports(catalog.user_folders())  # a trusted class may lie there
+    catalog.allow_imports(catalog.user_folders())  # a trusted class may be defined there
     description, groups, predictor, arrays = model_file.read(path, trust)
     try:
         return Model(
@@ -373,20 +374,25 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
             description["longest_seconds"],
             description["provenance"],
             parse_bandwidth(description.get("bandwidth")),
-            {n.removeprefix(_MEMORY): a for n, a in arrays.items() if n.startswith(_MEMORY)},
-            _state_of(path),
+            {
+                n.removeprefix(_MEMORY_PREFIX): a
+                for n, a in arrays.items()
+                if n.startswith(_MEMORY_PREFIX)
+            },
+            _file_stamp(path),
         )
     except (KeyError, TypeError) as error:
-        raise model_file.damaged(path, error) from error
+        raise model_file.damaged_error(path, error) from error
 
 
-def _state_of(path: Path) -> tuple[Path, int]:
+def _file_stamp(path: Path) -> tuple[Path, int]:
     return path.resolve(), path.stat().st_mtime_ns
 
 
-def _as_one(batches: Iterable[Batch]) -> Iterator[Batch]:
-    if gathered := list(batches):
-        places = pd.concat([batch.places for batch in gathered], ignore_index=True)
-        outputs = pd.concat(batch.outputs for batch in gathered)
-        values = np.concatenate([batch.values for batch in gathered])
-        yield Batch(places, values, outputs.set_axis(places.index[~places["silent"]]))
+def _concatenate(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join all batches into one, since adaptation needs all rows at once."""
+    if batches := list(batches):
+        segments = pd.concat([batch.segments for batch in batches], ignore_index=True)
+        outputs = pd.concat(batch.outputs for batch in batches)
+        values = np.concatenate([batch.values for batch in batches])
+        yield Batch(segments, values, outputs.set_axis(segments.index[~segments["silent"]]))

@@ -1,4 +1,4 @@
-"""What a model remembers of its training rows, so that a later test can tell an overlap."""
+"""Detect leakage: audio or speakers that a test corpus shares with a model's training data."""
 
 import re
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ from emolab.diagnostics.inspection import Inspection
 from emolab.models.model import Model
 from emolab.speakers import identified
 
-# Beyond so many, a model knows only exact copies of its other training rows.
-MOST_FINGERPRINTS = 20_000
-_PRINTS = f"fingerprints_{Inspection.version}"
+# At most this many fingerprints are stored. For the other rows, only exact duplicates are found.
+MAX_FINGERPRINTS = 20_000
+_FINGERPRINTS = f"fingerprints_{Inspection.version}"
 #: Spreadsheets turn the speaker 03 into 3 or 3.0.
-_IDLE_ZEROS = re.compile(r"(?<!\d)0+(?=\d)|(?<=\d)[.,]0+$")
+_REDUNDANT_ZEROS = re.compile(r"(?<!\d)0+(?=\d)|(?<=\d)[.,]0+$")
 
 
 @dataclass(frozen=True)
@@ -34,63 +34,72 @@ class Overlap:
 
 
 NOT_RECORDED = Overlap(
-    "This model does not record its training rows, so an overlap would go unseen."
+    "This model does not record its training rows, so overlap with the test data cannot be "
+    "detected."
 )
 
 
-def remembered(features: Features) -> dict[str, np.ndarray]:
-    """Digests of the speakers' names and of the audio."""
+def hash_training_data(features: Features) -> dict[str, np.ndarray]:
+    """The hashes of the speakers' names and of the audio, which a model stores."""
     prints = features.prints
     return {
         "speakers": np.array(
-            sorted({_digest(*key) for key in _speaker_keys(features.corpus).values()}), dtype=str
+            sorted({_hash_speaker(*key) for key in _speaker_keys(features.corpus).values()}),
+            dtype=str,
         ),
         "identities": prints[:, 0],
-        _PRINTS: prints[:: 1 + len(prints) // MOST_FINGERPRINTS],
+        _FINGERPRINTS: prints[:: 1 + len(prints) // MAX_FINGERPRINTS],
     }
 
 
-def overlap(model: Model, features: Features, *, separate_speakers: bool = False) -> Overlap:
-    """With `separate_speakers`, a name that stands in both is not taken for one person."""
+def find_overlap(model: Model, features: Features, *, separate_speakers: bool = False) -> Overlap:
+    """With `separate_speakers`, equal speaker names are taken as different people."""
     rows = len(features.table)
     if "speakers" in model.memory:
-        heard = int(_heard_audio(model.memory, features.prints).sum())
+        seen = int(_is_training_audio(model.memory, features.prints).sum())
     elif model.provenance.get("data_fingerprint") == features.labelled:
-        heard = rows  # format 1 knows its corpus only as a whole
+        seen = rows  # format 1 stores only a hash of the whole corpus
     else:
         return NOT_RECORDED
-    if heard:
-        return Overlap(f"The model was trained on {heard} of these {rows} utterances.", heard, True)
+    if seen:
+        return Overlap(f"The model was trained on {seen} of these {rows} utterances.", seen, True)
 
-    unheard = "The model was trained on none of this audio"
+    no_audio = "The model was trained on none of this audio"
     keys, trained = _speaker_keys(features.corpus), set(model.memory["speakers"])
     if separate_speakers:
-        return Overlap(f"{unheard}, and its speakers are taken as other people.", speakers=False)
+        return Overlap(f"{no_audio}, and its speakers are taken as other people.", speakers=False)
     public = {public_name({"name": name}) for name in catalog.choices("dataset")}
     shared = [
         speaker
         for speaker, (corpus, name) in keys.items()
         # A manifest may list a public corpus's files, but 03 of EmoDB is not 03 of RAVDESS.
-        if any(_digest(own, name) in trained for own in ({corpus, None} if corpus else public))
+        if any(
+            _hash_speaker(source, name) in trained
+            for source in ({corpus, None} if corpus else public)
+        )
     ]
     if shared:
         return Overlap(
-            f"{unheard}, but on speakers named {examples(shared)}. If those were other people, "
+            f"{no_audio}, but on speakers named {examples(shared)}. If those were other people, "
             "set dataset.separate_speakers=true.",
             speakers=True,
         )
     if not trained or not features.table["speaker"].isin(keys).all():
-        return Overlap(f"{unheard}. Some speakers have no name, so it may have heard their voices.")
-    return Overlap(f"{unheard}, and on no speaker of these names.", speakers=False)
+        return Overlap(
+            f"{no_audio}. Some speakers have no name, so it may have been trained on their voices."
+        )
+    return Overlap(f"{no_audio}, and on no speaker of these names.", speakers=False)
 
 
-def _heard_audio(memory: dict[str, np.ndarray], prints: np.ndarray) -> np.ndarray:
+def _is_training_audio(memory: dict[str, np.ndarray], prints: np.ndarray) -> np.ndarray:
     exact = np.isin(prints[:, 0], memory["identities"])
-    return exact | duplicates_of(memory[_PRINTS], prints) if _PRINTS in memory else exact
+    return (
+        exact | duplicates_of(memory[_FINGERPRINTS], prints) if _FINGERPRINTS in memory else exact
+    )
 
 
 def _speaker_keys(corpus: Corpus) -> dict[str, tuple[str | None, str]]:
-    """Each named speaker's public corpus, if any, and their name within their corpus."""
+    """Map each named speaker to their public corpus (or None) and their name within it."""
     table = corpus.table
     named = table[(table["speaker"] != "") & identified(table["speaker"])]
     parts = dict(zip(named["speaker"], named.get("corpus", [""] * len(named)), strict=True))
@@ -101,6 +110,6 @@ def _speaker_keys(corpus: Corpus) -> dict[str, tuple[str | None, str]]:
     }
 
 
-def _digest(public_corpus: str | None, speaker: str) -> str:
+def _hash_speaker(public_corpus: str | None, speaker: str) -> str:
     key = f"{public_corpus}:{speaker}" if public_corpus else speaker
-    return digest(_IDLE_ZEROS.sub("", key.casefold()))
+    return digest(_REDUNDANT_ZEROS.sub("", key.casefold()))

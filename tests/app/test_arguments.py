@@ -70,7 +70,7 @@ def test_class_names_work_as_typed():
         ("protocol=cross_corpus", "both trained and tested"),
         ("optimistic=true selector=cfs", "needs selector=sffs"),
         ("extract out=features.txt", ".csv"),
-        ("train normalization=speaker", "each utterance by itself"),
+        ("train normalization=speaker", "each utterance separately"),
         ("compare a b", "no runs here"),
         ("optimistic=true classifier=cascade", "no cascade"),
         ("selector=none +selector.n_features=5", "takes no settings"),

@@ -51,7 +51,7 @@ def test_ratings_are_tested_on_the_model_s_scale(demo, tmp_path):
         emolab.test(model, emolab.load_corpus(table, targets="arousal"))
     stated = emolab.load_corpus(table, targets="arousal", scale=[0, 100])
     assert emolab.test(model, stated).score == pytest.approx(emolab.test(model, rated).score)
-    with pytest.raises(UserError, match="gives ratings"):
+    with pytest.raises(UserError, match="predicts ratings"):
         emolab.test(model, demo)
 
 
@@ -87,6 +87,9 @@ def test_labels_do_not_choose_the_rows_that_are_adapted_to(demo):
     [
         ({"speaker": "Ann 07"}, {"speaker": "ann 7"}, "speakers named ann 7", False),
         ({"speaker": "07", "corpus": ["a", "b"] * 10}, {"speaker": "07"}, "named 07", False),
+        ({"speaker": "03"}, {"speaker": "3.0"}, "speakers named 3", False),
+        ({"speaker": "3.0"}, {"speaker": "3"}, "speakers named 3", False),
+        ({"speaker": "3"}, {"speaker": "03"}, "speakers named 03", False),
         ({"speaker": "07"}, {"speaker": "70"}, "no speaker of these names", True),
         ({"speaker": "07"}, {}, "have no name", None),
         ({}, {"speaker": "07"}, "have no name", None),

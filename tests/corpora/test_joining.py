@@ -120,4 +120,4 @@ def test_a_model_does_not_read_another_corpus_s_codes_as_its_own():
     with pytest.raises(UserError, match=r"codes that the model lacks \(w\)"):
         align_class_names(SimpleNamespace(classes=["a", "f", "h"]), corpus)
     matched = align_class_names(SimpleNamespace(classes=["a", "f", "w"]), corpus)
-    assert "what they did in training: a, f, w" in matched.notes[-1]
+    assert "the same as in training: a, f, w" in matched.notes[-1]

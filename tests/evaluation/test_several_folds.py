@@ -9,6 +9,7 @@ from sklearn.metrics import balanced_accuracy_score, recall_score
 import emolab
 from emolab.errors import UserError
 from emolab.evaluation.tasks.classes import Classes
+from emolab.report.summary import describe_test_set
 from tests.evaluation.test_ratings import lin
 from tests.tables import blobs, features_of
 
@@ -95,3 +96,10 @@ def test_two_raters_are_also_scored_where_they_disagree():
 def test_equal_scores_look_equal():
     assert Classes.format_score(0.8125) == Classes.format_score(0.8125 + 1e-15)
     assert Classes.format_score(-1e-15, signed=True) == "+0.0"
+
+
+@pytest.mark.parametrize("role", ["dev", "test"])
+def test_the_summary_says_when_the_development_set_is_scored(role):
+    features = features_of(X, Y, SPEAKERS, fold=np.where(SPEAKERS < 2, role, "train"))
+    summary = describe_test_set(emolab.evaluate(features, **QUICK))
+    assert ("development set" in summary) == (role == "dev")

@@ -57,7 +57,7 @@ def test_calls_gaps_and_sound_tracks_are_named(saved, demo, tmp_path, padding):
     source = encode(tmp_path / "raw.aac", talk)
     remux(tmp_path / "gaps.mkv", source, lambda time: time + 2 * (time > 0.5))
     notes = emolab.load_model(saved).predict(tmp_path, jobs=1).attrs["notes"]
-    named = {"voices": "call.wav", "gaps (": "gaps.mkv", "sound tracks": "tracks.mkv"}
+    named = {"voices": "call.wav", "gaps (": "gaps.mkv", "audio tracks": "tracks.mkv"}
     for words, name in named.items():
         assert [note.rpartition(": ")[2] for note in notes if words in note] == [f"{name}."]
 
@@ -102,7 +102,7 @@ def test_a_recording_that_fails_half_way_is_left_out_whole(saved, demo, tmp_path
     clips = demo.table["file"][:3].tolist()
     soundfile.write(tmp_path / "long.wav", np.zeros(31 * 16000), 16000)
     monkeypatch.setattr(inference, "read_blocks", failing)
-    monkeypatch.setattr(inference, "PIECES_AT_ONCE", 1)
+    monkeypatch.setattr(inference, "SEGMENTS_PER_BATCH", 1)
     found = emolab.load_model(saved).predict([tmp_path / "long.wav", *clips], skip_bad_files=True)
     assert found["file"].tolist() == clips
 

@@ -1,1 +1,1 @@
-"""The model file: its format, and the checks on what it may hold."""
+"""The model file: its format, and the checks on its content."""

@@ -1,4 +1,4 @@
-"""Fitted objects that are not emolab's go through skops, which builds only trusted types."""
+"""Fitted objects of other libraries are stored with skops, which builds only trusted types."""
 
 import copy
 import warnings
@@ -11,10 +11,10 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from emolab._runtime.versions import imported_version
 
-#: Where scikit-learn notes what `fit` wants routed to it. Predicting needs none of that.
-FIT_ONLY = "_metadata_request"
+#: The attribute in which scikit-learn stores metadata routing. Prediction does not need it.
+ROUTING_ATTRIBUTE = "_metadata_request"
 
-# What scikit-learn's estimators hold beyond the types that skops trusts by itself.
+# Types inside scikit-learn's estimators that skops does not trust by default.
 _HELPERS = {
     "numpy": "dtype mean",
     "sklearn._loss.loss": "HalfTweedieLossIdentity",
@@ -53,7 +53,7 @@ def dumps(objects: Any) -> bytes:
 
 
 def untrusted(payload: bytes) -> list[str]:
-    """The classes and functions in it that only the user can vouch for."""
+    """The classes and functions in the payload that are loaded only if the user trusts them."""
     import skops.io
 
     return sorted(set(skops.io.get_untrusted_types(data=payload)) - TRUSTED)
@@ -64,24 +64,24 @@ def loads(payload: bytes, trust: Iterable[str]) -> Any:
 
     from emolab.models.storage.tree_checks import check_trees
 
-    # The probe tells whether another version matters.
+    # The self-check of the outputs shows whether the other version changes any result.
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         objects = skops.io.loads(payload, trusted=[*TRUSTED, *trust])
-    check_trees(objects, parts)
+    check_trees(objects, walk)
     return objects
 
 
 def library_versions(objects: Any) -> dict[str, str]:
-    """By the name that it is imported under, for each library whose objects are among these."""
-    names = {type(part).__module__.partition(".")[0] for part in parts(objects)}
+    """The version of each library that these objects come from, by its import name."""
+    names = {type(part).__module__.partition(".")[0] for part in walk(objects)}
     return {name: version for name in sorted(names) if (version := imported_version(name))}
 
 
-def parts(whole: Any, stop_at: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
-    """`whole` and all that it holds, each once."""
-    waiting, seen = [whole], {}
-    while waiting:
-        part = waiting.pop()
+def walk(root: Any, stop_at: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
+    """Yield `root` and every object that it contains, each once."""
+    pending, seen = [root], {}
+    while pending:
+        part = pending.pop()
         if id(part) in seen:
             continue
         seen[id(part)] = part
@@ -89,18 +89,18 @@ def parts(whole: Any, stop_at: Callable[[Any], bool] = lambda part: False) -> It
         if stop_at(part) or isinstance(part, type | ModuleType):
             continue
         if isinstance(part, dict):
-            waiting += [*part, *part.values()]
+            pending += [*part, *part.values()]
         elif isinstance(part, list | tuple | set):
-            waiting += part
+            pending += part
         elif isinstance(part, np.ndarray) and part.dtype == object:
-            waiting += np.asarray(part).ravel().tolist()
-        waiting += getattr(part, "__dict__", {}).values()
+            pending += np.asarray(part).ravel().tolist()
+        pending += getattr(part, "__dict__", {}).values()
 
 
-def swapped(whole: Any, by_id: dict[int, Any]) -> Any:
-    """A copy, with other objects in place of the parts that have these ids."""
-    copied = copy.deepcopy(whole, dict(by_id))
-    for part in parts(copied):
-        if FIT_ONLY in getattr(part, "__dict__", {}):
-            delattr(part, FIT_ONLY)
+def copy_replacing(root: Any, replacements: dict[int, Any]) -> Any:
+    """A deep copy in which the objects with these ids are replaced."""
+    copied = copy.deepcopy(root, dict(replacements))
+    for part in walk(copied):
+        if ROUTING_ATTRIBUTE in getattr(part, "__dict__", {}):
+            delattr(part, ROUTING_ATTRIBUTE)
     return copied

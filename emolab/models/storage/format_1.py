@@ -1,4 +1,4 @@
-"""Format 1 kept all that was fitted in one skops file, which names each class by its module."""
+"""Read model files of format 1: a single skops file, which names each class with its module."""
 
 import importlib
 import inspect
@@ -17,8 +17,8 @@ from emolab.migration import MODULES
 from emolab.models.storage.state import State
 
 
-def migrated(payload: bytes) -> bytes:
-    """With today's names for the modules that have moved."""
+def update_module_names(payload: bytes) -> bytes:
+    """Rewrite the skops file with the current names of the modules that have moved."""
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(payload)) as old, zipfile.ZipFile(result, "w") as new:
         for name in old.namelist():
@@ -29,8 +29,8 @@ def migrated(payload: bytes) -> bytes:
     return result.getvalue()
 
 
-def own_classes() -> set[str]:
-    """The classes that the installed `emolab.learn` defines: fixed, whatever a file asks for."""
+def emolab_classes() -> set[str]:
+    """The classes of the installed `emolab.learn`. The file has no influence on this list."""
     names = [
         module.name for module in pkgutil.walk_packages(emolab.learn.__path__, "emolab.learn.")
     ]
@@ -42,8 +42,8 @@ def own_classes() -> set[str]:
     }
 
 
-def converted(fitted: dict[str, Any], task: Task) -> tuple[Predictor, dict[str, np.ndarray]]:
-    """The predictor and the arrays, without scikit-learn's private state."""
+def convert(fitted: dict[str, Any], task: Task) -> tuple[Predictor, dict[str, np.ndarray]]:
+    """Return the predictor and the arrays, without scikit-learn's private state."""
     state, pipeline = State(task), FittedPipeline(task, {"label": fitted.pop("steps")})
     return state.decode(state.encode(pipeline)), {
         **fitted,

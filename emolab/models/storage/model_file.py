@@ -1,4 +1,4 @@
-"""The model file, read without running any code. docs/model-file.md describes the format."""
+"""Read and write model files, without running stored code. docs/model-file.md has the format."""
 
 import io
 import json
@@ -23,7 +23,7 @@ from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import GroupSettings, family, make_groups
 from emolab.models.storage import foreign, format_1, self_check
-from emolab.models.storage.state import State, UnknownClass, users_predictors
+from emolab.models.storage.state import State, UnknownClass, user_predictor_classes
 
 FORMAT = "emolab-model"
 FORMAT_VERSION = 3
@@ -44,24 +44,21 @@ class Content(NamedTuple):
 
 
 def write(path: Path, content: Content) -> None:
-    """`path` is replaced only by a complete file that has been read back and checked."""
+    """Write the file. `path` is replaced only after the content has been decoded and checked."""
     description, groups, predictor, arrays = content
     task, samples = predictor.task, self_check.probe_samples()
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    header |= (
-        description
-        | header
-        | {
-            "classes": [] if task.targets else list(task.names),
-            "targets": list(task.targets),
-            "groups": [group.definition() for group in groups],
-            "columns": [group.column_names() for group in groups],
-        }
-    )
+    header = description | {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "classes": [] if task.targets else list(task.names),
+        "targets": list(task.targets),
+        "groups": [group.definition() for group in groups],
+        "columns": [group.column_names() for group in groups],
+    }
     arrays = arrays | {"probe": samples, "probe_values": measure_all(groups, samples)}
     try:
         members, libraries = _pack(Content(header, groups, predictor, arrays))
-        restored, arrays, stored_outputs = _unpack(header, members, _to_trust(members))
+        restored, arrays, stored_outputs = _unpack(header, members, _untrusted_classes(members))
         _check_outputs(Content(header, groups, restored, arrays), stored_outputs)
     except Exception as error:  # the user's own code can raise anything
         raise UserError(
@@ -74,20 +71,20 @@ def write(path: Path, content: Content) -> None:
     }
     with write_output(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, data in members.items():
-            packing = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
-            archive.writestr(name, data, packing)
+            compression = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
+            archive.writestr(name, data, compression)
 
 
 def read(path: Path, trust: Iterable[str] = ()) -> Content:
-    """What `write` was given. `trust` names further classes that may be built."""
+    """Read and check a file. `trust` names additional classes that may be built."""
     description, members = _open(path)
     trust = {trust} if isinstance(trust, str) else set(trust)
-    with _explaining(path, description):
-        if lacking := sorted(set(_to_trust(members)) - trust):
+    with _translate_errors(path, description):
+        if untrusted := sorted(set(_untrusted_classes(members)) - trust):
             raise UserError(
                 f"{path} holds classes or functions that emolab loads only if you ask. If you "
-                f"trust the file and their code, set trust=[{','.join(lacking)}]."
-                + _other_versions(description)
+                f"trust the file and their code, set trust=[{','.join(untrusted)}]."
+                + _version_advice(description)
             )
         predictor, arrays, stored_outputs = _unpack(description, members, trust)
     try:
@@ -95,28 +92,29 @@ def read(path: Path, trust: Iterable[str] = ()) -> Content:
         groups = [_rebuild_group(stored, description["settings"]) for stored in definitions]
         changed = groups and self_check.changed_groups(groups, description, arrays)
     except (KeyError, TypeError, AttributeError) as error:
-        raise damaged(path, error) from error
+        raise damaged_error(path, error) from error
     if changed:
         raise UserError(
             f"{path} was trained on other definitions of {', '.join(changed)} than the installed "
             "ones, so its predictions would be wrong. Train it again, or install the versions "
-            f"that it was made with: {description.get('provenance', {}).get('versions')}."
+            f"that it was trained with: {description.get('provenance', {}).get('versions')}."
         )
     content = Content(description, groups, predictor, arrays)
-    with _explaining(path, description):
+    with _translate_errors(path, description):
         _check_outputs(content, stored_outputs)
     return content
 
 
 def classes_to_trust(path: Path) -> list[str]:
-    """The foreign classes and functions that `read` needs in `trust`. None is built.
+    """The classes and functions that `read` needs in `trust`. None of them is built.
 
-    This is for a file that one has just written: to trust what any file asks for is to run it.
+    Use this only on a file that was just written. Trusting whatever an unknown file asks for would
+    run arbitrary code.
     """
-    return _to_trust(_open(path)[1])
+    return _untrusted_classes(_open(path)[1])
 
 
-def damaged(path: Path, error: Exception) -> UserError:
+def damaged_error(path: Path, error: Exception) -> UserError:
     return UserError(f"The model file {path} is damaged ({error}). Copy or train it again.")
 
 
@@ -126,13 +124,13 @@ def _outputs(content: Content) -> np.ndarray:
 
 
 def _check_outputs(content: Content, stored: np.ndarray | None) -> None:
-    now, reads = _outputs(content), content.description.get("reads", ["features"])
-    if stored is not None and not self_check.same_outputs(now, stored, reads):
+    current, reads = _outputs(content), content.description.get("reads", ["features"])
+    if stored is not None and not self_check.same_outputs(current, stored, reads):
         raise ValueError("it no longer gives the outputs that it gave")
 
 
 def _pack(content: Content) -> tuple[Members, dict[str, str]]:
-    """The members beside `model.json`, and the versions of the libraries of foreign objects."""
+    """Return the zip members other than `model.json`, and the versions of foreign libraries."""
     state = State(content.predictor.task)
     fitted = {
         "predictor": state.encode(content.predictor),
@@ -153,11 +151,11 @@ def _pack(content: Content) -> tuple[Members, dict[str, str]]:
 def _unpack(
     description: Description, members: Members, trust: Iterable[str]
 ) -> tuple[Predictor, Arrays, np.ndarray | None]:
-    """The predictor, the arrays, and the stored outputs. Format 1 stored no outputs."""
+    """Return the predictor, the arrays and the stored outputs (None in format 1)."""
     classes = tuple(description["classes"])
     if description["format_version"] == 1:
-        objects = foreign.loads(members[FOREIGN], {*trust, *format_1.own_classes()})
-        return *format_1.converted(objects, Classes(classes)), None
+        objects = foreign.loads(members[FOREIGN], {*trust, *format_1.emolab_classes()})
+        return *format_1.convert(objects, Classes(classes)), None
     fitted = json.loads(members["fitted.json"])
     targets = description["targets"] if "predictor" in fitted else fitted["pipelines"]
     task: Task = Classes(classes) if classes else Ratings(tuple(targets))
@@ -173,7 +171,7 @@ def _unpack(
     arrays = {name: state.decode(array) for name, array in fitted["arrays"].items()}
     if "predictor" in fitted:
         return state.decode(fitted["predictor"]), arrays, state.decode(fitted["probe_outputs"])
-    # Format 2 held only pipelines, with the outputs of each.
+    # Format 2 could hold only pipelines, and stored the outputs for each target separately.
     pipelines = {
         target: [(name, state.decode(step)) for name, step in steps]
         for target, steps in fitted["pipelines"].items()
@@ -182,11 +180,11 @@ def _unpack(
     return FittedPipeline(task, pipelines), arrays, outputs
 
 
-def _to_trust(members: Members) -> list[str]:
+def _untrusted_classes(members: Members) -> list[str]:
     untrusted = foreign.untrusted(members[FOREIGN]) if FOREIGN in members else []
     if "fitted.json" not in members:
-        return sorted(set(untrusted) - format_1.own_classes())
-    return sorted({*untrusted, *users_predictors(members["fitted.json"])})
+        return sorted(set(untrusted) - format_1.emolab_classes())
+    return sorted({*untrusted, *user_predictor_classes(members["fitted.json"])})
 
 
 def _rebuild_group(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
@@ -200,18 +198,18 @@ def _rebuild_group(definition: dict[str, Any], settings: GroupSettings) -> Featu
 
 
 def _open(path: Path) -> tuple[Description, Members]:
-    other = UserError(f"{path} is not an emolab model file; `emolab train` writes those.")
+    not_a_model = UserError(f"{path} is not an emolab model file; `emolab train` writes those.")
     if not path.is_file():
         raise UserError(f"There is no model file {path}.")
     with path.open("rb") as stream:
         if stream.read(2) != b"PK":
-            raise other
+            raise not_a_model
     try:
         with zipfile.ZipFile(path) as archive:
-            named = "model.json" in archive.namelist()
-            header = json.loads(archive.read("model.json")) if named else {}
+            has_header = "model.json" in archive.namelist()
+            header = json.loads(archive.read("model.json")) if has_header else {}
             if header.get("format") != FORMAT:
-                raise other
+                raise not_a_model
             if header["format_version"] > FORMAT_VERSION:
                 raise UserError(
                     f"{path} has the newer model format {header['format_version']}, and this "
@@ -220,16 +218,16 @@ def _open(path: Path) -> tuple[Description, Members]:
             if header["format_version"] > 1:
                 return header, {name: archive.read(name) for name in archive.namelist()}
             header["libraries"] = {"sklearn": header["provenance"]["versions"]["scikit-learn"]}
-            return header, {FOREIGN: format_1.migrated(archive.read("fitted.skops"))}
+            return header, {FOREIGN: format_1.update_module_names(archive.read("fitted.skops"))}
     except UserError:
         raise
     except Exception as error:  # damage can surface as almost any error
-        raise damaged(path, error) from error
+        raise damaged_error(path, error) from error
 
 
 @contextmanager
-def _explaining(path: Path, description: Description) -> Iterator[None]:
-    """Checksums have passed by now, so the installed code is a likelier cause than damage."""
+def _translate_errors(path: Path, description: Description) -> Iterator[None]:
+    """The zip's checksums have passed, so changed code is a more likely cause than damage."""
     try:
         yield
     except UserError:
@@ -237,7 +235,7 @@ def _explaining(path: Path, description: Description) -> Iterator[None]:
     except UnknownClass as error:
         raise UserError(f"{path} holds a {error}, which this emolab lacks. Upgrade it.") from error
     except Exception as error:
-        remedy = _other_versions(description) or (
+        remedy = _version_advice(description) or (
             " Make that module importable, as it was in training."
             if isinstance(error, ImportError)
             else " The file is damaged, or the code of a step has changed. Train it again."
@@ -246,11 +244,11 @@ def _explaining(path: Path, description: Description) -> Iterator[None]:
         raise UserError(f"The model in {path} cannot be used: {cause}.{remedy}") from error
 
 
-def _other_versions(description: Description) -> str:
+def _version_advice(description: Description) -> str:
     changed = [
-        f"{name.replace('sklearn', 'scikit-learn')} {then} (installed: {now})"
-        for name, then in description.get("libraries", {}).items()
-        if (now := imported_version(name)) not in ("", then)
+        f"{name.replace('sklearn', 'scikit-learn')} {stored} (installed: {installed})"
+        for name, stored in description.get("libraries", {}).items()
+        if (installed := imported_version(name)) not in ("", stored)
     ]
     if not changed:
         return ""

@@ -1,4 +1,4 @@
-"""Made-up input that shows whether a loaded model still computes what it did when it was saved."""
+"""Check with synthetic input that a loaded model still computes what it did when it was saved."""
 
 import json
 import warnings
@@ -17,17 +17,17 @@ from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, column_names, split_by_group
 
-# Other processors round differently, and that may tip a few features over a threshold.
+# Other processors round differently, which may push a few features over a threshold.
 TOLERANCE = 0.05  # of a feature's standard deviation in training
-DIFFERING_SHARE = 0.1
-#: Of the range of the stored outputs. A predictor that reads audio rounds more on the way.
+MAX_DIFFERING_FRACTION = 0.1
+#: Fractions of the range of the stored outputs. Rounding errors are larger for audio input.
 OUTPUT_TOLERANCE, AUDIO_OUTPUT_TOLERANCE = 1e-3, 0.02
 CANDIDATE_ROWS = 200
 PROBE_TEXTS = ("What a wonderful day!", "Leave me alone.", "The train goes at nine.")
 
 
 def probe_samples() -> np.ndarray:
-    """A second and a half of a gliding, swelling vowel in noise."""
+    """1.5 seconds of a noisy vowel whose pitch and level vary."""
     time = np.arange(RATE * 3 // 2) / RATE
     pitch = 150 + 40 * np.sin(2 * np.pi * 1.3 * time)
     harmonics = np.arange(1, 30)[:, None]
@@ -40,10 +40,10 @@ def probe_samples() -> np.ndarray:
     return (0.3 * envelope * vowel + noise).astype(np.float32)
 
 
-def _agrees(now: np.ndarray, then: np.ndarray, spread: np.ndarray) -> bool:
-    tolerance = TOLERANCE * spread + 1e-4 * np.abs(then)
-    same = (np.abs(now - then) <= tolerance) | (np.isnan(now) & np.isnan(then))
-    return bool(np.mean(~same) <= DIFFERING_SHARE)
+def _agrees(current: np.ndarray, stored: np.ndarray, spread: np.ndarray) -> bool:
+    tolerance = TOLERANCE * spread + 1e-4 * np.abs(stored)
+    same = (np.abs(current - stored) <= tolerance) | (np.isnan(current) & np.isnan(stored))
+    return bool(np.mean(~same) <= MAX_DIFFERING_FRACTION)
 
 
 def _probe_clips() -> list[np.ndarray]:
@@ -54,7 +54,7 @@ def _probe_clips() -> list[np.ndarray]:
 def changed_groups(
     groups: Sequence[FeatureGroup], description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> list[str]:
-    """The names of the groups that are defined otherwise now, or that measure otherwise."""
+    """The names of the feature groups whose definition or values have changed."""
     stored = zip(groups, description["groups"], description["columns"], strict=True)
     if redefined := [
         group.name
@@ -65,8 +65,8 @@ def changed_groups(
         return redefined
     if not groups:
         return []
-    now = measure_all(groups, arrays["probe"])
-    blocks = split_by_group(np.array([now, arrays["probe_values"], arrays["spread"]]), groups)
+    current = measure_all(groups, arrays["probe"])
+    blocks = split_by_group(np.array([current, arrays["probe_values"], arrays["spread"]]), groups)
     return [group.name for group, block in zip(groups, blocks, strict=True) if not _agrees(*block)]
 
 
@@ -77,29 +77,29 @@ def probe_rows(
     mean: np.ndarray,
     spread: np.ndarray,
 ) -> np.ndarray:
-    """Rows of features that give each output its highest value, and its most middling one.
+    """Choose feature rows for which each output is highest, and closest to its mid-range.
 
-    They are drawn at random around the training means, so they tell nothing of any one clip. A
-    predictor that reads more than features gets those of a few synthetic clips.
+    The rows are drawn at random around the training means, so they reveal no training clip. A
+    predictor that reads more than features gets the features of a few synthetic clips instead.
     """
     if list(reads) != ["features"]:
         return np.array([measure_all(groups, clip) for clip in _probe_clips()])
     rng = np.random.default_rng(0)
-    reach = np.geomspace(0.2, 3, CANDIDATE_ROWS)[:, None]
-    rows = mean + reach * spread * rng.standard_normal((CANDIDATE_ROWS, len(spread)))
+    distances = np.geomspace(0.2, 3, CANDIDATE_ROWS)[:, None]
+    rows = mean + distances * spread * rng.standard_normal((CANDIDATE_ROWS, len(spread)))
     rows[0, ::3] = np.nan
     try:
         values = outputs(predictor, reads, groups, rows)
-    except ValueError, UserError:  # it takes only some values, such as positive or defined ones
+    except ValueError, UserError:  # a step accepts only, say, positive or defined values
         return mean[None]
-    middling = np.abs(values - (values.max(axis=0) + values.min(axis=0)) / 2).argmin(axis=0)
-    return rows[np.unique([0, CANDIDATE_ROWS - 1, *values.argmax(axis=0), *middling])]
+    mid_range = np.abs(values - (values.max(axis=0) + values.min(axis=0)) / 2).argmin(axis=0)
+    return rows[np.unique([0, CANDIDATE_ROWS - 1, *values.argmax(axis=0), *mid_range])]
 
 
 def outputs(
     predictor: Predictor, reads: Sequence[str], groups: Sequence[FeatureGroup], rows: np.ndarray
 ) -> np.ndarray:
-    """The probabilities or ratings for rows that `probe_rows` gave."""
+    """The probabilities or ratings for the result of `probe_rows`."""
     table, clips = pd.DataFrame(index=range(len(rows))), None
     if list(reads) != ["features"]:
         table, clips = table.assign(transcript=PROBE_TEXTS), _probe_clips()
@@ -109,9 +109,11 @@ def outputs(
         return checked_outputs(predictor, subset).select_dtypes("number").to_numpy()
 
 
-def same_outputs(now: np.ndarray, then: np.ndarray, reads: Sequence[str]) -> bool:
-    stored = np.nan_to_num(then)
-    tolerance = OUTPUT_TOLERANCE * np.ptp(stored)
+def same_outputs(current: np.ndarray, stored: np.ndarray, reads: Sequence[str]) -> bool:
+    defined = np.nan_to_num(stored)
+    tolerance = OUTPUT_TOLERANCE * np.ptp(defined)
     if list(reads) != ["features"]:
-        tolerance = AUDIO_OUTPUT_TOLERANCE * max(np.ptp(stored), np.abs(stored).max())
-    return now.shape == then.shape and np.allclose(now, then, atol=tolerance, equal_nan=True)
+        tolerance = AUDIO_OUTPUT_TOLERANCE * max(np.ptp(defined), np.abs(defined).max())
+    return current.shape == stored.shape and np.allclose(
+        current, stored, atol=tolerance, equal_nan=True
+    )

@@ -1,7 +1,8 @@
-"""Fitted objects as JSON, with the large arrays and the foreign objects set aside.
+"""Encode fitted objects as JSON. Large arrays and objects of other libraries are stored apart.
 
-An estimator of `emolab.learn` is its public name and its attributes, so a new one needs no code
-here. The names of the records that it holds, such as `Whitening`, are part of the format.
+An estimator of `emolab.learn` is stored as its public name and its attributes, so a new estimator
+needs no code here. The names of the helper classes that it contains, such as `Whitening`, are part
+of the file format.
 """
 
 import inspect
@@ -24,7 +25,7 @@ import emolab.learn
 from emolab.evaluation.learner import Predictor
 from emolab.evaluation.pipeline.predictor import FittedPipeline
 from emolab.evaluation.tasks.task import Task
-from emolab.models.storage.foreign import FIT_ONLY, parts, swapped
+from emolab.models.storage.foreign import ROUTING_ATTRIBUTE, copy_replacing, walk
 
 
 @dataclass(eq=False)
@@ -71,8 +72,11 @@ class KernelMap:
 PLAIN_STEPS = {step.__name__: step for step in (Imputer, Scaler, Columns, KernelMap)}
 
 
-def plain(step: Any) -> Any:
-    """The plain twin of a fitted step, or else the step. Only documented attributes are read."""
+def to_plain_step(step: Any) -> Any:
+    """Convert a fitted scikit-learn step to its equivalent in `PLAIN_STEPS`, if there is one.
+
+    Only documented attributes are read, so that the model survives library upgrades.
+    """
     kind = type(step)
     if kind not in (SimpleImputer, StandardScaler, Nystroem) or "n_features_in_" not in vars(step):
         return step
@@ -87,32 +91,32 @@ def plain(step: Any) -> Any:
     return step
 
 
-# Shorter vectors, such as each feature's cut points, are not worth a member of the zip each.
-LONGEST_INLINE = 32
-# In a foreign object, {PART: n} stands where its nth object of ours was.
+# Short vectors, such as a feature's cut points, go into the JSON and not into separate files.
+MAX_INLINE_LENGTH = 32
+# Inside a foreign object, {PART: n} is the placeholder for the nth emolab object.
 PART = "emolab part"
 
 
-#: Our predictors, under the names that files store.
+#: emolab's predictors, by the name that model files store.
 PREDICTORS = {"Pipeline": "emolab.evaluation.pipeline.predictor.FittedPipeline"}
 
 
 class UnknownClass(Exception):
-    """The file names a class that this emolab lacks."""
+    """The file names a class that this version of emolab does not have."""
 
 
 @dataclass
 class State:
-    """What the JSON refers to by number."""
+    """Encodes and decodes values. The JSON refers to `arrays` and `foreign` by position."""
 
     task: Task
     arrays: list[np.ndarray] = field(default_factory=list)
     foreign: list[Any] = field(default_factory=list)
-    #: The user's predictors that may be built.
+    #: The user's predictor classes that may be imported and built.
     trust: set[str] = field(default_factory=set)
 
     def encode(self, value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else plain(value)
+        value = value.item() if isinstance(value, np.generic) else to_plain_step(value)
         kind = type(value)
         if kind is float and not math.isfinite(value):
             return {"kind": "float", "value": str(value)}
@@ -128,12 +132,16 @@ class State:
             return self._encode_array(value)
         if isinstance(value, Predictor):
             return self._encode_predictor(value)
-        if _is_own(value):
-            kept = {name: self.encode(v) for name, v in vars(value).items() if name != FIT_ONLY}
-            return {"kind": "object", "class": kind.__name__, "attributes": kept}
-        own = [part for part in parts(value, stop_at=_is_own) if _is_own(part)]
-        encoded = self.encode(own)
-        self.foreign.append(swapped(value, {id(part): {PART: n} for n, part in enumerate(own)}))
+        if _is_emolab_object(value):
+            attributes = {
+                name: self.encode(v) for name, v in vars(value).items() if name != ROUTING_ATTRIBUTE
+            }
+            return {"kind": "object", "class": kind.__name__, "attributes": attributes}
+        inner = [part for part in walk(value, stop_at=_is_emolab_object) if _is_emolab_object(part)]
+        encoded = self.encode(inner)
+        self.foreign.append(
+            copy_replacing(value, {id(part): {PART: n} for n, part in enumerate(inner)})
+        )
         return {"kind": "foreign", "number": len(self.foreign) - 1, "parts": encoded}
 
     def decode(self, stored: Any) -> Any:
@@ -159,16 +167,20 @@ class State:
                 kind = self._predictor_class(stored["class"])
                 return kind.from_state(self.task, self.decode(stored["state"]))
             case "foreign":
-                value, own = self.foreign[stored["number"]], self.decode(stored["parts"])
-                gaps = [part for part in parts(value) if type(part) is dict and PART in part]
-                return swapped(value, {id(gap): own[gap[PART]] for gap in gaps}) if own else value
+                value, inner = self.foreign[stored["number"]], self.decode(stored["parts"])
+                placeholders = [part for part in walk(value) if type(part) is dict and PART in part]
+                return (
+                    copy_replacing(value, {id(mark): inner[mark[PART]] for mark in placeholders})
+                    if inner
+                    else value
+                )
         raise UnknownClass(stored["kind"])
 
     def _encode_predictor(self, predictor: Predictor) -> dict[str, Any]:
         kind, state = type(predictor), predictor.state()
         if isinstance(predictor, FittedPipeline):
             state["pipelines"] = {
-                target: [(name, _only_the_selection(step)) for name, step in steps]
+                target: [(name, _simplify_selector(step)) for name, step in steps]
                 for target, steps in predictor.pipelines.items()
             }
         name = f"{kind.__module__}.{kind.__qualname__}"
@@ -188,7 +200,9 @@ class State:
         return kind
 
     def _encode_array(self, array: np.ndarray) -> dict[str, Any]:
-        is_short = array.ndim == 1 and len(array) <= LONGEST_INLINE and array.dtype.kind in "biufU"
+        is_short = (
+            array.ndim == 1 and len(array) <= MAX_INLINE_LENGTH and array.dtype.kind in "biufU"
+        )
         if is_short or array.dtype == object:
             items = self.encode(array.ravel().tolist())
             shape = list(array.shape)
@@ -197,7 +211,7 @@ class State:
         return {"kind": "array", "number": len(self.arrays) - 1}
 
     def _decode_object(self, stored: dict[str, Any]) -> Any:
-        kind = _own_class(stored["class"])
+        kind = _emolab_class(stored["class"])
         if kind is None:
             raise UnknownClass(stored["class"])
         value: Any = object.__new__(kind)
@@ -209,8 +223,8 @@ class State:
         return value
 
 
-def users_predictors(fitted_json: bytes) -> set[str]:
-    """The classes of predictors that a file names by their modules. Nothing is imported."""
+def user_predictor_classes(fitted_json: bytes) -> set[str]:
+    """The predictor classes that a file names with their module. Nothing is imported."""
     names = set()
 
     def note(stored: dict[str, Any]) -> None:
@@ -221,24 +235,28 @@ def users_predictors(fitted_json: bytes) -> set[str]:
     return names
 
 
-def _only_the_selection(step: Any) -> Any:
-    """Of a foreign selector in a pipeline, only its choice of features matters."""
-    if hasattr(step, "get_support") and not hasattr(step, "predict") and not _is_own(step):
+def _simplify_selector(step: Any) -> Any:
+    """Replace another library's selector by the columns that it selected."""
+    if (
+        hasattr(step, "get_support")
+        and not hasattr(step, "predict")
+        and not _is_emolab_object(step)
+    ):
         return Columns(np.asarray(step.get_support()))
     return step
 
 
-def _is_own(value: Any) -> bool:
+def _is_emolab_object(value: Any) -> bool:
     kind = type(value)
-    return kind.__module__.startswith("emolab.") and _own_class(kind.__name__) is kind
+    return kind.__module__.startswith("emolab.") and _emolab_class(kind.__name__) is kind
 
 
-def _own_class(name: str) -> type | None:
+def _emolab_class(name: str) -> type | None:
     if name in PLAIN_STEPS:
         return PLAIN_STEPS[name]
     if name in emolab.learn.__all__:  # type: ignore[attr-defined]
         return getattr(emolab.learn, name)
-    # A record comes after the estimator that holds it, whose import has brought in its module.
+    # A helper class is decoded after its estimator, so its module is already imported.
     for module in [module for module in sys.modules if module.startswith("emolab.learn.")]:
         kind = vars(sys.modules[module]).get(name)
         if inspect.isclass(kind) and kind.__module__ == module:

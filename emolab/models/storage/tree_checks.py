@@ -1,6 +1,7 @@
-"""scikit-learn follows a tree's indices unchecked, so a wrong one could crash or hang it.
+"""Validate the indices in loaded trees.
 
-That is why skops does not trust trees, and why they are checked here before any is used.
+scikit-learn follows them without bounds checks, so a wrong index could crash or hang the process.
+For that reason skops does not trust trees by default.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from sklearn import ensemble
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 
-# Each checks the width of its input, and then hands it to all trees inside.
+# These check the number of input features, and then pass the input to all their trees.
 _OWNERS = (
     BaseDecisionTree,
     ensemble.GradientBoostingClassifier,
@@ -21,46 +22,46 @@ _OWNERS = (
 )
 
 
-def check_trees(objects: Any, parts: Callable[[Any], Iterator[Any]]) -> None:
+def check_trees(objects: Any, walk: Callable[[Any], Iterator[Any]]) -> None:
     widths: dict[int, int] = {}
-    for owner in parts(objects):
+    for owner in walk(objects):
         if isinstance(owner, _OWNERS):
             width = getattr(owner, "n_features_in_", 0)
-            widths |= {id(part): min(width, widths.get(id(part), width)) for part in parts(owner)}
-    for part in parts(objects):
-        if not _is_sound(part, widths.get(id(part), 0)):
+            widths |= {id(part): min(width, widths.get(id(part), width)) for part in walk(owner)}
+    for part in walk(objects):
+        if not _is_valid(part, widths.get(id(part), 0)):
             raise ValueError("a tree in it points outside itself")
 
 
-def _is_sound(part: Any, width: int) -> bool:
+def _is_valid(part: Any, width: int) -> bool:
     if isinstance(part, KDTree | BallTree):
-        return _neighbours_are_sound(part)
+        return _neighbours_are_valid(part)
     match type(part).__module__.partition(".")[0], type(part).__name__:
         case "sklearn", "Tree":
             if not 0 < part.node_count == part.capacity or not part.value.size:
                 return False
             left, right = part.children_left, part.children_right
-            return _splits_are_sound(left != -1, left, right, part.feature, width)
+            return _splits_are_valid(left != -1, left, right, part.feature, width)
         case "sklearn", "TreePredictor":
             nodes = part.nodes
             splits = nodes["is_leaf"] == 0
             sets = nodes["bitset_idx"][nodes["is_categorical"] != 0]
-            return _within(sets, len(part.raw_left_cat_bitsets)) and _splits_are_sound(
+            return _within(sets, len(part.raw_left_cat_bitsets)) and _splits_are_valid(
                 splits, nodes["left"], nodes["right"], nodes["feature_idx"], width
             )
     return True
 
 
-def _splits_are_sound(
+def _splits_are_valid(
     splits: np.ndarray, left: np.ndarray, right: np.ndarray, features: np.ndarray, width: int
 ) -> bool:
-    """Children come after their parent, so every path ends."""
+    """Children must come after their parent, which guarantees that every path ends."""
     children = np.array([left[splits], right[splits]])
     descends = len(splits) > 0 and bool((children > np.flatnonzero(splits)).all())
     return descends and _within(children, len(splits)) and _within(features[splits], width)
 
 
-def _neighbours_are_sound(tree: Any) -> bool:
+def _neighbours_are_valid(tree: Any) -> bool:
     rows, order, nodes, bounds = tree.get_arrays()
     sides = 2 if isinstance(tree, KDTree) else 1
     return (
