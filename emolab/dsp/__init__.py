@@ -1,1 +1,1 @@
-"""Samples become contours: pure functions of arrays."""
+"""Reading audio, and signal processing as pure functions of arrays."""

@@ -1,4 +1,4 @@
-"""Audio files become mono float32 samples at the one analysis rate."""
+"""Reading audio files, or segments of them, as mono float32 samples at 16 kHz."""
 
 import math
 from collections import deque
@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emolab.dsp.channels import VoiceWatch, several_voices
-from emolab.dsp.decoding import Decoder, PlainDecoder, open_decoder
+from emolab.dsp.channels import MultiVoiceDetector, has_several_voices
+from emolab.dsp.decoding import Decoder, SoundFileDecoder, open_decoder
 from emolab.dsp.samples import RATE as RATE
 from emolab.dsp.samples import AudioError, Header, mono_blocks, resample, to_mono
 
-#: Raise it whenever some file gives other samples than before: the cache is keyed by it.
+#: Part of the cache's key. Increase it whenever some file decodes to other samples than before.
 DECODING_VERSION = 3
 LONGEST_UTTERANCE_SECONDS = 600
 # Annotation tools round times, so a segment may end a little after its file.
 END_TOLERANCE_SECONDS = 0.05
-#: What users are told about how a file was read. Each text follows "These utterances are".
+#: Notes for the user on how a file was read. Each text continues "These utterances are".
 FINDINGS = {
     "several_voices": (
         "different on each channel, and only the loudest is analysed (choose with a column "
@@ -32,11 +32,14 @@ FINDINGS = {
 
 
 class TooLongError(AudioError):
-    """An utterance is past the limit."""
+    """An utterance is longer than LONGEST_UTTERANCE_SECONDS."""
 
 
 class Span(NamedTuple):
-    """Seconds within a file (NaN: the file's own), and a channel from 0 (None: the strongest)."""
+    """A segment of a file, in seconds. NaN stands for the file's start or end.
+
+    Channels count from 0, and None stands for the strongest.
+    """
 
     start: float = math.nan
     end: float = math.nan
@@ -48,14 +51,14 @@ class Span(NamedTuple):
 
     @property
     def reach(self) -> float:
-        """How far the file must be known, to tell whether the span fits it and the limit."""
+        """How far the file must be read to tell whether the span fits it and is not too long."""
         limit = self.begin + LONGEST_UTTERANCE_SECONDS + 1
         return limit if math.isnan(self.end) else min(self.end, limit)
 
     def seconds_within(self, duration: float, channels: int) -> float:
-        """Its length in a file that is known up to `reach`, or the reason why it has none."""
+        """The span's length in a file that was read up to `reach`. Raises if it is invalid."""
         if self.channel is not None and not 0 <= self.channel < channels:
-            raise AudioError(f"it has no channel {self.channel}: its {channels} count from 0")
+            raise AudioError(f"it has no channel {self.channel}: it has {channels}, counted from 0")
         if not duration:
             raise AudioError("the file is empty: it holds no samples")
         seconds = (duration if math.isnan(self.end) else min(self.end, duration)) - self.begin
@@ -72,12 +75,12 @@ class Span(NamedTuple):
 class Clip(NamedTuple):
     samples: np.ndarray
     stored_rate: float
-    #: The names of those of FINDINGS that apply.
+    #: The keys of the FINDINGS that apply.
     findings: frozenset[str]
 
 
 def read_header(path: str | Path, enough: float = math.inf) -> Header:
-    """What a file holds, without decoding it. A length past `enough` seconds may be understated."""
+    """Describe a file without decoding it. A length over `enough` seconds may be understated."""
     with open_decoder(path) as decoder:
         return decoder.header(enough)
 
@@ -85,7 +88,7 @@ def read_header(path: str | Path, enough: float = math.inf) -> Header:
 def read_audio(
     path: str | Path, start: float = math.nan, end: float = math.nan, channel: int | None = None
 ) -> np.ndarray:
-    """One utterance, shape (samples,)."""
+    """Read one utterance, shape (samples,)."""
     [clip] = read_clips(path, [Span(start, end, channel)])
     if isinstance(clip, AudioError):
         raise clip
@@ -93,36 +96,36 @@ def read_audio(
 
 
 def read_clips(path: str | Path, spans: list[Span]) -> Iterator[Clip | AudioError]:
-    """Each span's clip or what is wrong with it, in one pass. Spans come in order of `begin`."""
+    """Yield each span's clip or its error, in one pass. `spans` must be sorted by `begin`."""
     done = 0
     try:
         with open_decoder(path) as decoder:
-            window = (
+            reader = (
                 decoder
-                if isinstance(decoder, PlainDecoder) and decoder.seekable
-                else _Window(decoder.blocks())
+                if isinstance(decoder, SoundFileDecoder) and decoder.seekable
+                else _ForwardReader(decoder.blocks())
             )
             for span in spans:
-                yield _clip(decoder, window, span)
+                yield _read_clip(decoder, reader, span)
                 done += 1
     except AudioError as error:
         yield from [error] * (len(spans) - done)
 
 
 def read_blocks(path: str | Path, findings: set[str] | None = None) -> Iterator[np.ndarray]:
-    """A recording of any length as mono blocks, from whichever channel speaks.
+    """Read a recording of any length as mono blocks, following the strongest channel.
 
     After the last block, the names of the FINDINGS that apply are added to `findings`.
     """
     with open_decoder(path) as decoder:
-        watch = VoiceWatch(decoder.rate)
-        yield from mono_blocks(watch.over(decoder.blocks()), decoder.rate)
+        detector = MultiVoiceDetector(decoder.rate)
+        yield from mono_blocks(detector.observe(decoder.blocks()), decoder.rate)
         if findings is not None:
-            findings |= _findings(decoder, math.inf, voices=watch.found)
+            findings |= _findings(decoder, math.inf, voices=detector.found)
 
 
 def _findings(decoder: Decoder, end: float, *, voices: bool) -> frozenset[str]:
-    """For audio that ends at `end` seconds, which later gaps do not affect."""
+    """The findings for audio that ends at `end` seconds. Later gaps do not affect it."""
     applies = {
         "several_voices": voices,
         "gaps": decoder.first_gap < end,
@@ -131,35 +134,37 @@ def _findings(decoder: Decoder, end: float, *, voices: bool) -> frozenset[str]:
     return frozenset(name for name in FINDINGS if applies[name])
 
 
-class _Window:
-    """Stretches of a signal that can only be read onwards. None begins before the one before."""
+class _ForwardReader:
+    """Reads segments of a signal that cannot seek. The segments' starts must not decrease."""
 
     def __init__(self, blocks: Iterable[np.ndarray]) -> None:
         self.blocks = iter(blocks)
-        self.held: deque[tuple[int, np.ndarray]] = deque()
-        self.known = 0
+        self.buffer: deque[tuple[int, np.ndarray]] = deque()
+        self.known_samples = 0
 
     def read(self, first: int, last: int) -> np.ndarray:
         while True:
-            while len(self.held) > 1 and self.held[1][0] <= first:
-                self.held.popleft()
-            if self.known >= last or (block := next(self.blocks, None)) is None:
+            while len(self.buffer) > 1 and self.buffer[1][0] <= first:
+                self.buffer.popleft()
+            if self.known_samples >= last or (block := next(self.blocks, None)) is None:
                 break
-            self.held.append((self.known, block))
-            self.known += len(block)
-        parts = [block[max(0, first - at) : max(0, last - at)] for at, block in self.held]
+            self.buffer.append((self.known_samples, block))
+            self.known_samples += len(block)
+        parts = [block[max(0, first - at) : max(0, last - at)] for at, block in self.buffer]
         return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
 
 
-def _clip(decoder: Decoder, window: PlainDecoder | _Window, span: Span) -> Clip | AudioError:
+def _read_clip(
+    decoder: Decoder, reader: SoundFileDecoder | _ForwardReader, span: Span
+) -> Clip | AudioError:
     rate = decoder.rate
     try:
-        channels = window.read(round(span.begin * rate), round(span.reach * rate))
-        span.seconds_within(window.known / rate, decoder.channels)
+        channels = reader.read(round(span.begin * rate), round(span.reach * rate))
+        span.seconds_within(reader.known_samples / rate, decoder.channels)
         if span.channel is not None:
             channels = channels[:, [span.channel]]
         samples = resample(to_mono(channels), rate)
-        findings = _findings(decoder, span.reach, voices=several_voices(channels, rate))
+        findings = _findings(decoder, span.reach, voices=has_several_voices(channels, rate))
         return Clip(samples, rate, findings)
     except AudioError as error:
         return error

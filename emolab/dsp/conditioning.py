@@ -1,4 +1,4 @@
-"""Remove what depends on how a clip was stored rather than on the voice."""
+"""Preprocessing that removes a clip's DC offset, gain and band edges, which are not the voice's."""
 
 import math
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from emolab._runtime.compiling import compiled
 from emolab.dsp.audio import RATE
 from emolab.dsp.framing import frame_count, frames
 
-#: Resamplers differ above this frequency, so no feature looks there.
+#: Resamplers differ above this frequency, so no feature uses higher ones.
 TOP_HZ = 7000
 #: The gain rises from 0 to 1 and falls again between these frequencies.
 BAND_EDGES_HZ = (20, 50, TOP_HZ, 7300)
 #: Power this far below the loudest frame (60 dB) is silence, whether digital or dithered.
 POWER_FLOOR = 1e-6
-#: Turns a natural logarithm of power into dB. NumPy takes those several times as fast as log10.
+#: Converts a natural logarithm of power to dB. NumPy's log is several times as fast as its log10.
 DB_PER_LOG = 10 / math.log(10)
 
 
@@ -34,9 +34,9 @@ def condition(samples: np.ndarray) -> Signal:
     mean = samples.mean(dtype=np.float64)
     # Scaled first, so that float32 neither overflows nor underflows.
     amplitude = max(high - mean, mean - low)
-    passed = _band_pass(_scaled(samples, mean, amplitude))
-    loudest = max(float(frame_power(frames(passed)).max()), POWER_FLOOR)
-    return Signal(passed / loudest**0.5, float(10 * np.log10(loudest * amplitude**2)))
+    filtered = _band_pass(_scaled(samples, mean, amplitude))
+    loudest = max(float(frame_power(frames(filtered)).max()), POWER_FLOOR)
+    return Signal(filtered / loudest**0.5, float(10 * np.log10(loudest * amplitude**2)))
 
 
 def frame_power(framed: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from emolab.dsp.conditioning import POWER_FLOOR, decibels
 from emolab.dsp.framing import FRAME, HOP_SECONDS, frames, hann
 from emolab.dsp.series import maxima, smooth
 
-#: Speech begins this far above the background, but within these bounds below the loudest frame.
+#: The threshold for speech lies this far above the background, but within these bounds, which are
+#: relative to the loudest frame.
 SPEECH_MARGIN_DB = 6
 SPEECH_THRESHOLD_BOUNDS_DB = (-35, -15)
 SYLLABLE_DIP_DB = 2
@@ -19,7 +20,7 @@ def levels(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
 
 
 def background(level: np.ndarray) -> float:
-    """The level or power of the room: the 5th percentile of the frames'."""
+    """The background's level or power: the 5th percentile over the frames."""
     return float(np.sort(level)[len(level) // 20]) if len(level) else np.nan
 
 
@@ -29,7 +30,7 @@ def speech_activity(level: np.ndarray) -> np.ndarray:
 
 
 def syllable_nuclei(level: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-    """The frames of voiced level peaks that a dip parts."""
+    """The frames of the voiced peaks of the level that are separated by a dip."""
     envelope = smooth(level, 4)
     nuclei: list[int] = []
     dip = np.inf
@@ -47,7 +48,7 @@ def syllable_nuclei(level: np.ndarray, voiced: np.ndarray) -> np.ndarray:
 
 
 def modulation_depths(level: np.ndarray, edges_hz: tuple[float, ...]) -> np.ndarray:
-    """The RMS swing of the level, in dB, in each band of modulation frequency."""
+    """The RMS modulation of the level, in dB, in each band of modulation frequency."""
     if len(level) < 5:
         return np.full(len(edges_hz) - 1, np.nan)
     size = max(2 * len(level), 512)
@@ -57,6 +58,6 @@ def modulation_depths(level: np.ndarray, edges_hz: tuple[float, ...]) -> np.ndar
 
 
 def zero_crossings(samples: np.ndarray) -> np.ndarray:
-    """Whether each sample lies across zero from the one before. Silence never crosses."""
+    """Whether the signal crosses zero just before each sample. Silence has no crossings."""
     above = samples > POWER_FLOOR**0.5
     return np.concatenate((above[:1] & False, above[1:] != above[:-1]))

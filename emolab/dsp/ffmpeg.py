@@ -1,8 +1,8 @@
-"""The sound of any audio or video file, through PyAV.
+"""Decoding the audio of any audio or video file with FFmpeg, through PyAV.
 
-Compressed audio is always decoded from its start. Its time stamps are rounded and its decoders
-have memory, so a seek would give other samples than the whole file holds at that place.
-Where the timestamps leave a gap, silence is inserted, so that times are those of a player.
+Compressed audio is always decoded from its start. Its timestamps are rounded and its decoders
+have state, so seeking would give other samples than decoding the whole file gives.
+Where the timestamps leave a gap, silence is inserted, so that times match those of a player.
 """
 
 import itertools
@@ -23,9 +23,9 @@ from av.stream import Disposition
 
 from emolab.dsp.samples import AudioError, Header
 
-#: Seconds. This is less than one packet of the usual codecs, and more than rounding can explain.
+#: In seconds. It is less than one packet of the usual codecs, and more than rounding can explain.
 SHORTEST_GAP = 0.015
-#: A gap delays all that follows it, while jitter or a wrong timestamp is over within so many items.
+#: A gap delays everything after it, while jitter or a wrong timestamp ends within this many items.
 LOOKAHEAD = 50
 #: The shortest gap where too few items follow to tell it from jitter, and the shortest late start.
 JITTER = 0.1
@@ -37,27 +37,27 @@ type Timed[T] = tuple[T, float | None, float]
 
 
 def with_gaps[T](items: Iterable[Timed[T]], origin: float | None) -> Iterator[tuple[float, T]]:
-    """Each item, after the seconds of silence that belong before it.
+    """Yield each item with the seconds of silence that belong before it.
 
     `origin` is the timestamp at which playback starts; None means the first item's.
     """
-    explained = 0.0
+    accounted_for = 0.0
     for ahead in _windows(_delays(items, origin)):
         item, delay = ahead[0]
         gap = 0.0
-        if not -LONGEST_OVERLAP <= delay - explained <= SHORTEST_GAP:
-            lasting = [delay - explained for _, delay in ahead]
-            least, most = min(lasting), max(lasting)
+        if not -LONGEST_OVERLAP <= delay - accounted_for <= SHORTEST_GAP:
+            delays_ahead = [delay - accounted_for for _, delay in ahead]
+            least, most = min(delays_ahead), max(delays_ahead)
             if least > LONGEST_GAP or most < -LONGEST_OVERLAP:
-                explained = delay
-            elif least > (SHORTEST_GAP if _lasts(lasting) else JITTER):
+                accounted_for = delay
+            elif least > (SHORTEST_GAP if _persists(delays_ahead) else JITTER):
                 gap = least
-                explained += gap
+                accounted_for += gap
         yield gap, item
 
 
-def _lasts(delays: list[float]) -> bool:
-    """Near the end few items are left, and then their delays must be equal but for rounding."""
+def _persists(delays: list[float]) -> bool:
+    """Whether a delay persists. Near the end few items are left, and their delays must be equal."""
     return len(delays) == LOOKAHEAD or (len(delays) > 4 and max(delays) - min(delays) < 0.002)
 
 
@@ -73,7 +73,7 @@ def _delays[T](items: Iterable[Timed[T]], origin: float | None) -> Iterator[tupl
 
 
 def _windows[T](items: Iterable[T]) -> Iterator[deque[T]]:
-    """For each item, itself and those that follow, up to LOOKAHEAD in all."""
+    """Yield a window that starts at each item and holds up to LOOKAHEAD items."""
     window: deque[T] = deque()
     for item in items:
         window.append(item)
@@ -92,7 +92,8 @@ UNREADABLE = "cannot be decoded: it is damaged, cut off, or not audio"
 # Their frames carry no timestamps, so FFmpeg counts the frames that it finds.
 UNTIMED = ("mp3", "aac", "wav")
 SEARCH_BYTES = 2**22
-# Playlists, which can wait for ever, and a format that one raw recording in 70 is taken for.
+# Excluded are playlists, which can block for ever, and a format that FFmpeg wrongly detects in
+# one of 70 headerless recordings.
 FORMATS = ",".join(av.formats_available - {"hls", "dash", "concat", "imf", "sdp", "ea_cdata"})
 
 
@@ -113,20 +114,20 @@ def open_ffmpeg(file: BinaryIO, *, ignore_length: bool) -> Iterator[FFmpegDecode
         raise AudioError(unreadable) from error
     with container, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not container.streams.audio:
-            silent_film = container.streams.video and unreadable == UNREADABLE
-            raise AudioError("it has no sound track, or is damaged" if silent_film else unreadable)
+            video_only = container.streams.video and unreadable == UNREADABLE
+            raise AudioError("it has no sound track, or is damaged" if video_only else unreadable)
         yield FFmpegDecoder(container, data, unreadable)
 
 
 def _timed_by_size(
     packets: Iterator[av.Packet], codec: str, data: mmap.mmap
 ) -> Iterator[av.Packet]:
-    """A damaged packet lasts as long as the bytes up to the next imply, at the mean bit rate."""
+    """Estimate a damaged packet's duration from the bytes up to the next and the mean bit rate."""
     size = duration = largest = delay = position = 0
     for packet, following in itertools.pairwise(itertools.chain(packets, [av.Packet()])):
         extent = packet.size
         if codec == "aac" and following.size:
-            # Its reader skips damaged bytes and does not report them, so the packets are looked up.
+            # The AAC reader skips damaged bytes silently, so the packets are located in the file.
             position = max(position, data.find(bytes(packet), position, position + SEARCH_BYTES))
             found = data.find(bytes(following), position + extent, position + SEARCH_BYTES)
             extent = max(extent, found - position)
@@ -168,7 +169,7 @@ def _bit_rate(packets: list[tuple[int, float]]) -> tuple[float, bool]:
 
 
 class FFmpegDecoder:
-    """It reads the file once: for its header, or for its blocks."""
+    """It can read the file only once, so call either `header` or `blocks`."""
 
     def __init__(self, container: InputContainer, data: mmap.mmap, unreadable: str) -> None:
         self.container = container
@@ -186,7 +187,7 @@ class FFmpegDecoder:
         self.packets = self._packets()
         if container.format.name in UNTIMED and self.codec in ("mp3", "mp2", "aac"):
             self.packets = _timed_by_size(self.packets, self.codec, data)
-        self.opening: list[av.Packet] = []  # those that it took to get the first frame
+        self.first_packets: list[av.Packet] = []  # those that were needed to decode the first frame
         self.damaged = False
         self.frames = self._frames()
         if (first := next(self.frames, None)) is None:
@@ -195,8 +196,15 @@ class FFmpegDecoder:
         self.rate, self.layout, self.channels = first.rate, first.layout, first.layout.nb_channels
         self.frames = itertools.chain([first], self.frames)
         # Playback starts with the earliest stream, which may be the picture.
-        start, heard = (container.start_time or 0) / av.time_base, self._time(self.opening[0])
-        late = container.start_time is not None and heard is not None and heard - start > JITTER
+        start, audio_start = (
+            (container.start_time or 0) / av.time_base,
+            self._time(self.first_packets[0]),
+        )
+        late = (
+            container.start_time is not None
+            and audio_start is not None
+            and audio_start - start > JITTER
+        )
         self.origin = start if late or self.damaged else None
 
     def _time(self, item: av.Packet | av.AudioFrame) -> float | None:
@@ -209,7 +217,7 @@ class FFmpegDecoder:
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         for packet in self.packets:
-            self.opening.append(packet)
+            self.first_packets.append(packet)
             if frames := self._decode(packet):
                 yield from frames
                 break
@@ -219,7 +227,7 @@ class FFmpegDecoder:
     def _decode(self, packet: av.Packet | None) -> list[av.AudioFrame]:
         try:
             return self.stream.decode(packet)
-        except av.FFmpegError:  # as in a player, a damaged packet costs only itself
+        except av.FFmpegError:  # as in a player, only the damaged packet is lost
             self.damaged = True
             return []
 
@@ -231,7 +239,7 @@ class FFmpegDecoder:
             sizes.append((packet.size, duration))
             return duration, self._time(packet), duration
 
-        packets, seconds = itertools.chain(self.opening, self.packets), 0.0
+        packets, seconds = itertools.chain(self.first_packets, self.packets), 0.0
         for gap, duration in with_gaps(map(timed, packets), self.origin):
             seconds += gap + duration
             if seconds > enough:
@@ -245,16 +253,18 @@ class FFmpegDecoder:
         return Header(self.rate, self.channels, kind, seconds, truncated, False, *bit_rate)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        # Files that were joined can change their rate or their channels on the way.
-        kinds = itertools.groupby(self._played(), lambda f: (f.format.name, f.layout.name, f.rate))
+        # In files that were concatenated, the rate or the channels can change midway.
+        kinds = itertools.groupby(
+            self._frames_with_silence(), lambda f: (f.format.name, f.layout.name, f.rate)
+        )
         for _, frames in kinds:
             converter = av.AudioResampler("flt", self.layout, self.rate, BLOCK_SAMPLES, threads=1)
             for frame in itertools.chain(frames, [None]):
                 for block in converter.resample(frame):
                     yield block.to_ndarray().reshape(-1, self.channels)
 
-    def _played(self) -> Iterator[av.AudioFrame]:
-        """The frames, with silent ones in the gaps."""
+    def _frames_with_silence(self) -> Iterator[av.AudioFrame]:
+        """Yield the frames, with silent frames in the gaps."""
         timed = ((frame, self._time(frame), frame.samples / frame.rate) for frame in self.frames)
         seconds = 0.0
         for gap, frame in with_gaps(timed, self.origin):

@@ -1,4 +1,4 @@
-"""The 10 ms grid on which every contour lies."""
+"""Splitting a signal into frames. All contours share one grid, with a hop of 10 ms."""
 
 import functools
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def frame_times(count: int) -> np.ndarray:
 
 
 def frames(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
-    """A view (frames, length), centred on the grid; zeros lie beyond the signal's ends."""
+    """A view (frames, length), centred on the grid. The signal is padded with zeros."""
     margin = max(0, (length - FRAME + 1) // 2)
     first = margin + (FRAME - length) // 2
     return windows(padded(samples, margin)[first:], length, HOP, frame_count(samples))
@@ -49,7 +49,7 @@ def windows(samples: np.ndarray, length: int, hop: int, count: int) -> np.ndarra
 
 
 def padded(samples: np.ndarray, margin: int) -> np.ndarray:
-    """With `margin` zeros at either end; `np.pad` takes several times as long."""
+    """Add `margin` zeros at both ends. `np.pad` takes several times as long."""
     zeros = np.zeros(margin, samples.dtype)
     return np.concatenate((zeros, samples, zeros)) if margin else samples
 
@@ -63,7 +63,7 @@ def hann(length: int) -> np.ndarray:
 
 
 def blockwise(analysis: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
-    """`analysis(*arrays)` a few rows at a time, to bound memory and stay in the CPU cache."""
+    """Compute `analysis(*arrays)` in blocks of rows, to limit memory and stay in the CPU cache."""
     starts = range(0, max(len(arrays[0]), 1), BLOCK_FRAMES)
     return np.concatenate(
         [analysis(*(array[start : start + BLOCK_FRAMES] for array in arrays)) for start in starts]

@@ -19,11 +19,11 @@ WINDOW = RATE * 160 // 1000
 #: Beyond its middle 128 ms the window is below 0.0005, so that part is left out.
 SIZE = 2048
 LAGS = RATE // LOWEST_HZ + 2
-#: Praat's: the share of the signal's peak, and the stretch in which a frame's peak is sought.
+#: As in Praat: a share of the signal's peak, and the window in which a frame's peak is found.
 SILENCE_THRESHOLD = 0.1
 PEAK_WINDOW = RATE // 75
-#: Float32 cannot tell correlations nearer to 1, which caps the ratio at 60 dB.
-BEST_CORRELATION = 1 - 1e-6
+#: Float32 cannot resolve correlations nearer to 1, which limits the ratio at 60 dB.
+MAX_CORRELATION = 1 - 1e-6
 
 
 def harmonicity(samples: np.ndarray) -> np.ndarray:
@@ -35,11 +35,13 @@ def harmonicity(samples: np.ndarray) -> np.ndarray:
     centres = frame_centres(len(peaks))
     fits = (centres >= WINDOW // 2) & (centres <= len(samples) - WINDOW // 2)
     rows = np.flatnonzero(fits & (needed < 1))
-    window, of_window = _window()
+    window, window_correlation = _window()
     correlation = np.zeros(len(peaks))
     lagged = map(_autocorrelations, transforms(samples, centres[rows], window, SIZE))
-    correlation[rows] = np.concatenate([_strongest(block, of_window) for block in lagged])
-    correlation = np.where(correlation > needed, np.minimum(correlation, BEST_CORRELATION), np.nan)
+    correlation[rows] = np.concatenate(
+        [_highest_peaks(block, window_correlation) for block in lagged]
+    )
+    correlation = np.where(correlation > needed, np.minimum(correlation, MAX_CORRELATION), np.nan)
     return 10 * np.log10(correlation / (1 - correlation))
 
 
@@ -57,24 +59,24 @@ def _square_in_place(parts: np.ndarray) -> None:
 
 @functools.cache
 def _window() -> tuple[np.ndarray, np.ndarray]:
-    """The window as a row, and its own autocorrelation."""
+    """The window as a row, and its autocorrelation."""
     window = np.exp(-48 * ((np.arange(SIZE) - (SIZE - 1) / 2) / WINDOW) ** 2)
-    of_window = np.exp(-24 * (np.arange(LAGS) / WINDOW) ** 2)
-    return window[None].astype(np.float32), of_window.astype(np.float32)
+    window_correlation = np.exp(-24 * (np.arange(LAGS) / WINDOW) ** 2)
+    return window[None].astype(np.float32), window_correlation.astype(np.float32)
 
 
 @compiled
-def _strongest(lagged: np.ndarray, of_window: np.ndarray) -> np.ndarray:
-    """The highest peak of each row of autocorrelations, divided by that of the window."""
+def _highest_peaks(lagged: np.ndarray, window_correlation: np.ndarray) -> np.ndarray:
+    """The highest peak of each row of autocorrelations, after dividing by the window's."""
     strongest = np.zeros(len(lagged))
-    normalised = np.empty(len(of_window), np.float32)
+    normalised = np.empty(len(window_correlation), np.float32)
     for row in range(len(lagged)):
-        for lag in range(len(of_window)):
-            normalised[lag] = lagged[row, lag] / (lagged[row, 0] * of_window[lag])
-        for lag in range(1, len(of_window) - 1):
+        for lag in range(len(window_correlation)):
+            normalised[lag] = lagged[row, lag] / (lagged[row, 0] * window_correlation[lag])
+        for lag in range(1, len(window_correlation) - 1):
             before, peak, after = normalised[lag - 1], normalised[lag], normalised[lag + 1]
             if (peak > before) & (peak > after) & (peak > 0):
-                # The height that `refine_peaks` gives, without its angles.
+                # The height that `refine_peaks` gives, without its trigonometry.
                 cosine = min(max((before + after) / (2.0 * peak), -0.95), 1 - 1e-9)
                 squared_tangent = ((after - before) / (2.0 * peak)) ** 2 / (1 - cosine * cosine)
                 height = peak * math.sqrt(min(1 + squared_tangent, 2 / (1 + cosine)))

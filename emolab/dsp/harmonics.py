@@ -1,4 +1,4 @@
-"""The harmonics of voiced frames, and the glottal source that they reveal."""
+"""The harmonics of voiced frames, and measures of the glottal source that are based on them."""
 
 import functools
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def harmonic_spectra(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
 def harmonic_levels(spectra: np.ndarray, f0: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The levels in dB of the harmonics `numbers` (frames, n): all power within F0/2 of each.
 
-    Unlike the height of a peak, this does not sink when the pitch glides within the frame.
+    Unlike the height of a peak, this does not drop when the pitch glides within the frame.
     """
     edges = (numbers[..., None] + (-0.5, 0.5)) * f0[:, None, None] / BIN_HZ
     power = _power_between(spectra, np.minimum(edges.astype(int), BINS - 1))
@@ -64,9 +64,10 @@ def formant_gain(frequency: np.ndarray, centre: np.ndarray, bandwidth: np.ndarra
 
 
 def glottal_source(spectra: np.ndarray, f0: np.ndarray, formants: Formants) -> Source:
-    """Harmonic levels with the vocal tract taken out, for frames that have all four formants.
+    """Harmonic levels corrected for the vocal tract, for frames that have all four formants.
 
-    H1, H2 and H4 lose the gains of all formants; Ak loses those of the other three.
+    The gains of all formants are subtracted from H1, H2 and H4, and those of the other three
+    formants from Ak.
     """
     # Never the first harmonic: a gradient from H1 to itself would be 0/0.
     nearest = np.maximum(np.rint(formants.frequencies / f0[:, None]), 2)

@@ -40,8 +40,8 @@ def triad_histogram(circular: np.ndarray) -> np.ndarray:
 def triad_class(first: int, second: int, size: int) -> tuple[int, int, int]:
     """A chord as its three gaps around an octave of `size` bins, in their least rotation.
 
-    Equation 8 keeps its value when the three pitches swap roles, and all those cells of the triad
-    histogram share a class. A chord and its mirror image, such as major and minor, do not.
+    Equation 8 is symmetric in the three pitches, so the cells of the triad histogram that differ
+    only in their order share a class. Mirror images, such as major and minor, do not.
     """
     low, high = sorted((first, second))
     a, b, c = low, high - low, size - high
@@ -56,7 +56,7 @@ def _rotations(circular: np.ndarray) -> np.ndarray:
 def rational(ratio: float, tolerance: float) -> tuple[int, int]:
     """N and D of the first convergent within `tolerance` of `ratio`, as MATLAB's `rat` finds it.
 
-    The continued fraction rounds to the nearest integer, not down; only that gives Table 1.
+    The continued fraction rounds to the nearest integer, not down. Only that reproduces Table 1.
     """
     numerator, last_numerator, denominator, last_denominator = 1, 0, 0, 1
     rest = ratio

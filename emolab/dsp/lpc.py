@@ -1,4 +1,4 @@
-"""Linear prediction, and the formants that it finds."""
+"""Linear predictive coding (LPC), and formant estimation based on it."""
 
 import functools
 import math
@@ -18,7 +18,7 @@ SQUARED_TOLERANCE = 1e-14
 def upper_roots(polynomials: np.ndarray) -> np.ndarray:
     """One root of each conjugate pair, for real polynomials (rows, degree + 1).
 
-    The result has shape (rows, degree // 2) and is filled up with zeros. Laguerre's method finds
+    The result has shape (rows, degree // 2) and is padded with zeros. Laguerre's method finds
     a root, which is then divided out together with its conjugate.
     """
     found = np.zeros((len(polynomials), (polynomials.shape[1] - 1) // 2), np.complex128)
@@ -64,8 +64,8 @@ CEILING_HZ = 5000
 #: Five resonances, and one real pole for the slope of the source.
 ORDER = 11
 LOWEST_FORMANT_HZ = 150
-#: A pole wider than this, or than its own frequency, shapes the slope of the spectrum. It counts
-#: only where formants are lacking.
+#: A pole wider than this, or than its own frequency, models the slope of the spectrum. It counts
+#: as a formant only if there are too few others.
 WIDEST_FORMANT_HZ = 700
 
 

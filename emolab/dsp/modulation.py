@@ -1,4 +1,4 @@
-"""Ripples of a spectrogram in time and frequency (Chi, Ru and Shamma 2005)."""
+"""Spectro-temporal modulations, or ripples, of a spectrogram (Chi, Ru and Shamma 2005)."""
 
 import functools
 from collections.abc import Sequence
@@ -11,41 +11,41 @@ from emolab.dsp.framing import HOP_SECONDS
 
 #: The standard deviation of a filter's gain.
 WIDTH_OCTAVES = 0.5
-#: That of the filter for density 0, in cycles per band.
+#: The same for the filter of density 0, in cycles per band.
 FLAT_WIDTH = 0.025
 #: Keeps the slowest filter's tails from wrapping around.
 PADDING_FRAMES = 50
 #: Frames that are filtered across the bands at a time, so that they stay in the processor's cache.
 BLOCK_FRAMES = 128
-#: The frames that one pass of the vector instructions takes. A remainder would go one by one.
+#: Frames are padded to a multiple of this, since a remainder would not use vector instructions.
 LANES = 32
 
 
 def ripple_depths(
-    levels: np.ndarray, counted: np.ndarray, densities: Sequence[float], rates_hz: Sequence[float]
+    levels: np.ndarray, selected: np.ndarray, densities: Sequence[float], rates_hz: Sequence[float]
 ) -> np.ndarray:
-    """The mean envelope behind each log-Gabor filter, shape (densities, rates, bands).
+    """The mean envelope of each log-Gabor filter's output, shape (densities, rates, bands).
 
-    `levels` has the shape (bands, frames), and the mask `counted` picks one frame or more. A
+    `levels` has the shape (bands, frames), and the mask `selected` picks at least one frame. A
     density is in cycles per band: positive for ripples that rise in frequency, negative for those
-    that fall, and 0 for all bands swinging together. A matching ripple reads its amplitude.
+    that fall, and 0 if all bands move together. For a matching ripple, the result is its amplitude.
     """
     bands, frames = levels.shape
     size = scipy.fft.next_fast_len(frames + PADDING_FRAMES)
-    swings = (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
-    spectrum = scipy.fft.fft(2 * swings, size)
+    centred = (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
+    spectrum = scipy.fft.fft(2 * centred, size)
     # The filters are separable. Time comes first, as it then takes one transform for each rate.
     in_time = _log_gabor(scipy.fft.fftfreq(size, HOP_SECONDS), np.array(rates_hz)[:, None])
-    across, [kept] = _across_bands(bands, tuple(densities)), counted.nonzero()
+    across, [indices] = _across_bands(bands, tuple(densities)), selected.nonzero()
     sums = np.zeros((len(rates_hz), len(across)))
-    parts = np.zeros((2, bands, len(kept) + -len(kept) % LANES), np.float32)
+    parts = np.zeros((2, bands, len(indices) + -len(indices) % LANES), np.float32)
     for total, gain in zip(sums, in_time, strict=True):
-        waves = scipy.fft.ifft(spectrum * gain, overwrite_x=True).take(kept, axis=1)
-        parts[0, :, : len(kept)], parts[1, :, : len(kept)] = waves.real, waves.imag
-        for first in range(0, len(kept), BLOCK_FRAMES):
+        waves = scipy.fft.ifft(spectrum * gain, overwrite_x=True).take(indices, axis=1)
+        parts[0, :, : len(indices)], parts[1, :, : len(indices)] = waves.real, waves.imag
+        for first in range(0, len(indices), BLOCK_FRAMES):
             real, imaginary = parts[..., first : first + BLOCK_FRAMES].copy()
             _add_envelopes(across, real, imaginary, total)
-    return sums.reshape(len(rates_hz), -1, bands).swapaxes(0, 1) / len(kept)
+    return sums.reshape(len(rates_hz), -1, bands).swapaxes(0, 1) / len(indices)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The pitch trackers, their common range, and the semitone scale."""
+"""Pitch (F0) tracking: the choice of tracker, the rejection of whisper, and semitones."""
 
 import math
 import pkgutil
@@ -18,7 +18,7 @@ TRACKERS = {"rapt": "emolab.dsp.rapt:track", "praat": "emolab.dsp.praat:track"}
 #: A formant 80 Hz wide has lost seven eighths of its amplitude after this many samples (8 ms).
 RINGING = RATE // 125
 VOICE_CORRELATION = 0.65
-FEWEST_VOICED_FRAMES = 4
+MIN_VOICED_FRAMES = 4
 
 
 def track_pitch(samples: np.ndarray, tracker: str) -> np.ndarray:
@@ -26,17 +26,17 @@ def track_pitch(samples: np.ndarray, tracker: str) -> np.ndarray:
     if not frame_count(samples):
         return np.zeros(0)
     f0 = pkgutil.resolve_name(TRACKERS[tracker])(samples)
-    # The clearest tenth of the frames decides, so that a rough voice keeps its whole contour.
-    lasting = lasting_correlation(samples, f0) > VOICE_CORRELATION
-    is_voice = np.count_nonzero(lasting) >= max(len(lasting) / 10, FEWEST_VOICED_FRAMES)
+    # The most periodic tenth of the frames decides, so that a rough voice keeps its whole contour.
+    periodic = _long_lag_correlation(samples, f0) > VOICE_CORRELATION
+    is_voice = np.count_nonzero(periodic) >= max(len(periodic) / 10, MIN_VOICED_FRAMES)
     return f0 if is_voice else np.full(len(f0), np.nan)
 
 
-def lasting_correlation(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
-    """For each voiced frame, the signal's correlation with itself whole periods (8 ms) later.
+def _long_lag_correlation(samples: np.ndarray, f0: np.ndarray) -> np.ndarray:
+    """Each voiced frame's autocorrelation at a whole number of periods, and at least 8 ms.
 
-    In whisper, noise rings in a formant, and both trackers take that for a high pitch. But ringing
-    dies away within a few periods, while a voice still resembles itself.
+    In whisper, noise makes a formant ring, and both trackers mistake that for a high pitch. Such
+    ringing decays within a few periods, while a voice stays correlated.
     """
     voiced = ~np.isnan(f0)
     periods = RATE / f0[voiced]

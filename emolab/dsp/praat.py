@@ -30,10 +30,10 @@ MAIN = Analysis(8000, 75, accurate=True)
 LOW = Analysis(2000, LOWEST_HZ, accurate=False)
 #: A little above the main floor, since Praat also loses a voice that wavers about it.
 LOW_PITCH_HZ = 77
-#: With less low pitch than this, it is a trace of creak and the main analysis stands alone.
+#: With less low pitch than this, it is occasional creak, and only the main analysis is used.
 LOW_VOICE_SHARE = 0.05
-#: Of the signal's peak. With Praat's default thresholds and costs, the best path is unvoiced
-#: through any three or more frames that peak below this, however periodic they are.
+#: A share of the signal's peak. With Praat's default thresholds and costs, any three or more
+#: frames that peak below it are unvoiced, however periodic they are.
 SURELY_SILENT = 0.028
 #: One script is quicker than a call for each step. The limits are Praat's defaults: all the time,
 #: periods of 0.1 to 20 ms, neighbours within a factor of 1.3.
@@ -63,11 +63,11 @@ class Perturbation(NamedTuple):
 def track(samples: np.ndarray) -> np.ndarray:
     """F0 in Hz of a conditioned signal, shape (frames,); NaN where unvoiced."""
     f0 = _pitch_outside_pauses(_with_margins(samples, MAIN), frame_count(samples))
-    slow = _with_margins(samples, LOW)
-    glance = _pitch(slow, LOW, every=3)
-    if np.count_nonzero(glance < LOW_PITCH_HZ) <= LOW_VOICE_SHARE * np.count_nonzero(glance > 0):
+    low_rate = _with_margins(samples, LOW)
+    preview = _pitch(low_rate, LOW, every=3)
+    if np.count_nonzero(preview < LOW_PITCH_HZ) <= LOW_VOICE_SHARE * np.count_nonzero(preview > 0):
         return f0
-    low = _pitch(slow, LOW)
+    low = _pitch(low_rate, LOW)
     return np.where(low < LOW_PITCH_HZ, low, f0)
 
 
@@ -78,17 +78,17 @@ def perturbation(samples: np.ndarray, f0: np.ndarray) -> Perturbation:
     contour = parselmouth.Sound(
         np.where(f0 > 0, f0, 0), 1 / HOP_SECONDS, start_time=frame_times(1)[0] - HOP_SECONDS / 2
     )
-    sounds = [contour, _sound(_resampled(samples, MAIN.rate), MAIN.rate), _sound(samples, RATE)]
-    _, found = run(sounds, PERTURBATION_SCRIPT, return_variables=True)
-    return Perturbation(found["jitter"], found["shimmer"], int(found["count"]))
+    sounds = [contour, _sound(_resample(samples, MAIN.rate), MAIN.rate), _sound(samples, RATE)]
+    _, variables = run(sounds, PERTURBATION_SCRIPT, return_variables=True)
+    return Perturbation(variables["jitter"], variables["shimmer"], int(variables["count"]))
 
 
 def _with_margins(samples: np.ndarray, analysis: Analysis) -> np.ndarray:
-    """At the rate of the analysis. Praat centres its frames, and so they fall on our grid."""
+    """Pad and resample the signal, so that Praat's centred frames fall on the common grid."""
     rate, floor, accurate = analysis
     covered = samples[: FRAME + HOP * (frame_count(samples) - 1)]
     margin = round((6 if accurate else 3) * RATE / floor - FRAME + HOP / 2) // 2
-    return _resampled(padded(covered, margin), rate)
+    return _resample(padded(covered, margin), rate)
 
 
 def _pitch_outside_pauses(signal: np.ndarray, count: int) -> np.ndarray:
@@ -103,33 +103,33 @@ def _pitch_outside_pauses(signal: np.ndarray, count: int) -> np.ndarray:
     audible = peaks + np.abs(means) >= SURELY_SILENT * magnitudes.max()
     # Every audible frame keeps its whole window.
     around = math.ceil(edge / hop)
-    kept = _widened(audible, around)
+    analysed = _dilate(audible, around)
     f0 = np.full(count, np.nan)
-    if kept.any():
-        hops = signal[edge:-edge].reshape(count, hop)[kept]
-        f0[kept] = _pitch(np.concatenate((signal[:edge], hops.ravel(), signal[-edge:])), MAIN)
+    if analysed.any():
+        hops = signal[edge:-edge].reshape(count, hop)[analysed]
+        f0[analysed] = _pitch(np.concatenate((signal[:edge], hops.ravel(), signal[-edge:])), MAIN)
     # The frames beside a cut were silent, and their windows now span it.
-    return np.where(_widened(~kept, around), np.nan, f0)
+    return np.where(_dilate(~analysed, around), np.nan, f0)
 
 
-def _widened(mask: np.ndarray, reach: int) -> np.ndarray:
+def _dilate(mask: np.ndarray, reach: int) -> np.ndarray:
     return np.convolve(mask, np.ones(2 * reach + 1))[reach:-reach] > 0
 
 
 def _pitch(signal: np.ndarray, analysis: Analysis, every: int = 1) -> np.ndarray:
     rate, floor, accurate = analysis
-    # Praat keeps at least ceiling/floor candidates, though it seeks them at any frequency. So the
+    # Praat keeps at least ceiling/floor candidates, but looks for them at any frequency. So the
     # true ceiling is given only to the path finder.
     pitch = _sound(signal, rate).to_pitch_ac(
         every * HOP_SECONDS, floor, CANDIDATES, accurate, pitch_ceiling=CANDIDATES * floor
     )
     pitch.path_finder(ceiling=HIGHEST_HZ)
-    # An unvoiced frame reads 0, or a frequency above the ceiling.
+    # An unvoiced frame has 0, or a frequency above the ceiling.
     f0 = pitch.selected_array["frequency"]
     return np.where((f0 > 0) & (f0 < HIGHEST_HZ), f0, np.nan)
 
 
-def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
+def _resample(samples: np.ndarray, rate: int) -> np.ndarray:
     return samples if rate == RATE else soxr.resample(samples, RATE, rate)
 
 

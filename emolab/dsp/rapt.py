@@ -19,8 +19,8 @@ from emolab.dsp.series import maxima, refine_peaks
 DECIMATION = 6
 #: 15 ms, twice Talkin's, so that it holds about a period of the lowest voices.
 WINDOW = 240
-#: In place of Talkin's fixed A_FACT, correlation is damped in frames that are not well above the
-#: background, or hum would be voiced. The bounds are 40 and 25 dB below the loudest frame.
+#: Instead of using Talkin's fixed A_FACT, correlation is damped in frames that are near the
+#: background, so that hum is not voiced. The bounds are 40 and 25 dB below the loudest frame.
 QUIET_MARGIN = 3
 QUIET_POWER_BOUNDS = (1e-4, 3e-3)
 REFINED_LAGS = 7
@@ -53,7 +53,7 @@ def track(samples: np.ndarray) -> np.ndarray:
     costs[bounds[:-1]] = best
     costs[voiced], lags[voiced] = 1 - strength * (1 - LAG_WT * lag * LOWEST_HZ / RATE), lag
     onset, offset = _voicing_costs(samples, power)
-    return RATE / lags[_cheapest_path(bounds, costs, np.log(lags), onset, offset)]
+    return RATE / lags[_viterbi(bounds, costs, np.log(lags), onset, offset)]
 
 
 def _candidates(samples: np.ndarray, quiet: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,7 +120,7 @@ def _nccf(
     width: int,
     quiet: float,
 ) -> np.ndarray:
-    """Row i: the window at starts[i] against `lags` later ones, from first_lags[i] on.
+    """Row i is the NCCF of the window at starts[i], for `lags` lags from first_lags[i] on.
 
     At the power `quiet`, the correlation is damped by √2.
     """
@@ -142,14 +142,14 @@ def _nccf(
 
 
 @numba.njit(cache=True)
-def _cheapest_path(
+def _viterbi(
     bounds: np.ndarray,
     costs: np.ndarray,
     log_lags: np.ndarray,
     onset: np.ndarray,
     offset: np.ndarray,
 ) -> np.ndarray:
-    """Viterbi. Frame i has the states bounds[i] to bounds[i + 1], the first of them unvoiced.
+    """The best path. Frame i has the states bounds[i] to bounds[i + 1]; the first is unvoiced.
 
     `costs` holds the local costs and is overwritten with the cumulative ones.
     """

@@ -1,4 +1,4 @@
-"""Samples of any type, channel count and rate become mono float32 at the one analysis rate."""
+"""Converting samples of any type, channel count and rate to mono float32 at 16 kHz."""
 
 import itertools
 import math
@@ -13,28 +13,30 @@ from numpy.typing import ArrayLike
 from emolab.errors import UserError
 
 RATE = 16_000
-# Processing can push floats past 1, but integers cast to floats lie far beyond this.
-LARGEST_FLOAT = 10
-# Recorders that write floats leave far more headroom.
-LARGEST_IN_A_FILE = 200
-MOST_CHANNELS = 64
-# A stream moves to another channel once that has lately had twice the power.
-FOLLOWING_SECONDS = 0.02
-FOLLOWING_DECAY = 0.9
-FOLLOWING_LEAD = 2
+# Processing can push floats past 1, but integers that were cast to floats lie far beyond this.
+MAX_FLOAT = 10
+# The same limit for files, since recorders that write floats have far more headroom.
+MAX_FLOAT_IN_FILE = 200
+MAX_CHANNELS = 64
+# A stream switches to another channel when that channel's recent power is twice as high.
+SWITCH_FRAME_SECONDS = 0.02
+SWITCH_DECAY = 0.9
+SWITCH_RATIO = 2
 
 
 class AudioError(UserError):
-    """Audio cannot be analysed. The message is the cause alone, without a path."""
+    """Audio cannot be analysed. The message gives only the cause, without a path."""
 
 
 class Header(NamedTuple):
+    """How an audio file is stored."""
+
     rate: int
     channels: int
     format: str
-    #: Of a compressed file, to within its codec's padding.
+    #: For a compressed file, this is accurate to within the codec's padding.
     seconds: float
-    #: Whether the file holds less than it announces, as after a broken copy.
+    #: Whether the file is shorter than its header says, as after an interrupted copy.
     truncated: bool
     #: Whether a segment can be read without decoding all that comes before it.
     seekable: bool
@@ -45,56 +47,56 @@ class Header(NamedTuple):
 
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
-    """One utterance as a user passes it, shape (samples,) or (samples, channels)."""
-    return resample(to_mono(as_floats(samples)), _checked(rate))
+    """Convert one utterance from a user. It has the shape (samples,) or (samples, channels)."""
+    return resample(to_mono(as_floats(samples)), _validate_rate(rate))
 
 
 def from_stream(blocks: Iterable[ArrayLike], rate: float) -> Iterator[np.ndarray]:
-    """`from_array` for a signal that arrives in pieces."""
-    return mono_blocks(map(as_floats, blocks), _checked(rate))
+    """Like `from_array`, for a signal that arrives in blocks."""
+    return mono_blocks(map(as_floats, blocks), _validate_rate(rate))
 
 
 def as_floats(samples: ArrayLike) -> np.ndarray:
-    """Shape (samples, channels), with the full scale of an integer type at 1."""
+    """Floats of shape (samples, channels). The full scale of an integer type becomes 1."""
     array = np.asarray(samples)
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
         raise UserError("Samples must be numbers, of shape (samples,) or (samples, channels).")
     if array.ndim == 1:
         array = array[:, None]
-    elif array.shape[1] > max(MOST_CHANNELS, len(array)):
+    elif array.shape[1] > max(MAX_CHANNELS, len(array)):
         array = array.T
     floats = array.astype(np.float32)
     if array.dtype.kind != "f":
-        # Python's own integers have no width; those of audio nearly always come from 16 bits.
+        # Python's integers have no width, but audio samples nearly always come from 16 bits.
         full_scale = 2 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
         floats = floats / full_scale - (array.dtype.kind == "u")
-    if LARGEST_FLOAT < np.abs(floats).max(initial=0) < np.inf:
+    if MAX_FLOAT < np.abs(floats).max(initial=0) < np.inf:
         raise UserError(
-            f"Samples reach {np.abs(array).max():g}, but full scale is 1. Divide them by theirs "
-            "(32768 for 16 bits), or pass them as int16 or int32."
+            f"Samples reach {np.abs(array).max():g}, but full scale is 1. Divide them by their "
+            "full scale (32768 for 16 bits), or pass them as int16 or int32."
         )
     return floats
 
 
-def _checked(rate: float) -> float:
+def _validate_rate(rate: float) -> float:
     if not isinstance(rate, numbers.Real) or not 1000 <= rate < np.inf:
         raise UserError(f"rate is the number of samples per second, such as 16000, not {rate!r}.")
     return rate
 
 
 def to_mono(channels: np.ndarray) -> np.ndarray:
-    """The strongest channel of (samples, channels): a mean would cancel speech in antiphase."""
+    """The strongest channel of (samples, channels). A mean would cancel speech in antiphase."""
     if not channels.size:
         raise AudioError("the audio holds no samples")
-    _in_range(channels)
+    _validate_range(channels)
     strongest = np.argmax([channel.var() for channel in channels.T]) if channels.shape[1] > 1 else 0
     return np.ascontiguousarray(channels[:, strongest])
 
 
-def _in_range(samples: np.ndarray) -> np.ndarray:
+def _validate_range(samples: np.ndarray) -> np.ndarray:
     if not np.isfinite(peak := np.abs(samples).max(initial=0)):
         raise AudioError("the audio holds NaN or infinite samples")
-    if peak > LARGEST_IN_A_FILE:
+    if peak > MAX_FLOAT_IN_FILE:
         raise AudioError(
             f"its samples reach {peak:g}, but full scale is 1: integers were saved as floats"
         )
@@ -102,14 +104,14 @@ def _in_range(samples: np.ndarray) -> np.ndarray:
 
 
 def resample(samples: np.ndarray, rate: float) -> np.ndarray:
-    """Mono samples at `rate` Hz, brought to the analysis rate."""
+    """Resample mono samples from `rate` Hz to the analysis rate."""
     resampled = samples if rate == RATE else soxr.resample(samples, rate, RATE)
     return resampled if resampled.size else samples[:1]
 
 
 def mono_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
-    """Blocks of (samples, channels) as mono at the analysis rate, from the channel that speaks."""
-    mono = _following_the_strongest(map(_in_range, blocks), rate)
+    """Convert blocks of (samples, channels) to mono at RATE, following the strongest channel."""
+    mono = _follow_strongest_channel(map(_validate_range, blocks), rate)
     if rate == RATE:
         yield from mono
         return
@@ -118,30 +120,32 @@ def mono_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarra
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
-def _following_the_strongest(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
-    filled = (block for block in blocks if block.size)
-    if (first := next(filled, None)) is None:
+def _follow_strongest_channel(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
+    nonempty = (block for block in blocks if block.size)
+    if (first := next(nonempty, None)) is None:
         return
-    filled = (_with_channels(block, first.shape[1]) for block in itertools.chain([first], filled))
+    nonempty = (
+        _validate_channels(block, first.shape[1]) for block in itertools.chain([first], nonempty)
+    )
     if first.shape[1] == 1:
-        yield from (block[:, 0] for block in filled)
+        yield from (block[:, 0] for block in nonempty)
         return
-    power, followed = np.zeros(first.shape[1]), 0
-    for frame in in_frames(filled, round(FOLLOWING_SECONDS * rate)):
-        power = FOLLOWING_DECAY * power + frame.var(axis=0)
-        if power.max() > FOLLOWING_LEAD * power[followed]:
-            followed = int(power.argmax())
-        yield frame[:, followed]
+    power, current = np.zeros(first.shape[1]), 0
+    for frame in in_frames(nonempty, round(SWITCH_FRAME_SECONDS * rate)):
+        power = SWITCH_DECAY * power + frame.var(axis=0)
+        if power.max() > SWITCH_RATIO * power[current]:
+            current = int(power.argmax())
+        yield frame[:, current]
 
 
-def _with_channels(block: np.ndarray, channels: int) -> np.ndarray:
+def _validate_channels(block: np.ndarray, channels: int) -> np.ndarray:
     if block.shape[1] != channels:
         raise UserError(f"A block has {block.shape[1]} channel(s), but the first had {channels}.")
     return block
 
 
 def in_frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    """The same samples in frames of `size`, whatever the blocks' sizes. The last may be short."""
+    """Regroup blocks of any size into frames of `size` samples. The last frame may be short."""
     rest = None
     for block in blocks:
         joined = block if rest is None else np.concatenate([rest, block])

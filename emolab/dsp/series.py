@@ -1,4 +1,4 @@
-"""Operations on contours. NaN marks a frame without a value, and nothing reaches across it."""
+"""Operations on contours. NaN marks a frame without a value, and no operation crosses it."""
 
 from typing import SupportsFloat
 
@@ -32,7 +32,7 @@ def maxima(values: np.ndarray) -> np.ndarray:
 
 
 def extrema(values: np.ndarray) -> np.ndarray:
-    """The maxima and the minima of a contour or of rows, in place, with NaN between: (2, ...)."""
+    """The local maxima and minima of a contour or of each row, shape (2, ...); NaN elsewhere."""
     found = _extrema(np.ascontiguousarray(values[None] if values.ndim == 1 else values, float))
     return found.reshape(2, *values.shape)
 
@@ -56,7 +56,7 @@ def refine_peaks(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offset and height of positive correlation peaks, between their samples.
 
-    A cosine is laid through the three points. Unlike a parabola, it is exact for a tone of any
+    A cosine is fitted through the three points. Unlike a parabola, it is exact for a tone of any
     frequency.
     """
     cosine = np.clip((before + after) / (2 * peak.astype(float)), -0.95, 1 - 1e-9)
@@ -67,7 +67,7 @@ def refine_peaks(
 
 
 def smooth(values: np.ndarray, reach: int = 1) -> np.ndarray:
-    """A triangular mean over `reach` frames to either side."""
+    """A triangular moving average over `reach` frames to either side."""
     for _ in range(reach):
         steps = values[1:] - values[:-1]
         steps[np.isnan(steps)] = 0
@@ -83,7 +83,7 @@ def velocity(values: np.ndarray) -> np.ndarray:
 
 
 def ratio(part: SupportsFloat, whole: SupportsFloat) -> float:
-    """`part / whole`, undefined where there is no whole."""
+    """`part / whole`, or NaN if `whole` is 0."""
     return float(part) / float(whole) if whole else np.nan
 
 
@@ -93,7 +93,7 @@ def share(mask: np.ndarray) -> float:
 
 
 def peak_position(values: np.ndarray) -> float:
-    """Where the largest value stands among the defined ones, from 0 to 1."""
+    """The position of the largest value among the defined ones, from 0 to 1."""
     defined = values[~np.isnan(values)]
     return float(defined.argmax() / len(defined)) if len(defined) else np.nan
 
@@ -135,7 +135,7 @@ def _course(time: np.ndarray, values: np.ndarray) -> tuple[float, float, float]:
         trend += offset * (values[i] - mean_value)
         tilt += offset * 4 * time[i] * (1 - time[i])
     trend, tilt = trend / spread, tilt / spread
-    # What the line leaves of the values is regressed on what it leaves of the parabola.
+    # The residuals of the values are regressed on the residuals of the parabola.
     shared = bow_power = residual_power = 0.0
     for i in range(count):
         offset = time[i] - mean_time
@@ -152,7 +152,7 @@ VARIANCE_FLOOR = 0.01
 
 
 def delta(contours: np.ndarray) -> np.ndarray:
-    """The slope per second of the regression line through five frames; the ends are held."""
+    """The slope per second of the regression line through five frames. Edge values repeat."""
     weights = np.arange(-2, 3) / (10 * HOP_SECONDS)
     return scipy.ndimage.correlate1d(contours, weights, mode="nearest")
 
@@ -172,7 +172,7 @@ def log_covariance(contours: np.ndarray) -> np.ndarray:
 
 
 def bridge(contour: np.ndarray) -> np.ndarray:
-    """One contour with straight lines across its gaps, and its first and last value held."""
+    """Interpolate linearly across a contour's gaps, and repeat its first and last value."""
     known = np.flatnonzero(~np.isnan(contour))
     return np.interp(np.arange(len(contour)), known, contour[known]) if len(known) else contour
 
@@ -180,7 +180,7 @@ def bridge(contour: np.ndarray) -> np.ndarray:
 def dilated_windows(contours: np.ndarray, taps: int, step: int) -> np.ndarray:
     """Around each frame, an odd number of means over `step` frames: (contours, taps, frames).
 
-    The means lie side by side, and the ends are held. There must be at least one frame.
+    The means are adjacent, and edge values repeat. There must be at least one frame.
     """
     means = scipy.ndimage.uniform_filter1d(contours, step, mode="nearest")
     offsets = step * (np.arange(taps) - taps // 2)
@@ -189,9 +189,9 @@ def dilated_windows(contours: np.ndarray, taps: int, step: int) -> np.ndarray:
 
 @compiled_sums
 def pooled_responses(weights: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
-    """Of each row of `weights @ rows`: the share above `threshold`, and the mean magnitude.
+    """For each row of `weights @ rows`: the share above `threshold`, and the mean magnitude.
 
-    An undefined row spoils only the responses that give it weight.
+    An undefined row affects only the responses in which its weight is not 0.
     """
     frames = rows.shape[1]
     pooled, response = np.empty((len(weights), 2)), np.empty(frames)

@@ -26,7 +26,7 @@ def transforms(
     size: int,
     choices: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """The DFT around each of `centres`, as complex64, in one block of rows or more.
+    """Yield the DFT around each of `centres`, as complex64, in one or more blocks of rows.
 
     Each frame is weighted by the row of `tapers` that `choices` names, or else by the first.
     """
@@ -39,7 +39,7 @@ def transforms(
     for first in range(0, max(len(starts), 1), step):
         rows = slice(first, first + step)
         weighted = buffer[: len(starts[rows])]
-        _weigh(samples, starts[rows], tapers, choices[rows], weighted)
+        _apply_tapers(samples, starts[rows], tapers, choices[rows], weighted)
         yield scipy.fft.rfft(weighted)
 
 
@@ -53,7 +53,7 @@ def periodograms(blocks: Iterable[np.ndarray], count: int, bins: int) -> np.ndar
 
 
 @compiled
-def _weigh(
+def _apply_tapers(
     samples: np.ndarray,
     starts: np.ndarray,
     tapers: np.ndarray,
@@ -82,7 +82,7 @@ def _square(parts: np.ndarray, power: np.ndarray) -> None:
 
 
 def power_spectra(samples: np.ndarray, length: int = FRAME) -> np.ndarray:
-    """Shape (frames, FREQUENCIES), no lower than the floor. White noise of power p reads p."""
+    """Shape (frames, FREQUENCIES), no lower than the floor. White noise of power p gives p."""
     window = hann(length) / np.sqrt((hann(length) ** 2).sum())
     centres = frame_centres(frame_count(samples))
     blocks = transforms(samples, centres, window[None], FFT_SIZE)
@@ -116,7 +116,7 @@ def band_sums(spectra: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 @compiled_sums
 def weighted_sums(spectra: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of the first bins of each spectrum with each row of `weights`, shape (frames, rows)."""
+    """Dot products of each spectrum's first bins with each row of `weights`: (frames, rows)."""
     sums = np.empty((len(spectra), len(weights)))
     for frame in range(len(spectra)):
         for row in range(len(weights)):
@@ -187,7 +187,7 @@ def _percentile_width(spectra: np.ndarray) -> np.ndarray:
 
 
 def extremes_slope(spectra: np.ndarray) -> np.ndarray:
-    """The slope from the weakest to the strongest frequency in dB/kHz; NaN if they are one."""
+    """The slope from the weakest to the strongest frequency in dB/kHz; NaN if they are equal."""
     # Of several bins on the floor the highest counts, since speech falls off with frequency.
     weakest = spectra.shape[1] - 1 - spectra[:, ::-1].argmin(axis=1)
     strongest, rows = spectra.argmax(axis=1), np.arange(len(spectra))
@@ -198,7 +198,7 @@ def extremes_slope(spectra: np.ndarray) -> np.ndarray:
 
 COEFFICIENTS = 12
 FILTERS = 24
-#: Filters are applied this many at a time, to just the runs of this many bins that they cover.
+#: For speed, filters are applied in blocks, and only to the blocks of bins that they cover.
 FILTERS_AT_A_TIME, BINS_AT_A_TIME = 6, 16
 
 
