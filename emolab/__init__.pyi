@@ -7,7 +7,6 @@ from .api.explaining import explain as explain
 from .api.extracting import extract as extract
 from .api.testing import test as test
 from .api.training import train as train
-from .api.tuning import Tuning as Tuning
 from .api.tuning import tune as tune
 from .corpora.corpus import Corpus as Corpus
 from .corpora.loading import load_corpus as load_corpus
@@ -24,5 +23,6 @@ from .features.group import FeatureGroup as FeatureGroup
 from .features.group import Utterance as Utterance
 from .models.model import Model as Model
 from .models.model import load_model as load_model
+from .tuning.result import Tuning as Tuning
 
 __version__: str

@@ -1,1 +1,1 @@
-"""Searching the choices with Optuna, as a learner that the one fold loop can test."""
+"""Hyperparameter search with Optuna, as a learner that the usual fold loop can evaluate."""

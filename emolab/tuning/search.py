@@ -1,4 +1,4 @@
-"""One search: strong set-ups first, then TPE's proposals, each scored on the inner folds."""
+"""One search: the strong starts first, then TPE's proposals, each scored on the inner folds."""
 
 import functools
 import itertools
@@ -21,13 +21,13 @@ from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, checked_outputs
 from emolab.evaluation.statistics.comparison import paired_difference
-from emolab.tuning.plan import InnerFold, Search
+from emolab.tuning.folds import InnerFold, Search
 from emolab.tuning.space import Configuration, Params, Space, key_of
 from emolab.tuning.studies import StudyStorage
 
-# After this many draws in a row that bring nothing new, the space counts as exhausted.
-FRUITLESS_DRAWS = 30
-# One fold is a small sample: after it, only a trial this far below the median is stopped.
+# After this many consecutive draws without a new configuration, the space counts as exhausted.
+MAX_FAILED_DRAWS = 30
+# One fold is a small sample: after it, only a trial this far below the median is pruned.
 FIRST_FOLD_MARGIN = 0.04
 
 Announce = Callable[[Search, int, FrozenTrial | None], None]
@@ -41,24 +41,24 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Searcher:
     space: Space
-    #: The features and the learner of a set-up. The rows are the same for all.
+    #: Returns the features and the learner of a configuration. The rows are always the same.
     build: Callable[[Configuration], tuple[Dataset, Learner]]
     trials: int
     seed: int
     fit_cache: FitCache
     study_storage: StudyStorage
-    #: Is told of each trial, with its search and number; at first, of how many were stored.
+    #: Called with each new trial and its number. On resuming, with the stored count and None.
     announce: Announce
 
     def run(self, search: Search, slot: int = 0) -> Outcome:
-        """Go on until the search has its trials. Each `slot` that shares it proposes its own."""
+        """Add trials until there are enough. Parallel workers pass different `slot` numbers."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         study = optuna.create_study(direction="maximize")
         known: dict[str, FrozenTrial] = {}
         refused: dict[str, UserError] = {}
         stored = self.study_storage.open(search.name, functools.partial(self._reproduces, search))
-        fruitless, params = 0, None
-        while fruitless < FRUITLESS_DRAWS:
+        failed_draws, params = 0, None
+        while failed_draws < MAX_FAILED_DRAWS:
             for trial in stored.trials():
                 if known.setdefault(key_of(trial.params), trial) is trial:
                     study.add_trial(trial)
@@ -66,57 +66,63 @@ class Searcher:
                 self.announce(search, len(known), None)
             if len(known) >= self.trials:
                 break
-            starts = [own for own in self.space.starts if key_of(own) not in {*known, *refused}]
-            sampler = _sampler([self.seed, len(known), fruitless, slot], params or {}, fruitless)
-            params = starts[0] if starts else self._proposal(study, sampler)
-            fruitless += 1
+            starts = [
+                start for start in self.space.starts if key_of(start) not in {*known, *refused}
+            ]
+            sampler = _sampler(
+                [self.seed, len(known), failed_draws, slot], params or {}, failed_draws
+            )
+            params = starts[0] if starts else self._propose(study, sampler)
+            failed_draws += 1
             if key_of(params) in {*known, *refused}:
                 continue
             try:
                 with part(len(known) / self.trials, (len(known) + 1) / self.trials):
-                    trial = self._tried(search, params, [] if starts else list(known.values()))
+                    trial = self._run_trial(search, params, [] if starts else list(known.values()))
             except UserError as error:
                 refused[key_of(params)] = error
                 continue
             if stored.add(trial, self.trials):
                 self.announce(search, len(known), trial)
-            fruitless = 0
+            failed_draws = 0
         if not known:
             raise next(iter(refused.values()))
-        return Outcome(list(known.values()), self._winner(search, known))
+        return Outcome(list(known.values()), self._choose_winner(search, known))
 
-    def _proposal(self, study: optuna.Study, sampler: BaseSampler) -> Params:
+    def _propose(self, study: optuna.Study, sampler: BaseSampler) -> Params:
         study.sampler = sampler
         trial = study.ask()
 
         def draw(name: str, distribution: BaseDistribution) -> object:
             return trial._suggest(name, distribution)
 
-        self.space.drawn(draw)
-        study.tell(trial, state=TrialState.FAIL)  # it comes back from the shelf, once it is scored
+        self.space.sample(draw)
+        study.tell(trial, state=TrialState.FAIL)  # it is added again from storage once it is scored
         return trial.params
 
-    def _tried(self, search: Search, params: Params, others: list[FrozenTrial]) -> FrozenTrial:
-        """Pruned once its latest running score is below the median of the complete trials'."""
-        complete = [own.intermediate_values for own in others if own.state == TrialState.COMPLETE]
+    def _run_trial(self, search: Search, params: Params, others: list[FrozenTrial]) -> FrozenTrial:
+        """Score fold by fold, and prune once the score is below the complete trials' median."""
+        complete = [
+            other.intermediate_values for other in others if other.state == TrialState.COMPLETE
+        ]
         running = {}
         for step, score in enumerate(self._running_scores(search, params), 1):
             running[step] = score
             margin = FIRST_FOLD_MARGIN if step == 1 else 0
-            if complete and score < np.median([own[step] for own in complete]) - margin:
+            if complete and score < np.median([scores[step] for scores in complete]) - margin:
                 break
         return optuna.trial.create_trial(
             state=TrialState.COMPLETE if len(running) == len(search.folds) else TrialState.PRUNED,
             value=score,
             params=params,
-            distributions=self.space.within(params),
+            distributions=self.space.distributions_of(params),
             intermediate_values=running,
         )
 
     def _running_scores(self, search: Search, params: Params) -> Iterator[float]:
         task, tables = self.space.task, self._predictions(search, params)
-        for seen in itertools.accumulate(tables, lambda a, b: pd.concat([a, b])):
-            yield float(task.score(task.sums(seen).sum(axis=0)))
+        for so_far in itertools.accumulate(tables, lambda a, b: pd.concat([a, b])):
+            yield float(task.score(task.sums(so_far).sum(axis=0)))
 
     def _predictions(self, search: Search, params: Params) -> Iterator[pd.DataFrame]:
         data, learner = self.build(self.space.configuration(params))
@@ -133,43 +139,50 @@ class Searcher:
                 speaker=rows["speaker"]
             )
 
-    def _winner(self, search: Search, known: dict[str, FrozenTrial]) -> Params:
-        """The best of many is mostly the luckiest, so it must lead by a standard error."""
+    def _choose_winner(self, search: Search, known: dict[str, FrozenTrial]) -> Params:
+        """The best trial is partly lucky, so it must beat the baseline by a standard error."""
         complete = [trial for trial in known.values() if trial.state == TrialState.COMPLETE]
         best = max(complete, key=lambda trial: trial.value or 0).params
         baseline = self.space.starts[0]
         if best == baseline or key_of(baseline) not in known:
             return best
         with untracked():
-            ours, theirs = (pd.concat(self._predictions(search, own)) for own in (best, baseline))
-        lead = paired_difference(ours, theirs, self.space.task, test=False)
-        return best if lead.difference > lead.error else baseline
+            best_table, baseline_table = (
+                pd.concat(self._predictions(search, params)) for params in (best, baseline)
+            )
+        gain = paired_difference(best_table, baseline_table, self.space.task, test=False)
+        return best if gain.difference > gain.error else baseline
 
     def _reproduces(self, search: Search, trials: list[FrozenTrial]) -> bool:
-        """Whether trials that other code scored belong to this space, data and folds."""
+        """Whether trials from another version of the code still get the same scores here."""
         complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
         if not complete or any(
-            self.space.within(t.params).keys() != t.params.keys() for t in trials
+            self.space.distributions_of(t.params).keys() != t.params.keys() for t in trials
         ):
             return False
         for trial in (complete[0], complete[-1]):
-            now, then = self._running_scores(search, trial.params), trial.intermediate_values
-            pairs = itertools.zip_longest(now, then.values(), fillvalue=np.nan)
+            recomputed, stored = (
+                self._running_scores(search, trial.params),
+                trial.intermediate_values,
+            )
+            pairs = itertools.zip_longest(recomputed, stored.values(), fillvalue=np.nan)
             if not all(abs(a - b) < 1e-9 for a, b in pairs):
                 return False
         return True
 
 
-def _sampler(entropy: list[int], last_drawn: Params, fruitless: int) -> BaseSampler:
-    """TPE; after it has proposed a repeat, a random step away from that, wider each time.
+def _sampler(entropy: list[int], last_drawn: Params, failed_draws: int) -> BaseSampler:
+    """TPE, or after a repeated proposal a random change of it, which grows with each failure.
 
-    The seed depends on the trial's number alone. So a resumed study goes on where one seed would
-    start over, and all searches begin with the same draws, whose fits they share.
+    The seed depends on the trial's number, not on the search. So a resumed study does not repeat
+    its first draws, and all searches begin with the same draws and can share their fits.
     """
     rng = np.random.default_rng(entropy)
     seed = int(rng.integers(2**31))
-    if not fruitless:
+    if not failed_draws:
         return TPESampler(seed=seed)
-    kept = {name: value for name, value in last_drawn.items() if rng.random() < 0.75**fruitless}
+    unchanged = {
+        name: value for name, value in last_drawn.items() if rng.random() < 0.75**failed_draws
+    }
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        return PartialFixedSampler(kept, RandomSampler(seed))
+        return PartialFixedSampler(unchanged, RandomSampler(seed))

@@ -1,11 +1,12 @@
-"""A search space of conf/search turns a trial's parameters into a set-up.
+"""A search space from conf/search, which turns a trial's parameters into a configuration.
 
-A list is a choice among its items, and {low, high} a range (with `log` or `step`). A step maps each
-of its choices to the settings that are searched once that choice is made; `group` does the same for
-the feature groups in use. What the user has fixed is not searched.
+A list is a choice among its items, and {low, high} is a range (optionally with `log` or `step`). A
+step maps each of its choices to the settings that are searched if that choice is made. `group` does
+the same for the feature groups in use. What the user has fixed is not searched.
 """
 
 import contextlib
+import itertools
 import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -22,18 +23,23 @@ from optuna.distributions import (
 from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.evaluation.tasks.task import Task
-from emolab.features.selection import family
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import family, make_groups
 from emolab.learn.tags import abilities
 
-# Another learner rules out all that follows it, and a classifier may rule out discretization.
+# In the order of sampling: another learner excludes all steps, and a classifier may exclude
+# discretization.
 STEPS = ("learner", "classifier", "normalization", "discretization", "selector", "balancing")
-# Optuna takes only plain values as choices, so a list or a dict is one as JSON after this mark.
+# Optuna takes only scalars as choices, so a list or a dict is encoded as JSON with this prefix.
 _JSON = "json:"
+# With this many trials, most feature options will be tried, so they are extracted together.
+MANY_TRIALS = 20
+MAX_VARIANTS = 100
 
 Params = dict[str, Any]
 #: `features`, `group`, and a choice of `learner` or for each step of the pipeline.
 Configuration = dict[str, Any]
-#: Gives a parameter's value, or ... to leave the setting as it is.
+#: Returns a parameter's value, or `...` to leave the setting unchanged.
 Draw = Callable[[str, BaseDistribution], Any]
 
 
@@ -41,7 +47,7 @@ Draw = Callable[[str, BaseDistribution], Any]
 class Space:
     ranges: Mapping[str, Any]
     base: Configuration
-    #: Keys such as `classifier` and `selector.n_features`.
+    #: The keys that are not searched, such as `classifier` and `selector.n_features`.
     fixed: Collection[str]
     task: Task
 
@@ -58,10 +64,10 @@ class Space:
 
     def configuration(self, params: Params) -> Configuration:
         """Settings that `params` lacks keep their defaults."""
-        return self.drawn(lambda name, _: params.get(name, ...))[0]
+        return self.sample(lambda name, _: params.get(name, ...))[0]
 
-    def within(self, params: Params) -> dict[str, BaseDistribution]:
-        """The distributions of those of `params` that this space could have drawn."""
+    def distributions_of(self, params: Params) -> dict[str, BaseDistribution]:
+        """The distributions of those `params` whose values are within this space."""
 
         def draw(name: str, distribution: BaseDistribution) -> Any:
             with contextlib.suppress(KeyError, ValueError):
@@ -69,20 +75,21 @@ class Space:
                     return params[name]
             return ...
 
-        return self.drawn(draw)[1]
+        return self.sample(draw)[1]
 
     @cached_property
     def starts(self) -> list[Params]:
-        """Strong set-ups with their own defaults. The first is the untuned baseline."""
+        """The strong configurations to try first. The first one is the untuned baseline."""
         listed = self.ranges.get("starts") or catalog.read("search", "default")["starts"]
         starts: dict[str, Params] = {}
         for start in listed:
-            offered = {name: start[name] for name in self.within(start)}
+            offered = {name: start[name] for name in self.distributions_of(start)}
             if not starts or "classifier" in offered or "classifier" not in start:
                 starts.setdefault(repr(self.configuration(offered)), offered)
         return list(starts.values())
 
-    def drawn(self, draw: Draw) -> tuple[Configuration, dict[str, BaseDistribution]]:
+    def sample(self, draw: Draw) -> tuple[Configuration, dict[str, BaseDistribution]]:
+        """Build a configuration with values from `draw`, and return the distributions it used."""
         chosen, used = dict(self.base), {}
 
         def value(name: str, values: Any) -> Any:
@@ -96,7 +103,7 @@ class Space:
         def settings(path: str, name: str, ranges: Mapping | None) -> dict[str, Any]:
             free = {k: v for k, v in (ranges or {}).items() if f"{path}.{k}" not in self.fixed}
             found = {key: value(f"{name}.{key}", values) for key, values in free.items()}
-            return {key: own for key, own in found.items() if own is not ...}
+            return {key: drawn for key, drawn in found.items() if drawn is not ...}
 
         if "features" in self.ranges and "features" not in self.fixed:
             features = value("features", self.ranges["features"])
@@ -114,7 +121,7 @@ class Space:
                 break
             if step == "discretization" and _needs_continuous_input(chosen["classifier"]):
                 continue
-            # Setting one of a choice's options means that choice.
+            # Fixing one of a choice's options also fixes that choice.
             pinned = any(key.partition(".")[0] == step for key in self.fixed)
             options = {} if pinned else self._options[step]
             if options and (name := value(step, list(options))) is not ...:
@@ -124,9 +131,31 @@ class Space:
                 chosen[step] = {**spec, **settings(step, name, self.ranges[step].get(name))}
         return chosen, used
 
+    def likely_groups(self, trials: int) -> list[FeatureGroup]:
+        """The feature groups that a search with this many trials will probably need."""
+        likely = list(self.starts)
+        if trials >= MANY_TRIALS:
+            options = {"features": self.ranges.get("features", [None])} | {
+                f"{name}.{key}": values
+                for name, settings in self.ranges.get("group", {}).items()
+                for key, values in (settings or {}).items()
+                if isinstance(values, list)
+            }
+            variants = itertools.islice(itertools.product(*options.values()), MAX_VARIANTS)
+            likely += [dict(zip(options, values, strict=True)) for values in variants]
+        distinct = {
+            repr((config["features"], config["group"])): config
+            for config in map(self.configuration, likely)
+        }
+        return [
+            group
+            for config in distinct.values()
+            for group in make_groups(config["features"], config["group"])
+        ]
+
     @cached_property
     def _options(self) -> dict[str, dict[str, dict[str, Any]]]:
-        """Each step's choices, less those that the task cannot use."""
+        """The choices of each step, without those that the task cannot use."""
         options: dict[str, dict[str, dict[str, Any]]] = {step: {} for step in STEPS}
         for step in STEPS:
             for name in self.ranges.get(step, ()):
@@ -137,6 +166,15 @@ class Space:
                         self.task.estimator_for(step, catalog.build(estimator))
                     options[step][name] = {"name": name, **spec}
         return options
+
+
+def read_search(search: str | Mapping[str, Any], learner: Any) -> Mapping[str, Any]:
+    """Read a search space. A learner's own file in conf/search replaces the default space."""
+    ranges = catalog.read("search", search) if isinstance(search, str) else search
+    name = learner.get("name") if isinstance(learner, Mapping) else None
+    if name in catalog.choices("search") and ranges == catalog.read("search", "default"):
+        return catalog.read("search", name)
+    return ranges
 
 
 def key_of(params: Params) -> str:

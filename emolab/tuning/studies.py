@@ -1,6 +1,6 @@
-"""Where a search's trials are kept: an Optuna study for each.
+"""The storage of trials, with one Optuna study per search.
 
-A trial is stored only once it is scored, so a killed search leaves nothing half done.
+A trial is stored only once it is scored, so a killed search leaves no unfinished trial.
 """
 
 import contextlib
@@ -23,16 +23,16 @@ class StoredTrials:
     _seen: set[int] = field(default_factory=set)
 
     def trials(self) -> list[FrozenTrial]:
-        """Those that are new since the last call."""
-        new = [trial for trial in _scored(self.study) if trial.number not in self._seen]
+        """The trials that are new since the last call."""
+        new = [trial for trial in _scored_trials(self.study) if trial.number not in self._seen]
         self._seen.update(trial.number for trial in new)
         return new
 
-    def add(self, trial: FrozenTrial, most: float = math.inf) -> bool:
-        """False if other workers have meanwhile stored the same settings, or `most` trials."""
+    def add(self, trial: FrozenTrial, limit: float = math.inf) -> bool:
+        """Store a trial, unless other workers have stored the same settings or `limit` trials."""
         with self.lock():
-            known = {key_of(other.params) for other in _scored(self.study)}
-            if key_of(trial.params) in known or len(known) >= most:
+            known = {key_of(other.params) for other in _scored_trials(self.study)}
+            if key_of(trial.params) in known or len(known) >= limit:
                 return False
             self.study.add_trial(trial)
         return True
@@ -40,12 +40,13 @@ class StoredTrials:
 
 @dataclass(frozen=True)
 class StudyStorage:
-    """The studies of one tuning. Their names are `family`, a digest, and that of the search."""
+    """The studies of one tuning. A study's name joins `family`, `exact` and the search's name."""
 
     storage: BaseStorage = field(default_factory=InMemoryStorage)
     family: str = "tune"
-    #: Digests of the data and settings, and of those and the code.
+    #: A digest of the data and settings.
     work: str = ""
+    #: A digest of the data, settings and code.
     exact: str = ""
     #: Held while a study is opened or added to.
     lock: Callable[[], AbstractContextManager] = contextlib.nullcontext
@@ -54,7 +55,7 @@ class StudyStorage:
         return "-".join(filter(None, [self.family, self.exact, search and f"without-{search}"]))
 
     def open(self, search: str, reproduces: Callable[[list[FrozenTrial]], bool]) -> StoredTrials:
-        """A new study takes over the trials of one that other code made, if they still hold."""
+        """Open a study. A new one copies the trials of an earlier version if they reproduce."""
         work = f"{self.work} {search}"
         with self.lock():
             study = optuna.create_study(
@@ -67,10 +68,10 @@ class StudyStorage:
             study.set_user_attr("work", work)
         stored = StoredTrials(study, self.lock)
         for earlier in reversed(self.storage.get_all_studies()) if is_new else ():
-            # 0.1.0 did not say what its studies worked on, and had one search.
-            alike = earlier.user_attrs.get("work", "" if search else work) == work
-            if alike and earlier.study_name.startswith(f"{self.family}-"):
-                trials = _scored(
+            # Studies of 0.1.0 have no "work" attribute, and are always the final search.
+            same_work = earlier.user_attrs.get("work", "" if search else work) == work
+            if same_work and earlier.study_name.startswith(f"{self.family}-"):
+                trials = _scored_trials(
                     optuna.load_study(study_name=earlier.study_name, storage=self.storage)
                 )
                 if reproduces(trials):
@@ -79,5 +80,5 @@ class StudyStorage:
         return stored
 
 
-def _scored(study: optuna.Study) -> list[FrozenTrial]:
+def _scored_trials(study: optuna.Study) -> list[FrozenTrial]:
     return study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))

@@ -7,7 +7,7 @@ import optuna
 import pandas as pd
 import pytest
 
-from emolab.tuning.history import importances
+from emolab.tuning.result import importances
 from tests.project import QUICK
 from tests.tables import blobs, features_of
 

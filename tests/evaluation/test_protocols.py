@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from emolab.errors import UserError
 from emolab.evaluation import protocols
-from emolab.tuning.plan import hold_out
+from emolab.tuning.folds import hold_out
 
 
 def table(speakers, **columns):

@@ -4,7 +4,7 @@ import pytest
 
 import emolab
 from emolab.evaluation.protocols import GroupedFolds, LeaveOneSpeakerOut, OwnFolds
-from emolab.tuning.plan import plan_searches
+from emolab.tuning.folds import plan_searches
 from tests.tables import blobs, features_of
 
 FIXED = {"selector": "none", "discretization": "none", "balancing": "none", "jobs": 1}

@@ -78,7 +78,7 @@ def _of_artifacts(store: Store, run: Run, by: str | list[str] | None, clips: int
 
 
 def _of_search(content: bytes) -> dict[str, pd.DataFrame]:
-    from emolab.tuning.history import OUTCOME, importances  # Optuna is slow to import
+    from emolab.tuning.result import OUTCOME, importances  # Optuna is slow to import
 
     trials = pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""])
     if not set(OUTCOME) <= set(trials):  # 0.1.0 wrote other columns

@@ -1,4 +1,4 @@
-"""`tune`: Optuna searches, each scored on speakers that it never saw."""
+"""`tune`: a nested hyperparameter search with Optuna, logged to MLflow."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ from sqlalchemy.pool import NullPool
 
 from emolab import catalog
 from emolab._runtime.files import write_output
-from emolab.api.tuning import Tuning, TuningPlan
+from emolab.api.tuning_plan import TuningPlan
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import compose_single, fixed_keys, flatten
 from emolab.app.config.experiments import dump_experiment
@@ -36,18 +36,18 @@ from emolab.report.stored_run import SEARCHED
 from emolab.report.summary import show_evaluation
 from emolab.report.tables import format_count, format_interval, format_p
 from emolab.report.verdicts import SIGNIFICANCE_LEVEL
-from emolab.tuning.history import importances
-from emolab.tuning.plan import Search
+from emolab.tuning.folds import Search
+from emolab.tuning.result import Tuning, importances
 from emolab.tuning.studies import StudyStorage
 
 
 def main(arguments: Arguments) -> None:
-    typed = compose_single(arguments)
-    if typed["workers"] < 1:
+    composed = compose_single(arguments)
+    if composed["workers"] < 1:
         raise UserError("workers must be 1 or more.")
-    setup = PreparedRun.of(typed)
-    # Any group may be drawn, so all keep their settings.
-    config, corpus = setup.config | {"group": typed["group"]}, setup.corpus
+    setup = PreparedRun.of(composed)
+    # A trial may choose any feature group, so all keep their settings.
+    config, corpus = setup.config | {"group": composed["group"]}, setup.corpus
     options = {key: config[key] for key in ("search", "trials", "holdout", "search_folds")}
     base = {key: config[key] for key in ("features", "group")} | catalog.learner_settings(config)
     settings = {key: value for key, value in plan_settings(config).items() if key not in base}
@@ -69,13 +69,11 @@ def main(arguments: Arguments) -> None:
         for name in plan.space.ranges.get(key, ())
     ]
     exact = run_key_with_code(work, features, config, searched)[:8]
-    study_storage, store = (
-        _open_study_storage(config["storage"], f"tune-{corpus.name}", work, exact),
-        Store(),
-    )
+    study_storage = _open_study_storage(config["storage"], f"tune-{corpus.name}", work, exact)
+    store = Store()
     out = out or output_path(f"results/{study_storage.name()}.yaml", config, "experiment")
-    announcer = _Announcer(plan)
-    # One parent per start, since a run's parameters cannot change and the winner may.
+    printer = _TrialPrinter(plan)
+    # A new parent run each time: the winner may change, but a run's parameters cannot.
     name = str(config["name"] or f"{corpus.name}/nested_search/{exact}")
     with store.run(name, Record(tags={"study": study_storage.name()})) as run:
         tuning = plan.run(
@@ -83,19 +81,19 @@ def main(arguments: Arguments) -> None:
             make_workers(config),
             study_storage=study_storage,
             slots=config["workers"],
-            announce=announcer,
+            announce=printer,
         )
         winner = canonical_config(config | tuning.winner)
         with write_output(out) as stream:
-            marks = hash_tuning_rows(features, tuning.searched)
-            stream.write(dump_experiment(winner | {"tuned_on": marks}).encode())
-        record = _opening(config | {"tuned_on": marks}, corpus, tuning)
-        spelled, _ = initial_record(winner | {"name": None}, corpus)
-        summary = _summary(tuning, spelled, config["trials"])
+            row_hashes = hash_tuning_rows(features, tuning.searched)
+            stream.write(dump_experiment(winner | {"tuned_on": row_hashes}).encode())
+        record = _search_record(config | {"tuned_on": row_hashes}, corpus, tuning)
+        winner_name, _ = initial_record(winner | {"name": None}, corpus)
+        summary = _summary(tuning, winner_name, config["trials"])
         title = f"{name} ({SEARCHED})" if config["name"] else name
         store.log(run, record)
         store.log(run, evaluation_record(title, winner, tuning.evaluation, record.tags, summary))
-        store.log(run, _of_tuning(tuning))
+        store.log(run, _tuning_record(tuning))
         _log_trials(store, run, study_storage.name(), config, corpus, tuning)
     show_evaluation(title, tuning.evaluation)
     for sentence in summary:
@@ -119,30 +117,32 @@ def _open_study_storage(uri: str, family: str, work: str, exact: str) -> StudySt
     return StudyStorage(storage, family, work, exact, functools.partial(lock_database, uri))
 
 
-class _Announcer:
+class _TrialPrinter:
     def __init__(self, plan: TuningPlan) -> None:
         self.plan = plan
 
     def __call__(self, search: Search, number: int, trial: FrozenTrial | None) -> None:
-        wanted = self.plan.trials
-        if search.name and trial and number + 1 == wanted:
-            terminal.remark([f"The search for the test speakers' block {search.name} is done."], "")
+        requested = self.plan.trials
+        if search.name and trial and number + 1 == requested:
+            terminal.remark([f"The search without test block {search.name} is done."], "")
         elif not search.name and trial is None:
-            terminal.remark([f"Resuming: {number} of {wanted} trials are done."], "")
+            terminal.remark([f"Resuming: {number} of {requested} trials are done."], "")
         elif not search.name and trial:
             verdict = self.plan.space.task.format_score(trial.value or 0)
             if trial.state == TrialState.PRUNED:
                 verdict = f"pruned after {len(trial.intermediate_values)} fold(s)"
-            settings = " ".join(f"{key}={_brief(value)}" for key, value in trial.params.items())
+            settings = " ".join(
+                f"{key}={_format_value(value)}" for key, value in trial.params.items()
+            )
             terminal.remark([f"Trial {number}: {verdict}  {settings}"], "")
 
 
-def _brief(value: object) -> str:
+def _format_value(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def _opening(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
-    """The score is that of the search, so its parameters must not be taken for the winner's."""
+def _search_record(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
+    """Mark the parameters that varied, so that nobody takes the nested score for the winner's."""
     record, *used = (
         initial_record(canonical_config(config | choices), corpus)[1]
         for choices in (tuning.winner, *tuning.fold_winners)
@@ -157,8 +157,8 @@ def _opening(config: Config, corpus: Corpus, tuning: Tuning) -> Record:
     return record
 
 
-def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
-    """For the terminal, and for the run's description."""
+def _summary(tuning: Tuning, winner: str, requested: int) -> list[str]:
+    """The sentences for the terminal and for the run's description."""
     task, gain, trials = tuning.evaluation.task, tuning.gain, len(tuning.trials)
     baseline = ", ".join(f"{key}={value}" for key, value in tuning.space.starts[0].items())
     verdict = "is significant" if gain.p < SIGNIFICANCE_LEVEL else "is not significant"
@@ -169,13 +169,13 @@ def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
         "winner of a search that never saw its test rows.",
         f"Untuned ({baseline or 'as given'}): {task.format_score(tuning.baseline.score)}. "
         f"Tuning gains {task.format_score(gain.difference, signed=True)} "
-        f"(95% interval {format_interval(task, gain.low, gain.high, signed=True)}; "
+        f"(95% confidence interval {format_interval(task, gain.low, gain.high, signed=True)}; "
         f"p {format_p(gain.p)}), which {verdict} at the {SIGNIFICANCE_LEVEL:.0%} level.",
-        f"The winner of the final search is {winner}. {_why_it_won(tuning)}",
-        f"The best search score, {task.format_score(_best(tuning))}, is the highest of "
+        f"The winner of the final search is {winner}. {_explain_winner(tuning)}",
+        f"The best search score, {task.format_score(_best_score(tuning))}, is the highest of "
         f"{format_count(trials, 'trial')}, and so is optimistic. Report the nested score.",
     ]
-    if trials < wanted:
+    if trials < requested:
         sentences.append(f"The space has no untried setting left after {trials} trials.")
     searches = len(tuning.fold_winners)
     if searches > 1 and len(tuning.stability):
@@ -185,7 +185,7 @@ def _summary(tuning: Tuning, winner: str, wanted: int) -> list[str]:
     return sentences
 
 
-def _why_it_won(tuning: Tuning) -> str:
+def _explain_winner(tuning: Tuning) -> str:
     scores = tuning.trials.query("not pruned")["search_score"]
     best, untuned = tuning.outcome.trials[scores.idxmax()].params, tuning.space.starts[0]
     trial = f"trial {scores.idxmax()}"
@@ -193,29 +193,31 @@ def _why_it_won(tuning: Tuning) -> str:
         return "It is the untuned configuration: no trial scored higher."
     if best != tuning.outcome.winner:
         return (
-            f"It is the untuned configuration: the best, {trial}, does not lead it by more than "
+            f"It is the untuned configuration: the best, {trial}, does not beat it by more than "
             "the standard error of their difference."
         )
     if all(other.params != untuned for other in tuning.outcome.trials):
         return f"It is the best, {trial}."
     return (
-        f"It is the best, {trial}, which leads the untuned configuration by more than the "
+        f"It is the best, {trial}, which beats the untuned configuration by more than the "
         "standard error of their difference."
     )
 
 
-def _best(tuning: Tuning) -> float:
+def _best_score(tuning: Tuning) -> float:
     return tuning.trials.query("not pruned")["search_score"].max()
 
 
-def _of_tuning(tuning: Tuning) -> Record:
+def _tuning_record(tuning: Tuning) -> Record:
     trials, gain, task = tuning.trials, tuning.gain, tuning.evaluation.task
     metrics = {
         f"untuned_{task.primary}": tuning.baseline.score,
-        **{"tuning_gain": gain.difference, "tuning_gain_p": gain.p},
-        **{"tuning_gain_low": gain.low, "tuning_gain_high": gain.high},
+        "tuning_gain": gain.difference,
+        "tuning_gain_p": gain.p,
+        "tuning_gain_low": gain.low,
+        "tuning_gain_high": gain.high,
         "winner_stability": tuning.stability.mean(),
-        "search_best_score": _best(tuning),
+        "search_best_score": _best_score(tuning),
         "trials": len(trials),
     }
     return Record(
@@ -232,7 +234,7 @@ def _of_tuning(tuning: Tuning) -> Record:
 def _log_trials(
     store: Store, parent: str, study: str, config: Config, corpus: Corpus, tuning: Tuning
 ) -> None:
-    """A child run for each trial of the search on all rows. Earlier starts hand theirs over."""
+    """Log a child run for each trial of the final search, adopting those of earlier starts."""
     for earlier in store.find({"study": study}):
         if earlier.info.run_id != parent:
             store.adopt_children(earlier, parent)
@@ -240,11 +242,11 @@ def _log_trials(
         done = [run for run in store.find({PARENT: parent}) if run.info.status == "FINISHED"]
         for number, trial in list(enumerate(tuning.outcome.trials))[len(done) :]:
             pruned = trial.state == TrialState.PRUNED
-            own = canonical_config(
+            trial_config = canonical_config(
                 config | tuning.space.configuration(trial.params) | {"name": None}
             )
             name, record = initial_record(
-                own, corpus, {PARENT: parent, "trial": number, "pruned": pruned}
+                trial_config, corpus, {PARENT: parent, "trial": number, "pruned": pruned}
             )
             record.metrics["search_running_score"] = trial.intermediate_values
             record.metrics |= {} if pruned else {"search_score": trial.value or 0}

@@ -1,4 +1,4 @@
-"""The learner that takes its set-up from a search within its training rows."""
+"""The learner that takes its configuration from a search within its training rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from emolab.evaluation.dataset import Dataset, Subset
 from emolab.evaluation.learner import Learner, Predictor, Probe, checked_outputs
 from emolab.evaluation.result import Evaluation
 from emolab.evaluation.tasks.task import Task
-from emolab.tuning.plan import Search
+from emolab.tuning.folds import Search
 from emolab.tuning.search import Outcome, Searcher
 
 
@@ -21,19 +21,19 @@ class TunedLearner(Learner):
     searches: Sequence[Search]
     outcomes: Mapping[str, Outcome]
     #: The tags that are true of any search's winner.
-    winners_tags: Mapping[str, bool]
+    winner_tags: Mapping[str, bool]
 
     @classmethod
-    def searched(
+    def from_searches(
         cls, searcher: Searcher, searches: Sequence[Search], workers: Workers, slots: int = 1
     ) -> TunedLearner:
-        """Run all searches side by side, each with `slots` trials at a time."""
+        """Run all searches in parallel, each with `slots` trials at a time."""
         tasks = [(search, slot) for search in searches for slot in range(slots)]
-        # Locally, as the searches share their fits through a folder.
+        # Never on a cluster, because the searches share their fits through a folder.
         local = Workers(max(workers.count, slots), max_processes=workers.max_processes)
         done = local.map(lambda task: searcher.run(*task), tasks)
         outcomes = {search.name: outcome for (search, _), outcome in zip(tasks, done, strict=True)}
-        if slots > 1:  # no slot need have seen the others' last trials
+        if slots > 1:  # a slot may have missed the last trials of the others
             outcomes = {search.name: searcher.run(search, slots) for search in searches}
         winners = (searcher.space.configuration(outcome.winner) for outcome in outcomes.values())
         tags = [searcher.build(winner)[1].tags() for winner in winners]
@@ -41,8 +41,8 @@ class TunedLearner(Learner):
         return cls(searcher, searches, outcomes, true_of_any)
 
     def fit(self, train: Subset) -> TunedPredictor:
-        unseen = (own for own in self.searches if np.isin(own.rows, train.rows).all())
-        search = max(unseen, key=lambda own: len(own.rows))
+        candidates = (search for search in self.searches if np.isin(search.rows, train.rows).all())
+        search = max(candidates, key=lambda search: len(search.rows))
         winner = self.outcomes[search.name].winner
         data, learner = self.searcher.build(self.searcher.space.configuration(winner))
         choices = {"search": search.name, **winner}
@@ -52,7 +52,7 @@ class TunedLearner(Learner):
         return [Winners()]
 
     def tags(self) -> dict[str, bool]:
-        return dict(self.winners_tags)
+        return dict(self.winner_tags)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class TunedPredictor(Predictor):
 
 
 class Winners:
-    """A probe: what each fold's search chose."""
+    """A probe that records what each fold's search chose."""
 
     def __call__(self, predictor: TunedPredictor, train: Subset, test: Subset) -> dict[str, object]:
         return predictor.choices

@@ -1,0 +1,131 @@
+"""The validated settings of a tuning, and its execution. `tune` and its command share this."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from emolab import catalog
+from emolab._runtime.parallel import Workers
+from emolab._runtime.progress import show_progress
+from emolab.api.evaluating import EvaluationPlan, common_probes
+from emolab.corpora.corpus import Corpus
+from emolab.datasets.altered import FeatureSets
+from emolab.datasets.features import Features
+from emolab.errors import UserError
+from emolab.evaluation.adaptation import with_adaptation
+from emolab.evaluation.choices import make_learner
+from emolab.evaluation.dataset import make_task
+from emolab.evaluation.fit_cache import FitCache
+from emolab.evaluation.learner import Learner
+from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.memory import limit_workers_for_values
+from emolab.evaluation.protocols import GivenFolds
+from emolab.tuning.folds import plan_searches
+from emolab.tuning.learner import TunedLearner
+from emolab.tuning.result import Tuning
+from emolab.tuning.search import Announce, Searcher
+from emolab.tuning.space import Configuration, Space, read_search
+from emolab.tuning.studies import StudyStorage
+
+
+@dataclass(frozen=True)
+class TuningPlan:
+    """A tuning's settings, checked against its corpus before any features are extracted."""
+
+    evaluation: EvaluationPlan
+    space: Space
+    trials: int
+    holdout: float | None
+    search_folds: int
+    corpus_weights: str
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        base: Configuration,
+        fixed: Collection[str],
+        *,
+        search: str | Mapping[str, Any] = "default",
+        trials: int = 50,
+        holdout: float | None = None,
+        search_folds: int = 5,
+        **settings: Any,
+    ) -> TuningPlan:
+        """`base` is the configuration that trials modify. The keys in `fixed` are not searched."""
+        if not isinstance(trials, int) or trials < 1:
+            raise UserError("trials must be 1 or more.")
+        plan = EvaluationPlan.of(corpus, **settings, **catalog.learner_settings(base))
+        if plan.conditions or plan.optimistic or plan.learning_curve:
+            raise UserError(
+                "tune does not take conditions, optimistic or learning_curve. Use evaluate."
+            )
+        fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
+        space = Space(read_search(search, base.get("learner")), base, fixed, make_task(corpus))
+        return cls(
+            plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")
+        )
+
+    def run(
+        self,
+        data: Features,
+        workers: Workers,
+        *,
+        study_storage: StudyStorage | None = None,
+        slots: int = 1,
+        announce: Announce = lambda *_: None,
+    ) -> Tuning:
+        """Run the searches and evaluate them. `data` has the features of the base configuration."""
+        plan, space = self.evaluation, self.space
+        workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
+        # Any trial may choose a step that holds its rows in memory.
+        workers = limit_workers_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
+        outer, searches = plan_searches(
+            data, plan.splitter, self.search_folds, self.holdout, plan.seed
+        )
+        feature_sets = None
+        if {"features", "group"} <= set(space.fixed):
+            data, _ = plan.prepare(data, workers)
+        else:
+            feature_sets = FeatureSets(data, plan.augmentation)
+            feature_sets.fetch(space.likely_groups(self.trials), workers)
+        with FitCache.temporary() as fit_cache:
+
+            def build(configuration: Configuration) -> tuple[Features, Learner]:
+                learner = make_learner(
+                    data.corpus,
+                    seed=plan.seed,
+                    corpus_weights=self.corpus_weights,
+                    **catalog.learner_settings(configuration),
+                )
+                features = (
+                    feature_sets.get(configuration["features"], configuration["group"])
+                    if feature_sets
+                    else data
+                )
+                trial_plan = dataclasses.replace(plan, learner=learner)
+                trial_plan.check(
+                    workers, features.corpus, features.groups, features.values.shape[1]
+                )
+                return features, with_adaptation(learner.sharing_fits(fit_cache), plan.adaptation)
+
+            searcher = Searcher(
+                space,
+                build,
+                self.trials,
+                plan.seed,
+                fit_cache,
+                study_storage or StudyStorage(),
+                announce,
+            )
+            with show_progress(f"Running {len(searches)} search(es)"):
+                tuned = TunedLearner.from_searches(searcher, searches, workers, slots)
+            local = dataclasses.replace(workers, cluster=None)
+            probes = [*tuned.probes(), *common_probes(data.corpus, {})]
+            evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
+            features, untuned = build(space.configuration(space.starts[0]))
+            baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
+        used_searches = evaluation.tables["winners"]["search"].unique()
+        winners = [space.configuration(tuned.outcomes[name].winner) for name in used_searches]
+        return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows, winners)
