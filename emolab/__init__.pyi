@@ -2,7 +2,6 @@ from .api.checking import check as check
 from .api.comparing import MainTable as MainTable
 from .api.comparing import main_table as main_table
 from .api.evaluating import evaluate as evaluate
-from .api.explaining import Explanation as Explanation
 from .api.explaining import explain as explain
 from .api.extracting import extract as extract
 from .api.testing import test as test
@@ -23,6 +22,7 @@ from .features.group import FeatureGroup as FeatureGroup
 from .features.group import Utterance as Utterance
 from .models.model import Model as Model
 from .models.model import load_model as load_model
+from .report.explanation import Explanation as Explanation
 from .tuning.result import Tuning as Tuning
 
 __version__: str

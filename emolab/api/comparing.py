@@ -1,39 +1,49 @@
-"""Evaluations become a paper's main table."""
+"""`main_table`: a paper's table of systems by corpora, with significance tests."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from emolab._runtime.files import write_output
-from emolab.api.reporting import as_run, checked_path
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 from emolab.evaluation.result import Evaluation
-from emolab.report.arranging import Rows, entries
-from emolab.report.main_table import Comparison
-from emolab.report.pages import comparison as pages
+from emolab.evaluation.statistics.systems import Systems, concat_repeats
+from emolab.report import main_table as report
+from emolab.report.export import checked_path, file_format
+from emolab.report.grouping import Rows, assign_columns, check_comparable
+from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
+from emolab.report.verdicts import system_verdicts
 
 FORMATS = (".md", ".csv", ".tex", ".html", ".pdf")
+RENDERERS = {
+    ".md": report.render_markdown,
+    ".tex": report.render_latex,
+    ".html": report.render_html,
+}
 Evaluations = Evaluation | Sequence[Evaluation]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MainTable(Comparison):
-    """The outcome of `main_table`. It prints as Markdown.
+class MainTable:
+    """The result of `main_table`. It prints as Markdown.
 
     Attributes
     ----------
     results : DataFrame
-        For each `target`, `system` and `corpus`, where "" is the mean of all: `score`, its `sd`
-        over `repeats`, its interval `low` to `high`, and its `difference` from the first system's,
-        with `p_holm`.
+        A row for each `target`, `system` and `corpus`, where "" stands for the mean of all. It has
+        the `score`, its `sd` over `repeats`, its 95% confidence interval from `low` to `high`, and
+        its `difference` from the first system's score, with the corrected p-value `p_holm`.
     legend : str
-        How to read the table, for a caption.
+        How to read the table, for use in a caption.
     rows : dict
-        By system, what each of its evaluations predicted for each corpus.
+        For each system, the predictions of each of its evaluations on each corpus.
     all_pairs : bool
-        Whether each system is tested against every earlier one.
+        Whether each system is tested against every earlier one, not only against the first.
 
     Examples
     --------
@@ -43,8 +53,50 @@ class MainTable(Comparison):
     [{'system': 'ZCR', 'corpus': 'demo'}]
     """
 
+    rows: Rows
+    all_pairs: bool = False
+
+    def __post_init__(self) -> None:
+        check_comparable(self.rows)
+
     def __repr__(self) -> str:
         return "\n".join(map(to_markdown, self.score_tables().values()))
+
+    @cached_property
+    def systems(self) -> Systems:
+        cells: dict[tuple[str, str], list[pd.DataFrame]] = {}
+        for name, entries in self.rows.items():
+            for entry in entries:
+                cells.setdefault((name, entry.corpus), []).append(entry.predictions)
+        return Systems({key: concat_repeats(cell) for key, cell in cells.items()}, self.all_pairs)
+
+    @property
+    def results(self) -> pd.DataFrame:
+        return self.systems.results
+
+    @property
+    def legend(self) -> str:
+        return report.legend(self.systems)
+
+    def score_tables(self) -> dict[str, pd.DataFrame]:
+        """Return the scores as they are printed, by the title of each table."""
+        return report.score_tables(self.systems, self.rows)
+
+    def differences(self) -> pd.DataFrame:
+        """Return the paired differences as they are printed, with confidence intervals and p."""
+        return report.difference_table(self.systems)
+
+    def corpora(self) -> pd.DataFrame:
+        """Return each corpus's utterances, speakers, classes or targets, and protocol, as text."""
+        return report.corpus_table(self.systems, self.rows)
+
+    def numbers(self) -> pd.DataFrame:
+        """Return the score tables for a spreadsheet, with one number in each cell."""
+        return report.numeric_table(self.systems, self.rows)
+
+    def verdicts(self) -> list[str]:
+        """Say which differences are significant: a summary, then sentences on each pair."""
+        return system_verdicts(self.systems)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a .md, .csv, .tex or .html file, or the figures as a .pdf.
@@ -52,16 +104,19 @@ class MainTable(Comparison):
         Parameters
         ----------
         path : str or Path
-            Its ending chooses the format.
+            The file to write. Its suffix chooses the format.
         overwrite : bool
-            Replace a file of that name.
+            Replace an existing file.
         """
-        file, suffix = checked_path(path, FORMATS, overwrite)
+        file = checked_path(path, overwrite)
+        suffix = file_format(file, FORMATS)
         if suffix == ".csv":
             write_table(self.numbers(), file)
             return
-        texts = {".md": pages.as_markdown, ".tex": pages.as_latex, ".html": pages.as_html}
-        content = texts[suffix](self).encode() if suffix in texts else pages.as_pdf(self)
+        if suffix == ".pdf":
+            content = report.render_pdf(self.systems)
+        else:
+            content = RENDERERS[suffix](self.systems, self.rows).encode()
         with write_output(file) as stream:
             stream.write(content)
 
@@ -69,20 +124,21 @@ class MainTable(Comparison):
 def main_table(
     systems: Mapping[str, Evaluations | Mapping[str, Evaluations]], *, all_pairs: bool = False
 ) -> MainTable:
-    """Systems by corpora, with their mean, the best in bold, and marks for paired significance.
+    """Tabulate systems by corpora, with the mean, the best in bold, and significance marks.
 
     Parameters
     ----------
     systems : mapping of str to Evaluation, list or dict
-        Each row's name, with its evaluations on any corpora. Several on one corpus are repeats.
-        A dict of them names the corpora. The first row is the baseline.
+        The name of each row, with its evaluations on any corpora. Several evaluations on one
+        corpus count as repeats. In a dict of evaluations, the keys name the corpora. The first row
+        is the baseline.
     all_pairs : bool
-        Test each system against every earlier one.
+        Test each system against every earlier one, not only against the first.
 
     Returns
     -------
     MainTable
-        Its `save` writes what `python -m emolab compare` does.
+        Its `save` writes the same files as `python -m emolab compare`.
 
     Examples
     --------
@@ -94,15 +150,14 @@ def main_table(
     >>> table.results["repeats"].tolist()
     [2, 2]
     """
-    runs = [
-        as_run(str(name), evaluation, corpus)
-        for name, given in systems.items()
-        for corpus, own in (given.items() if isinstance(given, Mapping) else [("", given)])
-        for evaluation in (own if isinstance(own, Sequence) else [own])
-    ]
+    runs = []
+    for name, row in systems.items():
+        for corpus, cell in row.items() if isinstance(row, Mapping) else [("", row)]:
+            evaluations = cell if isinstance(cell, Sequence) else [cell]
+            runs += [StoredRun.from_evaluation(str(name), each, corpus) for each in evaluations]
     if not runs:
-        raise UserError("main_table needs an evaluation or more.")
+        raise UserError("main_table needs at least one evaluation.")
     rows: Rows = {}
-    for entry in entries(runs):
+    for entry in assign_columns(runs):
         rows.setdefault(entry.run.name, []).append(entry)
     return MainTable(rows, all_pairs)

@@ -1,4 +1,4 @@
-"""The columns of a feature table: which belong together, and what each means."""
+"""What permutation importance needs of a feature table: its column groups and their meaning."""
 
 import os
 import re
@@ -11,45 +11,52 @@ from emolab.datasets.features import Features
 from emolab.errors import UserError
 from emolab.evaluation.result import Evaluation
 
-#: Each costs a prediction of every test row.
-MOST_GROUPS = 24
-MOST_PARTS = 12
+#: Each group costs one more prediction of every test row.
+MAX_GROUPS = 24
+#: A group is split by the next part of its names only if that gives at most this many subgroups.
+MAX_SPLIT = 12
+#: Medians are computed on a sample of at most this many rows.
+MAX_MEDIAN_ROWS = 2000
 
 
-def column_groups(features: Features, starts: Sequence[str] = ()) -> dict[str, np.ndarray]:
-    """The numbers of the columns, by the longest of `starts` that their names start with.
+def column_groups(features: Features, prefixes: Sequence[str] = ()) -> dict[str, np.ndarray]:
+    """Return the column indices of each group. A column belongs to its longest matching prefix.
 
-    Without `starts`, by feature group; and within a single one, or in a table, by their names.
+    Without `prefixes`, the groups are the feature groups. A single feature group, or a feature
+    table, is split by its column names.
     """
     names = features.values.columns.astype(str)
-    if starts:
+    if prefixes:
         keys = np.full(len(names), "others", dtype=object)
-        for start in sorted(starts, key=len):
-            if not names.str.startswith(start).any():
-                raise UserError(f"No feature's name starts with '{start}'. One is {names[0]}.")
-            keys[names.str.startswith(start)] = start
+        for prefix in sorted(prefixes, key=len):
+            if not names.str.startswith(prefix).any():
+                raise UserError(
+                    f"No feature's name starts with '{prefix}'. Give groups the start of a name "
+                    f"such as {names[0]}."
+                )
+            keys[names.str.startswith(prefix)] = prefix
     elif len(features.groups) > 1:
         keys = np.array([group.name for group in features.groups for _ in group.columns()])
     else:
-        keys = _by_name(names)
-    groups = {
-        str(key): own for key, own in pd.Series(keys).groupby(keys, sort=False).indices.items()
-    }
-    return groups if starts or len(groups) <= MOST_GROUPS else _neighbours_joined(groups)
+        keys = _group_by_name(names)
+    indices = pd.Series(keys).groupby(keys, sort=False).indices
+    groups = {str(key): columns for key, columns in indices.items()}
+    return groups if prefixes or len(groups) <= MAX_GROUPS else _merge_neighbours(groups)
 
 
-def _by_name(names: pd.Index) -> np.ndarray:
+def _group_by_name(names: pd.Index) -> np.ndarray:
     keys = pd.Series(_stems(list(names)))
-    for stem, own in keys.groupby(keys).indices.items():
-        if keys.nunique() > 1 and names[own].str.startswith(f"{stem}.").all():  # std.pitch and vq
-            parts = pd.Series(_stems(list(names[own])))
-            if parts.nunique() <= MOST_PARTS and parts.value_counts().min() > 1:
-                keys[own] = parts.to_numpy()
+    for stem, columns in keys.groupby(keys).indices.items():
+        # This splits `std` into `std.pitch`, `std.zcr` and so on, where it stands beside `vq`.
+        if keys.nunique() > 1 and names[columns].str.startswith(f"{stem}.").all():
+            parts = pd.Series(_stems(list(names[columns])))
+            if parts.nunique() <= MAX_SPLIT and parts.value_counts().min() > 1:
+                keys[columns] = parts.to_numpy()
     return keys.to_numpy()
 
 
 def _stems(names: list[str]) -> list[str]:
-    """Each name up to the end of the first word in which they differ, less a closing number."""
+    """Cut each name after the first word in which the names differ, and drop a trailing number."""
     shared = len(re.sub(r"[^._ ]*$", "", os.path.commonprefix(names)))  # noqa: RUF071 (no paths)
     stems = [
         name[:shared] + re.sub(r"(?s)(?<=.)[._ ].*|(?<=\D)\d+$", "", name[shared:], count=1)
@@ -58,21 +65,21 @@ def _stems(names: list[str]) -> list[str]:
     return stems if len(set(stems)) > 1 else names
 
 
-def _neighbours_joined(groups: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _merge_neighbours(groups: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     names = sorted(groups, key=lambda name: groups[name][0])
     return {
-        " … ".join(dict.fromkeys([run[0], run[-1]])): np.concatenate([groups[n] for n in run])
-        for run in np.array_split(np.array(names, dtype=object), MOST_GROUPS)
+        " … ".join(dict.fromkeys([part[0], part[-1]])): np.concatenate([groups[n] for n in part])
+        for part in np.array_split(np.array(names, dtype=object), MAX_GROUPS)
     }
 
 
-MOST_ROWS = 2000
+def annotate_effects(effects: pd.DataFrame, refit: Evaluation[Features]) -> pd.DataFrame:
+    """Add each feature's `unit` and `meaning`, and its medians.
 
-
-def described(effects: pd.DataFrame, refit: Evaluation[Features]) -> pd.DataFrame:
-    """With each feature's unit and meaning, and its medians in the output's rows and elsewhere."""
+    `median` is over the rows of the output's class, or over the upper half of a rating.
+    `median_elsewhere` is over the other rows.
+    """
     features, rows = refit.data, refit.predictions.index.unique()
-    columns = {f"{g.name}.{c.name}": c for g in features.groups for c in g.columns()}
     table, medians = features.table.loc[rows], {}
     for output in effects["output"].unique():
         truth = table[output] if refit.task.targets else (table["label"] == output).astype(float)
@@ -82,22 +89,19 @@ def described(effects: pd.DataFrame, refit: Evaluation[Features]) -> pd.DataFram
         medians[output] = pd.DataFrame(
             {name: _medians(features.values, rows[side]) for name, side in sides.items()}
         )
-    words = pd.DataFrame(columns.values(), list(columns), ["name", "unit", "meaning"])
-    joined = effects.join(pd.concat(medians), on=["output", "feature"])
-    return joined.assign(
-        **{
-            key: effects["feature"].map(words[key]).astype(str).fillna("")
-            for key in ("unit", "meaning")
-        }
-    )
+    annotated = effects.join(pd.concat(medians), on=["output", "feature"])
+    columns = {f"{g.name}.{c.name}": c for g in features.groups for c in g.columns()}
+    descriptions = pd.DataFrame(columns.values(), list(columns), ["name", "unit", "meaning"])
+    for key in ("unit", "meaning"):
+        annotated[key] = effects["feature"].map(descriptions[key]).astype(str).fillna("")
+    return annotated
 
 
 def _medians(values: pd.DataFrame, rows: pd.Index) -> pd.Series:
-    """Of an even sample, where the rows are many."""
-    sample = np.sort(values.iloc[rows[:: 1 + len(rows) // MOST_ROWS]].to_numpy(), axis=0)
+    sample = np.sort(values.iloc[rows[:: 1 + len(rows) // MAX_MEDIAN_ROWS]].to_numpy(), axis=0)
     if not len(sample):
         return pd.Series(np.nan, values.columns)
-    # NaN sorts last. NumPy's nanmedian would loop over the columns.
-    defined, columns = (~np.isnan(sample)).sum(axis=0), np.arange(sample.shape[1])
-    middle = sample[(defined - 1) // 2, columns] + sample[defined // 2, columns]
+    # NaN sorts last. NumPy's nanmedian would be slow, because it loops over the columns.
+    counts, columns = (~np.isnan(sample)).sum(axis=0), np.arange(sample.shape[1])
+    middle = sample[(counts - 1) // 2, columns] + sample[counts // 2, columns]
     return pd.Series(middle / 2, values.columns)

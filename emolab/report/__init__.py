@@ -1,1 +1,1 @@
-"""What people read: tables, figures and pages, in the terminal and as files."""
+"""Tables, figures and HTML pages of results, for the terminal and as files."""

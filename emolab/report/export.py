@@ -1,10 +1,11 @@
-"""Figures become bytes: PNG for screens, PDF for print."""
+"""Export reports: check the output path, and render figures as PNG for screens or PDF for print."""
 
 import functools
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import matplotlib
 from matplotlib import font_manager
@@ -12,18 +13,36 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
+from emolab.errors import UserError, unknown
 from emolab.report import terminal
+
+
+def file_format(path: str | Path, formats: Collection[str]) -> str:
+    """Return the path's suffix in lower case. It must be one of `formats`."""
+    if (suffix := Path(path).suffix.lower()) not in formats:
+        raise unknown("format", suffix, formats)
+    return suffix
+
+
+def checked_path(path: str | Path, overwrite: bool) -> Path:
+    file = Path(path).expanduser()
+    if file.exists() and not overwrite:
+        raise UserError(f"{file} exists. Choose another name, or pass overwrite=True.")
+    return file
 
 
 def to_png(figure: Figure, dpi: int = 110, compression: int = 1) -> bytes:
     stream = io.BytesIO()
-    with _as_text(figure):
+    with _literal_text(figure):
         figure.savefig(stream, format="png", dpi=dpi, pil_kwargs={"compress_level": compression})
     return stream.getvalue()
 
 
 def to_pdf(*figures: Figure) -> bytes:
-    """A page of its own size for each. Publishers refuse Matplotlib's usual Type 3 fonts."""
+    """Render each figure on a page of its own size.
+
+    Fonts are embedded as TrueType, because publishers refuse Matplotlib's default of Type 3.
+    """
     from matplotlib.backends.backend_pdf import PdfPages  # slow to import, and no run needs it
 
     stream = io.BytesIO()
@@ -32,38 +51,39 @@ def to_pdf(*figures: Figure) -> bytes:
         PdfPages(stream, metadata={"CreationDate": None}) as pages,
     ):
         for figure in figures:
-            with _as_text(figure):
+            with _literal_text(figure):
                 pages.savefig(figure, bbox_inches="tight", pad_inches=0.03)
     return stream.getvalue()
 
 
 @contextmanager
-def _as_text(figure: Figure) -> Iterator[None]:
+def _literal_text(figure: Figure) -> Iterator[None]:
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # a label may hold dollar signs
-    add_fallback_fonts(figure)
-    with warnings.catch_warnings():  # that function has named any missing characters
+    _add_fallback_fonts(figure)
+    with warnings.catch_warnings():  # the user has already been told of missing characters
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
-def add_fallback_fonts(figure: Figure) -> None:
+def _add_fallback_fonts(figure: Figure) -> None:
+    """Use installed fonts for the characters that Matplotlib's font lacks, such as Chinese."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     if not texts:
         return
-    families = _families_for(frozenset("".join(text.get_text() for text in texts)))
+    families = _find_font_families(frozenset("".join(text.get_text() for text in texts)))
     for text in texts:
         text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
 
 
 @functools.cache
-def _families_for(characters: frozenset[str]) -> list[str]:
-    usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    missing = {c for c in characters if c.isprintable() and not usual.get_char_index(ord(c))}
+def _find_font_families(characters: frozenset[str]) -> list[str]:
+    default = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    missing = {c for c in characters if c.isprintable() and not default.get_char_index(ord(c))}
     if not missing:
         return []
     covered, families = {}, []
-    # Matplotlib's stored list of fonts lacks those that were installed after its first use.
+    # Matplotlib's font cache lacks the fonts that were installed after its first use.
     for path in sorted(font_manager.findSystemFonts()):
         with suppress(OSError, RuntimeError):  # an unreadable font
             font = FT2Font(path)
@@ -80,5 +100,6 @@ def _families_for(characters: frozenset[str]) -> list[str]:
         missing -= covered[best]
     if missing:
         sample = "".join(sorted(missing)[:10])
-        terminal.remark([f"No installed font has {sample}, so a figure shows boxes. Install one."])
+        note = f"No installed font has {sample}, so a figure shows boxes. Install a font with them."
+        terminal.remark([note])
     return families

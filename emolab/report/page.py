@@ -1,4 +1,4 @@
-"""A page of sections as one HTML file that loads nothing. All text in it is escaped."""
+"""Render sections as one self-contained HTML file. All text in it is escaped."""
 
 import base64
 import re
@@ -14,10 +14,10 @@ from rich.cells import cell_len
 
 import emolab
 from emolab.report.export import to_png
-from emolab.report.tables import cells_of, numeric_columns
+from emolab.report.tables import numeric_columns, to_cells
 
 DOTS_PER_INCH, CSS_PIXELS_PER_INCH = 160, 96
-#: How many characters fit across a phone, and how many the padding of a cell takes.
+#: The width of a phone's screen and of a cell's padding, in characters.
 PHONE_WIDTH, CELL_PADDING = 42, 2
 
 
@@ -29,23 +29,23 @@ class Card(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """Shown in this order."""
+    """A section of a page. Its parts are shown in the order of these fields."""
 
     title: str
     findings: Sequence[str] = ()
     figures: Mapping[str, Figure] | None = None
-    #: By caption, which may be "".
+    #: The tables by caption. A caption may be "".
     tables: Mapping[str, pd.DataFrame] | None = None
     cards: Sequence[Card] = ()
     method: str = ""
 
 
-def html(
+def render_page(
     title: str, lead: Sequence[str], caveats: Sequence[str], sections: Sequence[Section]
 ) -> str:
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    helpers = {"cells_of": cells_of, "numeric_columns": numeric_columns, "zip": zip}
-    helpers |= {"picture": _picture, "encoded": _encoded, "is_wide": _is_wide}
+    helpers = {"to_cells": to_cells, "numeric_columns": numeric_columns, "zip": zip}
+    helpers |= {"embed_figure": _embed_figure, "to_base64": _to_base64, "is_wide": _is_wide}
     return jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         title=title,
         lead=lead,
@@ -56,22 +56,23 @@ def html(
     )
 
 
-def without_folders(text: str) -> str:
-    """A page travels, and the folders of this machine need not."""
+def strip_folders(text: str) -> str:
+    """Reduce paths to file names, so that a page can be shared without showing local folders."""
     return re.sub(r"""(?<![^\s'"(\[=])(~?|[A-Za-z]:)([/\\][^/\\\n,;]+)+[/\\]""", "", text)
 
 
 def _is_wide(table: pd.DataFrame) -> bool:
-    """Whether a phone cannot show it without scrolling. Headings may wrap at their spaces."""
-    columns = zip(table.columns, *cells_of(table), strict=True)
+    """Tell whether the table is wider than a phone's screen, even with wrapped headings."""
+    columns = zip(table.columns, *to_cells(table), strict=True)
     texts = ([*str(name).split(), *map(str, cells)] for name, *cells in columns)
     return sum(max(map(cell_len, column)) + CELL_PADDING for column in texts) > PHONE_WIDTH
 
 
-def _picture(figure: Figure) -> tuple[str, int]:
+def _embed_figure(figure: Figure) -> tuple[str, int]:
+    """Return the figure as a base64 PNG, and its width in CSS pixels."""
     width = round(CSS_PIXELS_PER_INCH * figure.get_figwidth())
-    return _encoded(to_png(figure, DOTS_PER_INCH, compression=6)), width
+    return _to_base64(to_png(figure, DOTS_PER_INCH, compression=6)), width
 
 
-def _encoded(data: bytes) -> str:
+def _to_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()

@@ -1,4 +1,4 @@
-"""Runs on the same test items side by side: their scores, and their paired differences."""
+"""Tables that show several runs side by side: their scores, and their paired differences."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,68 +9,61 @@ from emolab.evaluation.tasks.task import Task
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import format_interval, format_p
 
-FURTHER = {"wa_recall": "WA", "macro_f1": "macro F1", "pearson": "r", "rmse": "RMSE"}
+SECONDARY_METRICS = {"wa_recall": "WA", "macro_f1": "macro F1", "pearson": "r", "rmse": "RMSE"}
 
 
-def short_metric_name(kind: type[Task]) -> str:
-    """UA, or CCC."""
-    return kind.title.split()[0]
+def short_metric_name(task: type[Task]) -> str:
+    """Return "UA" or "CCC"."""
+    return task.title.split()[0]
 
 
-def with_spread(kind: type[Task], score: float, sd: float | None) -> str:
-    return kind.format_score(score) + (
-        "" if sd is None or pd.isna(sd) else f" ± {kind.format_score(sd)}"
-    )
+def format_with_sd(task: type[Task], score: float, sd: float | None) -> str:
+    suffix = "" if sd is None or pd.isna(sd) else f" ± {task.format_score(sd)}"
+    return task.format_score(score) + suffix
 
 
 def score_row(
-    kind: type[Task], name: str, metrics: Mapping[str, float], caveat: str
+    task: type[Task], name: str, metrics: Mapping[str, float], caveat: str
 ) -> dict[str, str]:
-    """`metrics` has the keys that a run logs."""
-    score, low, high = (metrics[kind.primary + end] for end in ("", "_low", "_high"))
+    """Format one run's scores. `metrics` has the keys that a run logs."""
+    score, low, high = (metrics[task.primary + suffix] for suffix in ("", "_low", "_high"))
+    secondary = {title: metrics[key] for key, title in SECONDARY_METRICS.items() if key in metrics}
     return {
         "run": name,
-        short_metric_name(kind): with_spread(kind, score, metrics.get(f"{kind.primary}_sd")),
-        "95% interval": format_interval(kind, low, high),
-        **{
-            title: kind.format_score(metrics[key])
-            for key, title in FURTHER.items()
-            if key in metrics
-        },
+        short_metric_name(task): format_with_sd(task, score, metrics.get(f"{task.primary}_sd")),
+        "95% interval": format_interval(task, low, high),
+        **{title: task.format_score(value) for title, value in secondary.items()},
         "caveat": caveat,
     }
 
 
-def without_blank_caveats(table: pd.DataFrame) -> pd.DataFrame:
+def drop_empty_caveats(table: pd.DataFrame) -> pd.DataFrame:
     return table if table["caveat"].any() else table.drop(columns="caveat")
 
 
 def ranking_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    """Best first within each set of test items, since other scores are not comparable."""
+    """Rank the runs within each set of test items, because only those scores are comparable."""
     ranked = sorted(
-        runs,
-        key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.score),
+        runs, key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.score)
     )
     rows = (score_row(run.task_type, run.name, run.metrics, run.caveats) for run in ranked)
-    table = without_blank_caveats(pd.DataFrame(rows))
+    table = drop_empty_caveats(pd.DataFrame(rows))
     ranks = table.groupby([run.tags["test_items"] for run in ranked]).cumcount() + 1
     return pd.concat([ranks.rename("rank"), table], axis=1)
 
 
-def difference_table(differences: pd.DataFrame, kind: type[Task] = Classes) -> pd.DataFrame:
-    """From the rows of `emolab.evaluation.statistics.comparison.compare`."""
-    rows = [
+def format_differences(differences: pd.DataFrame, task: type[Task] = Classes) -> pd.DataFrame:
+    """Format a table of paired differences, as `emolab.compare` returns it."""
+    heading = f"{short_metric_name(task)} difference"
+    return pd.DataFrame(
         {
             "run": row["run"],
             "against": row["baseline"],
             **{key: row[key] for key in ("corpus", "target") if key in row},
-            f"{short_metric_name(kind)} difference": kind.format_score(
-                row["difference"], signed=True
-            ),
-            "95% interval": format_interval(kind, row["low"], row["high"], signed=True),
+            heading: task.format_score(row["difference"], signed=True),
+            "95% interval": format_interval(task, row["low"], row["high"], signed=True),
             "p": format_p(row["p"]),
             "p (Holm)": format_p(row["p_holm"]),
         }
         for _, row in differences.iterrows()
-    ]
-    return pd.DataFrame(rows)
+    )

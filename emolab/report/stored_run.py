@@ -1,18 +1,22 @@
-"""A finished run, as reports see it."""
+"""A finished run as the input of a report, from the MLflow store or from the Python API."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
+from typing import Self
 
 import pandas as pd
 
+from emolab.errors import UserError
 from emolab.evaluation.predictions import parse_numeric_columns
+from emolab.evaluation.result import Evaluation
 from emolab.evaluation.tasks.classes import Classes, confusion
 from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
 
+#: The caveat that a report shows for a tag and its value.
 CAVEATS = {
     ("synthetic", "true"): "synthetic audio",
     ("speaker_independent", "false"): "speaker-dependent",
@@ -22,16 +26,16 @@ CAVEATS = {
     ("speaker_normalized", "true"): "speaker-normalised",
     ("adapted", "true"): "adapted to the test audio",
 }
-#: A tuning run's value for a choice that was searched. The winner's is under `winner.<choice>`.
+#: What a tuning run logs for a searched choice. The chosen value is under `winner.<choice>`.
 SEARCHED = "nested search"
-OWN_DATA = ("manifest", "table", "folder")
+USER_DATASETS = ("manifest", "table", "folder")
 PROTOCOLS = {
     "loso": "leave one speaker out",
-    "speaker_kfold": "folds of speakers",
+    "speaker_kfold": "speaker-independent folds",
     "kfold": "random folds",
-    "split": "the corpus's own split",
+    "split": "the corpus's predefined split",
     "leave_corpus_out": "leave one corpus out",
-    "cross_corpus": "trained on other corpora",
+    "cross_corpus": "cross-corpus",
     "saved model": "a saved model",
 }
 
@@ -45,13 +49,37 @@ class StoredRun:
     #: Reads one of the run's CSV artifacts, with every cell as text.
     table: Callable[[str], pd.DataFrame]
 
+    @classmethod
+    def from_evaluation(cls, name: str, evaluation: Evaluation, corpus: str = "") -> Self:
+        """Present an evaluation as if it had been read from the store."""
+        if not isinstance(evaluation, Evaluation):
+            raise UserError(
+                f"Expected an evaluation, but got a {type(evaluation).__name__}. Pass the result "
+                "of evaluate or test."
+            )
+        folds = len(evaluation.results) // len(evaluation.by_repeat)
+        protocol = f"{folds} folds" if folds > 1 else "one split"
+        if "trained_on_test" in evaluation.tags:  # only `test` sets this tag
+            protocol = "saved model"
+
+        def read_table(file: str) -> pd.DataFrame:
+            if file == "predictions.csv":
+                return evaluation.predictions
+            return evaluation.tables[Path(file).stem].reset_index()
+
+        params = {"dataset": str(corpus or evaluation.data.corpus.name), "protocol": protocol}
+        tags = {key: format_flag(value) for key, value in evaluation.tags.items()}
+        if "winners" in evaluation.tables:
+            tags["study"] = name
+        return cls(name, params, evaluation.scores, tags, read_table)
+
     @cached_property
     def predictions(self) -> pd.DataFrame:
         return parse_numeric_columns(self.table("predictions.csv"))
 
     @property
     def task_type(self) -> type[Task]:
-        return next(kind for kind in (Classes, Ratings) if kind.primary in self.metrics)
+        return next(task for task in (Classes, Ratings) if task.primary in self.metrics)
 
     @property
     def score(self) -> float:
@@ -70,8 +98,8 @@ class StoredRun:
         return pd.Series(table[column].astype(float).to_numpy(), table["features"].astype(int))
 
     @property
-    def is_of_own_data(self) -> bool:
-        return self.params["dataset"] in OWN_DATA
+    def is_on_user_data(self) -> bool:
+        return self.params["dataset"] in USER_DATASETS
 
     @property
     def corpus(self) -> str:
@@ -83,7 +111,7 @@ class StoredRun:
 
     @property
     def protocol(self) -> str:
-        """In words."""
+        """The protocol in words."""
         name = self.params["protocol"]
         return PROTOCOLS.get(name, name) + ", with a nested search" * self.is_tuning
 
@@ -93,17 +121,17 @@ class StoredRun:
 
 
 def corpus_name(params: Mapping[str, object]) -> str:
-    """For the user's own data, the name of its file, or of its files."""
-    path = str(params.get("dataset.path", "")) if params["dataset"] in OWN_DATA else ""
+    """Return the dataset's name. The user's own data is named after its file or files."""
+    path = str(params.get("dataset.path", "")) if params["dataset"] in USER_DATASETS else ""
     paths = re.findall(r"'([^']+)'", path) if path.startswith("[") else [path]
-    return "+".join(PureWindowsPath(own).stem for own in paths) or str(params["dataset"])
+    return "+".join(PureWindowsPath(file).stem for file in paths) or str(params["dataset"])
 
 
 def format_flag(value: object) -> str:
-    """A yes-or-no fact as the value of a tag. None means that it is not known."""
+    """Format a boolean as the value of a tag. None means that the value is unknown."""
     return "unknown" if value is None else str(bool(value)).lower()
 
 
 def describe_caveats(tags: Mapping[str, str]) -> str:
-    """Why a score is not a plain speaker-independent one on real speech."""
+    """List the reasons why a score is not an ordinary speaker-independent one on real speech."""
     return ", ".join(caveat for (tag, value), caveat in CAVEATS.items() if tags.get(tag) == value)

@@ -1,4 +1,4 @@
-"""An evaluation, as the terminal shows it."""
+"""One evaluation as text: the sentences and tables that the terminal and the report both show."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
 from emolab.report.tables import format_interval, format_p, format_percent, row_percentages
 
-FURTHER_SCORES = {
+SECONDARY_METRICS = {
     "wa_recall": "WA recall",
     "ua_precision": "UA precision",
     "wa_precision": "WA precision",
@@ -21,11 +21,24 @@ FURTHER_SCORES = {
 }
 
 
-def describe_score(evaluation: Scored) -> str:
-    task, unit = evaluation.task, resampling_unit(evaluation.predictions)
-    score = task.format_score(evaluation.score) + ("%" if isinstance(task, Classes) else "")
-    interval = format_interval(task, *evaluation.interval)
-    return f"{task.title} {score}  (95% interval {interval}, resampling {unit}s)"
+def show_evaluation(name: str, evaluation: Evaluation) -> None:
+    terminal.remark(evaluation.notes)
+    terminal.say(f"\n{name}: {describe_test_set(evaluation)}\n")
+    terminal.say(describe_score(evaluation), "bold")
+    for line in describe_averaging(evaluation):
+        terminal.say(line)
+    secondary = describe_secondary_metrics(evaluation)
+    terminal.say("   ".join(secondary) + "\n" if secondary else "")
+    for title, table in format_tables(evaluation.task, evaluation.tables).items():
+        terminal.show(table, title)
+
+
+def describe_score(scored: Scored) -> str:
+    """Return the primary metric with its confidence interval."""
+    task, unit = scored.task, resampling_unit(scored.predictions)
+    score = task.format_score(scored.score) + ("%" if isinstance(task, Classes) else "")
+    interval = format_interval(task, *scored.interval)
+    return f"{task.title} {score}  (95% confidence interval {interval}, resampling {unit}s)"
 
 
 def describe_test_set(evaluation: Evaluation) -> str:
@@ -35,44 +48,44 @@ def describe_test_set(evaluation: Evaluation) -> str:
     if [result.fold.name for result in evaluation.results] == ["dev"]:
         text += " of the development set"
     trained = evaluation.folds.query("trained_in > 0").index
-    if others := len(trained.difference(evaluation.predictions.index)):
-        return f"{text} tested, with {others} others to train on"
+    if train_only := len(trained.difference(evaluation.predictions.index)):
+        return f"{text} tested, with {train_only} others to train on"
     return f"{text} tested" + (f" in {folds} folds" if folds > 1 else "")
 
 
-def how_averaged(run: Scored) -> list[str]:
-    lines = ["Each score is the mean of the held-out corpora's."] if run.strata.any() else []
-    if (repeats := len(run.by_repeat)) > 1:
-        lines.append(
-            f"The mean of {repeats} repeats; "
-            f"standard deviation {run.task.format_score(run.spread)}."
-        )
+def describe_averaging(scored: Scored) -> list[str]:
+    lines = ["Each score is the mean over the held-out corpora."] if scored.strata.any() else []
+    if (repeats := len(scored.by_repeat)) > 1:
+        sd = scored.task.format_score(scored.spread)
+        lines.append(f"The mean of {repeats} repeats; standard deviation {sd}.")
     return lines
 
 
-def further_scores(run: Scored) -> list[str]:
+def describe_secondary_metrics(scored: Scored) -> list[str]:
     return [
-        f"{n} {format_percent(run.scores[key])}%"
-        for key, n in FURTHER_SCORES.items()
-        if key in run.scores
+        f"{title} {format_percent(scored.scores[key])}%"
+        for key, title in SECONDARY_METRICS.items()
+        if key in scored.scores
     ]
 
 
-def show_evaluation(name: str, evaluation: Evaluation) -> None:
-    terminal.remark(evaluation.notes)
-    terminal.say(f"\n{name}: {describe_test_set(evaluation)}\n")
-    terminal.say(describe_score(evaluation), "bold")
-    for line in how_averaged(evaluation):
-        terminal.say(line)
-    further = further_scores(evaluation)
-    terminal.say("   ".join(further) + "\n" if further else "")
-    for title, table in readable_tables(evaluation.task, evaluation.tables).items():
-        terminal.show(table, title)
+def corpus_facts(utterances: pd.DataFrame) -> dict[str, str]:
+    """Describe the test data, from a table of predictions with one row per utterance."""
+    speakers, targets = utterances["speaker"], list(infer_task(utterances).targets)
+    names = targets or sorted(set(utterances["label"]))
+    return {
+        "utterances": f"{len(utterances):,}",
+        "speakers": f"{speakers.nunique():,}" if speakers.any() else "unknown",
+        "targets" if targets else "classes": ", ".join(names),
+    }
 
 
-def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """By title, with scores as text."""
-    score, title, shown = task.primary, task.title, {}
+def format_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Format the main ones among `Evaluation.tables` as text, and return them by title."""
+    metric, formatted = task.title, {}
+
+    def scores(table: pd.DataFrame) -> pd.Series:
+        return table[task.primary].map(task.format_score)
 
     def intervals(table: pd.DataFrame, prefix: str = "", signed: bool = False) -> list[str]:
         bounds = zip(table[f"{prefix}low"], table[f"{prefix}high"], strict=True)
@@ -81,7 +94,7 @@ def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str,
     if "confusion" in tables:
         shares = row_percentages(tables["confusion"]).map("{:.1f}".format)
         counts = tables["by_class"]["support"].rename("utterances")
-        shown["Confusion matrix, in percent of each true class"] = pd.concat(
+        formatted["Confusion matrix, in percent of each true class"] = pd.concat(
             [shares, counts[shares.index]], axis=1
         ).rename_axis(shares.index.name)
     if (table := tables.get("by_target")) is not None:
@@ -89,21 +102,19 @@ def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str,
         text.insert(1, "95% interval", intervals(table))
         names = {"ccc": "CCC", "pearson": "r", "rmse": "RMSE", "mae": "MAE"}
         names["class_mean_ccc"] = "CCC of the true class's mean"
-        shown["By target"] = table[["ratings"]].join(text.rename(columns=names))
+        formatted["By target"] = table[["ratings"]].join(text.rename(columns=names))
     if (table := tables.get("by_corpus")) is not None and len(table) > 1:
-        shown["By corpus"] = table[["utterances"]].assign(
-            **{title: table[score].map(task.format_score)}
-        )
+        formatted["By corpus"] = table[["utterances"]].assign(**{metric: scores(table)})
     if (table := tables.get("matrix")) is not None:
-        shown[f"{title} by training and test corpus"] = table.map(task.format_score)
+        formatted[f"{metric} by training and test corpus"] = table.map(task.format_score)
     if (table := tables.get("learning_curve")) is not None:
-        columns = {title: table[score].map(task.format_score), "95% interval": intervals(table)}
-        shown["By the number of training speakers"] = pd.DataFrame(columns)
+        columns = {metric: scores(table), "95% interval": intervals(table)}
+        formatted["By the number of training speakers"] = pd.DataFrame(columns)
     if (table := tables.get("conditions")) is not None:
-        shown["On altered test rows"] = pd.DataFrame(
+        formatted["By test condition"] = pd.DataFrame(
             {
-                title: table[score].map(task.format_score),
-                "fall from clean": [task.format_score(fall, signed=True) for fall in table["fall"]],
+                metric: scores(table),
+                "drop from clean": [task.format_score(x, signed=True) for x in table["fall"]],
                 "95% interval": intervals(table, "fall_", signed=True),
                 "p": table["p"].map(format_p),
                 "unchanged (%)": table["unchanged"].map(format_percent),
@@ -113,18 +124,7 @@ def readable_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str,
         text = table.filter(["raters", "raters_on_all", "model"]).map(task.format_score)
         text = text.rename(columns={"raters_on_all": "raters, with the disputed utterances"})
         alphas = table["alpha"].map("{:.2f}".format).rename("Krippendorff's alpha")
-        shown[f"Human ceiling: {title} against the other raters' consensus"] = pd.concat(
+        formatted[f"Human ceiling: {metric} against the other raters' consensus"] = pd.concat(
             [table["judgements"], text, alphas], axis=1
         )
-    return {name: table.reset_index(allow_duplicates=True) for name, table in shown.items()}
-
-
-def described(utterances: pd.DataFrame) -> dict[str, str]:
-    """How much was tested, and what was predicted, from a row of predictions for each utterance."""
-    speakers, targets = utterances["speaker"], list(infer_task(utterances).targets)
-    names = targets or sorted(set(utterances["label"]))
-    return {
-        "utterances": f"{len(utterances):,}",
-        "speakers": f"{speakers.nunique():,}" if speakers.any() else "unknown",
-        "targets" if targets else "classes": ", ".join(names),
-    }
+    return {title: table.reset_index(allow_duplicates=True) for title, table in formatted.items()}

@@ -1,8 +1,10 @@
-"""Numbers as the text of a cell."""
+"""Format numbers as text, and tables of text for the terminal, Markdown and LaTeX.
+
+Names from the user's data are escaped in every format, so they are never read as markup.
+"""
 
 import re
 import unicodedata
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -18,7 +20,7 @@ format_percent = Classes.format_score
 
 @dataclass(frozen=True)
 class Cell:
-    """A cell that each format sets in its own way."""
+    """The text of a table cell, with marks that each format renders in its own way."""
 
     text: str
     bold: bool = False
@@ -35,6 +37,7 @@ def format_interval(
 
 
 def metric_label(task: Task | type[Task]) -> str:
+    """Return the primary metric's name with its unit, such as "UA recall (%)"."""
     return task.title + " (%)" * (task.scale == 100)
 
 
@@ -46,13 +49,8 @@ def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def ua_with_interval(metrics: Mapping[str, float]) -> str:
-    interval = format_interval(Classes, metrics["ua_recall_low"], metrics["ua_recall_high"])
-    return f"{format_percent(metrics['ua_recall'])} ({interval})"
-
-
 def row_percentages(confusion: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a confusion matrix that have utterances, in percent of each."""
+    """Scale each row of a confusion matrix to sum to 100, and drop the empty rows."""
     tested = confusion[confusion.sum(axis=1) > 0]
     return 100 * tested.div(tested.sum(axis=1), axis=0)
 
@@ -62,7 +60,7 @@ def _greek_name(letter: str) -> str:
     return name.title() if letter.isupper() else name.lower()
 
 
-_FORMULAS = {
+_MATH_SYMBOLS = {
     **{letter: "\\" + _greek_name(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"},
     "≤": r"\leq",
     "≥": r"\geq",
@@ -74,7 +72,7 @@ _FORMULAS = {
     "✓": r"\surd",
     **{sign: f"_{digit}" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }
-_LATEX = {
+_LATEX_ESCAPES = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -84,22 +82,26 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "−": "$-$",
-    # At the start of a row, these would belong to the \\ before them.
+    # At the start of a row, these would be read as arguments of the \\ before them.
     "[": "{[}",
     "*": "{*}",
-    # pdfLaTeX knows these only in formulas.
-    **{sign: f"${formula}$" for sign, formula in _FORMULAS.items()},
+    # pdfLaTeX accepts these only in math mode.
+    **{sign: f"${formula}$" for sign, formula in _MATH_SYMBOLS.items()},
 }
 
 
 def to_rich(table: pd.DataFrame, title: str = "") -> Table:
-    drawn = Table(title=Text(title) if title else None, box=box.SIMPLE_HEAD, title_justify="left")
+    rich_table = Table(
+        title=Text(title) if title else None, box=box.SIMPLE_HEAD, title_justify="left"
+    )
     for name, numeric in zip(table.columns, numeric_columns(table), strict=True):
-        drawn.add_column(Text(str(name)), justify="right" if numeric else "left", overflow="fold")
-    drawn.min_width = len(title)
-    for row in cells_of(table):
-        drawn.add_row(*(Text(str(cell), "bold" * cell.bold) for cell in row))
-    return drawn
+        rich_table.add_column(
+            Text(str(name)), justify="right" if numeric else "left", overflow="fold"
+        )
+    rich_table.min_width = len(title)
+    for row in to_cells(table):
+        rich_table.add_row(*(Text(str(cell), "bold" * cell.bold) for cell in row))
+    return rich_table
 
 
 def escape_markdown(text: str) -> str:
@@ -107,44 +109,44 @@ def escape_markdown(text: str) -> str:
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    def shown(cell: Cell) -> str:
+    def render(cell: Cell) -> str:
         text = escape_markdown(cell.text)
         return (f"**{text}**" if cell.bold else text) + r"\*" * cell.starred
 
     rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
-    body = (map(shown, row) for row in cells_of(table))
+    body = (map(render, row) for row in to_cells(table))
     lines = [map(escape_markdown, table.columns), rule, *body]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def escape_latex(text: str) -> str:
-    return _one_line(text).translate(str.maketrans(_LATEX))
+    return _one_line(text).translate(str.maketrans(_LATEX_ESCAPES))
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` that needs the package booktabs."""
+    """Return a `tabular` environment, which needs the package booktabs."""
 
-    def shown(cell: Cell, numeric: bool) -> str:
+    def render(cell: Cell, numeric: bool) -> str:
         text = escape_latex(cell.text.replace("-", "−") if numeric else cell.text)
-        # The star takes no room, so that the digits of a column stay in line.
+        # The star has no width, so that the digits of a column stay aligned.
         star = r"\makebox[0pt][l]{$^{*}$}" * cell.starred
         return (rf"\textbf{{{text}}}" if cell.bold else text) + star
 
     numeric = numeric_columns(table)
-    alignment = "".join("r" if own else "l" for own in numeric)
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric)
     header = " & ".join(map(escape_latex, table.columns)) + r" \\"
-    rows = (" & ".join(map(shown, row, numeric, strict=True)) + r" \\" for row in cells_of(table))
+    rows = (" & ".join(map(render, row, numeric, strict=True)) + r" \\" for row in to_cells(table))
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
     return "\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def cells_of(table: pd.DataFrame) -> list[list[Cell]]:
+def to_cells(table: pd.DataFrame) -> list[list[Cell]]:
     filled = table.astype(object).where(table.notna(), "").to_numpy()
     return [[c if isinstance(c, Cell) else Cell(_one_line(c)) for c in row] for row in filled]
 
 
 def numeric_columns(table: pd.DataFrame) -> list[bool]:
-    columns = zip(*cells_of(table), strict=True) if len(table) else [()] * table.shape[1]
+    columns = zip(*to_cells(table), strict=True) if len(table) else [()] * table.shape[1]
     number = re.compile(r"[-+<]?\d[\d.,]*($|[ %]|e[-+])|$")
     return [all(number.match(cell.text) for cell in column) for column in columns]
 

@@ -1,4 +1,4 @@
-"""What the user reads in the terminal: results on stdout, remarks and progress on stderr."""
+"""Terminal output. Results go to stdout, and notes and progress go to stderr."""
 
 import sys
 from collections.abc import Iterable
@@ -11,21 +11,24 @@ from emolab.report.tables import to_rich
 
 
 def _console(*, stderr: bool = False) -> Console:
-    if sys.stderr.isatty():  # where a line of progress may stand
+    if sys.stderr.isatty():  # erase the progress line, if there is one
         print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
-    # A log file or a pipe has no edge, so nothing is folded there.
+    # Lines are not wrapped in a log file or a pipe.
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 1000
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def say(text: str, style: str = "") -> None:
+    """Print a result on stdout."""
     _console().print(text, style=style, soft_wrap=True)
 
 
 def remark(notes: Iterable[str], style: str = "yellow") -> None:
+    """Print notes and warnings on stderr."""
     for note in notes:
         _console(stderr=True).print(note, style=style, soft_wrap=True)
 
 
 def show(table: pd.DataFrame, title: str = "") -> None:
+    """Print a table on stdout."""
     _console().print(to_rich(table, title))

@@ -39,7 +39,7 @@ def test_the_tutorial(project, recordings):
     run_commands(project, "tutorial.md")
     assert Path("comparison.html").read_text().count("Confusion matrix of") == 3
     assert r"system & labels & demo & mean" in Path("table.tex").read_text()
-    assert "What speaks for anger" in Path("report.html").read_text()
+    assert "Features that indicate anger" in Path("report.html").read_text()
     assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
     exec(*blocks("tutorial.md", "python"), {})
     assert all(Path(name).exists() for name in ("svm.emolab", "svm.html", "svm.tex"))

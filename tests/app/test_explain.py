@@ -77,7 +77,7 @@ def test_a_saved_model_is_asked_without_a_refit(project):
     project(f"train {QUICK} jobs=1 dataset.targets=arousal dataset.where={{sex:male}}")
     project("test dataset.where={sex:female} name=tested jobs=1")
     assert RELIES in project("explain tested jobs=1")
-    assert "What speaks for higher arousal" in Path("report.html").read_text()
+    assert "Features that indicate higher arousal" in Path("report.html").read_text()
 
 
 def test_the_first_release_s_runs_are_explained(bare_project):
@@ -106,7 +106,7 @@ def test_figures_for_print_are_vectors_with_truetype_fonts(project):
     assert b"/Count 1 " in Path("one.pdf").read_bytes()
 
 
-def test_a_run_s_metrics_start_with_the_headline_and_count_selections_by_group(project):
+def test_a_run_s_metrics_start_with_the_primary_metric_and_count_selections_by_group(project):
     project("features=std.pitch+vq selector.n_features=3 jobs=1")
     [run] = project.scored()
     selected = {key: value for key, value in run.data.metrics.items() if "selected/" in key}

@@ -7,7 +7,7 @@ from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.calibration import calibration_bins, calibration_error
 from emolab.evaluation.statistics.subgroups import subgroup_gaps, to_subgroups
-from emolab.report.subgroups import gap_verdicts
+from emolab.report.verdicts import gap_verdicts
 
 
 def scored(labels, right, **columns):

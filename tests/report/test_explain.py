@@ -19,7 +19,7 @@ from emolab.evaluation.predictions import infer_task
 from emolab.evaluation.scoring import Scored
 from emolab.report.figures import scatter_figure
 from emolab.report.sections import calibration_verdicts
-from emolab.report.summary import readable_tables
+from emolab.report.summary import format_tables
 from tests.tables import prepare
 
 
@@ -170,7 +170,7 @@ def test_the_page_scores_each_class_and_says_what_groups_leave_out(tmp_path):
     explanation.save(tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text()
     assert "By class, in percent" in text and "No gap can be tested" in text
-    assert readable_tables(run.task, run.tables).popitem()[1].columns[0] == "true \\ predicted"
+    assert format_tables(run.task, run.tables).popitem()[1].columns[0] == "true \\ predicted"
 
 
 def test_a_direction_that_contradicts_the_medians_is_marked(tmp_path):
@@ -204,7 +204,7 @@ def test_confidence_is_judged_against_accuracy():
             {"label": labels, "predicted": "a", "p_a": confidence, "p_b": 1 - confidence}
         )
         changed = dataclasses.replace(explanation, scored=Scored(infer_task(table), table))
-        return calibration_verdicts(changed)[0]
+        return calibration_verdicts(changed.scored, changed.calibration)[0]
 
     assert "is overconfident" in verdict(0.95)
     assert "is underconfident" in verdict(0.55)

@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score
 from emolab import UserError
 from emolab.api.comparing import MainTable
 from emolab.evaluation.statistics.comparison import compare, holm
-from emolab.report.arranging import rows_of
+from emolab.report.grouping import group_runs
 from emolab.report.stored_run import StoredRun, format_flag
 
 AWKWARD = ["*a_b & 50% $x^$ {", "[<b>|\\ Größe α=1 #~ λΩπχ² ≥≈ F₀"]
@@ -59,7 +59,7 @@ def grid(rated=False):
 
 def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
     runs = grid()
-    table = MainTable(rows_of(runs))
+    table = MainTable(group_runs(runs))
     truth = [
         balanced_accuracy_score(r.predictions["label"], r.predictions["predicted"]) for r in runs
     ]
@@ -89,7 +89,7 @@ def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
 def test_too_many_tests_for_the_speakers_are_said_first(tmp_path, systems, limited):
     """With ten speakers, the smallest p is 2/1024: 21 tests can reach 0.05, and 28 cannot."""
     runs = [run("a", f"c{n}", predictions("a", 0.5 if n else 1.0, n)) for n in range(systems)]
-    table = MainTable(rows_of(runs), all_pairs=True)
+    table = MainTable(group_runs(runs), all_pairs=True)
     table.save(tmp_path / "t.md")
     opening, first_pair, *_ = table.verdicts()
     assert (tmp_path / "t.md").read_text().startswith(opening)
@@ -107,7 +107,7 @@ def test_only_the_corpus_with_few_speakers_is_said_to_be_limited():
         for name, accuracy in (("poor", 0.5), ("good", 1.0))
         for corpus, shaped in (("a", few), ("b", pd.DataFrame))
     ]
-    opening = MainTable(rows_of(runs)).verdicts()[0]
+    opening = MainTable(group_runs(runs)).verdicts()[0]
     assert opening.startswith("With 3 speakers and 3 tests, no difference on a can be significant")
     assert "2 of the 3 differences are significant" in opening
 
@@ -139,7 +139,7 @@ def test_unknown_speaker_independence_is_a_caveat(tmp_path):
         run("a", "svm", a),
         run("a", "ridge", a, tags={"speaker_independent": format_flag(None)}),
     ]
-    MainTable(rows_of(runs, ["A", "B"])).save(tmp_path / "t.html")
+    MainTable(group_runs(runs, ["A", "B"])).save(tmp_path / "t.html")
     assert "Caveat for B: speaker independence unknown." in (tmp_path / "t.html").read_text()
 
 
@@ -159,7 +159,9 @@ def test_a_run_of_several_corpora_with_repeats_gives_the_table_of_separate_runs(
         )
         return run("a+b", name, pd.concat(parts, ignore_index=True))
 
-    together, apart = (MainTable(rows_of(own)) for own in ([joined("poor"), joined("good")], runs))
+    together, apart = (
+        MainTable(group_runs(own)) for own in ([joined("poor"), joined("good")], runs)
+    )
     pd.testing.assert_frame_equal(together.results, apart.results)
 
 
@@ -173,15 +175,17 @@ def test_only_other_seeds_are_repeats_and_each_corpus_may_have_its_own_protocol(
         run("b-to-a", "svm", a, protocol="cross_corpus"),
         run("a-to-b", "svm", b, protocol="cross_corpus"),
     ]
-    assert [len(row) for row in rows_of(within).values()] == [2]
-    rows = rows_of(within + across).values()
+    assert [len(row) for row in group_runs(within).values()] == [2]
+    rows = group_runs(within + across).values()
     assert [[entry.corpus for entry in row] for row in rows] == [["a", "b"]] * 2
-    assert len(rows_of([run("a", "svm", a), run("a", "svm", a)])) == 2
-    assert len(rows_of([run("a", "svm", a), run("a", "svm", a, 1, {"tuned_on_test": "true"})])) == 2
+    assert len(group_runs([run("a", "svm", a), run("a", "svm", a)])) == 2
+    assert (
+        len(group_runs([run("a", "svm", a), run("a", "svm", a, 1, {"tuned_on_test": "true"})])) == 2
+    )
 
 
 def test_a_system_that_lacks_a_corpus_has_no_mean():
-    [shown] = MainTable(rows_of(grid()[:6])).score_tables().values()
+    [shown] = MainTable(group_runs(grid()[:6])).score_tables().values()
     assert shown.iloc[1][["b", "mean"]].tolist() == ["", ""]
 
 
@@ -197,11 +201,11 @@ def test_a_system_that_lacks_a_corpus_has_no_mean():
 )
 def test_what_cannot_be_compared_is_refused(other, names, message):
     with pytest.raises(UserError, match=message):
-        MainTable(rows_of([run("a", "svm", predictions("a", 0.7)), other], names))
+        MainTable(group_runs([run("a", "svm", predictions("a", 0.7)), other], names))
 
 
 def test_ratings_have_a_table_for_each_target(tmp_path):
-    table = MainTable(rows_of(grid(rated=True)[::2], AWKWARD))
+    table = MainTable(group_runs(grid(rated=True)[::2], AWKWARD))
     assert list(table.score_tables())[1:] == ["CCC of arousal", "CCC of valence"]
     x, y = predictions("a", 0.6, rated=True)[["valence", "predicted_valence"]].to_numpy().T
     ccc = 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
@@ -223,7 +227,7 @@ def test_the_latex_compiles(tmp_path, monkeypatch):
         "one": grid()[:4],
         "rated": grid(rated=True)[::2],
     }.items():
-        MainTable(rows_of(runs, AWKWARD)).save(f"{name}.tex")
+        MainTable(group_runs(runs, AWKWARD)).save(f"{name}.tex")
     Path("paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}"
         r"\begin{table}\input{several}\caption{Results}\end{table}\input{one}\input{rated}"
@@ -240,13 +244,13 @@ def test_spreadsheets_are_columns_by_their_names_unless_they_share_recordings():
         )
 
     a, b, c = (predictions(corpus, 0.7) for corpus in "abc")
-    rows = rows_of([of("a.csv", a), of("x/m.csv", b), of("y/m.csv", c)])
+    rows = group_runs([of("a.csv", a), of("x/m.csv", b), of("y/m.csv", c)])
     assert {name: [e.corpus for e in own] for name, own in rows.items()} == {
         "svm": ["a", "m", "m (2)"]
     }
     for other in (of("a.csv", b), of("fewer.csv", a[1:])):
         with pytest.raises(UserError, match="different test items"):
-            rows_of([of("a.csv", a), other])
+            group_runs([of("a.csv", a), other])
 
 
 def test_rival_tunings_share_a_row_only_by_name():
@@ -254,8 +258,8 @@ def test_rival_tunings_share_a_row_only_by_name():
         own = run(corpus, "svm", predictions(corpus, 0.7), tags={"study": corpus + name})
         return dataclasses.replace(own, name=name)
 
-    assert list(rows_of([tuning("a", "x"), tuning("b", "y")])) == ["nested search"]
-    rows = rows_of([tuning("a", "x"), tuning("a", "y"), tuning("b", "y"), tuning("b", "x")])
+    assert list(group_runs([tuning("a", "x"), tuning("b", "y")])) == ["nested search"]
+    rows = group_runs([tuning("a", "x"), tuning("a", "y"), tuning("b", "y"), tuning("b", "x")])
     assert {name: [entry.run.name for entry in own] for name, own in rows.items()} == {
         "x": ["x", "x"],
         "y": ["y", "y"],
@@ -265,11 +269,11 @@ def test_rival_tunings_share_a_row_only_by_name():
 def test_protocols_that_differ_name_their_systems():
     a = predictions("a", 0.7)
     runs = [run("a", "svm", a), run("a", "ridge", a, protocol="kfold")]
-    assert MainTable(rows_of(runs, ["A", "B"])).corpora()["protocol"].tolist() == [
+    assert MainTable(group_runs(runs, ["A", "B"])).corpora()["protocol"].tolist() == [
         "leave one speaker out (A); random folds (B)"
     ]
 
 
 def test_the_legend_says_which_comparisons_are_corrected_together():
-    assert "for the same target" in MainTable(rows_of(grid(rated=True))).legend
-    assert "target" not in MainTable(rows_of(grid())).legend
+    assert "for the same target" in MainTable(group_runs(grid(rated=True))).legend
+    assert "target" not in MainTable(group_runs(grid())).legend

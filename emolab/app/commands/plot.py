@@ -1,4 +1,4 @@
-"""`plot`: a picture of one utterance."""
+"""`plot`: draw the waveform, pitch contour and pitch histograms of one utterance."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -27,7 +27,7 @@ def main(arguments: Arguments) -> None:
     config = compose_single(arguments)
     out = output_path(config["out"], config, "picture")
     if out.suffix.lower() not in FORMATS:
-        raise UserError(f"The picture is a PNG or a PDF: end {out} in .png or .pdf.")
+        raise UserError(f"Cannot write {out}. Give out= a name that ends in .png or .pdf.")
     if config["input"]:
         file, span = Path(config["input"]).expanduser(), Span()
     else:
@@ -40,17 +40,19 @@ def main(arguments: Arguments) -> None:
     intervals = catalog.build(config["group"]["int"])
     contour = pitch_contour(utterance, intervals.pitch)
     if np.isnan(contour[1]).all():
-        raise UserError(f"{file} has no voiced frame, and so no pitch to draw.")
-    found = intervals.histograms(utterance)
-    octave = np.linspace(0, 12, len(found.circular) + 1)
+        raise UserError(f"{file} has no voiced frame, so there is no pitch to draw.")
+    histograms = intervals.histograms(utterance)
+    octave = np.linspace(0, 12, len(histograms.circular) + 1)
     pitches = (
-        np.append(found.pitch_edges, found.pitch_edges[-1] + 1 / intervals.q) * 12 / intervals.L
+        np.append(histograms.pitch_edges, histograms.pitch_edges[-1] + 1 / intervals.q)
+        * 12
+        / intervals.L
     )
     figure = utterance_figure(
         file.name,
         (np.arange(len(utterance.samples)) / RATE, utterance.samples),
         contour,
-        [(pitches, found.pitch), (octave, found.circular), (octave, found.interval)],
+        [(pitches, histograms.pitch), (octave, histograms.circular), (octave, histograms.interval)],
     )
     with write_output(out) as stream:
         stream.write(FORMATS[out.suffix.lower()](figure))

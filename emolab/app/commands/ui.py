@@ -1,4 +1,8 @@
-"""`ui`: the MLflow UI, started quickly, on the scores, and with artifacts found after a move."""
+"""`ui`: start the MLflow UI.
+
+Unlike `mlflow ui`, it starts quickly, opens on the scores, and finds the artifacts of a store that
+was moved.
+"""
 
 import errno
 import os
@@ -29,7 +33,7 @@ def main(arguments: Arguments) -> int:
         reason = "is in use" if getattr(error, "errno", 0) == errno.EADDRINUSE else "is not allowed"
         raise UserError(f"Port {port} {reason}. Choose another, with port=NUMBER.") from error
     terminal.say(f"Open http://{HOST}:{port}/scores/{store.experiment_id}")
-    # What `mlflow ui` hands to its server.
+    # The settings that `mlflow ui` passes to its server.
     environment = os.environ | {
         constants.BACKEND_STORE_URI_ENV_VAR: store.uri,
         constants.REGISTRY_STORE_URI_ENV_VAR: store.uri,

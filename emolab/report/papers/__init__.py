@@ -1,1 +1,1 @@
-"""Our figures beside those of the two papers."""
+"""Reports that show emolab's results beside those of the two reproduced papers."""

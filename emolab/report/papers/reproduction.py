@@ -1,20 +1,21 @@
-"""What the report of a study gives, and what the reports share."""
+"""The result type of a study's report, and the helpers that the reports share."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from emolab.evaluation.statistics.comparison import compare
-from emolab.report.scores import difference_table
+from emolab.evaluation.tasks.classes import Classes
+from emolab.report.scores import format_differences
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import to_markdown
+from emolab.report.tables import format_interval, format_percent, to_markdown
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Tables by title, figures by the name of their PNG, and how to read them."""
+    """A study's report: tables by title, a caption, and figures by the name of their PNG file."""
 
     tables: dict[str, pd.DataFrame]
     caption: str
@@ -25,7 +26,7 @@ class Reproduction:
         return "\n".join([*sections, self.caption, ""])
 
 
-def grouped[Key: Hashable](
+def group_by[Key: Hashable](
     runs: Iterable[StoredRun], key: Callable[[StoredRun], Key]
 ) -> dict[Key, list[StoredRun]]:
     groups: dict[Key, list[StoredRun]] = {}
@@ -34,21 +35,26 @@ def grouped[Key: Hashable](
     return groups
 
 
-def by_task(runs: Iterable[StoredRun]) -> dict[str, list[StoredRun]]:
-    """The runs on the same test items, under a name such as `emodb, 7 classes`."""
+def group_by_task(runs: Iterable[StoredRun]) -> dict[str, list[StoredRun]]:
+    """Group the runs by their test items, under names such as `emodb, 7 classes`."""
     tasks: dict[str, list[StoredRun]] = {}
-    for own in grouped(runs, lambda run: run.tags["test_items"]).values():
-        classes = own[0].classes
-        listed = " vs ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
-        name = f"{own[0].params['dataset']}, {listed}"
-        tasks[f"{name} ({len(tasks) + 1})" if name in tasks else name] = own
+    for task_runs in group_by(runs, lambda run: run.tags["test_items"]).values():
+        classes = task_runs[0].classes
+        description = " vs ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
+        name = f"{task_runs[0].params['dataset']}, {description}"
+        tasks[f"{name} ({len(tasks) + 1})" if name in tasks else name] = task_runs
     return tasks
 
 
-def gain(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
-    """Table cells: the nested gain of `run` over `baseline`, with its interval and paired p."""
+def format_ua(metrics: Mapping[str, float]) -> str:
+    interval = format_interval(Classes, metrics["ua_recall_low"], metrics["ua_recall_high"])
+    return f"{format_percent(metrics['ua_recall'])} ({interval})"
+
+
+def gain_cells(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
+    """Format the gain of `run` over `baseline`, with its confidence interval and paired p."""
     if baseline is None:
         return {"gain": "", "p": ""}
     pair = {"baseline": baseline.predictions, "run": run.predictions}
-    cells = difference_table(compare(pair)).iloc[0]
+    cells = format_differences(compare(pair)).iloc[0]
     return {"gain": f"{cells['UA difference']} ({cells['95% interval']})", "p": cells["p"]}

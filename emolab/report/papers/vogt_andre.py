@@ -1,14 +1,14 @@
-"""Our figures beside those of Vogt & André (2009), which are all on FAU AIBO."""
+"""emolab's results beside those of Vogt & André (2009), which are all on FAU AIBO."""
 
 import pandas as pd
 
-from emolab.report.papers.reproduction import Reproduction, by_task, gain
+from emolab.report.papers.reproduction import Reproduction, format_ua, gain_cells, group_by_task
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import format_percent, ua_with_interval
+from emolab.report.tables import format_percent
 
 CAPTION = (
-    "The paper's figures are on FAU AIBO, with 2 classes where ours have 2 and with 5 otherwise. "
-    "On another corpus only the direction of an effect can be compared."
+    "The paper's results are on FAU AIBO. They are for 2 classes if ours have 2, and otherwise for "
+    "5. On another corpus, only the direction of an effect can be compared."
 )
 TYPES = ["pitch", "energy", "duration", "spectrum", "cepstrum", "voiced_segments", "voice_quality"]
 # Table 2, by classes and discretization.
@@ -32,48 +32,51 @@ SCORES = {
 def selected_types(runs: list[StoredRun]) -> Reproduction:
     """Table 2: how many features of each type CFS selects."""
     tables = {}
-    for task, own in by_task(runs).items():
+    for task, task_runs in group_by_task(runs).items():
         columns: dict[str, list] = {"type": [*TYPES, "all"]}
-        for run in own:
+        for run in task_runs:
             discretization = run.params["discretization"]
             selected = run.table("selected_by_type.csv").set_index("type")["selected"]
             counts = [float(selected.get(f"vogt.{kind}", 0)) for kind in TYPES]
             columns[f"ours, {discretization}"] = [
                 f"{count:.1f}" for count in (*counts, sum(counts))
             ]
-            if paper := SELECTED.get((_paper_task(run), discretization)):
+            if paper := SELECTED.get((_paper_class_count(run), discretization)):
                 columns[f"paper, {discretization}"] = [*paper, sum(paper)]
         tables[f"{task}: selected features by discretization"] = pd.DataFrame(columns)
-    return Reproduction(tables, f"Ours are means over the folds. {CAPTION}")
+    return Reproduction(tables, f"Our counts are means over the folds. {CAPTION}")
 
 
 def preprocessing(runs: list[StoredRun]) -> Reproduction:
     """Table 3: the effect of discretization and of balancing."""
     tables = {
-        task: pd.DataFrame(_scores(run, None if run is own[0] else own[0]) for run in own)
-        for task, own in by_task(runs).items()
+        task: pd.DataFrame(
+            _score_cells(run, None if run is task_runs[0] else task_runs[0]) for run in task_runs
+        )
+        for task, task_runs in group_by_task(runs).items()
     }
     caption = (
-        "In percent. Each gain is in UA recall over the first row; 95% intervals and p (paired, "
-        f"uncorrected) resample speakers. {CAPTION}"
+        "Scores are in percent. Each gain is in UA recall, relative to the first row. The 95% "
+        "confidence intervals and p (paired, uncorrected) come from resampling speakers. "
+        f"{CAPTION}"
     )
     return Reproduction(tables, caption)
 
 
-def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
+def _score_cells(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
     steps = {step: run.params[step] for step in ("discretization", "balancing")}
     others = (
         format_percent(run.metrics[key]) for key in ("wa_recall", "ua_precision", "wa_precision")
     )
-    paper = SCORES.get((_paper_task(run), steps["discretization"], steps["balancing"]), ())
+    paper = SCORES.get((_paper_class_count(run), steps["discretization"], steps["balancing"]), ())
     return {
         **steps,
-        "UA recall": ua_with_interval(run.metrics),
-        **gain(run, baseline),
+        "UA recall": format_ua(run.metrics),
+        **gain_cells(run, baseline),
         "WA recall / UA, WA precision": " / ".join(others),
-        "paper's four": " / ".join(map(str, paper)),
+        "paper: the same four scores": " / ".join(map(str, paper)),
     }
 
 
-def _paper_task(run: StoredRun) -> int:
+def _paper_class_count(run: StoredRun) -> int:
     return 2 if len(run.classes) == 2 else 5

@@ -1,21 +1,28 @@
-"""Our figures beside those of Yang & Lugger (2010)."""
+"""emolab's results beside those of Yang & Lugger (2010)."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emolab.report.figures import draw_curves
-from emolab.report.papers.reproduction import Reproduction, by_task, gain, grouped
+from emolab.report.figures import draw_selection_curves
+from emolab.report.papers.reproduction import (
+    Reproduction,
+    format_ua,
+    gain_cells,
+    group_by,
+    group_by_task,
+)
 from emolab.report.stored_run import StoredRun
-from emolab.report.tables import format_percent, row_percentages, ua_with_interval
+from emolab.report.tables import format_percent, row_percentages
 
 CAPTION = (
-    "UA recall in percent. Nested: the features are selected inside each training fold; 95% "
-    "intervals and p (paired, uncorrected) resample speakers. Optimistic: they are selected on the "
-    "very folds that are reported, as the paper seems to have done, which overstates the accuracy. "
+    "UA recall in percent. Nested: the features are selected inside each training fold. The 95% "
+    "confidence intervals and p (paired, uncorrected) come from resampling speakers. Optimistic: "
+    "the features are selected on the test folds, as the paper seems to have done. This leakage "
+    "overstates the accuracy. "
     "The paper had 694 utterances, of which EmoDB's first release holds 489."
 )
-# The rows of the paper's Tables 2 and 3, in percent; it calls fear anxiety.
+# The rows of the paper's Tables 2 and 3, in percent. The paper calls fear "anxiety".
 CLASSES = ["happiness", "boredom", "neutral", "sadness", "anger", "fear"]
 CONFUSIONS = {
     "std+vq": [
@@ -35,7 +42,7 @@ CONFUSIONS = {
         [6.6, 1.7, 5.0, 2.5, 7.4, 76.9],
     ],
 }
-# What the paper's text says that each group adds.
+# The gain from each feature group, as the paper's text describes it.
 GAINS = {
     tuple(sorted(CLASSES)): {"std+vq": "about +4, to 70.9", "std+vq+int": "about +2, to 73.5"},
     ("anger", "happiness"): {"std+vq": "about +4", "std+vq+int": "about +2"},
@@ -48,45 +55,45 @@ GAINS = {
 
 def feature_groups(runs: list[StoredRun], picture: str) -> Reproduction:
     """Figs. 5 and 6: recall against subset size as feature groups are added."""
-    tasks = by_task(runs)
+    tasks = group_by_task(runs)
     tables = {
         task: pd.DataFrame(
             {
                 "features": run.params["features"],
-                **_scores(run, previous),
+                **_score_cells(run, previous),
                 "paper": GAINS.get(tuple(run.classes), {}).get(run.params["features"], ""),
             }
-            for run, previous in zip(own, [None, *own], strict=False)
+            for run, previous in zip(task_runs, [None, *task_runs], strict=False)
         )
-        for task, own in tasks.items()
+        for task, task_runs in tasks.items()
     }
-    caption = f"{CAPTION} Each gain is nested, and over the row above."
-    return Reproduction(tables, caption, {picture: _curves(tasks, "features")})
+    caption = f"{CAPTION} Each gain is in the nested score, relative to the row above."
+    return Reproduction(tables, caption, {picture: _curve_figure(tasks, "features")})
 
 
 def classifiers(runs: list[StoredRun]) -> Reproduction:
-    """The paper's remark that mixtures bring no remarkable gain over single Gaussians."""
-    tasks = by_task(runs)
+    """Check the paper's remark that mixtures bring no remarkable gain over single Gaussians."""
+    tasks = group_by_task(runs)
     tables = {
         task: pd.DataFrame(
             {
                 "classifier": run.params["classifier"],
-                **_scores(run, own[0] if run is not own[0] else None),
+                **_score_cells(run, task_runs[0] if run is not task_runs[0] else None),
                 "mean order": _mean_order(run),
                 "paper": "no remarkable gain" if run.params["classifier"] == "gmm" else "",
             }
-            for run in own
+            for run in task_runs
         )
-        for task, own in tasks.items()
+        for task, task_runs in tasks.items()
     }
-    return Reproduction(tables, CAPTION, {"gaussian_gmm.png": _curves(tasks, "classifier")})
+    return Reproduction(tables, CAPTION, {"gaussian_gmm.png": _curve_figure(tasks, "classifier")})
 
 
 def confusions(runs: list[StoredRun]) -> Reproduction:
-    """Tables 2 and 3."""
+    """Tables 2 and 3: the confusion matrices."""
     tables = {}
-    for task, own in by_task(runs).items():
-        for features, [run, *_] in grouped(own, lambda run: run.params["features"]).items():
+    for task, task_runs in group_by_task(runs).items():
+        for features, [run, *_] in group_by(task_runs, lambda run: run.params["features"]).items():
             matrices = {"nested": row_percentages(run.confusion)}
             if "optimistic_ua_recall" in run.metrics:
                 counts = run.table("optimistic_confusion.csv").set_index("true \\ predicted")
@@ -106,10 +113,10 @@ def confusions(runs: list[StoredRun]) -> Reproduction:
     return Reproduction(tables, CAPTION)
 
 
-def _scores(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
+def _score_cells(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
     return {
-        "nested": ua_with_interval(run.metrics),
-        **gain(run, baseline),
+        "nested": format_ua(run.metrics),
+        **gain_cells(run, baseline),
         "optimistic": format_percent(run.metrics.get("optimistic_ua_recall", np.nan)),
     }
 
@@ -119,16 +126,18 @@ def _mean_order(run: StoredRun) -> str:
     return f"{np.mean(orders or [1]):.2f}"
 
 
-def _curves(tasks: dict[str, list[StoredRun]], label: str) -> Figure:
+def _curve_figure(tasks: dict[str, list[StoredRun]], label: str) -> Figure:
     columns = min(3, len(tasks))
     rows = -(-len(tasks) // columns)
     figure = Figure(figsize=(max(7, 4.3 * columns), 0.8 + 3.6 * rows), layout="constrained")
     for number, (task, runs) in enumerate(tasks.items(), 1):
         axes = figure.add_subplot(rows, columns, number, title=task)
-        sized = [run for run in runs if "ua_recall_by_size" in run.metrics]
-        draw_curves(axes, {run.params[label]: run.curve() for run in sized})
+        with_curve = [run for run in runs if "ua_recall_by_size" in run.metrics]
+        draw_selection_curves(axes, {run.params[label]: run.curve() for run in with_curve})
         axes.legend(loc="lower right")
-        biased = [run for run in sized if "optimistic_ua_recall" in run.metrics]
-        draw_curves(axes, {run.name: run.curve("optimistic_ua_recall") for run in biased}, ":")
+        optimistic = [run for run in with_curve if "optimistic_ua_recall" in run.metrics]
+        draw_selection_curves(
+            axes, {run.name: run.curve("optimistic_ua_recall") for run in optimistic}, ":"
+        )
     figure.suptitle("Solid: nested.  Dotted: optimistic, selected on the test folds.")
     return figure
