@@ -86,7 +86,7 @@ def test_each_cell_is_the_mean_and_spread_of_its_seeds(tmp_path):
 
 
 @pytest.mark.parametrize(("systems", "limited"), [(7, False), (8, True)])
-def test_too_many_tests_for_the_speakers_are_said_first(tmp_path, systems, limited):
+def test_too_many_tests_for_the_speakers_are_reported_first(tmp_path, systems, limited):
     """With ten speakers, the smallest p is 2/1024: 21 tests can reach 0.05, and 28 cannot."""
     runs = [run("a", f"c{n}", predictions("a", 0.5 if n else 1.0, n)) for n in range(systems)]
     table = MainTable(group_runs(runs), all_pairs=True)
