@@ -1,6 +1,6 @@
-# Copies of the training rows among other talkers.
+# Augmented copies of the training rows with babble noise from other talkers.
 _target_: emolab.alterations.augmentations.babble
 copies: 1
-snr: [5, 25]  # dB; each copy draws its own between the two
-voices: null  # a folder of speech by people who are not in the corpus, in place of synthetic voices
-divide: true  # keep the half of a folder's files that falls to testing out of training
+snr: [5, 25]  # dB; drawn from this range for each copy
+voices: null  # a folder of speech by people who are not in the corpus, instead of synthetic voices
+divide: true  # use only the half of a folder's files that is assigned to training

@@ -1,1 +1,1 @@
-# The training rows alone.
+# No data augmentation.

@@ -1,7 +1,7 @@
-# Copies of the training rows with reverberation.
+# Augmented copies of the training rows with reverberation.
 _target_: emolab.alterations.augmentations.room
 copies: 1
-rt60: [0.2, 1.3]  # seconds for the reverberation to fall by 60 dB
-drr: [-20, 4]  # dB of direct sound over reverberation
-rooms: null  # a folder of recorded room responses, in place of simulated ones
-divide: true  # keep the half of a folder's files that falls to testing out of training
+rt60: [0.2, 1.3]  # reverberation time: seconds in which the sound decays by 60 dB
+drr: [-20, 4]  # direct-to-reverberant ratio in dB
+rooms: null  # a folder of recorded room impulse responses, instead of simulated ones
+divide: true  # use only the half of a folder's files that is assigned to training

@@ -1,4 +1,4 @@
-# Copies of the training rows played faster or slower, with pitch and formants moved.
+# Augmented copies of the training rows played faster or slower, with pitch and formants shifted.
 _target_: emolab.alterations.augmentations.repeated
 copies: 1
 alteration:

@@ -1,4 +1,4 @@
-# Copies of the training rows through a telephone line.
+# Augmented copies of the training rows through a telephone line.
 _target_: emolab.alterations.augmentations.repeated
 copies: 1
 alteration:

@@ -1,3 +1,3 @@
-# The test rows overdriven.
+# The test rows with clipping.
 _target_: emolab.alterations.conditions.clipping
-db: 12  # the waveform is cut off this far below its peak
+db: 12  # the waveform is clipped this far below its peak

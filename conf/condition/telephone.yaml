@@ -2,4 +2,4 @@
 _target_: emolab.alterations.conditions.telephone
 low: 300  # Hz
 high: 3400
-codecs: [mulaw]  # each clip draws one; any of none, mulaw, alaw, g726, opus
+codecs: [mulaw]  # one is drawn for each clip; any of none, mulaw, alaw, g726, opus

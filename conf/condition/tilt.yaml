@@ -1,3 +1,3 @@
 # The test rows with a spectral slope, as through a duller or brighter microphone.
 _target_: emolab.alterations.conditions.tilt
-slope: -3  # dB an octave
+slope: -3  # dB per octave

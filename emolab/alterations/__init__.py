@@ -1,4 +1,4 @@
-"""Seeded changes to audio: what noise, rooms, telephones and recorders do to speech."""
+"""Reproducible changes to audio, for data augmentation and for robustness tests."""
 
 from emolab.alterations.base import Mix, Seeded
 from emolab.alterations.channel import Clipping, Codec, Equaliser, Gain, Speed, Telephone, Tilt

@@ -1,4 +1,4 @@
-"""The choices of `augmentation`: each gives an alteration for every copy of a training row."""
+"""Data augmentation: each choice of `augmentation` returns one alteration per augmented copy."""
 
 import dataclasses
 from typing import Any
@@ -7,18 +7,19 @@ from emolab.alterations.base import Amount, Mix, Seeded
 from emolab.alterations.channel import CODECS, Clipping, Equaliser, Telephone, Tilt
 from emolab.alterations.noise import KINDS, Babble, Noise
 from emolab.alterations.room import Room
-from emolab.alterations.sounds import Sounds
+from emolab.alterations.sounds import optional_sounds
 from emolab.corpora.files import Location
 from emolab.errors import UserError
 
-#: The chance of a room, noise or a telephone in a copy that is led by another of them.
-BESIDE = 0.2
+#: Each copy of `mixed` always gets one of noise, a room and a telephone, and each of the other two
+#: with this probability.
+SECONDARY_CHANCE = 0.2
 
 
 def repeated(alteration: Seeded, copies: int = 1, seed: int = 0) -> list[Seeded]:
     return [
         dataclasses.replace(alteration, seed=seed, side="train", copy=number)
-        for number in _numbers(copies)
+        for number in _copy_numbers(copies)
     ]
 
 
@@ -31,7 +32,9 @@ def noise(
 def babble(
     copies: int, snr: Amount, voices: Location | None = None, divide: bool = True, seed: int = 0
 ) -> list[Seeded]:
-    return repeated(Babble(snr, _sounds(voices, divide, "voices")), copies, seed)
+    return repeated(
+        Babble(snr, optional_sounds(voices, divide, "augmentation.voices")), copies, seed
+    )
 
 
 def room(
@@ -42,7 +45,9 @@ def room(
     divide: bool = True,
     seed: int = 0,
 ) -> list[Seeded]:
-    return repeated(Room(rt60, drr, _sounds(rooms, divide, "rooms")), copies, seed)
+    return repeated(
+        Room(rt60, drr, optional_sounds(rooms, divide, "augmentation.rooms")), copies, seed
+    )
 
 
 def mixed(
@@ -53,10 +58,10 @@ def mixed(
     divide: bool = True,
     seed: int = 0,
 ) -> list[Seeded]:
-    """The copies take turns to be sure of noise, a room and a telephone; the rest is chance."""
-    # In the order in which a sound meets them.
+    """In turn, the copies always get noise, a room or a telephone. The other steps are random."""
+    # In the order in which they affect a real recording.
     steps = (
-        Room((0.2, 1.3), (-20, 4), _sounds(rooms, divide, "rooms")),
+        Room((0.2, 1.3), (-20, 4), optional_sounds(rooms, divide, "augmentation.rooms")),
         Babble((10, 25)),
         _noise(snr, noises, divide),
         Equaliser((1, 6)),
@@ -65,26 +70,22 @@ def mixed(
         Telephone((100, 400), (3200, 3900), ("none", *CODECS)),
     )
     mixes: list[Seeded] = []
-    for number in _numbers(copies):
-        # Too few copies to take turns share all three by chance.
-        noisy, reverberant, phoned = (
-            0.5 if copies < 3 else 1.0 if turn == number % 3 else BESIDE for turn in range(3)
+    for number in _copy_numbers(copies):
+        # With fewer than three copies, each of the three has a probability of one half.
+        noisy, reverberant, telephone = (
+            0.5 if copies < 3 else 1.0 if turn == number % 3 else SECONDARY_CHANCE
+            for turn in range(3)
         )
-        chances = (reverberant, 0.1, noisy, 0.7, 0.5, 0.1, phoned)
+        chances = (reverberant, 0.1, noisy, 0.7, 0.5, 0.1, telephone)
         mixes.append(Mix(steps, chances, seed=seed, copy=number))
     return mixes
 
 
 def _noise(snr: Amount, folder: Location | None, divide: bool) -> Noise:
-    return Noise(snr, _sounds(folder, divide, "noises"), tuple(KINDS))
+    return Noise(snr, optional_sounds(folder, divide, "augmentation.noises"), tuple(KINDS))
 
 
-def _sounds(folder: Location | None, divide: bool, setting: str) -> Sounds | None:
-    option = f"augmentation.{setting}"
-    return None if folder is None else Sounds.read(folder, divide=divide, option=option)
-
-
-def _numbers(copies: Any) -> range:
+def _copy_numbers(copies: Any) -> range:
     if not isinstance(copies, int) or copies < 1:
         raise UserError(f"augmentation.copies must be a whole number, 1 or more, not {copies!r}.")
     return range(copies)

@@ -1,4 +1,4 @@
-"""What the alterations share: their random numbers, their settings and their definition."""
+"""The base class of the alterations, their combination in a `Mix`, and shared helpers."""
 
 import dataclasses
 import math
@@ -14,23 +14,24 @@ from emolab._runtime.digests import digest
 from emolab.dsp.audio import RATE
 from emolab.errors import UserError, unknown
 
-#: A number, or the bounds between which each clip draws its own.
+#: A number, or a range from which a value is drawn uniformly for each clip.
 Amount = float | tuple[float, float]
 SIDES = ("train", "test")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Seeded(ABC):
-    """An alteration whose random numbers depend on the seed, the side, the copy and the clip.
+    """Base class of the alterations. A subclass is a frozen dataclass that defines `alter`.
 
-    They do not depend on its settings, so a clip meets the same noise at every SNR.
+    The random numbers depend on `seed`, `side` ("train" or "test"), `copy` and the clip's samples.
+    They do not depend on the other settings, so a clip gets the same noise at every SNR.
     """
 
-    #: Raise it whenever the samples change: caches are keyed by it.
+    #: Part of the cache's key. Increase it whenever the output changes.
     version: ClassVar[int] = 1
-    #: The fields that are an `Amount`, with the least and the most that they may be.
+    #: The fields that are an `Amount`, with their lowest and highest valid values.
     limits: ClassVar[dict[str, tuple[float, float]]] = {}
-    #: The fields that name what each clip draws one of, with the valid names.
+    #: The fields that list names, of which one is drawn for each clip, with the valid names.
     choices: ClassVar[dict[str, Collection[str]]] = {}
 
     seed: int = 0
@@ -41,35 +42,35 @@ class Seeded(ABC):
         if self.side not in SIDES:
             raise unknown("side", self.side, SIDES)
         for name, limits in self.limits.items():
-            object.__setattr__(self, name, _amount(name, getattr(self, name), *limits))
+            object.__setattr__(self, name, _parse_amount(name, getattr(self, name), *limits))
         for name, valid in self.choices.items():
-            object.__setattr__(self, name, _names(name, getattr(self, name), valid))
+            object.__setattr__(self, name, _parse_names(name, getattr(self, name), valid))
 
     @abstractmethod
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """Change float64 samples that are not all zero."""
+        """Return the altered samples. The input is float64 and is not all zero."""
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         samples = np.asarray(samples, np.float32)
         if not samples.any():
             return samples
         altered = self.alter(
-            samples.astype(float), generator(self.seed, self.side, self.copy, samples)
+            samples.astype(float), make_generator(self.seed, self.side, self.copy, samples)
         )
         return altered.astype(np.float32)
 
     def notes(self) -> list[str]:
-        """What a run that uses it must tell the user."""
+        """Notes that a run with this alteration shows to the user."""
         return []
 
     def definition(self) -> dict[str, Any]:
-        settings = {f.name: _plain(getattr(self, f.name)) for f in dataclasses.fields(self)}
+        settings = {f.name: _as_json(getattr(self, f.name)) for f in dataclasses.fields(self)}
         return {"name": type(self).__name__.lower(), "version": self.version, **settings}
 
 
 @dataclasses.dataclass(frozen=True)
 class Mix(Seeded):
-    """Each of `steps` in turn, with its chance. They draw from the mix's random numbers."""
+    """Apply `steps` in order, each with its probability and with the mix's random generator."""
 
     steps: tuple[Seeded, ...]
     chances: tuple[float, ...]
@@ -90,7 +91,7 @@ class Mix(Seeded):
         return samples
 
 
-def generator(*keys: object) -> np.random.Generator:
+def make_generator(*keys: object) -> np.random.Generator:
     return np.random.default_rng(int(digest(*keys), 16))
 
 
@@ -102,12 +103,12 @@ def rms(samples: np.ndarray) -> float:
     return float(np.sqrt(np.mean(samples**2)))
 
 
-def as_loud(samples: np.ndarray, original: np.ndarray) -> np.ndarray:
+def match_rms(samples: np.ndarray, original: np.ndarray) -> np.ndarray:
     return samples * (rms(original) / (rms(samples) or 1.0))
 
 
-def filtered(samples: np.ndarray, decibels: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Without delay, by a gain given for octaves above 1 kHz. It stays level below 62.5 Hz."""
+def apply_filter(samples: np.ndarray, decibels: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A zero-phase filter. `decibels` maps octaves above 1 kHz to gains; flat below 62.5 Hz."""
     # The padding keeps the filter's tails from wrapping around.
     size = scipy.fft.next_fast_len(len(samples) + RATE // 10, real=True)
     octaves = np.log2(np.maximum(scipy.fft.rfftfreq(size, 1 / RATE), 62.5) / 1000)
@@ -115,28 +116,28 @@ def filtered(samples: np.ndarray, decibels: Callable[[np.ndarray], np.ndarray]) 
     return scipy.fft.irfft(spectrum, size)[: len(samples)]
 
 
-def _amount(name: str, given: Any, least: float, most: float) -> Amount:
+def _parse_amount(name: str, given: Any, lowest: float, highest: float) -> Amount:
     is_range = isinstance(given, Sequence) and len(given) == 2
     bounds = list(given) if is_range else [given]
     if not all(
-        isinstance(b, Real) and math.isfinite(b) and least <= float(b) <= most for b in bounds
+        isinstance(b, Real) and math.isfinite(b) and lowest <= float(b) <= highest for b in bounds
     ):
         raise UserError(
-            f"The setting {name} must be a number from {least:g} to {most:g}, or two such "
+            f"The setting {name} must be a number from {lowest:g} to {highest:g}, or two such "
             f"numbers as [low,high], not {given!r}."
         )
     return (float(min(bounds)), float(max(bounds))) if is_range else float(given)
 
 
-def _names(name: str, given: Any, valid: Collection[str]) -> tuple[str, ...]:
+def _parse_names(name: str, given: Any, valid: Collection[str]) -> tuple[str, ...]:
     names = tuple(given) if given and isinstance(given, list | tuple) else (given,)
-    for one in names:
-        if one not in list(valid):
-            raise unknown(name.removesuffix("s"), one, valid)
+    for choice in names:
+        if choice not in list(valid):
+            raise unknown(name.removesuffix("s"), choice, valid)
     return names
 
 
-def _plain(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+        return [_as_json(item) for item in value]
     return value.definition() if hasattr(value, "definition") else value

@@ -1,4 +1,4 @@
-"""What microphones, recorders and telephone lines do to a signal."""
+"""Channel effects: gain, filters, clipping, speed, codecs and telephone lines."""
 
 import dataclasses
 import io
@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 import soxr
 
-from emolab.alterations.base import Amount, Seeded, as_loud, draw, filtered
+from emolab.alterations.base import Amount, Seeded, apply_filter, draw, match_rms
 from emolab.dsp.audio import RATE, resample
 
 TELEPHONE_RATE = 8000
-#: FFmpeg's encoder, a container that records its delay, and bits a second at 8 kHz.
+#: FFmpeg's encoder, a container that records its delay, and the bit rate at 8 kHz.
 CODECS = {
     "mulaw": ("pcm_mulaw", "wav", 64_000),
     "alaw": ("pcm_alaw", "wav", 64_000),
@@ -24,6 +24,8 @@ CODECS = {
 
 @dataclasses.dataclass(frozen=True)
 class Gain(Seeded):
+    """Changes the level by `db`."""
+
     limits: ClassVar = {"db": (-120, 120)}
 
     db: Amount = -20.0
@@ -34,7 +36,7 @@ class Gain(Seeded):
 
 @dataclasses.dataclass(frozen=True)
 class Tilt(Seeded):
-    """A spectral slope in dB an octave. The power is kept."""
+    """A spectral slope in dB per octave. The power stays the same."""
 
     limits: ClassVar = {"slope": (-24, 24)}
 
@@ -42,24 +44,26 @@ class Tilt(Seeded):
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
         slope = draw(self.slope, random)
-        return as_loud(filtered(samples, lambda octaves: slope * octaves), samples)
+        return match_rms(apply_filter(samples, lambda octaves: slope * octaves), samples)
 
 
 @dataclasses.dataclass(frozen=True)
 class Equaliser(Seeded):
-    """A microphone's uneven response: random gains, with a standard deviation of `db`."""
+    """An uneven microphone response: a random gain per octave, with standard deviation `db`."""
 
     limits: ClassVar = {"db": (0, 40)}
 
     db: Amount = 4.0
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return as_loud(filtered(samples, bumps(draw(self.db, random), random)), samples)
+        return match_rms(
+            apply_filter(samples, random_response(draw(self.db, random), random)), samples
+        )
 
 
 @dataclasses.dataclass(frozen=True)
 class Clipping(Seeded):
-    """Cuts off the waveform `db` below its peak."""
+    """Clips the waveform at `db` below its peak."""
 
     limits: ClassVar = {"db": (0, 80)}
 
@@ -72,7 +76,7 @@ class Clipping(Seeded):
 
 @dataclasses.dataclass(frozen=True)
 class Speed(Seeded):
-    """Plays `factor` times as fast, as a tape would: pitch and formants move too."""
+    """Speed perturbation: plays `factor` times as fast, so pitch and formants shift too."""
 
     limits: ClassVar = {"factor": (0.25, 4)}
 
@@ -84,14 +88,16 @@ class Speed(Seeded):
 
 @dataclasses.dataclass(frozen=True)
 class Codec(Seeded):
-    """Opus at `kbps` kilobits a second, as in calls over the internet."""
+    """Opus at `kbps` kbit/s, as in calls over the internet."""
 
     limits: ClassVar = {"kbps": (6, 256)}
 
     kbps: Amount = 12.0
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return _coded(samples, RATE, "libopus", "ogg", round(1000 * draw(self.kbps, random)))
+        return _through_codec(
+            samples, RATE, "libopus", "ogg", round(1000 * draw(self.kbps, random))
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,19 +116,21 @@ class Telephone(Seeded):
         sections = scipy.signal.butter(4, band, "bandpass", fs=RATE, output="sos")
         line = soxr.resample(scipy.signal.sosfilt(sections, samples), RATE, TELEPHONE_RATE)
         if (codec := random.choice(self.codecs)) != "none" and line.any():
-            line = _coded(line, TELEPHONE_RATE, *CODECS[codec])
-        return _fitted(soxr.resample(line, TELEPHONE_RATE, RATE), len(samples))
+            line = _through_codec(line, TELEPHONE_RATE, *CODECS[codec])
+        return _fix_length(soxr.resample(line, TELEPHONE_RATE, RATE), len(samples))
 
 
-def bumps(db: float, random: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
-    """A gain for `filtered` that joins random values, one an octave."""
+def random_response(db: float, random: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
+    """A gain curve for `apply_filter` that interpolates one random value per octave."""
     knots = np.arange(-5, 4) + random.random()
     gains = random.normal(0, db, len(knots))
     return lambda octaves: np.interp(octaves, knots, gains)
 
 
-def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: int) -> np.ndarray:
-    """Encoded with its peak at half of full scale, decoded, and brought back to its own level."""
+def _through_codec(
+    samples: np.ndarray, rate: int, encoder: str, container: str, bit_rate: int
+) -> np.ndarray:
+    """Encode with the peak at half of full scale, decode, and restore the original level."""
     import av  # slow to import
 
     scale = 0.5 / abs(samples).max()
@@ -132,7 +140,7 @@ def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: i
     frame.sample_rate, frame.pts = rate, 0
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
-        stream: Any = output.add_stream(encoder, rate=rate, layout="mono", bit_rate=bits)
+        stream: Any = output.add_stream(encoder, rate=rate, layout="mono", bit_rate=bit_rate)
         # Threads would hang a forked worker.
         stream.codec_context.thread_count = 1
         output.mux([*stream.encode(frame), *stream.encode(None)])
@@ -140,9 +148,11 @@ def _coded(samples: np.ndarray, rate: int, encoder: str, container: str, bits: i
     resampler = av.AudioResampler("flt", "mono", rate, threads=1)
     with av.open(file, "r", format=container) as coded:
         coded.streams.audio[0].codec_context.thread_count = 1
-        parts = [part for heard in coded.decode(audio=0) for part in resampler.resample(heard)]
-    return _fitted(np.concatenate([part.to_ndarray()[0] for part in parts]), len(samples)) / scale
+        parts = [part for decoded in coded.decode(audio=0) for part in resampler.resample(decoded)]
+    return (
+        _fix_length(np.concatenate([part.to_ndarray()[0] for part in parts]), len(samples)) / scale
+    )
 
 
-def _fitted(samples: np.ndarray, length: int) -> np.ndarray:
+def _fix_length(samples: np.ndarray, length: int) -> np.ndarray:
     return np.pad(samples[:length].astype(float), (0, max(0, length - len(samples))))

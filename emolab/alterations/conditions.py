@@ -1,4 +1,4 @@
-"""The choices of `conditions`: each gives the test rows' alterations by name."""
+"""Test conditions: each choice of `conditions` returns named alterations for the test rows."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -6,17 +6,17 @@ from typing import Any
 
 from emolab.alterations.base import Amount, Seeded
 from emolab.alterations.channel import Clipping, Codec, Gain, Speed, Telephone, Tilt
-from emolab.alterations.noise import Added, Babble, Noise
+from emolab.alterations.noise import Additive, Babble, Noise
 from emolab.alterations.room import Room
-from emolab.alterations.sounds import Sounds
+from emolab.alterations.sounds import optional_sounds
 from emolab.catalog import Named, build_optional
 from emolab.corpora.files import Location
 from emolab.errors import UserError
 from emolab.features.altered import Alteration
 
 
-def _named(kind: type[Seeded]) -> Callable[..., dict[str, Seeded]]:
-    """The condition that is one alteration, with that alteration's own settings."""
+def _single_condition(kind: type[Seeded]) -> Callable[..., dict[str, Seeded]]:
+    """Make a condition from one alteration. It takes that alteration's settings."""
 
     def condition(seed: int = 0, **settings: Any) -> dict[str, Seeded]:
         return {kind.__name__.lower(): kind(**settings, seed=seed, side="test")}
@@ -24,12 +24,12 @@ def _named(kind: type[Seeded]) -> Callable[..., dict[str, Seeded]]:
     return condition
 
 
-clipping = _named(Clipping)
-codec = _named(Codec)
-gain = _named(Gain)
-speed = _named(Speed)
-telephone = _named(Telephone)
-tilt = _named(Tilt)
+clipping = _single_condition(Clipping)
+codec = _single_condition(Codec)
+gain = _single_condition(Gain)
+speed = _single_condition(Speed)
+telephone = _single_condition(Telephone)
+tilt = _single_condition(Tilt)
 
 
 def noise(
@@ -40,7 +40,7 @@ def noise(
     divide: bool = True,
     seed: int = 0,
 ) -> dict[str, Seeded]:
-    sounds = _sounds(noises, divide, "noise.noises")
+    sounds = optional_sounds(noises, divide, "condition.noise.noises")
     return _with_curve("noise", Noise(snr, sounds, kinds, seed=seed, side="test"), curve)
 
 
@@ -52,7 +52,7 @@ def babble(
     divide: bool = True,
     seed: int = 0,
 ) -> dict[str, Seeded]:
-    sounds = _sounds(voices, divide, "babble.voices")
+    sounds = optional_sounds(voices, divide, "condition.babble.voices")
     return _with_curve("babble", Babble(snr, sounds, talkers, seed=seed, side="test"), curve)
 
 
@@ -63,25 +63,22 @@ def room(
     divide: bool = True,
     seed: int = 0,
 ) -> dict[str, Seeded]:
-    return {"room": Room(rt60, drr, _sounds(rooms, divide, "room.rooms"), seed=seed, side="test")}
+    sounds = optional_sounds(rooms, divide, "condition.room.rooms")
+    return {"room": Room(rt60, drr, sounds, seed=seed, side="test")}
 
 
-def _with_curve(name: str, added: Added, curve: Any) -> dict[str, Seeded]:
+def _with_curve(name: str, main: Additive, curve: Any) -> dict[str, Seeded]:
     snrs = curve if isinstance(curve, list | tuple) else [] if curve is None else [curve]
-    points = [added, *(dataclasses.replace(added, snr=snr) for snr in snrs)]
+    points = [main, *(dataclasses.replace(main, snr=snr) for snr in snrs)]
     if any(isinstance(point.snr, tuple) for point in points):
         raise UserError(
-            f"condition.{name}.snr is one number. List more as condition.{name}.curve=[20,0]."
+            f"condition.{name}.snr must be one number. List more SNRs as "
+            f"condition.{name}.curve=[20,0]."
         )
-    return {name: added} | {f"{name}_{p.snr:g}db": p for p in points if p.snr != added.snr}
-
-
-def _sounds(folder: Location | None, divide: bool, setting: str) -> Sounds | None:
-    option = f"condition.{setting}"
-    return None if folder is None else Sounds.read(folder, divide=divide, option=option)
+    return {name: main} | {f"{name}_{p.snr:g}db": p for p in points if p.snr != main.snr}
 
 
 def make_conditions(choices: Named | Sequence[Named], seed: int = 0) -> dict[str, Alteration]:
     listed = [choices] if isinstance(choices, str | Mapping) else choices
     built = (build_optional("condition", choice, seed) for choice in listed)
-    return {name: alteration for own in built for name, alteration in own.items()}
+    return {name: alteration for condition in built for name, alteration in condition.items()}

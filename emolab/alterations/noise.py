@@ -1,4 +1,4 @@
-"""Sounds added to speech at a signal-to-noise ratio."""
+"""Additive noise and babble at a given signal-to-noise ratio (SNR)."""
 
 import dataclasses
 import functools
@@ -7,9 +7,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from emolab.alterations.base import Amount, Seeded, as_loud, draw, filtered, generator, rms
-from emolab.alterations.channel import bumps
-from emolab.alterations.sounds import Sounds, looped
+from emolab.alterations.base import (
+    Amount,
+    Seeded,
+    apply_filter,
+    draw,
+    make_generator,
+    match_rms,
+    rms,
+)
+from emolab.alterations.channel import random_response
+from emolab.alterations.sounds import Sounds, random_loop
 from emolab.corpora.recipes.synthesis import Manner, Voice, utterance
 from emolab.dsp.audio import RATE
 
@@ -17,32 +25,32 @@ SYNTHETIC_VOICES = 24
 
 
 def coloured(length: int, random: np.random.Generator) -> np.ndarray:
-    """Steady, and anything from white (0 dB an octave) through pink to brown (−6)."""
+    """Stationary noise with a random slope, from white (0 dB per octave) to brown (−6)."""
     slope = random.uniform(-6, 0)
-    return filtered(random.normal(size=length), lambda octaves: slope * octaves)
+    return apply_filter(random.normal(size=length), lambda octaves: slope * octaves)
 
 
 def fluctuating(length: int, random: np.random.Generator) -> np.ndarray:
-    """With an uneven spectrum, and a level that wanders 1 to 30 times a second."""
+    """Noise with an uneven spectrum, whose level changes 1 to 30 times a second."""
     knots = 2 + int(length / RATE * 30 ** random.random())
     levels = random.normal(0, random.uniform(0, 8), knots)
     level = np.interp(np.linspace(0, knots - 1, length), np.arange(knots), levels)
-    return filtered(coloured(length, random), bumps(8, random)) * 10 ** (level / 20)
+    return apply_filter(coloured(length, random), random_response(8, random)) * 10 ** (level / 20)
 
 
 def bursts(length: int, random: np.random.Generator) -> np.ndarray:
-    """0.5 to 15 knocks, clicks or calls a second, which die away within 2 to 200 ms."""
+    """0.5 to 15 knocks, clicks or calls a second, which decay within 2 to 200 ms."""
     source = tonal if random.random() < 0.3 else coloured
     decay = 0.002 * 100 ** random.random() * RATE
     envelope = np.full(length, 10 ** random.uniform(-3, -1.3))
     for start in random.integers(length, size=1 + int(length / RATE * 30 ** random.random() / 2)):
         burst = envelope[start : start + int(8 * decay)]
         burst += random.uniform(0.2, 1) * np.exp(-np.arange(len(burst)) / decay)
-    return filtered(source(length, random), bumps(8, random)) * envelope
+    return apply_filter(source(length, random), random_response(8, random)) * envelope
 
 
 def tonal(length: int, random: np.random.Generator) -> np.ndarray:
-    """The harmonics of 50 to 800 Hz, steady or gliding, as of mains, engines or instruments."""
+    """A harmonic tone at 50 to 800 Hz, steady or gliding, like hum, engines or instruments."""
     knots = 2 + 3 * length // RATE
     glide = random.normal(0, random.choice([0, 0.2]), knots)
     octaves = random.uniform(0, 4) + np.interp(
@@ -58,8 +66,8 @@ KINDS = {kind.__name__: kind for kind in (coloured, fluctuating, bursts, tonal)}
 
 
 @dataclasses.dataclass(frozen=True)
-class Added(Seeded):
-    """`snr` is the clip's power over that of what is added, both over the whole clip, in dB."""
+class Additive(Seeded):
+    """Adds a sound at `snr` dB. Both powers are measured over the whole clip."""
 
     limits: ClassVar = {"snr": (-60, 120)}
 
@@ -69,19 +77,19 @@ class Added(Seeded):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sounds:
-            self.sounds.of(self.side)
+            self.sounds.for_side(self.side)  # raises early if there are none
 
     @abstractmethod
     def sound(self, length: int, random: np.random.Generator) -> np.ndarray: ...
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        sound = as_loud(self.sound(len(samples), random), samples)
+        sound = match_rms(self.sound(len(samples), random), samples)
         return samples + sound * 10 ** (-draw(self.snr, random) / 20)
 
 
 @dataclasses.dataclass(frozen=True)
-class Noise(Added):
-    """One of `sounds`, or without them synthetic noise of one of `kinds`."""
+class Noise(Additive):
+    """Adds one of the recorded `sounds` or, without them, synthetic noise of one of `kinds`."""
 
     choices: ClassVar = {"kinds": KINDS}
 
@@ -94,26 +102,29 @@ class Noise(Added):
 
 
 @dataclasses.dataclass(frozen=True)
-class Babble(Added):
-    """Equally loud talkers: from `sounds`, or without them synthetic voices."""
+class Babble(Additive):
+    """Adds equally loud talkers, from the recorded `sounds` or, without them, synthetic ones."""
 
-    limits: ClassVar = Added.limits | {"talkers": (1, SYNTHETIC_VOICES)}
+    limits: ClassVar = Additive.limits | {"talkers": (1, SYNTHETIC_VOICES)}
 
     talkers: Amount = (3.0, 8.0)
 
     def sound(self, length: int, random: np.random.Generator) -> np.ndarray:
         count = round(draw(self.talkers, random))
         if self.sounds:
-            talks = (self.sounds.excerpt(self.side, length, random) for _ in range(count))
+            signals = (self.sounds.excerpt(self.side, length, random) for _ in range(count))
         else:
             voices = random.choice(SYNTHETIC_VOICES, count, replace=False).tolist()
-            talks = (looped(_talk(self.seed, self.side, v), length, random) for v in voices)
-        return sum((talk / rms(talk) for talk in talks), np.zeros(length))
+            signals = (
+                random_loop(_synthetic_speech(self.seed, self.side, v), length, random)
+                for v in voices
+            )
+        return sum((signal / rms(signal) for signal in signals), np.zeros(length))
 
 
 @functools.lru_cache(maxsize=2 * SYNTHETIC_VOICES)
-def _talk(seed: int, side: str, number: int) -> np.ndarray:
-    random = generator("voice", seed, side, number)
+def _synthetic_speech(seed: int, side: str, number: int) -> np.ndarray:
+    random = make_generator("voice", seed, side, number)
     height = random.random()
     voice = Voice(pitch=90 * 2.6**height, formant_scale=0.95 + 0.25 * height)
     manner = Manner(

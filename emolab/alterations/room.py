@@ -1,4 +1,4 @@
-"""Reverberation, by a simulated or a recorded room response."""
+"""Reverberation, by convolution with a simulated or a recorded room impulse response."""
 
 import dataclasses
 import functools
@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
-from emolab.alterations.base import Amount, Seeded, as_loud, draw
+from emolab.alterations.base import Amount, Seeded, draw, match_rms
 from emolab.alterations.sounds import Sound, Sounds
 from emolab.dsp.audio import RATE
 
-#: Below each of these frequencies in Hz, and above the last, a band decays at its own rate.
+#: These frequencies separate the bands, each of which decays at its own rate.
 BAND_EDGES_HZ = (350, 1400, 2800, 5600)
 #: A recorded response starts this long before it first reaches a fifth of its peak.
 LEAD_SAMPLES = 16
@@ -20,12 +20,13 @@ NO_RESPONSE = "do not decay like a room impulse response"
 
 @dataclasses.dataclass(frozen=True)
 class Room(Seeded):
-    """A response from `sounds`, or without them a simulated one. Length and power are kept.
+    """Applies an impulse response from `sounds` or, without them, a simulated one.
 
-    Files in `sounds` that are no impulse responses are left out, and `notes` names them.
+    The length and the power stay the same. Files in `sounds` that are not impulse responses are
+    left out, and `notes` names them.
 
-    `rt60` is the time in seconds for the simulated reverberation to fall by 60 dB, and `drr` the
-    energy of the direct sound over that of the reverberation, in dB.
+    `rt60` is the time in seconds in which the simulated reverberation decays by 60 dB, and `drr`
+    is the direct-to-reverberant energy ratio in dB.
     """
 
     limits: ClassVar = {"rt60": (0.02, 20), "drr": (-60, 60)}
@@ -37,19 +38,19 @@ class Room(Seeded):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sounds:
-            object.__setattr__(self, "sounds", self.sounds.only(_holds_response, NO_RESPONSE))
-            self.sounds.of(self.side)
+            object.__setattr__(self, "sounds", self.sounds.select(_is_response_file, NO_RESPONSE))
+            self.sounds.for_side(self.side)  # raises early if there are none
 
     def notes(self) -> list[str]:
         return list(self.sounds.notes) if self.sounds else []
 
     def alter(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
         if self.sounds:
-            response = _from_onset(self.sounds.opening(self.side, random))
+            response = _from_onset(self.sounds.draw(self.side, random).first_piece())
         else:
             response = simulated_response(draw(self.rt60, random), draw(self.drr, random), random)
-        heard = scipy.signal.oaconvolve(samples, response[: len(samples)])
-        return as_loud(heard[: len(samples)], samples)
+        reverberant = scipy.signal.oaconvolve(samples, response[: len(samples)])
+        return match_rms(reverberant[: len(samples)], samples)
 
 
 def _from_onset(samples: np.ndarray) -> np.ndarray:
@@ -58,34 +59,34 @@ def _from_onset(samples: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def _holds_response(sound: Sound) -> bool:
-    return is_response(sound.opening())
+def _is_response_file(sound: Sound) -> bool:
+    return is_response(sound.first_piece())
 
 
 def is_response(samples: np.ndarray) -> bool:
-    """Whether a sound starts at all frequencies at once and then decays, as a room's does."""
+    """Whether a sound is like an impulse response: it starts at all frequencies and decays."""
     if not samples.any():
         return False
     response = _from_onset(samples)
     energy = response**2 / np.sum(response**2)
-    # Steady sound takes twice as long for 99% of its energy as for 50%; a decay, 6.6 times.
+    # 99% of the energy takes twice as long as 50% in a steady sound, and 6.6 times in a decay.
     half, most = np.searchsorted(np.cumsum(energy), [0.5, 0.99]) - LEAD_SAMPLES
     decays = most >= 3 * half and energy[max(len(energy), RATE) // 2 :].sum() < 0.05
-    # Speech and ticks come back. Only a noise floor, 30 dB down, may do so here.
+    # In speech and ticking, the energy rises again. That is allowed only 30 dB down, as noise.
     tenths = np.add.reduceat(energy, np.arange(0, len(energy), RATE // 10)).clip(min=1e-3)
-    returns = (tenths > 3 * np.minimum.accumulate(tenths)).any()
+    rises_again = (tenths > 3 * np.minimum.accumulate(tenths)).any()
     # A sweep, a tone or a bark starts at few frequencies: its spectral flatness is low.
     start = response[:1024]
     power = abs(scipy.fft.rfft(start * np.hanning(2048)[1024:][: len(start)], 1024)) ** 2
     band = power[200 * 1024 // RATE : 3400 * 1024 // RATE] + 1e-20
     flat = np.exp(np.log(band).mean()) > 0.1 * max(band.mean(), power.mean())
-    return bool(decays and not returns and flat)
+    return bool(decays and not rises_again and flat)
 
 
 def simulated_response(rt60: float, drr: float, random: np.random.Generator) -> np.ndarray:
-    """A direct sound, then reflections that thicken into exponentially decaying noise.
+    """A direct sound, then reflections that grow denser and become exponentially decaying noise.
 
-    `rt60` holds around 700 Hz. Walls and air shorten it towards the high bands.
+    `rt60` applies around 700 Hz. Walls and air shorten it towards the high bands.
     """
     seconds = np.arange(round(1.2 * rt60 * RATE)) / RATE
     # In a room, the number of reflections a second grows with the square of time.

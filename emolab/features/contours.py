@@ -1,7 +1,7 @@
 """The contours that several groups share, each computed once per utterance.
 
-All lie on one grid: a value every 10 ms, for each 25 ms frame that fits. A silent utterance has
-no frames, so all that is derived from them is undefined.
+All share one grid: a value every 10 ms, for each 25 ms frame that fits. A silent utterance has
+no frames, so every feature that is derived from them is undefined.
 """
 
 import dataclasses
@@ -29,7 +29,7 @@ class PitchedGroup(FeatureGroup):
 
 
 class Voicing(NamedTuple):
-    """Masks over the frames. Silence before the first and after the last sound is in none."""
+    """Masks over the frames. Leading and trailing silence is in none of them."""
 
     voiced: np.ndarray
     unvoiced: np.ndarray
@@ -47,12 +47,13 @@ class Voicing(NamedTuple):
 
 @once
 def signal(utterance: Utterance) -> Signal:
+    """The samples, band-limited and scaled."""
     return condition(utterance.samples)
 
 
 @once
 def f0(utterance: Utterance, tracker: str) -> np.ndarray:
-    """Hz; NaN where unvoiced."""
+    """F0 in Hz; NaN where unvoiced."""
     return track_pitch(signal(utterance).samples, tracker)
 
 
@@ -64,7 +65,7 @@ def pitch_contour(utterance: Utterance, tracker: str = "rapt") -> tuple[np.ndarr
 
 @once
 def level(utterance: Utterance, length: int) -> np.ndarray:
-    """dB relative to the loudest 25 ms, in frames of `length` samples."""
+    """The level in dB relative to the loudest 25 ms, in frames of `length` samples."""
     return energy.levels(signal(utterance).samples, length)
 
 
@@ -76,11 +77,13 @@ def activity(utterance: Utterance, length: int) -> np.ndarray:
 
 @once
 def spectra(utterance: Utterance, length: int) -> np.ndarray:
+    """Power spectra of frames of `length` samples."""
     return spectrum.power_spectra(signal(utterance).samples, length)
 
 
 @once
 def voicing(utterance: Utterance, tracker: str) -> Voicing:
+    """Which frames are voiced, unvoiced or pause."""
     voiced = ~np.isnan(f0(utterance, tracker))
     speech = voiced | activity(utterance, FRAME)
     span = np.logical_or.accumulate(speech) & np.logical_or.accumulate(speech[::-1])[::-1]
@@ -95,17 +98,17 @@ def nuclei(utterance: Utterance, tracker: str) -> np.ndarray:
 
 @once
 def formants(utterance: Utterance, tracker: str) -> lpc.Formants:
-    """Of the voiced frames alone."""
+    """The first four formants, for the voiced frames only."""
     return lpc.formants(spectra(utterance, FRAME)[voicing(utterance, tracker).voiced])
 
 
 def only(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """A contour with gaps wherever the mask is false."""
+    """The contour with NaN wherever the mask is false."""
     return np.where(mask, values, np.nan)
 
 
 def spread(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The values of the masked frames, put back on the whole grid with gaps between them."""
+    """Put the values of the masked frames back on the whole grid, with NaN elsewhere."""
     contour = np.full((len(mask), *values.shape[1:]), np.nan)
     contour[mask] = values
     return contour

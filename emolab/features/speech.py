@@ -1,4 +1,4 @@
-"""Whether a clip holds speech, cached like features so that a warm `predict` decodes nothing."""
+"""Whether a clip contains speech. It is cached like features, so `predict` decodes a file once."""
 
 import dataclasses
 from collections.abc import Sequence

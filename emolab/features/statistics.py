@@ -1,4 +1,4 @@
-"""Statistics turn contours of any length into a fixed list of columns."""
+"""Statistical functionals, which turn contours of any length into a fixed list of columns."""
 
 import dataclasses
 import functools
@@ -28,12 +28,12 @@ STATISTICS = {
     "skew": "skewness",
 }
 _FRACTIONS = np.array(list(QUANTILES.values()))
-#: Vogt and André's, in their order.
+#: Vogt and André's nine statistics, in their order.
 NINE = "mean min max range sd median q1 q3 iqr"
 
 
 def summarise(contours: Sequence[np.ndarray]) -> np.ndarray:
-    """All STATISTICS of each contour, shape (contours, statistics), leaving NaN values out.
+    """All STATISTICS of each contour, shape (contours, statistics), ignoring NaN values.
 
     Quantiles are interpolated linearly, and the moments are those of the population.
     """
@@ -42,7 +42,7 @@ def summarise(contours: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def summarise_blocks(blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """The same for arrays with equally many contours as rows: (blocks, contours, statistics)."""
+    """The same for 2-D arrays with equally many rows; shape (blocks, rows, statistics)."""
     lengths = np.repeat([block.shape[1] for block in blocks], len(blocks[0]))
     summary = _summarise_joined(np.concatenate(blocks, axis=None, dtype=float), lengths)
     return summary.reshape(len(blocks), -1, len(STATISTICS))
@@ -84,7 +84,7 @@ def _summarise_sorted(
             below, above = values[int(rank)], values[math.ceil(rank)]
             row[k] = below + (above - below) * (rank - int(rank))
         lowest, q1, median, q3, highest = row[0], row[2], row[3], row[4], row[6]
-        # Measured from the median, a constant contour has no deviation, not even a rounding error.
+        # Subtracting the median first makes the deviation of a constant contour exactly 0.
         shift = squares = cubes = 0.0
         for j in range(count):
             shift += values[j] - median
@@ -120,7 +120,7 @@ class Series(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class ContourGroup(FeatureGroup):
-    """A group that declares its contours and single numbers, and then measures them by name."""
+    """A group that declares its contours and scalars, and returns them by name from `measure`."""
 
     series: ClassVar[Sequence[Series]] = ()
     scalars: ClassVar[Sequence[Column]] = ()
@@ -138,10 +138,10 @@ class ContourGroup(FeatureGroup):
         if not self.series:
             return scalars
         table = summarise([measured[series.name] for series in self.series])
-        return np.concatenate([table[self._wanted], scalars])
+        return np.concatenate([table[self._selected_cells], scalars])
 
     @functools.cached_property
-    def _wanted(self) -> tuple[np.ndarray, ...]:
+    def _selected_cells(self) -> tuple[np.ndarray, ...]:
         """The rows and columns of the statistics that this group keeps."""
         cells = [
             (row, list(STATISTICS).index(statistic))

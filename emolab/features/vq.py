@@ -1,4 +1,4 @@
-"""The voice quality group, under the name that the manual gives it."""
+"""The voice quality group, under the import path that the manual shows."""
 
 from emolab.features.groups.vq import VoiceQuality
 

@@ -51,7 +51,9 @@ def test_a_glide_gives_each_pitch_kernel_its_response_to_a_ramp(octaves):
     per_tap = 2 * (12 * octaves / 300) / rocket.CONTOURS["pitch"]
     expected = rocket.kernels()["pitch",][:, 0] @ (per_tap * np.arange(9))
     sizes = values.filter(regex=r"\.pitch\.k._180ms.size")
-    np.testing.assert_allclose(2**sizes - rocket.FAINT, np.abs(expected), rtol=0.1, atol=0.01)
+    np.testing.assert_allclose(
+        2**sizes - rocket.MIN_RESPONSE, np.abs(expected), rtol=0.1, atol=0.01
+    )
     clear = np.abs(expected) > 0.04
     shares = values.filter(regex=r"\.pitch\.k._180ms.share")
     assert clear.any()

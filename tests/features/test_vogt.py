@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from emolab.errors import UserError
-from emolab.features.groups.vogt import between_extrema, orders_and_extrema
+from emolab.features.groups.vogt import between_extrema, derivatives_and_extrema
 from tests import voices
 from tests.features.papers import features_of, paper_groups
 
@@ -12,7 +12,7 @@ NAN = np.nan
 
 def test_derived_series_of_a_contour_with_a_gap():
     contour = np.array([1, 4, 2, 3, NAN, 9, 5, 8])
-    derived = orders_and_extrema(contour) | between_extrema(contour)
+    derived = derivatives_and_extrema(contour) | between_extrema(contour)
     expected = {
         "maxima": [4],
         "minima": [2, 5],

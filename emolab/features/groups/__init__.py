@@ -1,1 +1,1 @@
-"""The feature groups that emolab ships."""
+"""The built-in feature groups."""

@@ -31,9 +31,11 @@ def voiced_pitches(utterance: Utterance, tracker: str, L: int) -> np.ndarray:
     return semitones(f0[~np.isnan(f0)], L)
 
 
-def require_count(option: str, value: object, least: int, most: int) -> None:
-    if type(value) is not int or not least <= value <= most:
-        raise UserError(f"{option} must be a whole number from {least} to {most}, not {value!r}.")
+def _validate_count(option: str, value: object, lowest: int, highest: int) -> None:
+    if type(value) is not int or not lowest <= value <= highest:
+        raise UserError(
+            f"{option} must be a whole number from {lowest} to {highest}, not {value!r}."
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,17 +48,17 @@ class Intervals(contours.PitchedGroup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_count("L of the group int", self.L, 2, 72)
-        require_count("q of the group int", self.q, 1, 25)
+        _validate_count("L of the group int", self.L, 2, 72)
+        _validate_count("q of the group int", self.q, 1, 25)
         if not isinstance(self.tolerance, float) or not 1e-6 <= self.tolerance <= 0.5:
             raise UserError(
-                f"tolerance of the group int must lie from 1e-6 to 0.5, not {self.tolerance!r}."
+                f"tolerance of the group int must be from 1e-6 to 0.5, not {self.tolerance!r}."
             )
         if self.dissonance not in list(DISSONANCES):
             raise unknown("dissonance function", self.dissonance, DISSONANCES)
 
     def columns(self) -> list[Column]:
-        meaning = "share of pitch pairs that lie {:.3g} semitones apart, octaves aside"
+        meaning = "share of pitch pairs that lie {:.3g} semitones apart, ignoring octaves"
         return [
             *(Column(f"h{k:02}", "1", meaning.format(12 * k / self.L / self.q)) for k in self.bins),
             Column("dis", "1", f"mean dissonance of the pitch pairs, by {self.dissonance}"),
@@ -77,7 +79,7 @@ class Intervals(contours.PitchedGroup):
 
     @property
     def bins(self) -> range:
-        """The prime is irrelevant (P2), and the upper half mirrors the lower (P5)."""
+        """Without the unison (the paper's P2), or the upper half, which mirrors the lower (P5)."""
         return range(1, self.L * self.q // 2 + 1)
 
     @functools.cached_property
@@ -89,8 +91,8 @@ class Intervals(contours.PitchedGroup):
 
 
 SEMITONES = 12
-#: By their gaps in semitones, in the least rotation.
-NAMED = {
+#: The chords that have a name, by their gaps in semitones in the smallest rotation.
+CHORD_NAMES = {
     (3, 5, 4): "major",
     (3, 4, 5): "minor",
     (3, 3, 6): "diminished",
@@ -110,12 +112,12 @@ class Triads(contours.PitchedGroup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_count("q of the group tri", self.q, 1, 25)
+        _validate_count("q of the group tri", self.q, 1, 25)
 
     def columns(self) -> list[Column]:
         meaning = "share of pitch triples with gaps of {}, {} and {} semitones around the octave"
         return [
-            Column(NAMED.get(gaps, "gaps_{}_{}_{}".format(*gaps)), "1", meaning.format(*gaps))
+            Column(CHORD_NAMES.get(gaps, "gaps_{}_{}_{}".format(*gaps)), "1", meaning.format(*gaps))
             for gaps in CHORDS
         ]
 
@@ -126,7 +128,7 @@ class Triads(contours.PitchedGroup):
         coarse = np.einsum(
             "aj,jb->ab", self._rounding, np.einsum("jk,bk->jb", joint, self._rounding)
         )
-        return np.array([coarse[cells].sum() for cells in _cells()])
+        return np.array([coarse[cells].sum() for cells in _chord_cells()])
 
     @functools.cached_property
     def _rounding(self) -> np.ndarray:
@@ -137,7 +139,7 @@ class Triads(contours.PitchedGroup):
 
 
 @functools.cache
-def _cells() -> list[np.ndarray]:
+def _chord_cells() -> list[np.ndarray]:
     """For each chord, which cells of the 12 × 12 histogram stand for it."""
     classes = [harmony.triad_class(a, b, SEMITONES) for a, b in product(range(SEMITONES), repeat=2)]
     return [np.reshape([c == chord for c in classes], (SEMITONES, SEMITONES)) for chord in CHORDS]

@@ -1,4 +1,4 @@
-"""The mel spectrogram: its shape, the speed of its bands, what moves together, and its ripples."""
+"""Features of the mel spectrogram: MFCCs, deltas, their covariance, and modulations."""
 
 import dataclasses
 from itertools import combinations_with_replacement, product
@@ -16,7 +16,7 @@ from emolab.features.statistics import ContourGroup, Series
 
 CEPSTRA = {f"c{k:02}": f"MFCC {k}" for k in range(COEFFICIENTS + 1)}
 DELTAS = {f"delta_{name}": f"the slope of {meaning}" for name, meaning in CEPSTRA.items()}
-#: Typical sizes of an MFCC and of its slope, which put the two on one scale.
+#: Typical magnitudes of an MFCC and of its delta. Dividing by them puts both on one scale.
 CEPSTRUM_DB, DELTA_DB_PER_SECOND = 5, 150
 UPPER_TRIANGLE = np.triu_indices(len(CEPSTRA | DELTAS))
 #: Cycles per mel band, from the broadest ripple to the finest.
@@ -27,7 +27,7 @@ RIPPLES = {"flat": 0.0} | {
 }
 RATES_HZ = (2, 4, 8, 16, 32)
 REGION_BANDS = 4
-FAINTEST_RIPPLE_DB = 0.002
+RIPPLE_FLOOR_DB = 0.002
 
 
 @once
@@ -123,9 +123,9 @@ class Modulation(contours.PitchedGroup):
         voicing = contours.voicing(utterance, self.pitch)
         if not voicing.speech.any():
             return np.full(len(self.columns()), np.nan)
-        spoken, counted = levels(utterance)[:, voicing.span], voicing.speech[voicing.span]
-        depths = ripple_depths(spoken, counted, list(RIPPLES.values()), RATES_HZ)
-        return np.log2(depths.reshape(-1, REGION_BANDS).mean(axis=1) + FAINTEST_RIPPLE_DB)
+        spectrogram, is_speech = levels(utterance)[:, voicing.span], voicing.speech[voicing.span]
+        depths = ripple_depths(spectrogram, is_speech, list(RIPPLES.values()), RATES_HZ)
+        return np.log2(depths.reshape(-1, REGION_BANDS).mean(axis=1) + RIPPLE_FLOOR_DB)
 
 
 def parts(pitch: str = "rapt") -> list[FeatureGroup]:

@@ -1,4 +1,4 @@
-"""The field's standard baselines, computed by openSMILE (Eyben, Wöllmer and Schuller, 2010)."""
+"""The standard baseline feature sets, computed by openSMILE (Eyben, Wöllmer and Schuller, 2010)."""
 
 import dataclasses
 import functools
@@ -31,7 +31,7 @@ class OpenSmileGroup(FeatureGroup):
         extractor, samples = _extractor(self.feature_set), utterance.samples
         if not samples.any():
             return np.full(extractor.num_features, np.nan)
-        # openSMILE casts to 16 bits unchecked, so samples beyond that range would wrap round.
+        # openSMILE casts to 16 bits unchecked, so samples beyond that range would overflow.
         samples = samples / max(1, samples.max() / LARGEST_SAMPLE, -samples.min())
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Segment too short")

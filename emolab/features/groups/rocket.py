@@ -1,6 +1,6 @@
 """Random convolutions of the prosodic contours, after ROCKET (Dempster et al. 2020).
 
-Statistics of a contour ignore the order of its frames. A kernel answers to a shape in time, such
+Statistics of a contour ignore the order of its frames. A kernel responds to a shape in time, such
 as pitch that falls just after the level has peaked.
 """
 
@@ -18,14 +18,14 @@ from emolab.features import contours
 from emolab.features.group import Column, Utterance
 from emolab.features.groups import mel
 
-#: Each contour with a typical movement, in st, dB, 1 and dB, by which it is divided.
+#: Each contour is divided by its typical variation, given here in st, dB, 1 and dB.
 CONTOURS = {"pitch": 2, "level": 6, "voicing": 0.5, "tilt": 15}
 INPUTS = (*combinations(CONTOURS, 1), *combinations(CONTOURS, 2))
 KERNELS, TAPS = 8, 9
-#: Frames from one tap to the next.
+#: The dilations: frames from one tap to the next.
 STEPS = (1, 2, 4, 8)
-#: A smaller response is none: on a flat contour its sign would be that of a rounding error.
-FAINT = 0.01
+#: A smaller response counts as 0, because on a flat contour its sign is a rounding error.
+MIN_RESPONSE = 0.01
 POOLINGS = {
     "share": ("1", "share of frames with a positive response"),
     "size": ("log2", "mean size of the response"),
@@ -55,8 +55,8 @@ class Rocket(contours.PitchedGroup):
             return pooled.ravel()
         for column, step in enumerate(STEPS):
             windows = dilated_windows(prosody, TAPS, step).reshape(-1, prosody.shape[1])
-            pooled[:, column] = pooled_responses(_weights(), windows, FAINT)
-        pooled[..., 1] = np.log2(pooled[..., 1] + FAINT)
+            pooled[:, column] = pooled_responses(_weights(), windows, MIN_RESPONSE)
+        pooled[..., 1] = np.log2(pooled[..., 1] + MIN_RESPONSE)
         return pooled.ravel()
 
     def prosody(self, utterance: Utterance) -> np.ndarray:
@@ -87,7 +87,7 @@ def kernels() -> dict[tuple[str, ...], np.ndarray]:
 
 @functools.cache
 def _weights() -> np.ndarray:
-    """A row for each kernel, over the taps of all CONTOURS; 0 for those that it does not see."""
+    """A row for each kernel, over the taps of all CONTOURS; 0 for those that it does not use."""
     weights = np.zeros((len(INPUTS), KERNELS, len(CONTOURS), TAPS))
     for block, (inputs, drawn) in zip(weights, kernels().items(), strict=True):
         block[:, [list(CONTOURS).index(name) for name in inputs]] = drawn

@@ -31,17 +31,17 @@ from emolab.features.statistics import ContourGroup, Series
 PLATEAU_SLOPE = 8
 #: The first and the last 100 ms of voicing stand for the boundary tones.
 BOUNDARY_FRAMES = 10
-SEVEN = "mean median min max range sd iqr"
+PITCH_STATISTICS = "mean median min max range sd iqr"
 
 
 @dataclasses.dataclass(frozen=True)
 class Pitch(contours.PitchedGroup, ContourGroup):
     name = "std.pitch"
     series = (
-        Series("all", "st", "pitch", f"{SEVEN} p10 p90 skew"),
-        Series("rise", "st", "pitch in rises", SEVEN),
-        Series("plateau", "st", "pitch on plateaus", SEVEN),
-        Series("fall", "st", "pitch in falls", SEVEN),
+        Series("all", "st", "pitch", f"{PITCH_STATISTICS} p10 p90 skew"),
+        Series("rise", "st", "pitch in rises", PITCH_STATISTICS),
+        Series("plateau", "st", "pitch on plateaus", PITCH_STATISTICS),
+        Series("fall", "st", "pitch in falls", PITCH_STATISTICS),
         Series("slope", "st/s", "the slope of pitch", "median iqr"),
         Series("rise_speed", "log2 st/s", "the steepness of rises", "mean sd"),
         Series("fall_speed", "log2 st/s", "the steepness of falls", "mean sd"),
@@ -109,7 +109,7 @@ MODULATION_EDGES_HZ = (1, 2, 4, 8, 16, 32)
 FLUX_EDGES_HZ = (0, 400, 800, 1300, 2000, 3000, 4500, TOP_HZ)
 
 
-def _bands(kind: str, edges: tuple[int, ...], statistics: str) -> tuple[Series, ...]:
+def _band_series(kind: str, edges: tuple[int, ...], statistics: str) -> tuple[Series, ...]:
     meaning = "the share of {} to {} Hz in the power of {} frames"
     return tuple(
         Series(f"{kind}_{low}_{high}hz", "dB", meaning.format(low, high, kind), statistics)
@@ -117,10 +117,10 @@ def _bands(kind: str, edges: tuple[int, ...], statistics: str) -> tuple[Series, 
     )
 
 
-VOICED_BANDS = _bands("voiced", VOICED_EDGES_HZ, "mean sd")
-UNVOICED_BANDS = _bands("unvoiced", UNVOICED_EDGES_HZ, "mean")
+VOICED_BANDS = _band_series("voiced", VOICED_EDGES_HZ, "mean sd")
+UNVOICED_BANDS = _band_series("unvoiced", UNVOICED_EDGES_HZ, "mean")
 MODULATIONS = tuple(
-    Column(f"modulation_{low}_{high}hz", "dB", f"RMS swing of the level at {low} to {high} Hz")
+    Column(f"modulation_{low}_{high}hz", "dB", f"RMS modulation of level at {low} to {high} Hz")
     for low, high in pairwise(MODULATION_EDGES_HZ)
 )
 
@@ -138,7 +138,7 @@ class Energy(contours.PitchedGroup, ContourGroup):
         *VOICED_BANDS,
         *UNVOICED_BANDS,
         Series("alpha", "dB", "voiced power at 1-5 kHz over that below 1 kHz", "mean p10 p90"),
-        Series("nuclei_alpha", "dB", "that alpha ratio at syllable peaks", "mean"),
+        Series("nuclei_alpha", "dB", "the alpha ratio at syllable peaks", "mean"),
         Series("hammarberg", "dB", "the voiced peak below 2 kHz over that at 2-5 kHz", "mean sd"),
         Series("low_slope", "dB/kHz", "the voiced spectrum's slope at 60-500 Hz", "mean sd"),
         Series("mid_slope", "dB/kHz", "the voiced spectrum's slope at 500-1500 Hz", "mean sd"),
@@ -165,7 +165,7 @@ class Energy(contours.PitchedGroup, ContourGroup):
         voiced_level = contours.only(level, voicing.voiced)
         trend, arch, _ = course(voiced_level)
         depths = modulation_depths(level[voicing.span], MODULATION_EDGES_HZ)
-        balance = _balance(contours.spectra(utterance, FRAME), voicing)
+        balance = _spectral_balance(contours.spectra(utterance, FRAME), voicing)
         alpha = contours.spread(balance["alpha"], voicing.voiced)
         nuclei = contours.nuclei(utterance, self.pitch)
         return {
@@ -174,7 +174,7 @@ class Energy(contours.PitchedGroup, ContourGroup):
             "unvoiced": level[voicing.unvoiced],
             "nuclei": level[nuclei],
             "nuclei_alpha": alpha[nuclei],
-            # Movement of under 1 dB/s is none, and its logarithm would be an outlier.
+            # A slope of under 1 dB/s is left out, because its logarithm would be an outlier.
             "rise_speed": np.log2(slope[slope > 1]),
             "fall_speed": np.log2(-slope[slope < -1]),
             **balance,
@@ -190,7 +190,7 @@ class Energy(contours.PitchedGroup, ContourGroup):
 
 @dataclasses.dataclass(frozen=True)
 class RelativeEnergy(Energy):
-    """Without the five columns that move with the recording gain."""
+    """`Energy` without the five columns that depend on the recording gain."""
 
     series = (Energy.series[0]._replace(statistics="sd iqr skew"), *Energy.series[1:])
 
@@ -198,7 +198,7 @@ class RelativeEnergy(Energy):
         return super().definition() | {"absolute_level": False}
 
 
-def _balance(spectra: np.ndarray, voicing: contours.Voicing) -> dict[str, np.ndarray]:
+def _spectral_balance(spectra: np.ndarray, voicing: contours.Voicing) -> dict[str, np.ndarray]:
     voiced = spectra[voicing.voiced]
     shares = [
         *spectrum.band_levels(voiced, VOICED_EDGES_HZ),
@@ -259,30 +259,38 @@ class Duration(contours.PitchedGroup, ContourGroup):
         }
 
 
-NUMBERS = (1, 2, 3, 4)
+FORMANT_NUMBERS = (1, 2, 3, 4)
 
 
 @dataclasses.dataclass(frozen=True)
 class Formant(contours.PitchedGroup, ContourGroup):
     name = "std.formant"
     series = (
-        *(Series(f"f{k}", "log2 Hz", f"formant {k}", "mean median sd p10 p90") for k in NUMBERS),
-        *(Series(f"b{k}", "log2 Hz", f"the bandwidth of formant {k}", "mean sd") for k in NUMBERS),
+        *(
+            Series(f"f{k}", "log2 Hz", f"formant {k}", "mean median sd p10 p90")
+            for k in FORMANT_NUMBERS
+        ),
+        *(
+            Series(f"b{k}", "log2 Hz", f"the bandwidth of formant {k}", "mean sd")
+            for k in FORMANT_NUMBERS
+        ),
         *(
             Series(f"f{k}_step", "octave", f"formant {k}'s movement between frames", "median")
-            for k in NUMBERS[:3]
+            for k in FORMANT_NUMBERS[:3]
         ),
         Series("vowel_space", "octave", "the distance from the mean of F1 and F2", "mean"),
     )
 
     def measure(self, utterance: Utterance) -> dict[str, Any]:
         voiced = contours.voicing(utterance, self.pitch).voiced
-        found = contours.formants(utterance, self.pitch)
-        frequencies = np.log2(contours.spread(found.frequencies, voiced)).T
+        tracks = contours.formants(utterance, self.pitch)
+        frequencies = np.log2(contours.spread(tracks.frequencies, voiced)).T
         vowels = frequencies[:2, ~np.isnan(frequencies[0])]
         centre = vowels.sum(axis=1, keepdims=True) / max(vowels.shape[1], 1)
         measured = {"vowel_space": np.hypot(*(vowels - centre))}
-        for k, frequency, bandwidth in zip(NUMBERS, frequencies, found.bandwidths.T, strict=True):
+        for k, frequency, bandwidth in zip(
+            FORMANT_NUMBERS, frequencies, tracks.bandwidths.T, strict=True
+        ):
             measured[f"f{k}"] = frequency
             measured[f"b{k}"] = np.log2(bandwidth)
             measured[f"f{k}_step"] = np.abs(np.diff(frequency))

@@ -26,7 +26,7 @@ from emolab.features.statistics import (
     summarise_blocks,
 )
 
-#: By name: the unit and the meaning, given those of the contour.
+#: The series that are derived from a contour, with templates for their unit and their meaning.
 DERIVED = {
     "values": ("{}", "{}"),
     "maxima": ("{}", "the local maxima of {}"),
@@ -44,14 +44,14 @@ DERIVED = {
 BETWEEN_EXTREMA = ("difference", "distance", "slope")
 
 
-def declare(prefix: str, unit: str, meaning: str, names: Iterable[str]) -> list[Series]:
+def derived_series(prefix: str, unit: str, meaning: str, names: Iterable[str]) -> list[Series]:
     return [
         Series(prefix + name, DERIVED[name][0].format(unit), DERIVED[name][1].format(meaning))
         for name in names
     ]
 
 
-def orders_and_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
+def derivatives_and_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
     """Contours (..., frames), their two derivatives, and the extrema of each, with NaN between."""
     first = velocity(values)
     derived = {"values": values, "d1": first, "d2": velocity(first)}
@@ -61,7 +61,7 @@ def orders_and_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def between_extrema(values: np.ndarray) -> dict[str, np.ndarray]:
-    """From each local extremum of a contour to the next."""
+    """The difference, time and slope from each local extremum of a contour to the next."""
     [turns] = (~np.isnan(np.fmax(*extrema(values)))).nonzero()
     heights = values[turns]
     change, seconds = heights[1:] - heights[:-1], (turns[1:] - turns[:-1]) * HOP_SECONDS
@@ -78,9 +78,9 @@ class Pitch(contours.PitchedGroup, ContourGroup):
     pitch: str = "praat"
     series = (
         # The time between extrema is the same on every scale, and counts once.
-        *declare("raw.", "Hz", "pitch", (*PER_SCALE, "distance")),
-        *declare("log.", "ln Hz", "log pitch", PER_SCALE),
-        *declare("centred.", "ln Hz", "log pitch less its median", PER_SCALE),
+        *derived_series("raw.", "Hz", "pitch", (*PER_SCALE, "distance")),
+        *derived_series("log.", "ln Hz", "log pitch", PER_SCALE),
+        *derived_series("centred.", "ln Hz", "log pitch minus its median", PER_SCALE),
     )
     scalars = (
         *(
@@ -98,9 +98,9 @@ class Pitch(contours.PitchedGroup, ContourGroup):
     def measure(self, utterance: Utterance) -> dict[str, Any]:
         f0 = contours.f0(utterance, self.pitch)
         log = np.log(f0)
-        raw, logged = (dict(zip(STATISTICS, row, strict=True)) for row in summarise([f0, log]))
-        scales = {"raw": f0, "log": log, "centred": log - logged["median"]}
-        derived = orders_and_extrema(np.array(list(scales.values())))
+        raw, log_summary = (dict(zip(STATISTICS, row, strict=True)) for row in summarise([f0, log]))
+        scales = {"raw": f0, "log": log, "centred": log - log_summary["median"]}
+        derived = derivatives_and_extrema(np.array(list(scales.values())))
         measured: dict[str, Any] = {}
         for row, (scale, values) in enumerate(scales.items()):
             measured |= {f"{scale}.{name}": rows[row] for name, rows in derived.items()}
@@ -125,7 +125,7 @@ PER_CEPSTRUM = [name for name in DERIVED if name not in BETWEEN_EXTREMA]
 _NINE = [list(STATISTICS).index(name) for name in NINE.split()]
 
 
-#: Quieter frames are mostly floor or dither, and have no spectrum to speak of.
+#: Quieter frames are mostly the power floor or dither, so their spectrum is meaningless.
 AUDIBLE_DB = -50
 
 
@@ -133,8 +133,8 @@ def _silence_as_gaps(values: np.ndarray, utterance: Utterance) -> np.ndarray:
     return contours.only(values, contours.level(utterance, SHORT_FRAME) > AUDIBLE_DB)
 
 
-def _less_speech_mean(values: np.ndarray, utterance: Utterance) -> np.ndarray:
-    """Subtract the mean over the speech frames: pauses say nothing of the gain or the channel."""
+def _subtract_speech_mean(values: np.ndarray, utterance: Utterance) -> np.ndarray:
+    """Subtract the mean over the speech frames, since pauses do not show the gain or channel."""
     speech = contours.activity(utterance, SHORT_FRAME)
     return values - (values[..., speech].mean(axis=-1, keepdims=True) if speech.any() else np.nan)
 
@@ -142,16 +142,16 @@ def _less_speech_mean(values: np.ndarray, utterance: Utterance) -> np.ndarray:
 @dataclasses.dataclass(frozen=True)
 class Energy(ContourGroup):
     name = "vogt.energy"
-    series = tuple(declare("", "dB", "mean-adjusted energy", DERIVED))
+    series = tuple(derived_series("", "dB", "mean-adjusted energy", DERIVED))
     scalars = (
         Column("max_position", "1", "position of the highest energy among the frames"),
         Column("maxima_share", "1", "local maxima of energy per frame"),
     )
 
     def measure(self, utterance: Utterance) -> dict[str, Any]:
-        energy = _less_speech_mean(contours.level(utterance, SHORT_FRAME), utterance)
+        energy = _subtract_speech_mean(contours.level(utterance, SHORT_FRAME), utterance)
         return {
-            **orders_and_extrema(energy),
+            **derivatives_and_extrema(energy),
             **between_extrema(energy),
             "max_position": peak_position(energy),
             "maxima_share": share(maxima(energy)),
@@ -195,15 +195,15 @@ class Cepstrum(FeatureGroup):
         return [
             column
             for prefix, meaning in CEPSTRA.items()
-            for series in declare(prefix, "dB", meaning, PER_CEPSTRUM)
+            for series in derived_series(prefix, "dB", meaning, PER_CEPSTRUM)
             for column in series.columns()
         ]
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
         cepstra = _silence_as_gaps(mfcc(contours.spectra(utterance, SHORT_FRAME)), utterance)
         if self.adapt_channel:
-            cepstra = _less_speech_mean(cepstra, utterance)
-        derived = orders_and_extrema(np.vstack([cepstra, cepstra.mean(axis=0)]))
+            cepstra = _subtract_speech_mean(cepstra, utterance)
+        derived = derivatives_and_extrema(np.vstack([cepstra, cepstra.mean(axis=0)]))
         summary = summarise_blocks([derived[name] for name in PER_CEPSTRUM])
         return summary[..., _NINE].swapaxes(0, 1).ravel()
 

@@ -35,10 +35,10 @@ PERIODICITIES = tuple(
     for low, high in pairwise(PERIODICITY_EDGES_HZ)
 )
 TRENDS = {"cpp": "dB", "h1_h2": "dB/octave", "h1_a3": "dB/octave"}
-ROBUST = "median iqr p10 p90"
+ROBUST_STATISTICS = "median iqr p10 p90"
 
 
-def _spelled(pair: str) -> str:
+def _pair_label(pair: str) -> str:
     return pair.upper().replace("_", " − ")
 
 
@@ -47,24 +47,29 @@ class VoiceQuality(contours.PitchedGroup, ContourGroup):
     name = "vq"
     series = (
         *(
-            Series(name, "dB/kHz", f"{meaning}, H1 − {peak.upper()} over their distance", ROBUST)
+            Series(
+                name,
+                "dB/kHz",
+                f"{meaning}, H1 − {peak.upper()} over their distance",
+                ROBUST_STATISTICS,
+            )
             for name, (peak, meaning) in GRADIENTS.items()
         ),
-        Series("ic", "1", "the incompleteness of closure, B1/F1", ROBUST),
+        Series("ic", "1", "the incompleteness of closure, B1/F1", ROBUST_STATISTICS),
         *(
-            Series(pair, "dB/octave", f"the source's {_spelled(pair)} per octave", "mean sd")
+            Series(pair, "dB/octave", f"the source's {_pair_label(pair)} per octave", "mean sd")
             for pair in OCTAVE_PAIRS
         ),
         *(
-            Series(f"raw_{pair}", "dB", f"{_spelled(pair)} without compensation", "mean sd")
+            Series(f"raw_{pair}", "dB", f"{_pair_label(pair)} without compensation", "mean sd")
             for pair in RADIATED_PAIRS
         ),
         *(Series(f"b{k}_f{k}", "1", f"the bandwidth ratio B{k}/F{k}", "median") for k in (2, 3, 4)),
         *PERIODICITIES,
         Series("cpp", "dB", "cepstral peak prominence", "mean sd p10 p90"),
         Series("h1_share", "dB", "the first harmonic's share of the power", "mean sd p10 p90"),
-        Series("jitter", "log2 st", "pitch's departure from its neighbouring frames", "mean sd"),
-        Series("shimmer", "log2 dB", "level's departure from its neighbouring frames", "mean sd"),
+        Series("jitter", "log2 st", "the deviation of pitch from adjacent frames", "mean sd"),
+        Series("shimmer", "log2 dB", "the deviation of level from adjacent frames", "mean sd"),
         Series("source_step", "dB", "the change of the source's H1 − H2 between frames", "median"),
         Series("loud_cpp", "dB", "cepstral peak prominence in the loudest voicing", "mean"),
         Series("loud_h1_h2", "dB", "the source's H1 − H2 in the loudest voicing", "mean"),
@@ -86,30 +91,36 @@ class VoiceQuality(contours.PitchedGroup, ContourGroup):
         f0 = pitch[voiced]
         spectra = harmonics.harmonic_spectra(contours.signal(utterance).samples, pitch)
         formants = contours.formants(utterance, self.pitch)
-        found = ~np.isnan(formants.frequencies[:, 0])
-        formants = Formants(formants.frequencies[found], formants.bandwidths[found])
-        of_source = _gradients(harmonics.glottal_source(spectra[found], f0[found], formants))
+        has_formants = ~np.isnan(formants.frequencies[:, 0])
+        formants = Formants(formants.frequencies[has_formants], formants.bandwidths[has_formants])
+        source_measures = _gradients(
+            harmonics.glottal_source(spectra[has_formants], f0[has_formants], formants)
+        )
         ratios = (formants.bandwidths / formants.frequencies).T
-        of_source.update(zip(("ic", "b2_f2", "b3_f3", "b4_f4"), ratios, strict=True))
-        measured = of_source | _periodicity(spectra, f0)
-        # Statistics ignore where the gaps lie, so only these have to go back on the grid.
+        source_measures.update(zip(("ic", "b2_f2", "b3_f3", "b4_f4"), ratios, strict=True))
+        measured = source_measures | _periodicity(spectra, f0)
+        # The statistics ignore the frames' positions, so only these must go back on the grid.
         for name in TRENDS:
-            values = contours.spread(measured[name], found) if name in of_source else measured[name]
+            values = (
+                contours.spread(measured[name], has_formants)
+                if name in source_measures
+                else measured[name]
+            )
             measured[name] = contours.spread(values, voiced)
 
         level = contours.only(contours.level(utterance, FRAME), voiced)
         loud = level > np.fmax.reduce(level, initial=-np.inf) - 6
-        melody = semitones(pitch)
-        steps = np.diff(melody)
+        pitch_semitones = semitones(pitch)
+        steps = np.diff(pitch_semitones)
         margin = formants.frequencies[:, 0] - formants.bandwidths[:, 0]
         return {
             **measured,
             **{f"loud_{name}": measured[name][loud] for name in TRENDS},
             **{f"{name}_trend": course(measured[name])[0] for name in TRENDS},
-            "jitter": _perturbation(melody),
+            "jitter": _perturbation(pitch_semitones),
             "shimmer": _perturbation(level),
             "source_step": np.abs(np.diff(measured["h1_h2"])),
-            "entangled_share": share(f0[found] >= margin),
+            "entangled_share": share(f0[has_formants] >= margin),
             "break_share": share(np.abs(steps[~np.isnan(steps)]) > 3),
         }
 
@@ -147,5 +158,5 @@ def _periodicity(spectra: np.ndarray, f0: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _perturbation(contour: np.ndarray) -> np.ndarray:
-    """The distance of each value from the mean of its neighbours; below 0.01 it is noise."""
+    """The distance of each value from the mean of its neighbours, in log2; 0.01 is noise."""
     return np.log2(np.abs(np.diff(contour, 2)) / 2 + 0.01)
