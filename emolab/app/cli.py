@@ -7,12 +7,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import emolab
 from emolab._runtime import files
 from emolab._runtime.interrupts import interruptible
-from emolab.app import inputs
-from emolab.app.arguments import parse
+from emolab.app.arguments import Arguments, parse
 from emolab.app.help import command_settings, help_text
 from emolab.app.messages import short_message
 
@@ -56,11 +56,17 @@ def dispatch(words: Sequence[str]) -> int:
     elif arguments.show_config:
         importlib.import_module("emolab.app.config.composition").show(arguments)
     else:
-        # Imported only now, and only this one: the commands' libraries take seconds to load.
-        command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
-        try:
-            with inputs.watching("out" in command_settings(arguments.command)):
-                return command.main(arguments) or 0
-        finally:
-            files.write_guards.clear()
+        return _run_command(arguments)
     return 0
+
+
+def _run_command(arguments: Arguments) -> int:
+    # The commands' libraries take seconds to load, so only what is needed is imported.
+    command = importlib.import_module(f"emolab.app.commands.{arguments.command}")
+    with ExitStack() as stack:
+        stack.callback(files.write_guards.clear)
+        if "out" in command_settings(arguments.command):
+            from emolab.app.outputs import watching
+
+            stack.enter_context(watching())
+        return command.main(arguments) or 0

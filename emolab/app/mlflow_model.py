@@ -1,19 +1,29 @@
 """A model file is logged as an MLflow model that takes audio. Nothing in it is pickled."""
 
+import shutil
 import sys
 import tempfile
+import tomllib
 import warnings
+from collections.abc import Iterable, Sequence
+from importlib import metadata
 from pathlib import Path
 
 from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, Schema
+from packaging.requirements import Requirement
 
-from emolab import serving
-from emolab.app.packaging import ship
+import emolab
+from emolab import catalog, serving
+from emolab.app.plugins import is_installed, source_of, user_modules
 from emolab.app.tracking.store import Store
+from emolab.features.group import FeatureGroup
+from emolab.features.selection import family
 from emolab.models.model import Model
 from emolab.models.storage.model_file import classes_to_trust
 
+#: The extra that a module of `emolab.features.groups` needs.
+EXTRAS = {"encoders": "neural", "opensmile": "opensmile"}
 _load_pyfunc = serving._load_pyfunc  # the models of 0.1.0 name this module as their loader
 
 
@@ -56,3 +66,55 @@ def _outputs(model: Model) -> Schema:
     kinds = {"file": "string", "start": "double", "end": "double"}
     kinds |= dict.fromkeys(texts, "string") | dict.fromkeys(numbers, "double") | {"item": "long"}
     return Schema([ColSpec(kind, name) for name, kind in kinds.items()])
+
+
+def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -> list[str]:
+    """Copy emolab, and the user's modules behind `groups` and `classes`, into `folder`.
+
+    Returns the libraries to install, at the versions installed here. emolab is not among them:
+    its bare name could fetch someone else's package.
+    """
+    copy = folder / "emolab"
+    shutil.copytree(source_of("emolab"), copy, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("conf", "experiments"):
+        shutil.copytree(catalog.shipped(name), copy / name, dirs_exist_ok=True)
+    for name in {family(group.name) for group in groups}:
+        shutil.copyfile(catalog.choices("group")[name], copy / "conf" / "group" / f"{name}.yaml")
+
+    modules = {base.__module__ for group in groups for base in type(group).__mro__}
+    extras = {EXTRAS.get(name.removeprefix("emolab.features.groups."), "") for name in modules}
+    libraries = {requirement.name for requirement in _declared(extras)}
+    packages = {name.partition(".")[0] for name in [*modules, *classes]}
+    if others := packages - {"emolab", "sklearn", *sys.stdlib_module_names}:
+        installed = metadata.packages_distributions()
+        for package in others | {name.partition(".")[0] for name in user_modules(others)}:
+            if is_installed(source_of(package)) and package in installed:
+                libraries.update(installed[package])
+            else:
+                _copy_source(package, folder)
+    # A local version, such as torch's +cpu, is not in a public registry.
+    return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in sorted(libraries)]
+
+
+def _declared(extras: set[str]) -> list[Requirement]:
+    """A checkout's own list may be newer than that of its installation."""
+    checkout = Path(emolab.__file__).parents[1]
+    if catalog.shipped("conf").parent == checkout:
+        project = tomllib.loads((checkout / "pyproject.toml").read_text("utf-8"))["project"]
+        lists = {"": project["dependencies"], **project["optional-dependencies"]}
+        return [Requirement(line) for extra in {"", *extras} for line in lists[extra]]
+    return [
+        needed
+        for needed in map(Requirement, metadata.requires("emolab") or [])
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in extras)
+    ]
+
+
+def _copy_source(package: str, folder: Path) -> None:
+    """Only code: the user's folder may hold recordings too."""
+    source = source_of(package)
+    files = source.rglob("*.py") if source.is_dir() else [source]
+    for file in files:
+        copy = folder / file.relative_to(source.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
