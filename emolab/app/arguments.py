@@ -1,4 +1,4 @@
-"""The command line, split into a command, flags and Hydra overrides."""
+"""Parse the command line into a command, flags and Hydra overrides."""
 
 import argparse
 import os
@@ -12,14 +12,14 @@ from emolab import catalog
 from emolab.app.help import COMMANDS, command_settings
 from emolab.errors import UserError, unknown
 
-TAKE_RUNS = ("compare", "explain")
+COMMANDS_WITH_RUN_NAMES = ("compare", "explain")
 
 
 @dataclass(frozen=True)
 class Arguments:
     command: str
     overrides: list[str]
-    #: The runs that `compare` or `explain` is given.
+    #: The names or ids of the runs for `compare` or `explain`.
     names: list[str]
     multirun: bool
     help: bool
@@ -38,7 +38,7 @@ def parse(words: Sequence[str]) -> Arguments:
     parser.add_argument("--version", action="store_true")
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job"])
-    parser.add_argument("--resolve", action="store_true")  # Hydra's flag; here it always holds
+    parser.add_argument("--resolve", action="store_true")  # accepted as in Hydra; it is always on
     parser.add_argument("-cd", "--config-dir", action="append", default=[])
     parser.add_argument("rest", nargs="*")
     flags = parser.parse_intermixed_args(words)
@@ -51,7 +51,7 @@ def parse(words: Sequence[str]) -> Arguments:
             raise unknown("command", command, COMMANDS)
     if flags.multirun and command != "run":
         raise UserError(f"-m sweeps evaluations; {command} takes one value for each setting.")
-    names = _run_names(command, rest) if command in TAKE_RUNS else []
+    names = _run_names(command, rest) if command in COMMANDS_WITH_RUN_NAMES else []
     overrides = [word for word in rest if word not in names]
     for word in overrides:
         if "=" not in word and not word.startswith("~"):
@@ -62,13 +62,13 @@ def parse(words: Sequence[str]) -> Arguments:
 
 
 def _run_names(command: str, words: list[str]) -> list[str]:
-    """A run's name may hold =, so it is any word that sets none of the command's settings."""
+    """A run name may contain =, so it is any word that is not one of the command's settings."""
     setting = re.compile(rf"[+~]*({'|'.join(command_settings(command))})(\.[^=/]+)?=")
     return [word for word in words if not (setting.match(word) or re.match(r"\++\w+=", word))]
 
 
 def _add_config_folders(folders: list[str]) -> None:
-    """Through the environment, so that the jobs of a launcher find them too."""
+    """Add them to the environment, so that a launcher's jobs find them too."""
     for folder in folders:
         if not Path(folder).expanduser().is_dir():
             raise UserError(f"--config-dir: there is no folder {folder}.")

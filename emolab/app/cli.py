@@ -1,4 +1,4 @@
-"""The entry point: picks the command, and turns mistakes into short messages."""
+"""The entry point: runs a command, and prints user errors without a traceback."""
 
 import gc
 import importlib
@@ -19,15 +19,15 @@ from emolab.app.messages import short_message
 
 def main(words: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not cover every label
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The libraries create a million lasting objects as they load. At the default threshold, the
-    # collector spends a second looking through them.
+    # The libraries create about a million long-lived objects on import. At the default threshold,
+    # the garbage collector would spend a second scanning them.
     gc.set_threshold(200_000)
     try:
         with interruptible():
             status = dispatch(sys.argv[1:] if words is None else words)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except Exception as error:
@@ -40,7 +40,7 @@ def main(words: Sequence[str] | None = None) -> None:
             "Interrupted. Extracted features, finished runs and trials are kept.", file=sys.stderr
         )
         status = 130
-    # Nor need it look through them at exit. But torch's Triton prints each uncollected object.
+    # Skip the collection at exit too, unless Triton is loaded: it prints each uncollected object.
     if "triton" not in sys.modules:
         gc.freeze()
     sys.exit(status)
@@ -66,7 +66,7 @@ def _run_command(arguments: Arguments) -> int:
     with ExitStack() as stack:
         stack.callback(files.write_guards.clear)
         if "out" in command_settings(arguments.command):
-            from emolab.app.outputs import watching
+            from emolab.app.outputs import record_inputs
 
-            stack.enter_context(watching())
+            stack.enter_context(record_inputs())
         return command.main(arguments) or 0

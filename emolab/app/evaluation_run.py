@@ -1,4 +1,4 @@
-"""One evaluation, logged as a run and shown in the terminal."""
+"""Run one evaluation, log it to MLflow and print its summary."""
 
 from emolab.app.config import validation
 from emolab.app.config.composition import compose_config, hydra_context
@@ -14,12 +14,12 @@ def run_single(overrides: list[str], store: RunLogger) -> None:
     with hydra_context():
         config = compose_config("run", overrides)
     validation.check_overrides_used("run", overrides, [config])
-    setup = PreparedRun.of(config)
-    config = setup.config
-    name, record = initial_record(config, setup.corpus)
+    run = PreparedRun.of(config)
+    config = run.config
+    name, record = initial_record(config, run.corpus)
     record.files |= plugin_sources(config)
     with store.run(name, record) as run_id:
-        evaluation = setup.plan.run(extract_features(config, setup.corpus), make_workers(config))
+        evaluation = run.plan.run(extract_features(config, run.corpus), make_workers(config))
         store.log(run_id, evaluation_record(name, config, evaluation))
     show_evaluation(name, evaluation)
     terminal.say(f"Logged as run {run_id}. {store.how_to_open}")

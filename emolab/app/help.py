@@ -1,4 +1,4 @@
-"""`--help`, drawn from the files of conf/ so that it cannot fall behind them."""
+"""The text of `--help`. It is generated from the files of conf/, so it stays up to date."""
 
 import textwrap
 from pathlib import Path
@@ -23,7 +23,7 @@ _FOR_FEATURES = ("features", "skip_bad_files", "bandwidth", "allow_confounds")
 class Command(NamedTuple):
     summary: str
     examples: tuple[str, ...]
-    #: The config groups that matter to it.
+    #: The config groups that it uses.
     groups: tuple[str, ...] = ()
     #: The settings of the shared config that it does not read.
     unread: tuple[str, ...] = ()
@@ -31,7 +31,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "run": Command(
-        "Evaluate a set-up, or sweep several with -m. This is the default command.",
+        "Evaluate one configuration, or sweep several with -m. This is the default command.",
         (
             "                                  # the synthetic demo corpus",
             "dataset=emodb features=std+vq+int",
@@ -45,7 +45,7 @@ COMMANDS = {
         (*CONFIG_GROUPS, "condition"),
     ),
     "check": Command(
-        "Describe a corpus and list its suspect files, before any training.",
+        "Describe a corpus and list its suspicious files, before any training.",
         ("check dataset=manifest dataset.path=my.csv",),
         ("dataset",),
         (*_FOR_RUNS, *_FOR_FEATURES, "group"),
@@ -57,7 +57,7 @@ COMMANDS = {
         _FOR_RUNS,
     ),
     "tune": Command(
-        "Search the choices with Optuna; test each speaker by a search without them.",
+        "Tune the choices and hyperparameters with Optuna, in nested cross-validation.",
         (
             "tune dataset=emodb trials=50",
             "tune dataset=emodb classifier=svm  # fixes what you name",
@@ -65,21 +65,21 @@ COMMANDS = {
         (*CONFIG_GROUPS, "search"),
     ),
     "compare": Command(
-        "Compare runs on one corpus or several, with paired tests over speakers.",
+        "Compare runs on one or more corpora, with paired significance tests over speakers.",
         (
             "compare RUN RUN ... out=report.html  # by MLflow name or id",
             "compare SWEEP 'names=[Baseline,Ours]' out=table.tex  # systems by corpora",
         ),
     ),
     "explain": Command(
-        "Write a page on one run: the features that matter, its errors to hear, its gaps.",
+        "Write a report on one run: feature importance, errors with audio, subgroup scores.",
         (
             "explain RUN out=report.html by=age",
             "explain RUN out=confusion.pdf figure=confusion",
         ),
     ),
     "train": Command(
-        "Fit on a whole corpus and write one model file.",
+        "Train on a whole corpus and write one model file.",
         ("train dataset=emodb experiment=best out=model.emolab",),
         tuple(group for group in CONFIG_GROUPS if group not in ("protocol", "adaptation")),
     ),
@@ -90,7 +90,7 @@ COMMANDS = {
         ("group",),
     ),
     "predict": Command(
-        "Label files, folders, long recordings or a live stream.",
+        "Predict emotions for files, folders, long recordings or a live stream.",
         (
             "predict model=model.emolab input=FILE_OR_FOLDER out=predictions.csv",
             "predict model=model.emolab input=- rate=16000  # a JSON line per utterance",
@@ -117,7 +117,7 @@ MLFLOW_TRACKING_URI (default: ./mlflow.db)."""
 
 
 def command_settings(command: str) -> dict[str, Any]:
-    """The command's file in conf/command."""
+    """The content of the command's file in conf/command."""
     return catalog.read_file(catalog.shipped("conf") / "command" / f"{command}.yaml")
 
 
@@ -131,31 +131,32 @@ def help_text(name: str) -> str:
         sections.append("\n".join(["Commands, each with its own --help:", *lines]))
     files = [catalog.shipped("conf") / "command" / f"{name}.yaml"]
     if command.groups:
-        is_whole = "/config" in catalog.read_file(files[0])["defaults"]
-        shared = ["corpus.yaml", "corpora.yaml", *["config.yaml"] * is_whole]
+        uses_main_config = "/config" in catalog.read_file(files[0])["defaults"]
+        shared = ["corpus.yaml", "corpora.yaml", *["config.yaml"] * uses_main_config]
         if "dataset" in command.groups:
             files[:0] = [catalog.shipped("conf") / name for name in shared]
-        features = ["group"] * (is_whole and "features" not in command.unread)
-        lines = (_choices(group) for group in (*command.groups[:1], *features, *command.groups[1:]))
+        features = ["group"] * (uses_main_config and "features" not in command.unread)
+        lines = (
+            _format_choices(group)
+            for group in (*command.groups[:1], *features, *command.groups[1:])
+        )
         sections.append("\n".join(["Choices, as key=choice (* is the default):", *lines]))
-    settings = [line for file in files for line in _settings(file)]
+    settings = [line for file in files for line in _format_settings(file)]
     settings = [line for line in settings if line.split("=")[0].strip() not in command.unread]
     return "\n\n".join([*sections, "\n".join(["Settings, as key=value:", *settings]), FLAGS])
 
 
-def _choices(group: str) -> str:
-    default = {"group": None, "condition": None, "protocol": "loso", "search": "default"}.get(
-        group, ...
-    )
-    default = catalog.default(group) if default is ... else default
+def _format_choices(group: str) -> str:
+    defaults = {"group": None, "condition": None, "protocol": "loso", "search": "default"}
+    default = defaults[group] if group in defaults else catalog.default(group)
     names = sorted(catalog.choices(group), key=lambda name: (name != default, name))
     text = ", ".join(f"{name}*" if name == default else name for name in names)
     key = {"group": "features", "condition": "conditions"}.get(group, group)
     return textwrap.fill(text, 100, initial_indent=f"  {key:16}", subsequent_indent=" " * 18)
 
 
-def _settings(file: Path) -> list[str]:
-    """The `key: value # comment` lines of a config file."""
+def _format_settings(file: Path) -> list[str]:
+    """Format the `key: value # comment` lines of a config file as `key=value  comment`."""
     lines, section = [], ""
     for line in file.read_text("utf-8").splitlines():
         setting, _, comment = line.partition(" # ")

@@ -9,14 +9,16 @@ _SECRET_OPTION = re.compile(r"(?i)([?&;]\w*(?:password|pwd|token|secret|key)=)[^
 
 
 def redact(text: str) -> str:
+    """Hide the passwords and tokens in any URLs in the text."""
     return _SECRET_OPTION.sub(r"\1***", _USER_INFO.sub("***@", text))
 
 
-# How PyTorch, the threads and the loader of shared libraries put it.
+# How PyTorch, thread creation and the dynamic loader report a lack of memory.
 _NO_MEMORY = re.compile(r"allocate memory|out of memory|bad_alloc|start new thread|map segment")
 
 
 def short_message(error: Exception) -> str | None:
+    """The message for an error that the user can fix, or None if it needs a traceback."""
     text = redact(str(error))
     if isinstance(error, UserError):
         return text

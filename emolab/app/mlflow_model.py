@@ -1,4 +1,7 @@
-"""A model file is logged as an MLflow model that takes audio. Nothing in it is pickled."""
+"""Log a model file as an MLflow model that takes audio, with its code and requirements.
+
+Nothing is pickled, and the model runs on a machine where emolab is not installed.
+"""
 
 import shutil
 import sys
@@ -22,13 +25,13 @@ from emolab.features.selection import family
 from emolab.models.model import Model
 from emolab.models.storage.model_file import classes_to_trust
 
-#: The extra that a module of `emolab.features.groups` needs.
+#: The optional dependencies that a module of `emolab.features.groups` needs.
 EXTRAS = {"encoders": "neural", "opensmile": "opensmile"}
 _load_pyfunc = serving._load_pyfunc  # the models of 0.1.0 name this module as their loader
 
 
 def log_model(store: Store, run_id: str, file: Path) -> str:
-    """`file` has just been trained, so what it holds is trusted. Returns the model's URI."""
+    """Log a file that was just trained, and is therefore trusted. Returns the model's URI."""
     import mlflow.pyfunc
 
     config = {"trust": classes_to_trust(file)}
@@ -37,7 +40,7 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
     mlflow.set_experiment(experiment_id=store.experiment_id)
     with tempfile.TemporaryDirectory() as code, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        requirements = ship(loaded.model.groups, config["trust"], Path(code))
+        requirements = _bundle_code(loaded.model.groups, config["trust"], Path(code))
         logged = mlflow.models.Model.log(
             artifact_path=None,
             name="model",
@@ -46,21 +49,21 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
             loader_module=serving.__name__,
             data_path=str(file),
             model_config=config,
-            signature=ModelSignature(serving.INPUTS, _outputs(loaded.model)),
+            signature=ModelSignature(serving.INPUTS, _output_schema(loaded.model)),
             code_paths=[str(part) for part in Path(code).iterdir()],
-            conda_env=_environment(requirements),
+            conda_env=_conda_environment(requirements),
         )
     return logged.model_uri
 
 
-def _environment(requirements: list[str]) -> dict[str, object]:
-    """MLflow's own would ask for pip's version, and warn where uv has installed no pip."""
+def _conda_environment(requirements: list[str]) -> dict[str, object]:
+    """MLflow's default looks up pip's version, and warns in a uv environment without pip."""
     python = f"python={sys.version_info.major}.{sys.version_info.minor}"
     dependencies = [python, "pip", {"pip": requirements}]
     return {"name": "emolab", "channels": ["conda-forge"], "dependencies": dependencies}
 
 
-def _outputs(model: Model) -> Schema:
+def _output_schema(model: Model) -> Schema:
     texts = ["label"] * bool(model.classes)
     numbers = model.targets or [f"p_{name}" for name in model.classes]
     kinds = {"file": "string", "start": "double", "end": "double"}
@@ -68,11 +71,11 @@ def _outputs(model: Model) -> Schema:
     return Schema([ColSpec(kind, name) for name, kind in kinds.items()])
 
 
-def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -> list[str]:
-    """Copy emolab, and the user's modules behind `groups` and `classes`, into `folder`.
+def _bundle_code(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -> list[str]:
+    """Copy emolab, and the user's modules that define `groups` and `classes`, into `folder`.
 
-    Returns the libraries to install, at the versions installed here. emolab is not among them:
-    its bare name could fetch someone else's package.
+    Returns the libraries to install, pinned to the installed versions. emolab is not among them,
+    because installing it by name could fetch someone else's package.
     """
     copy = folder / "emolab"
     shutil.copytree(source_of("emolab"), copy, ignore=shutil.ignore_patterns("__pycache__"))
@@ -83,7 +86,7 @@ def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -
 
     modules = {base.__module__ for group in groups for base in type(group).__mro__}
     extras = {EXTRAS.get(name.removeprefix("emolab.features.groups."), "") for name in modules}
-    libraries = {requirement.name for requirement in _declared(extras)}
+    libraries = {requirement.name for requirement in _declared_requirements(extras)}
     packages = {name.partition(".")[0] for name in [*modules, *classes]}
     if others := packages - {"emolab", "sklearn", *sys.stdlib_module_names}:
         installed = metadata.packages_distributions()
@@ -96,8 +99,8 @@ def ship(groups: Sequence[FeatureGroup], classes: Iterable[str], folder: Path) -
     return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in sorted(libraries)]
 
 
-def _declared(extras: set[str]) -> list[Requirement]:
-    """A checkout's own list may be newer than that of its installation."""
+def _declared_requirements(extras: set[str]) -> list[Requirement]:
+    """emolab's requirements. A checkout's pyproject.toml may be newer than the installation."""
     checkout = Path(emolab.__file__).parents[1]
     if catalog.shipped("conf").parent == checkout:
         project = tomllib.loads((checkout / "pyproject.toml").read_text("utf-8"))["project"]
@@ -111,7 +114,7 @@ def _declared(extras: set[str]) -> list[Requirement]:
 
 
 def _copy_source(package: str, folder: Path) -> None:
-    """Only code: the user's folder may hold recordings too."""
+    """Copy only Python files, since the user's folder may also contain recordings."""
     source = source_of(package)
     files = source.rglob("*.py") if source.is_dir() else [source]
     for file in files:

@@ -1,4 +1,8 @@
-"""Where commands write. An output replaces only an unchanged earlier output of its kind."""
+"""Protect existing files: an output replaces only an unchanged earlier output of the same kind.
+
+To protect inputs too, an audit hook records every file that a command opens for reading, whichever
+loader or plug-in opens it.
+"""
 
 import functools
 import os
@@ -20,46 +24,49 @@ _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
 def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) -> Path:
-    """Where to write an output of `kind`, which is any noun: "model", "comparison".
+    """Check and return the path for an output. `kind` is any noun, such as "model".
 
-    Not even `overwrite` allows a recording, a store, or a file that the command reads.
+    Even `overwrite` does not allow replacing a recording, a database of runs or studies, or a file
+    that the command reads.
     """
     if not out:
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
-    _check(path, config, kind)
-    files.write_guards[path.resolve()] = functools.partial(_writing, path, config, kind)
+    _check_output(path, config, kind)
+    files.write_guards[path.resolve()] = functools.partial(_guard_write, path, config, kind)
     return path
 
 
 def table_path(config: Mapping[str, Any], kind: str) -> Path:
+    """Like `output_path` for `config["out"]`, which must name a table format."""
     if config["out"]:
         check_format(Path(config["out"]))
     return output_path(config["out"], config, kind)
 
 
 def objection(path: Path, kind: str) -> str | None:
-    with watching(False):  # taking its digest does not make the file an input
+    """The reason why an output of `kind` must not replace this file, or None."""
+    with record_inputs(False):  # hashing the file does not make it an input
         return files.overwrite_conflict(path, kind)
 
 
 @contextmanager
-def _writing(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]:
+def _guard_write(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]:
     # Since the first check, the file may have been read as an input, or edited.
-    _check(path, config, kind)
+    _check_output(path, config, kind)
     yield
-    with watching(False):
+    with record_inputs(False):
         files.record_output(path, kind)
 
 
-def _check(path: Path, config: Mapping[str, Any], kind: str) -> None:
+def _check_output(path: Path, config: Mapping[str, Any], kind: str) -> None:
     if _is_in_store(path.resolve(), config):
         raise UserError(f"out={path} would overwrite the store of runs. Choose another name.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     is_special = path.exists() and not path.is_file()
     if is_special or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"Cannot write a file at {path}.")
-    if path.suffix.lower() in AUDIO_SUFFIXES or is_input(path, config):
+    if path.suffix.lower() in AUDIO_SUFFIXES or _is_input(path, config):
         raise UserError(f"out={path} would overwrite an input or a recording. Choose another name.")
     if not config.get("overwrite") and (reason := objection(path, kind)):
         raise UserError(f"{reason}. Choose another out=, or add overwrite=true to replace it.")
@@ -72,21 +79,21 @@ def _is_in_store(path: Path, config: Mapping[str, Any]) -> bool:
 
 
 @contextmanager
-def watching(active: bool = True) -> Iterator[None]:
-    """Note the files that the block opens for reading; or, if not `active`, note none."""
+def record_inputs(active: bool = True) -> Iterator[None]:
+    """Record the files that the block opens for reading. With `active=False`, record none."""
     if active:
         _install_hook()
     with _opened.set(set() if active else None):
         yield
 
 
-def is_input(path: Path, config: Mapping[str, Any]) -> bool:
-    """Whether the file has been read, or a setting names it and so it may yet be."""
+def _is_input(path: Path, config: Mapping[str, Any]) -> bool:
+    """Whether the file has been read, or may be read later because a setting names it."""
     if not path.exists():
         return False
     settings = {key: value for key, value in config.items() if key != "out"}
-    for name in (*_texts(settings), *(_opened.get() or ())):
-        with suppress(OSError, ValueError, RuntimeError):  # most settings are no paths
+    for name in (*_strings(settings), *(_opened.get() or ())):
+        with suppress(OSError, ValueError, RuntimeError):  # most settings are not paths
             if path.samefile(Path(name).expanduser()):
                 return True
     return False
@@ -94,19 +101,19 @@ def is_input(path: Path, config: Mapping[str, Any]) -> bool:
 
 @functools.cache
 def _install_hook() -> None:
-    sys.addaudithook(_note_opening)
+    sys.addaudithook(_record_open_event)
 
 
-def _note_opening(event: str, arguments: tuple) -> None:
+def _record_open_event(event: str, arguments: tuple) -> None:
     if event == "open" and (opened := _opened.get()) is not None:
         file, _, flags = arguments
         if not isinstance(file, int) and not flags & os.O_WRONLY:
             opened.add(os.fsdecode(file))
 
 
-def _texts(settings: object) -> Iterator[str]:
+def _strings(settings: object) -> Iterator[str]:
     if isinstance(settings, str):
         yield settings
     elif isinstance(settings, Mapping | list):
         for value in settings.values() if isinstance(settings, Mapping) else settings:
-            yield from _texts(value)
+            yield from _strings(value)

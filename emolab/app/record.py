@@ -27,8 +27,8 @@ from emolab.report.stored_run import corpus_name, describe_caveats, format_flag
 from emolab.report.summary import describe_score, describe_test_set
 from emolab.report.tables import escape_markdown
 
-# Left out of a run's name while they have these values.
-UNREMARKABLE = {
+# These choices are left out of a run's name.
+UNNAMED_CHOICES = {
     "augmentation": ("none",),
     "adaptation": ("none",),
     "normalization": ("global",),
@@ -37,12 +37,28 @@ UNREMARKABLE = {
     "balancing": ("none",),
     "protocol": ("loso", "split", "cross_corpus"),
 }
-PLAIN = {"bandwidth": "auto", "allow_confounds": False, "corpus_weights": "equal", "conditions": []}
-# The corpus's name already tells these.
-UNNAMED = ("name", "_target_", "train", "test", "url", "corpora", "separate_speakers", "matrix")
+#: These settings are logged and named only if they differ from these values.
+DEFAULT_SETTINGS = {
+    "bandwidth": "auto",
+    "allow_confounds": False,
+    "corpus_weights": "equal",
+    "conditions": [],
+}
+# These settings are left out of a run's name, because the corpus's name covers them.
+UNNAMED_SETTINGS = (
+    "name",
+    "_target_",
+    "train",
+    "test",
+    "url",
+    "corpora",
+    "separate_speakers",
+    "matrix",
+)
 
 
 def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
+    """The name of each choice, for the short parameter columns of MLflow's table of runs."""
     names = {key: config[key]["name"] for key in CHOICES[1:] if key in config}
     features = (
         "table"
@@ -53,9 +69,9 @@ def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False
 
 
 def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
-    """The choices as short columns, then each setting that has a value."""
+    """The names of the choices, followed by every setting that has a value."""
     settings = flatten({key: config[key] for key in (*CHOICES, *LISTED) if key in config})
-    kept = {
+    logged = {
         escape_key(key): value
         for key, value in settings.items()
         if value not in (None, {})
@@ -63,8 +79,15 @@ def parameters(config: Config, columns: dict[str, str]) -> dict[str, Any]:
         and key.partition(".")[2] != "name"
         and "_target_" not in key
     }
-    changed = {k: config[k] for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]}
-    return {**columns, "seed": config["seed"], **changed, **kept}
+    return {**columns, "seed": config["seed"], **_changed_settings(config), **logged}
+
+
+def _changed_settings(config: Config) -> dict[str, Any]:
+    return {
+        key: config[key]
+        for key, default in DEFAULT_SETTINGS.items()
+        if config.get(key, default) != default
+    }
 
 
 def run_name(config: Config, columns: dict[str, str]) -> str:
@@ -74,7 +97,7 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
     parts = [
         {"normalization": f"{value}_norm", "augmentation": f"{value}_aug"}.get(key, value)
         for key, value in columns.items()
-        if value not in UNREMARKABLE.get(key, ())
+        if value not in UNNAMED_CHOICES.get(key, ())
     ]
     specs: list[tuple[str, str, Any]] = [
         (key, config[key]["name"], config[key]) for key in CHOICES if key in config
@@ -83,24 +106,25 @@ def run_name(config: Config, columns: dict[str, str]) -> str:
     for group, name, spec in specs:
         shipped = catalog.read(group, name) if name in catalog.choices(group) else {}
         parts += [
-            f"{key}={_short(key, value)}"
+            f"{key}={_format_value(key, value)}"
             for key, value in spec.items()
-            if value != shipped.get(key, False if value is False else None) and key not in UNNAMED
+            if value != shipped.get(key, False if value is False else None)
+            and key not in UNNAMED_SETTINGS
         ]
-    parts += [f"{k}={_short(k, config[k])}" for k in PLAIN if config.get(k, PLAIN[k]) != PLAIN[k]]
+    parts += [f"{k}={_format_value(k, value)}" for k, value in _changed_settings(config).items()]
     return "/".join([*parts, *([f"seed={config['seed']}"] if config["seed"] else [])])[:200]
 
 
 def escape_key(text: str) -> str:
-    """MLflow refuses most punctuation in keys, so it is spelled in hex: `a/b` is `a_2f_b`."""
+    """MLflow rejects most punctuation in keys, so it is written in hex: `a/b` is `a_2f_b`."""
     return re.sub(r"[^\w. -]|^\.|\.$|(?<=\.)\.", lambda sign: f"_{ord(sign[0]):x}_", text)[:200]
 
 
-def _short(key: str, value: object) -> str:
+def _format_value(key: str, value: object) -> str:
     if isinstance(value, dict):
-        return ",".join(f"{k}:{_short(k, v)}" for k, v in value.items() if v is not None)
+        return ",".join(f"{k}:{_format_value(k, v)}" for k, v in value.items() if v is not None)
     if isinstance(value, list):
-        return ",".join(_short(key, part) for part in value)
+        return ",".join(_format_value(key, part) for part in value)
     if key in ("path", "audio", "model"):
         return re.split(r"[/\\]", str(value).rstrip("/\\"))[-1]
     return f"{value:.3g}" if isinstance(value, float) else str(value)
@@ -108,10 +132,11 @@ def _short(key: str, value: object) -> str:
 
 TUNED_ON_TEST = (
     "These settings were tuned on speakers that this run tests, so its score is too high. Report "
-    "the one that `tune` gave."
+    "the nested score that `tune` gave."
 )
-#: For a table and its column, the metric that each row gives: `<metric>/<row>`.
-BY_ROW = {
+#: Maps (table, column) to the metric that is logged for each row, as `<metric>/<row>`.
+#: {} stands for the primary metric.
+METRICS_BY_ROW = {
     ("by_class", "recall"): "recall",
     ("by_sex", "{}"): "{}_by_sex",
     ("by_corpus", "{}"): "{}_by_corpus",
@@ -125,27 +150,27 @@ BY_ROW = {
     ("ceiling", "raters"): "raters_{}",
     ("ceiling", "model"): "model_against_raters_{}",
 }
-#: The tables whose rows are the steps of a metric.
-BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
+#: Tables that are logged as one metric with a step for each row.
+METRICS_BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
 
 
 def initial_record(
     config: Config, corpus: Corpus, tags: Mapping[str, object] = {}
 ) -> tuple[str, Record]:
-    """A run's name, and what is known before the work."""
+    """A run's name, and the parameters, tags and files that are known before it starts."""
     columns = choice_columns(config, corpus.name, ready_made=corpus.features is not None)
-    known = {
+    initial_tags = {
         "synthetic": corpus.synthetic,
         **{f"version.{library}": version for library, version in versions().items()},
         **({"experiment": config["experiment"]} if "experiment" in config else {}),
     }
-    record = Record(parameters(config, columns), known | dict(tags))
+    record = Record(parameters(config, columns), initial_tags | dict(tags))
     record.files["config.yaml"] = dump_experiment(config).encode()
     return run_name(config, columns), record
 
 
-def data_record(features: Features, opened: Record, notes: list[str]) -> Record:
-    """`opened` is the run's `initial_record`."""
+def data_record(features: Features, initial: Record, notes: list[str]) -> Record:
+    """The tags and files that describe the data. `initial` is the run's `initial_record`."""
     record = Record(
         tags={
             "data_fingerprint": features.fingerprint,
@@ -154,7 +179,7 @@ def data_record(features: Features, opened: Record, notes: list[str]) -> Record:
             "skipped_files": len(features.skipped),
             **({"bandwidth_hz": features.bandwidth} if features.bandwidth else {}),
         },
-        dataset=(corpus_name(opened.params), features.fingerprint),
+        dataset=(corpus_name(initial.params), features.fingerprint),
     )
     if notes := [*corpus_notes(features.corpus), *notes]:
         record.files["notes.txt"] = "\n".join([*notes, ""]).encode()
@@ -170,12 +195,12 @@ def evaluation_record(
     tags: Mapping[str, object] = {},
     remarks: Sequence[str] = (),
 ) -> Record:
-    """`remarks` are further sentences for the run's description."""
+    """The scores, tables and figures of a run. `remarks` are added to its description."""
     features, predictions = evaluation.data, evaluation.predictions
     tuned = [TUNED_ON_TEST] if was_tuned_on(config["tuned_on"], features, predictions.index) else []
     terminal.remark(tuned)
-    _, opened = initial_record(config, features.corpus)
-    record = data_record(features, opened, [*evaluation.notes, *tuned])
+    _, initial = initial_record(config, features.corpus)
+    record = data_record(features, initial, [*evaluation.notes, *tuned])
     record.tags |= {
         "utterances": predictions.index.nunique(),
         "speakers": predictions["speaker"].nunique(),
@@ -185,8 +210,10 @@ def evaluation_record(
         **({"tuned_on_test": True} if tuned else {}),
         **tags,
     }
-    known = opened.tags | record.tags
-    record.tags["caveat"] = caveat = describe_caveats({k: str(v).lower() for k, v in known.items()})
+    all_tags = initial.tags | record.tags
+    record.tags["caveat"] = caveat = describe_caveats(
+        {k: str(v).lower() for k, v in all_tags.items()}
+    )
     record.tags[DESCRIPTION] = _description(evaluation, caveat, remarks)
     record.metrics = _metrics(evaluation)
     tables = {n: table for n, table in evaluation.tables.items() if table.size and n != "errors"}
@@ -196,7 +223,7 @@ def evaluation_record(
             for n, f in evaluation_figures(evaluation, evaluation.tables, name).items()
         },
         "predictions.csv": predictions,
-        "errors.csv": _errors(evaluation),
+        "errors.csv": _error_table(evaluation),
         "folds.csv": evaluation.folds,
         **{f"{n}.csv": table.reset_index() for n, table in tables.items()},
     }
@@ -204,20 +231,20 @@ def evaluation_record(
 
 
 def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
-    """In the order in which a run's page lists them."""
+    """The metrics, in the order in which the run's page lists them."""
     tables, primary = evaluation.tables, evaluation.task.primary
     metrics: dict[str, float | dict[int, float]] = {primary: evaluation.score}
     metrics[f"{primary}_low"], metrics[f"{primary}_high"] = evaluation.interval
     for key, value in evaluation.scores.items():
         measure, _, part = key.partition("/")
-        metrics |= _keyed(measure, {part: value}) if part else {key: value}
+        metrics |= _prefixed(measure, {part: value}) if part else {key: value}
     if "by_repeat" in tables:
         metrics[f"{primary}_sd"] = evaluation.spread
-    for (table, column), metric in BY_ROW.items():
+    for (table, column), metric in METRICS_BY_ROW.items():
         if column.format(primary) in tables.get(table, ()):
-            metrics |= _keyed(metric.format(primary), tables[table][column.format(primary)])
-    for table in BY_STEP.keys() & tables.keys():
-        metrics[BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
+            metrics |= _prefixed(metric.format(primary), tables[table][column.format(primary)])
+    for table in METRICS_BY_STEP.keys() & tables.keys():
+        metrics[METRICS_BY_STEP[table].format(primary)] = tables[table][primary].to_dict()
     if f"optimistic_{primary}" in tables.get("curve", ()):
         metrics[f"optimistic_{primary}"] = tables["curve"][f"optimistic_{primary}"].iloc[-1]
     if f"class_mean_{primary}" in tables.get("by_target", ()):
@@ -225,27 +252,27 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
     if "intervals" in tables:
         metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
     if "chosen_settings" in tables:
-        metrics |= _keyed("chosen", tables["chosen_settings"].mean())
+        metrics |= _prefixed("chosen", tables["chosen_settings"].mean())
     if "selected_features" in tables:
-        metrics |= _keyed("selected", _selected_by_group(evaluation))
+        metrics |= _prefixed("selected", _selected_by_group(evaluation))
     return metrics
 
 
 def _selected_by_group(evaluation: Evaluation[Features]) -> dict[str, float]:
-    """Features per fold. selected_by_type.csv has the finer counts, which would bury the scores."""
+    """Selected features per fold, by group. The finer counts are only in selected_by_type.csv."""
     features = evaluation.data
     counts = evaluation.selected.reindex(features.values.columns, fill_value=0)
     shares = counts / len(evaluation.results)
     return {group.name: shares[group.column_names()].sum() for group in features.groups}
 
 
-def _keyed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
+def _prefixed(prefix: str, values: pd.Series | dict[str, float]) -> dict[str, float]:
     named = ((str(key), value) for key, value in values.items() if pd.notna(value))
     return {f"{prefix}/{escape_key(key)}": value for key, value in named if key}
 
 
-def _errors(evaluation: Evaluation) -> pd.DataFrame:
-    """What fits MLflow's preview comes first: a path there is cut to its folders."""
+def _error_table(evaluation: Evaluation) -> pd.DataFrame:
+    """The file name comes first, because MLflow's preview cuts off the end of a long path."""
     errors = evaluation.tables["errors"]
     where = evaluation.data.table.loc[errors.index].filter(["speaker", "start", "end", "file"])
     names = [PureWindowsPath(file).name for file in where["file"]]

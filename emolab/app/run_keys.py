@@ -1,8 +1,10 @@
-"""The one idea of the same data, settings and code, for sweeps, studies and tags."""
+"""Hashes that tell whether two runs had the same data, settings and code.
+
+Sweeps and searches use them to resume, and runs use them to detect tuning on test speakers.
+"""
 
 import functools
 import pkgutil
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,32 +17,34 @@ from emolab._runtime.digests import code_digest, digest
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
 from emolab.app.config.experiments import result_settings
+from emolab.app.plugins import imported_sources
 from emolab.catalog import Config, Spec
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
 from emolab.features.group import FeatureGroup
 from emolab.migration import GROUPS_IN_STUDY_KEYS
 
+#: The versions of these libraries are part of the key, so their source is not hashed separately.
 LIBRARIES = ("emolab", "sklearn", "imblearn")
-MARKS_PER_SPEAKER, MOST_MARKS = 3, 300
+HASHES_PER_SPEAKER, MAX_HASHES = 3, 300
 
 
-def run_key(config: Config, plan: EvaluationPlan, features: Features, *further: object) -> str:
-    """Changes with the data or the settings, but not with where the data lies."""
-    settings = result_settings(config) | {"dataset": None}  # all that it decides is in the table
+def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: object) -> str:
+    """A hash of the data and the settings. It does not depend on where the files are."""
+    settings = result_settings(config) | {"dataset": None}  # the table covers these settings
     settings["group"] = {
         name: spec
         for name, spec in settings["group"].items()
         if not _is_new_group_with_defaults(name, config["group"][name])
     }
-    made: list[FeatureGroup | Alteration] = [
+    components: list[FeatureGroup | Alteration] = [
         *features.groups,
         *plan.augmentation,
         *plan.conditions.values(),
     ]
     table = features.table.drop(columns="file").to_numpy().tolist()
     data = (features.fingerprint, list(features.values.columns), table, features.corpus.name)
-    return digest(settings, [part.definition() for part in made], *data, *further)
+    return digest(settings, [part.definition() for part in components], *data, *extra)
 
 
 def _is_new_group_with_defaults(name: str, spec: Spec) -> bool:
@@ -49,43 +53,47 @@ def _is_new_group_with_defaults(name: str, spec: Spec) -> bool:
     return is_new and spec == catalog.read("group", name)
 
 
-def run_key_with_code(work: str, features: Features, *specs: object) -> str:
-    """`work`, done by this emolab, these libraries and the user's code that `specs` name.
+def run_key_with_code(key: str, features: Features, *specs: object) -> str:
+    """Extend a `run_key` by emolab's code, the library versions, and the user's code in `specs`.
 
-    Extracted values count here, since other code or another processor rounds them differently.
+    The feature values are included too, since other code or processors round them differently.
     """
-    own = sorted(name for name in {*_targets(specs)} if name.partition(".")[0] not in LIBRARIES)
-    code = [code_digest(pkgutil.resolve_name(name)) for name in own]
-    return digest(work, features.values.to_numpy(), code, _own_code())
+    targets = set(catalog.find_targets(specs))
+    names = sorted(name for name in targets if name.partition(".")[0] not in LIBRARIES)
+    code = [code_digest(pkgutil.resolve_name(name)) for name in names]
+    return digest(
+        key, features.values.to_numpy(), code, imported_sources(names), _emolab_code_digest()
+    )
 
 
 def hash_tuning_rows(features: Features, rows: np.ndarray) -> str:
-    """Enough of each speaker's rows to know them again after the corpus has been edited."""
-    marks = _marks(features).iloc[rows].assign(speaker=features.table["speaker"])
-    each = max(MARKS_PER_SPEAKER, 20 // marks["speaker"].nunique())
+    """Hash enough of each speaker's rows to recognise them even after the corpus is edited."""
+    hashes = _row_hashes(features).iloc[rows].assign(speaker=features.table["speaker"])
+    per_speaker = max(HASHES_PER_SPEAKER, 20 // hashes["speaker"].nunique())
     chosen = (
-        marks.drop_duplicates(kind)
+        hashes.drop_duplicates(kind)
         .sort_values(kind)
         .groupby("speaker")[kind]
-        .head(each)[:MOST_MARKS]
+        .head(per_speaker)[:MAX_HASHES]
         for kind in ("content", "name")
     )
-    return " ".join(f"{mark:012x}" for own in chosen for mark in own)
+    return " ".join(f"{value:012x}" for column in chosen for value in column)
 
 
-def was_tuned_on(marks: object, features: Features, tested: pd.Index) -> bool:
-    """Whether a tested speaker is among those whom `marks_of` marked."""
-    if not marks:
+def was_tuned_on(hashes: object, features: Features, tested: pd.Index) -> bool:
+    """Whether any tested speaker has a row among the `hashes` from `hash_tuning_rows`."""
+    if not hashes:
         return False
-    words, table = str(marks).split(), features.table
-    if words == [features.labelled]:  # 0.1.0 marked the corpus as a whole
+    words, table = str(hashes).split(), features.table
+    if words == [features.labelled]:  # 0.1.0 stored one hash of the whole corpus
         return True
-    theirs = _marks(features)[table["speaker"].isin(table["speaker"][tested])]
-    return not {f"{mark:012x}" for mark in theirs.to_numpy().ravel().tolist()}.isdisjoint(words)
+    tested_hashes = _row_hashes(features)[table["speaker"].isin(table["speaker"][tested])]
+    tested_words = {f"{value:012x}" for value in tested_hashes.to_numpy().ravel().tolist()}
+    return not tested_words.isdisjoint(words)
 
 
-def _marks(features: Features) -> pd.DataFrame:
-    """For each row, 48 bits for its content and 48 for its file's and its speaker's name."""
+def _row_hashes(features: Features) -> pd.DataFrame:
+    """Two 48-bit hashes for each row: of its content, and of its file name and speaker."""
     table, ready_made = features.table, features.corpus.features
     content = (
         pd.Series(features.identities) if ready_made is None else large.sample_columns(ready_made)
@@ -96,21 +104,13 @@ def _marks(features: Features) -> pd.DataFrame:
     kinds = {"content": content, "name": names}
     return pd.DataFrame(
         {
-            k: pd.util.hash_pandas_object(own, index=False).to_numpy() >> 16
-            for k, own in kinds.items()
+            kind: pd.util.hash_pandas_object(column, index=False).to_numpy() >> 16
+            for kind, column in kinds.items()
         }
     )
 
 
-def _targets(spec: object) -> Iterator[str]:
-    if isinstance(spec, dict):
-        yield from [spec["_target_"]] if "_target_" in spec else []
-        spec = list(spec.values())
-    for part in spec if isinstance(spec, list | tuple) else []:
-        yield from _targets(part)
-
-
 @functools.cache
-def _own_code() -> str:
+def _emolab_code_digest() -> str:
     sources = sorted(Path(emolab.__file__).parent.rglob("*.py"))
     return digest([source.read_text("utf-8") for source in sources], versions())

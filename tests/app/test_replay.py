@@ -83,7 +83,7 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("test experiment=best_classic", "brings its own set-up"),
+        ("test experiment=best_classic", "has its own configuration"),
         ("conditions=[gain] condition.noise.snr=5", r"without conditions=\[noise\]"),
         ("tune condition.noise.snr=5", "no effect"),
         ("tune conditions=[gain]", "has no conditions"),

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from emolab.app.run_keys import run_key_with_code
 from emolab.errors import UserError
 from tests.project import QUICK, wait_until
+from tests.tables import blobs, features_of
 
 PARENT = "mlflow.parentRunId"
 
@@ -134,3 +136,17 @@ def test_runs_of_one_name_are_told_apart(project, demo):
     ranking = project(f"-m {QUICK} dataset=manifest dataset.path=A/m.csv,B/m.csv name=both")
     for output in (ranking, project("compare both")):
         assert "(dataset.path='A/m.csv')" in output or "(dataset.path=A/m.csv)" in output
+
+
+def test_a_change_in_an_imported_module_changes_the_key_of_a_run(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (package := tmp_path / "keyed").mkdir()
+    (package / "__init__.py").touch()
+    (package / "step.py").write_text("import numpy\ndef make():\n    from .helper import C")
+    (package / "helper.py").write_text("import keyed.step\nC = 1")
+    features, spec = features_of(*blobs()), {"_target_": "keyed.step.make"}
+    key = run_key_with_code("", features, spec)
+    (package / "unused.py").write_text("C = 3")
+    assert run_key_with_code("", features, spec) == key
+    (package / "helper.py").write_text("import keyed.step\nC = 2")
+    assert run_key_with_code("", features, spec) != key

@@ -1,1 +1,1 @@
-"""A module per command, each with a `main`."""
+"""One module per command, each with a function `main`."""

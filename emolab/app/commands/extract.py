@@ -1,4 +1,4 @@
-"""`extract`: the feature table as a file."""
+"""`extract`: write the feature table to a file."""
 
 import pandas as pd
 
@@ -17,16 +17,16 @@ def main(arguments: Arguments) -> None:
     out = table_path(config, "feature table")
     features = extract_features(config, load_dataset(config))
     table = features.table
-    # What it takes to tell the rows apart, and to get the same folds from the file.
-    further = [
+    # The columns that are needed to identify the rows, and to get the same folds from the file.
+    extra = [
         column
         for column in ("start", "end", "channel", "fold", "corpus", *features.corpus.targets)
         if column in table and (table[column].notna() & (table[column] != "")).any()
     ]
-    described = table[["file", "speaker", "label", *further]]
+    metadata = table[["file", "speaker", "label", *extra]]
     identities = pd.Series(features.identities)
     if (shared := identities.duplicated(keep=False)).any():
-        marks = "audio-" + identities[shared].map(digest)
-        described = described.assign(**{SAME_AUDIO: marks.reindex(table.index, fill_value="")})
-    write_table(pd.concat([described, features.values], axis=1), out)
+        audio_ids = "audio-" + identities[shared].map(digest)
+        metadata = metadata.assign(**{SAME_AUDIO: audio_ids.reindex(table.index, fill_value="")})
+    write_table(pd.concat([metadata, features.values], axis=1), out)
     terminal.say(f"Wrote {len(table)} utterances × {features.values.shape[1]} features to {out}")

@@ -1,4 +1,4 @@
-"""`predict`: labels for files, folders, long recordings and live audio."""
+"""`predict`: apply a model to files, folders, long recordings or live audio."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ from emolab.errors import UserError
 from emolab.models.model import load_model
 from emolab.report import terminal
 
-TIMELINES_AT_MOST = 20
+MAX_TIMELINES = 20
 
 
 def main(arguments: Arguments) -> None:
@@ -35,7 +35,9 @@ def _label_files(config: Config) -> None:
     out = table_path(config, "predictions")
     model = load_model(config["model"], trust=config["trust"])
     if model.provenance["synthetic"]:
-        terminal.remark(["This model was trained on synthetic audio: it cannot judge real speech."])
+        terminal.remark(
+            ["This model was trained on synthetic audio, so it is not valid for real speech."]
+        )
     predictions = model.predict(
         config["input"],
         pause=config["pause"],
@@ -53,28 +55,23 @@ def _label_files(config: Config) -> None:
         terminal.show(labels.value_counts().reset_index(name="utterances"))
     terminal.say(f"Wrote {len(predictions)} row(s) to {out}")
 
-    cut = predictions["file"][predictions["file"].duplicated()].unique()[:TIMELINES_AT_MOST]
-    if len(cut):
+    long_files = predictions["file"][predictions["file"].duplicated()].unique()[:MAX_TIMELINES]
+    if len(long_files):
         from emolab.report.export import to_png  # Matplotlib is slow to import
         from emolab.report.figures import timeline_figure
 
         picture = output_path(out.with_suffix(".timeline.png"), config, "timeline")
+        segments = predictions[predictions["file"].isin(long_files)]
         with write_output(picture) as stream:
-            stream.write(
-                to_png(
-                    timeline_figure(
-                        predictions[predictions["file"].isin(cut)], model.classes, model.targets
-                    )
-                )
-            )
-        terminal.say(f"Drew {len(cut)} long recording(s) in {picture}")
+            stream.write(to_png(timeline_figure(segments, model.classes, model.targets)))
+        terminal.say(f"Drew {len(long_files)} long recording(s) in {picture}")
 
 
 def _label_stream(config: Config) -> None:
     if "_target_" in config["adaptation"]:
-        raise UserError("adaptation needs all the audio at once, and so takes no stream.")
+        raise UserError("adaptation needs all the audio at once, so it cannot be used on a stream.")
     if not (4000 <= config["rate"] <= 384_000 and 1 <= config["channels"] <= 64):
-        raise UserError("rate is in Hz, from 4000 to 384000, and channels is from 1 to 64.")
+        raise UserError("rate must be from 4000 to 384000 Hz, and channels from 1 to 64.")
     model = load_model(config["model"], trust=config["trust"])
     terminal.remark([f"Listening: 16-bit PCM at {config['rate']} Hz."], style="")
     if config["channels"] > 1:
@@ -87,7 +84,7 @@ def _label_stream(config: Config) -> None:
 
 
 def _pcm_blocks(rate: int, channels: int) -> Iterator[np.ndarray]:
-    """20 ms at a time."""
+    """Read standard input in blocks of 20 ms."""
     while data := sys.stdin.buffer.read(rate // 50 * 2 * channels):
-        if whole := len(data) // (2 * channels) * channels:
-            yield np.frombuffer(data, "<i2", whole).reshape(-1, channels)
+        if count := len(data) // (2 * channels) * channels:
+            yield np.frombuffer(data, "<i2", count).reshape(-1, channels)

@@ -1,4 +1,4 @@
-"""The default command: one evaluation is one MLflow run, and a grid of them is a sweep."""
+"""The default command: one evaluation as an MLflow run, or a grid of them as a sweep."""
 
 from emolab.app.arguments import Arguments
 from emolab.app.config.composition import expand_grid, is_sweep
@@ -13,7 +13,7 @@ def main(arguments: Arguments) -> int:
 
         return sweep(points)
     with background_store() as store:
-        from emolab.app.evaluation_run import run_single  # loads while the store does
+        from emolab.app.evaluation_run import run_single  # imported while the store opens
 
         run_single(points[0], store)
     return 0

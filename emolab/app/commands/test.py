@@ -1,4 +1,4 @@
-"""`test`: a saved model on labelled data, logged as an evaluation is."""
+"""`test`: score a saved model on labelled data, and log it like an evaluation."""
 
 from pathlib import Path
 
@@ -22,12 +22,12 @@ from emolab.report import terminal
 from emolab.report.summary import show_evaluation
 
 
-def _features_of(model: Model) -> str:
-    """As they would be typed: a family by its name, unless only some of its parts are there."""
-    own, names = {group.name for group in model.groups}, []
+def _features_setting(model: Model) -> str:
+    """The value of `features=` that gives the model's groups, with parts named only if needed."""
+    used, names = {group.name for group in model.groups}, []
     for name in dict.fromkeys(family(group.name) for group in model.groups):
-        parts = [part.name for part in make_groups(name)] if name not in own else [name]
-        names += [name] if own.issuperset(parts) else [part for part in parts if part in own]
+        parts = [part.name for part in make_groups(name)] if name not in used else [name]
+        names += [name] if used.issuperset(parts) else [part for part in parts if part in used]
     return "+".join(names) or NO_FEATURES
 
 
@@ -37,7 +37,7 @@ def main(arguments: Arguments) -> None:
         raise UserError("Name the model file, with model=FILE.")
     model = load_model(config["model"], trust=config["trust"])
     config["dataset"]["targets"] = config["dataset"]["targets"] or model.targets or None
-    features = _features_of(model)
+    features = _features_setting(model)
     config |= {"features": features, "group": {}, "tuned_on": None, "import_from": []}
     corpus, store = load_dataset(config), Store()
     name, record = initial_record(

@@ -1,4 +1,4 @@
-"""`train`: one model file, also logged as an MLflow model."""
+"""`train`: write one model file, and log it as an MLflow model."""
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from emolab.report import terminal
 
 
 def main(arguments: Arguments) -> None:
-    setup = PreparedRun.of(compose_single(arguments), folds=False)
-    config, corpus = setup.config, setup.corpus
+    run = PreparedRun.of(compose_single(arguments), folds=False)
+    config, corpus = run.config, run.corpus
     out = output_path(config["out"], config, "model")
-    check_trainable(corpus, setup.plan)
-    if isinstance(setup.plan.splitter, CrossCorpus):  # it says which corpora are to be trained on
-        rows = setup.plan.splitter.split(corpus.table)[0].train
+    check_trainable(corpus, run.plan)
+    if isinstance(run.plan.splitter, CrossCorpus):  # it selects the training corpora
+        rows = run.plan.splitter.split(corpus.table)[0].train
         corpus = corpus.take(np.isin(corpus.table.index, rows))
     name, record = initial_record(config, corpus)
     record.files |= plugin_sources(config)
@@ -29,7 +29,7 @@ def main(arguments: Arguments) -> None:
     store = Store()
     with store.run(str(config["name"] or f"train/{name}"), record) as run_id:
         features = extract_features(config, corpus)
-        model = fit_model(features, setup.plan, make_workers(config))
+        model = fit_model(features, run.plan, make_workers(config))
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
         store.log(run_id, data_record(features, record, []))

@@ -1,1 +1,1 @@
-"""What was typed becomes a checked set-up."""
+"""Compose and validate the configuration from the command line and the YAML files."""

@@ -1,4 +1,4 @@
-"""Hydra composes the config; all later code sees a plain dict in which each choice has a `name`."""
+"""Compose the config with Hydra. The result is a plain dict in which each choice has a `name`."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -18,7 +18,7 @@ from emolab import catalog
 from emolab.app.arguments import Arguments
 from emolab.app.config import validation
 from emolab.app.config.experiments import REGISTERED, Experiment
-from emolab.app.config.overrides import as_typed, expand, key_of
+from emolab.app.config.overrides import expand, key_of, quote_override
 from emolab.app.config.validation import FOR_EVALUATIONS
 from emolab.app.help import COMMANDS, command_settings
 from emolab.app.messages import redact
@@ -38,7 +38,9 @@ def compose_single(arguments: Arguments) -> Config:
     """The config of a command that does not sweep."""
     points = expand_grid(arguments)
     if len(points) > 1:
-        raise UserError(f"{arguments.command} takes one set-up, and this experiment is a sweep.")
+        raise UserError(
+            f"{arguments.command} takes one configuration, and this experiment is a sweep."
+        )
     with hydra_context():
         config = compose_config(arguments.command, points[0])
     validation.check_overrides_used(arguments.command, points[0], [config])
@@ -46,6 +48,7 @@ def compose_single(arguments: Arguments) -> Config:
 
 
 def show(arguments: Arguments) -> None:
+    """Print the config, for `--cfg job`."""
     with hydra_context():
         config = compose_config(arguments.command, expand_grid(arguments)[0])
     config = {k: v for k, v in config.items() if k not in COMMANDS[arguments.command].unread}
@@ -53,52 +56,54 @@ def show(arguments: Arguments) -> None:
 
 
 def expand_grid(arguments: Arguments) -> list[list[str]]:
-    """The overrides of each run. An experiment brings its own sweep; the command line wins."""
+    """The overrides of each run. The command line takes priority over an experiment's sweep."""
     typed = [word for word in arguments.overrides if key_of(word) != "experiment"]
     points, conditions = [], []
-    for name in _experiments(arguments) or [""]:
+    for name in _experiment_names(arguments) or [""]:
         experiment = Experiment.read(name) if name else Experiment("", {}, [])
         grids = experiment.grids
         conditions.append(experiment.overlay.get("conditions"))
         sweeping = arguments.multirun or bool(grids)
-        given = [as_typed(word, sweeping=sweeping) for word in typed]
-        if not sweeping and len(expand(given)) > 1:
+        quoted = [quote_override(word, sweeping=sweeping) for word in typed]
+        if not sweeping and len(expand(quoted)) > 1:
             raise UserError("Several values for one setting are a sweep: add -m. A list is [a,b].")
         for values in grids or [{}]:
-            own = [f"{key}={text}" for key, text in values.items() if key not in map(key_of, given)]
+            swept = [
+                f"{key}={text}" for key, text in values.items() if key not in map(key_of, quoted)
+            ]
             named = [f"experiment={name}"] if name else []
-            points += [[*named, *point] for point in expand([*given, *own])]
-    conditions += [_settings(point).get("conditions") for point in points]
+            points += [[*named, *point] for point in expand([*quoted, *swept])]
+    conditions += [_values_by_key(point).get("conditions") for point in points]
     validation.check_conditions_listed(typed, str(conditions))
     return points
 
 
 def is_sweep(arguments: Arguments) -> bool:
-    return arguments.multirun or any(Experiment.read(n).grids for n in _experiments(arguments))
+    return arguments.multirun or any(Experiment.read(n).grids for n in _experiment_names(arguments))
 
 
 def fixed_keys(arguments: Arguments) -> set[str]:
-    """What the user has set, on the command line or through an experiment."""
+    """The keys that the user has set, on the command line or through an experiment."""
     keys = set(map(key_of, arguments.overrides))
-    for experiment in map(Experiment.read, _experiments(arguments)):
+    for experiment in map(Experiment.read, _experiment_names(arguments)):
         keys |= {*flatten(experiment.overlay), *experiment.choices}
     return keys
 
 
-def _experiments(arguments: Arguments) -> list[str]:
-    given = _settings(arguments.overrides).get("experiment", "null")
+def _experiment_names(arguments: Arguments) -> list[str]:
+    given = _values_by_key(arguments.overrides).get("experiment", "null")
     return [] if given == "null" else given.split(",") if arguments.multirun else [given]
 
 
-def _settings(overrides: list[str]) -> dict[str, str]:
+def _values_by_key(overrides: list[str]) -> dict[str, str]:
     return {key_of(word): word.partition("=")[2] for word in overrides}
 
 
 def compose_config(command: str, overrides: list[str]) -> Config:
-    """Needs `hydra_context`."""
-    own = command_settings(command)
+    """Compose and check one config. Call it inside `hydra_context`."""
+    command_defaults = command_settings(command)
     validation.check_known(command, overrides)
-    overrides, given = _for_hydra(overrides, uses_model="model" in own)
+    overrides, given = _prepare_overrides(overrides, uses_model="model" in command_defaults)
     try:
         composed = _compose(command, overrides)
         chosen = dict(composed.hydra.runtime.choices)
@@ -107,18 +112,22 @@ def compose_config(command: str, overrides: list[str]) -> Config:
             resolve=True,
         )
     except (HydraException, OmegaConfBaseException) as error:
-        raise _explained(command, overrides, error) from error
+        raise _explain_hydra_error(command, overrides, error) from error
     for group in CHOICES:
         if chosen.get(group) or "_target_" in (config.get(group) or {}):
-            config[group] = _named(group, chosen.get(group), config.get(group) or {}, given)
+            config[group] = _name_choice(group, chosen.get(group), config.get(group) or {}, given)
     if "protocol" in config and "name" not in config["protocol"]:
         raise UserError("Choose a protocol before you change its settings.")
     if chosen.get("experiment"):
         config["experiment"] = chosen["experiment"].removeprefix(REGISTERED)
-    if "model" in config.keys() - own.keys():
+    if "model" in config.keys() - command_defaults.keys():
         raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
-    config = {key: config[key] for key in config if key in own or key not in FOR_EVALUATIONS}
-    validation.check_types(config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | own)
+    config = {
+        key: config[key] for key in config if key in command_defaults or key not in FOR_EVALUATIONS
+    }
+    validation.check_types(
+        config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | command_defaults
+    )
     catalog.allow_imports(config.get("import_from", ()))
     if config.get("protocol", {}).get("name") == "cross_corpus":
         from emolab.app.config.cross_corpus import with_crossed_corpora  # pandas is slow to import
@@ -127,34 +136,37 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     return config
 
 
-def _for_hydra(overrides: list[str], *, uses_model: bool) -> tuple[list[str], Collection[str]]:
-    """The overrides to compose; and the keys that they or their experiment set."""
-    overrides = _spelled_out(overrides)
-    settings = _settings(overrides)
-    picked = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
-    validation.check_picks(picked)
+def _prepare_overrides(
+    overrides: list[str], *, uses_model: bool
+) -> tuple[list[str], Collection[str]]:
+    """Return the overrides for Hydra, and the keys that they or their experiment set."""
+    overrides = _expand_shorthands(overrides)
+    settings = _values_by_key(overrides)
+    choices = {group: settings[group] for group in (*CHOICES, "search") if group in settings}
+    validation.check_choices(choices)
     given: dict[str, Any] = dict(settings)
     if "experiment" in settings:
         experiment = Experiment.read(settings["experiment"])
         validation.check_experiment(experiment)
         if uses_model and experiment.choices.keys() & {"learner", *STEPS}:
             raise UserError(
-                "A saved model brings its own set-up. Here, experiment= only repeats a `test` run."
+                "A saved model has its own configuration. Here, experiment= only repeats a "
+                "`test` run."
             )
         given = flatten(experiment.overlay) | experiment.choices | given
         others = [word for word in overrides if key_of(word) != "experiment"]
-        overrides = [experiment.register(picked, settings), *others]
+        overrides = [experiment.register(choices, settings), *others]
     has_classifier = uses_model or {"classifier", "classifier._target_"} & given.keys()
-    if _names_targets(given) and not has_classifier:
+    if _sets_targets(given) and not has_classifier:
         overrides = ["classifier=ridge", *overrides]
     return overrides, given
 
 
-def _names_targets(given: Mapping[str, Any]) -> bool:
-    """For all corpora, or within the list of them."""
-    own = (value for key, value in given.items() if key.startswith("dataset.targets"))
+def _sets_targets(given: Mapping[str, Any]) -> bool:
+    """Whether `targets` is set, for the whole dataset or for one corpus in its list."""
+    values = (value for key, value in given.items() if key.startswith("dataset.targets"))
     listed = re.search(r"[{, ]'?targets'?:", str(given.get("dataset.corpora")))
-    return bool(listed) or any(value not in (None, "null") for value in own)
+    return bool(listed) or any(value not in (None, "null") for value in values)
 
 
 def _compose(command: str, overrides: list[str]) -> Any:
@@ -167,9 +179,11 @@ def _compose(command: str, overrides: list[str]) -> Any:
     )
 
 
-def _spelled_out(overrides: list[str]) -> list[str]:
-    """What Hydra has no short form for: corpora as `dataset`, and a new `_target_`'s settings."""
-    replaced = {key.removesuffix("._target_") for key in _settings(overrides) if "._target_" in key}
+def _expand_shorthands(overrides: list[str]) -> list[str]:
+    """Expand `dataset=FILE` and `dataset=[...]`, and add ++ to the settings of a new `_target_`."""
+    replaced = {
+        key.removesuffix("._target_") for key in _values_by_key(overrides) if "._target_" in key
+    }
     words = []
     for word in overrides:
         key, _, value = word.partition("=")
@@ -182,32 +196,34 @@ def _spelled_out(overrides: list[str]) -> list[str]:
     return words
 
 
-def _named(group: str, name: str | None, spec: dict[str, Any], given: Collection[str]) -> Config:
+def _name_choice(
+    group: str, name: str | None, spec: dict[str, Any], given: Collection[str]
+) -> Config:
     shipped = catalog.read(group, name) if name else {}
     if spec and "_target_" not in spec and not shipped:
         raise UserError(f"{group}={name} takes no settings, such as {next(iter(spec))}.")
     if spec.get("_target_") == shipped.get("_target_"):
         return {"name": name, **spec}
-    # The user's own `_target_` has no use for the defaults of the one that it replaces.
-    own = {
+    # Drop the defaults of the built-in choice that the user's `_target_` replaces.
+    settings = {
         key: value
         for key, value in spec.items()
         if (key, value) not in shipped.items() or f"{group}.{key}" in given
     }
-    return {"name": spec["_target_"].rpartition(".")[2], **own}
+    return {"name": spec["_target_"].rpartition(".")[2], **settings}
 
 
-def _explained(command: str, overrides: list[str], error: Exception) -> UserError:
-    """Hydra's complaint; for a mistyped key, the nearest valid one."""
-    picks = [word for word in overrides if key_of(word) in (*CHOICES, "experiment", "search")]
+def _explain_hydra_error(command: str, overrides: list[str], error: Exception) -> UserError:
+    """Convert Hydra's error. For a mistyped key, suggest the nearest valid one."""
+    choices = [word for word in overrides if key_of(word) in (*CHOICES, "experiment", "search")]
     try:
-        composed = _compose(command, picks)
+        composed = _compose(command, choices)
     except HydraException, OmegaConfBaseException:
         composed = _compose(command, [])
     tree: Any = OmegaConf.to_container(composed)
     groups = [group for group in tree.pop("hydra")["runtime"]["choices"] if "/" not in group]
-    complaint = UserError(str(error).partition("\nConfig search path")[0].strip())
-    return validation.unknown_setting(overrides, {*groups, *flatten(tree), *tree}) or complaint
+    original = UserError(str(error).partition("\nConfig search path")[0].strip())
+    return validation.unknown_setting(overrides, {*groups, *flatten(tree), *tree}) or original
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

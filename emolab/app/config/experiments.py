@@ -18,9 +18,9 @@ from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 from emolab.migration import current_experiment
 
-#: Before its name in Hydra, which would otherwise merge it with a user's file of that name.
+#: A prefix for the name in Hydra, which would otherwise merge it with a user's file of that name.
 REGISTERED = "as_read_"
-#: Beside the choices, what decides a result.
+#: The settings, other than the choices, that affect a result.
 SETTINGS = (
     *("features", "seed", "skip_bad_files", "bandwidth", "corpus_weights"),
     *("conditions", "learning_curve", "optimistic", "model"),
@@ -31,7 +31,7 @@ SETTINGS = (
 class Experiment:
     name: str
     overlay: dict[str, Any]
-    #: Each maps keys to comma-separated values.
+    #: The grids of its sweep. Each maps keys to comma-separated values.
     grids: list[dict[str, str]]
 
     @classmethod
@@ -59,25 +59,26 @@ class Experiment:
         entries = [entry for entry in self.overlay.get("defaults", []) if isinstance(entry, dict)]
         return {key.rpartition("/")[2]: name for entry in entries for key, name in entry.items()}
 
-    def register(self, picked: Mapping[str, str], typed: Collection[str]) -> str:
-        """Hand it to Hydra, less its settings for the choices that `picked` replaces.
+    def register(self, choices: Mapping[str, str], typed: Collection[str]) -> str:
+        """Register it with Hydra, without its settings for the groups that `choices` replaces.
 
-        A `typed` key replaces the experiment's value whole, where Hydra would merge two dicts.
+        A key in `typed` replaces the experiment's whole value, where Hydra would merge two dicts.
         """
         overlay = dict(self.overlay)
         for key in catalog.corpus_options() | catalog.joining_options():
             if f"dataset.{key}" in typed and isinstance(overlay.get("dataset"), dict):
                 overlay["dataset"] = overlay["dataset"] | {key: None}
-        if isinstance(groups := overlay.get("group"), dict):  # a revision is that of one model
+        # A revision belongs to one model, so it is dropped if another model is given.
+        if isinstance(groups := overlay.get("group"), dict):
             overlay["group"] = {
                 name: spec | {"revision": None}
                 if f"group.{name}.model" in typed and "revision" in spec
                 else spec
                 for name, spec in groups.items()
             }
-        for group, name in picked.items():
-            own = "_target_" if "_target_" in (overlay.get(group) or {}) else name
-            if self.choices.get(group, own) != name:
+        for group, name in choices.items():
+            fallback = "_target_" if "_target_" in (overlay.get(group) or {}) else name
+            if self.choices.get(group, fallback) != name:
                 overlay.pop(group, None)
         name = REGISTERED + self.name
         ConfigStore.instance().store(name, overlay, group="experiment", package="_global_")
@@ -94,31 +95,35 @@ def _config_of_run(name: str) -> str:
         return config_text(Store.existing(), name)
     except UserError as error:
         nearest = unknown("experiment", name, catalog.choices("experiment"))
-        raise UserError(f"{nearest} Nor is it a run to repeat: {error}") from error
+        raise UserError(f"{nearest} It is not a stored run either: {error}") from error
 
 
 def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that decide the result. Of code, they name the user's and never emolab's own."""
+    """The settings that affect the result. `_target_` is kept only for the user's own code."""
 
-    def own(group: str, name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
+    def without_builtin_target(group: str, name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
         shipped = catalog.read(group, name) if catalog.is_shipped(group, name) else {}
         return {k: v for k, v in spec.items() if k != "_target_" or v != shipped.get(k)}
 
     settings = {key: config[key] for key in SETTINGS if key in config}
-    # Left out at its default, so that stored studies keep their keys.
+    # Left out at their defaults, so that stored studies keep their keys.
     settings |= {"allow_confounds": True} if config.get("allow_confounds") else {}
     settings |= {
-        key: own(key, config[key]["name"], config[key]) for key in CHOICES if key in config
+        key: without_builtin_target(key, config[key]["name"], config[key])
+        for key in CHOICES
+        if key in config
     }
-    if catalog.is_pipeline(settings.get("learner")):  # likewise
+    if catalog.is_pipeline(settings.get("learner")):
         del settings["learner"]
     for group in (group for group in LISTED if group in config):
-        settings[group] = {name: own(group, name, spec) for name, spec in config[group].items()}
+        settings[group] = {
+            name: without_builtin_target(group, name, spec) for name, spec in config[group].items()
+        }
     return settings
 
 
 def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:
-    """With what was really used in place of settings such as `precision: auto`."""
+    """Replace settings such as `precision: auto` by the values that were actually used."""
     if config.get("has_ready_made_features"):
         return config
     groups = dict(config["group"])
@@ -129,8 +134,8 @@ def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def dump_experiment(config: Mapping[str, Any]) -> str:
-    """The set-up as an experiment file that needs no other: `experiment=FILE.yaml` repeats it."""
-    picks, settings = (
+    """The config as a self-contained experiment file, which `experiment=FILE.yaml` repeats."""
+    defaults, settings = (
         [],
         result_settings(_with_resolved_groups(config)) | {"tuned_on": config["tuned_on"]},
     )
@@ -138,8 +143,8 @@ def dump_experiment(config: Mapping[str, Any]) -> str:
         del settings["protocol"]  # another dataset then gets its own default
     for key in (key for key in CHOICES if key in settings):
         if catalog.is_shipped(key, settings[key]["name"]):
-            picks.append({f"override /{key}": settings[key].pop("name")})
+            defaults.append({f"override /{key}": settings[key].pop("name")})
     if "'_target_'" in repr(settings):
         settings["import_from"] = [*{*config["import_from"], *map(str, catalog.user_folders())}]
-    text = yaml.safe_dump({"defaults": picks, **settings}, sort_keys=False, allow_unicode=True)
+    text = yaml.safe_dump({"defaults": defaults, **settings}, sort_keys=False, allow_unicode=True)
     return "# @package _global_\n" + redact(text).replace("${", "\\${")

@@ -1,4 +1,4 @@
-"""Overrides as users type them become overrides that Hydra's grammar accepts."""
+"""Quote the overrides that users type, so that Hydra's grammar accepts them."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from hydra.errors import HydraException
 
 from emolab.errors import UserError
 
-# Their values are text, whatever they look like: paths, patterns, URIs and names.
+# The values of these keys are always strings: paths, patterns, URIs and names.
 TEXT_KEYS = {
     "path",
     "audio",
@@ -32,15 +32,14 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def as_typed(override: str, *, sweeping: bool) -> str:
+def quote_override(override: str, *, sweeping: bool) -> str:
     """Quote what Hydra would refuse or misread, such as `~/Müller (2), final.csv`."""
     key, _, value = override.partition("=")
     if value in ("", "null") or (value[0] == value[-1] in "'\"" and _parses(override)):
         return override
-    if key_of(override).rpartition(".")[2] in TEXT_KEYS and not key_of(override).startswith(
-        "hydra"
-    ):
-        if key_of(override) == "dataset.path" and _is_list(value):
+    name = key_of(override)
+    if name.rpartition(".")[2] in TEXT_KEYS and not name.startswith("hydra"):
+        if name == "dataset.path" and _is_list(value):
             files = (part.strip(" '\"") for part in value[1:-1].split(","))
             return f"{key}=[{','.join(map(_quoted, files))}]"
         parts = value.split(",")
@@ -52,9 +51,9 @@ def as_typed(override: str, *, sweeping: bool) -> str:
         return f"{key}={QuotedString(created, Quote.double).with_quotes()}"
     if not _parses(override):
         # Quote each word between the brackets and commas of lists, and the colons of dicts.
-        marks = r"\[\]{}," + ":" * ("{" in value)
-        words = rf"""\s*("[^"]*"|'[^']*')\s*(?=[{marks}]|$)|[^{marks}]+"""
-        override = key + "=" + re.sub(words, lambda word: _word(word[0].strip()), value)
+        delimiters = r"\[\]{}," + ":" * ("{" in value)
+        words = rf"""\s*("[^"]*"|'[^']*')\s*(?=[{delimiters}]|$)|[^{delimiters}]+"""
+        override = key + "=" + re.sub(words, lambda word: _quote_if_needed(word[0].strip()), value)
     if not _parses(override):
         raise UserError(f"Cannot read '{key}={value}'. Lists are [a,b] and dicts {{a:b,c:d}}.")
     return override
@@ -71,11 +70,11 @@ def expand(overrides: list[str]) -> list[list[str]]:
 
 
 def _is_list(value: str) -> bool:
-    """Such as [train.csv,test.csv], unless a file has that very name."""
+    """Whether it is a list such as [train.csv,test.csv], and not a file with that name."""
     return value[0] + value[-1] == "[]" and not Path(value).exists()
 
 
-def _word(word: str) -> str:
+def _quote_if_needed(word: str) -> str:
     return word if not word or _parses(f"key={word}") else _quoted(word)
 
 

@@ -1,4 +1,4 @@
-"""A config becomes the things to work with, all checked before any audio is analysed."""
+"""Turn a config into a corpus, an evaluation plan and features. Checks come before extraction."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -25,7 +25,11 @@ SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech.
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """`config` is complete: canonical, with a protocol, and with no settings that go unused."""
+    """A config with its corpus and plan, checked before any audio is analysed.
+
+    `config` is complete: it is canonical, has a protocol, and has no unused settings. `workers` is
+    limited to what memory allows.
+    """
 
     config: Config
     corpus: Corpus
@@ -39,12 +43,12 @@ class PreparedRun:
         workers = make_workers(config)
         corpus = corpus or load_dataset(config)
         if "protocol" not in config:
-            usual = default_protocol(corpus.table)
-            config["protocol"] = usual | catalog.resolve("protocol", usual)
+            default = default_protocol(corpus.table)
+            config["protocol"] = default | catalog.resolve("protocol", default)
             config["protocol_is_default"] = True
         plan = EvaluationPlan.of(corpus, **plan_settings(config))
         corpus = with_alteration_notes(corpus, [*plan.augmentation, *plan.conditions.values()])
-        # Before the hours that extraction may take.
+        # Check inputs and memory now, because extraction may take hours.
         groups = []
         if corpus.features is None:
             groups = make_groups(config["features"], config["group"])
@@ -59,6 +63,7 @@ class PreparedRun:
 
 
 def canonical_config(config: Config) -> Config:
+    """Normalise `features`, and drop the feature groups, steps and conditions that are not used."""
     names = canonical(config["features"], config["group"])
     used = {family(name): config["group"][family(name)] for name in names}
     unused = {"learner", *STEPS} - catalog.learner_settings(config).keys()
@@ -69,6 +74,7 @@ def canonical_config(config: Config) -> Config:
 
 
 def with_listed_conditions(config: Config) -> Config:
+    """Keep only the settings of the conditions that `conditions` lists."""
     listed = config.get("conditions") or []
     names = [listed] if isinstance(listed, str) else listed
     for name in names:
@@ -82,7 +88,7 @@ def condition_specs(config: Config) -> list[dict[str, Any]]:
 
 
 def plan_settings(config: Config) -> dict[str, Any]:
-    """The config as the keywords of `emolab.evaluate`."""
+    """The config as keyword arguments for `emolab.evaluate`."""
     keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve")
     return {key: config[key] for key in keys if key in config} | {
         "conditions": condition_specs(config)
@@ -94,6 +100,7 @@ def make_workers(config: Config) -> Workers:
 
 
 def load_dataset(config: Config) -> Corpus:
+    """Load the config's corpus. A cross-corpus dataset is named `TRAIN-to-TEST`."""
     corpus = load_corpus(**config["dataset"])
     if (protocol := config.get("protocol", {})).get("name") != "cross_corpus":
         return corpus
@@ -105,7 +112,7 @@ def load_dataset(config: Config) -> Corpus:
 def extract_features(
     config: Config, corpus: Corpus, groups: list[FeatureGroup] | None = None, *, quiet: bool = False
 ) -> Features:
-    """Extract the config's features, or `groups`, and say what was noticed."""
+    """Extract the config's features, or `groups`, and print the corpus's notes."""
     features = extract(
         corpus,
         groups or config["features"],
@@ -131,7 +138,7 @@ def corpus_key(config: Config) -> str:
 
 @dataclass
 class CorpusCache:
-    """Each corpus is loaded once, and the latest feature table is kept for the next run."""
+    """Loads each corpus once, and keeps the latest feature table for the next run."""
 
     loaded: dict[str, Corpus] = field(default_factory=dict)
     latest: dict[str, Features] = field(default_factory=dict)
@@ -142,13 +149,8 @@ class CorpusCache:
         return self.loaded[corpus_key(config)]
 
     def features(self, config: Config) -> Features:
-        key = digest(
-            corpus_key(config),
-            [
-                config[k]
-                for k in ("features", "group", "skip_bad_files", "bandwidth", "allow_confounds")
-            ],
-        )
+        names = ("features", "group", "skip_bad_files", "bandwidth", "allow_confounds")
+        key = digest(corpus_key(config), [config[name] for name in names])
         if key not in self.latest:
             self.latest = {key: extract_features(config, self.corpus(config), quiet=True)}
         return self.latest[key]

@@ -1,4 +1,4 @@
-"""Mistakes in what was typed, and settings that nothing would read, are refused."""
+"""Reject mistyped overrides, and settings that would have no effect."""
 
 import functools
 import re
@@ -12,16 +12,20 @@ from emolab.app.help import COMMANDS, command_settings
 from emolab.catalog import CHOICES, STEPS
 from emolab.errors import UserError, unknown
 
-#: An experiment serves every command, and these of its settings only some.
+#: Settings that an experiment may hold, and that commands without an evaluation ignore.
 FOR_EVALUATIONS = ("conditions", "learning_curve", "optimistic")
-_OF_ONE_CORPUS = tuple(
+_PER_CORPUS_KEYS = tuple(
     f"dataset.{key}" for key in ("audio", "columns", "sheet", "encoding", "pattern")
 )
-_KINDS = {bool: "true or false", int: "a whole number from 0", float: "a number from 0"}
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number, 0 or more",
+    float: "a number, 0 or more",
+}
 
 
-def check_picks(picked: Mapping[str, str]) -> None:
-    for group, name in picked.items():
+def check_choices(choices: Mapping[str, str]) -> None:
+    for group, name in choices.items():
         if name in catalog.choices(group):
             continue
         if name.startswith("["):
@@ -34,12 +38,12 @@ def check_types(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
     for key, default in defaults.items():
         allowed = (int, float) if type(default) is float else (type(default),)
         value = config.get(key, default)
-        if type(default) in _KINDS and (type(value) not in allowed or value < 0):
-            raise UserError(f"{key} must be {_KINDS[type(default)]}, not '{value}'.")
+        if type(default) in _TYPE_NAMES and (type(value) not in allowed or value < 0):
+            raise UserError(f"{key} must be {_TYPE_NAMES[type(default)]}, not '{value}'.")
 
 
 def check_conditions_listed(typed: Sequence[str], listed: str) -> None:
-    """`listed` is the text of all the values that `conditions` takes."""
+    """Reject settings of unused conditions. `listed` is the text of all values of `conditions`."""
     unlisted = {*catalog.choices("condition")} - {*re.findall(r"[\w-]+", listed)}
     for key in map(key_of, typed):
         group, name, *_ = f"{key}.".split(".")
@@ -48,7 +52,7 @@ def check_conditions_listed(typed: Sequence[str], listed: str) -> None:
 
 
 def unknown_setting(overrides: Sequence[str], valid: Collection[str]) -> UserError | None:
-    """About the first of the overrides whose key is not valid."""
+    """An error about the first override whose key is not valid, or None if all are valid."""
     for word in overrides:
         key = key_of(word)
         known = any(f"{name}.".startswith(f"{key}.") for name in valid)
@@ -56,7 +60,7 @@ def unknown_setting(overrides: Sequence[str], valid: Collection[str]) -> UserErr
             continue
         if key in FOR_EVALUATIONS:
             return UserError(f"This command has no {key}, which is a setting of an evaluation.")
-        if "dataset=several" in overrides and key.startswith(_OF_ONE_CORPUS):
+        if "dataset=several" in overrides and key.startswith(_PER_CORPUS_KEYS):
             return UserError(
                 f"Give each corpus its own {key}, as in "
                 "dataset=[emodb,{path:my.csv,audio:wav,columns:{label:emotion}}]."
@@ -70,13 +74,13 @@ def unknown_setting(overrides: Sequence[str], valid: Collection[str]) -> UserErr
     return None
 
 
-#: What a sweep's launcher reads of Hydra's own config.
+#: The parts of Hydra's own config that a sweep's launcher reads.
 FOR_LAUNCHERS = ("hydra/launcher", "hydra.launcher.", "hydra.sweep.", "hydra.job.")
 FOR_STREAMS, FOR_FILES = ("rate", "channels"), ("out", "overwrite", "skip_bad_files")
 
 
 def check_known(command: str, overrides: Sequence[str]) -> None:
-    """Hydra accepts any key after a +, any of its own, and any whose `_target_` is set."""
+    """Reject unknown keys that Hydra accepts: after a +, under `hydra`, or with a `_target_`."""
     known = _top_level_keys(command)
     for word in overrides:
         key = key_of(word)
@@ -90,7 +94,7 @@ def check_known(command: str, overrides: Sequence[str]) -> None:
 
 
 def check_experiment(experiment: Experiment) -> None:
-    """An experiment serves every command, so it may hold the settings of any."""
+    """Reject unknown keys. An experiment may hold the settings of any command."""
     known = {"defaults", "hydra"}.union(*map(_top_level_keys, COMMANDS))
     for key in experiment.overlay:
         if key not in known and not _is_interpolated(key, experiment.overlay):
@@ -102,14 +106,14 @@ def check_experiment(experiment: Experiment) -> None:
 def check_overrides_used(
     command: str, overrides: Sequence[str], configs: Sequence[Mapping[str, Any]]
 ) -> None:
-    """Each of the overrides must be read in at least one of the configs."""
+    """Each override must have an effect in at least one of the configs."""
     for key in map(key_of, overrides):
-        reasons = [_why_unread(command, key, config) for config in configs]
+        reasons = [_why_unused(command, key, config) for config in configs]
         if all(reasons):
             raise UserError(f"{key} has no effect {reasons[0]}.")
 
 
-def _why_unread(command: str, key: str, config: Mapping[str, Any]) -> str | None:
+def _why_unused(command: str, key: str, config: Mapping[str, Any]) -> str | None:
     section, name, *_ = f"{key}.".split(".")
     if section in COMMANDS[command].unread:
         return f"on {command}"
@@ -119,7 +123,7 @@ def _why_unread(command: str, key: str, config: Mapping[str, Any]) -> str | None
         if command == "plot":
             return None if name == "int" else "on plot, which reads only group.int"
         used = {part.strip().partition(".")[0] for part in str(config["features"]).split("+")}
-        # A search may draw any group.
+        # A search may try any group.
         return None if name in used or command == "tune" else f"unless features= includes {name}"
     if section == "protocol" and command not in ("run", "tune"):
         chooses_corpora = config.get("protocol", {}).get("name") == "cross_corpus"
