@@ -12,17 +12,17 @@ defaults:
   - balancing: none
   - classifier: gaussian
   - adaptation: none
-  - protocol: null # the corpus's own folds where it has them, else loso
+  - protocol: null # the corpus's predefined folds if it has any, else loso
   - experiment: null
 
-features: std+vq+int # groups or parts joined by +, such as std.pitch+vq
+features: std+vq+int # feature groups or their parts, joined by +, such as std.pitch+vq
 skip_bad_files: false # leave out files that cannot be read, and record which
-bandwidth: auto # Hz up to which all audio is analysed; auto lowers it where it gives the label away
-allow_confounds: false # go on although the files' lossy encoding gives the label away
-corpus_weights: equal # in training on several corpora; size lets the larger ones count more
+bandwidth: auto # the highest frequency analysed, in Hz; auto lowers it if it predicts the label
+allow_confounds: false # continue even if lossy encoding is confounded with the label
+corpus_weights: equal # for training on several corpora; size gives larger ones more weight
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it
 cluster: null # a Dask scheduler's address, for extraction and folds
-tuned_on: null # marks of the rows that chose these settings; runs that test their speakers say so
-import_from: [] # folders with the modules that your own choices name
-name: null # of the run or sweep in MLflow; null spells out the choices
+tuned_on: null # written by tune: hashes of its rows, to detect a later test on the same speakers
+import_from: [] # folders with the modules that your own _target_s name
+name: null # of the run or sweep in MLflow; null builds a name from the choices

@@ -1,6 +1,6 @@
-# Which rows are used, and how several corpora become one.
+# Filtering rows, and joining several corpora.
 dataset:
   where: null # keep the rows with these values, as in {sex:female,age:[20,21]}
   without: null # leave out the rows with these values
   unshared_classes: false # true keeps the classes that only some of the corpora have
-  separate_speakers: false # true takes one name in two of your corpora as two people
+  separate_speakers: false # true treats equal speaker names in two corpora as different people

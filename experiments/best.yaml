@@ -1,5 +1,6 @@
 # @package _global_
-# The most accurate set-up, within a corpus and across. Needs the extra [neural] and a 2.3 GB download.
+# The most accurate configuration, both within-corpus and cross-corpus.
+# Needs the extra [neural] and a 2.3 GB download.
 # Chosen by the mean over EmoDB, RAVDESS and nEMO; see docs/results.md.
 defaults:
   - override /augmentation: mixed

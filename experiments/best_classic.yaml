@@ -1,6 +1,6 @@
 # @package _global_
-# The most accurate set-up without a pretrained model, within a corpus and across. Needs no extra.
-# Chosen by the mean over EmoDB, RAVDESS and nEMO; see docs/results.md.
+# The most accurate configuration without a pretrained model, both within-corpus and cross-corpus.
+# Needs no extra. Chosen by the mean over EmoDB, RAVDESS and nEMO; see docs/results.md.
 defaults:
   - override /augmentation: mixed
   - override /selector: none

@@ -1,5 +1,5 @@
 # @package _global_
-# Vogt & André's Table 3 for any dataset. SMOTE makes the classes equal.
+# Vogt & André's Table 3 for any dataset. SMOTE balances the classes.
 defaults:
   - override /dataset: emodb
   - override /selector: cfs

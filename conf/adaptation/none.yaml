@@ -1,1 +1,1 @@
-# The model's outputs stay as they are.
+# No domain adaptation.

@@ -1,5 +1,5 @@
-# Adapts the predictions to the test corpus by its audio and its classes' shares, never by its labels.
+# Unsupervised domain adaptation. It uses the test audio and the stated class proportions, no labels.
 _target_: emolab.evaluation.adaptation.Unlabelled
-shares: null  # even, or fractions such as {neutral: 0.7}; without them, nothing is done
-rounds: 2  # of self-training
-rows_per_class: 12  # with fewer utterances than this for each class, nothing is done
+shares: null # class proportions: even, or as in {neutral: 0.7}; null adapts nothing
+rounds: 2 # of self-training
+rows_per_class: 12 # with fewer utterances per class, nothing is adapted

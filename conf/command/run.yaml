@@ -1,8 +1,8 @@
 # @package _global_
 defaults: [_self_, /config]
 
-conditions: [] # also score altered test rows, as in [noise,room,telephone,gain]
-learning_curve: false # also train on fewer speakers, for the score against their number
-optimistic: false # also select on the test folds, as Yang & Lugger did; logged under another name
+conditions: [] # also test on degraded audio, as in [noise,room,telephone,gain]
+learning_curve: false # also train on fewer speakers, and show the score by their number
+optimistic: false # also select features on the test folds, as Yang & Lugger did; logged separately
 resume: true # in a sweep, reuse the runs that it has already finished
-report: null # what a study prints at the end of its sweep
+report: null # a function that summarises the runs at the end of a sweep

@@ -1,3 +1,3 @@
-# Each corpus is tested by a model of all the others. The score is the mean over the corpora.
+# Each corpus is tested after training on all others. The score is the mean over the corpora.
 _target_: emolab.evaluation.protocols.LeaveCorpusOut
-matrix: false # also train on each corpus alone, for the table of training by test corpus
+matrix: false # also train on each single corpus, for the cross-corpus matrix

@@ -1,2 +1,2 @@
-# Leave one speaker out.
+# Leave-one-speaker-out (LOSO) cross-validation.
 _target_: emolab.evaluation.protocols.LeaveOneSpeakerOut

@@ -1,2 +1,2 @@
-# The corpus's own folds.
+# The corpus's predefined folds, from its column `fold`.
 _target_: emolab.evaluation.protocols.OwnFolds
