@@ -89,12 +89,23 @@ def test_a_study_goes_on_from_its_trials(release):
 @since_0_2
 @pytest.mark.parametrize(
     ("name", "score"),
-    [("rated", "ccc"), ("altered", "ua_recall"), ("table", "ua_recall"), ("crossed", "ua_recall")],
+    [("rated", "ccc"), ("table", "ua_recall"), ("crossed", "ua_recall")],
 )
 def test_a_newer_kind_of_run_is_repeated(release, name, score):
     release(f"experiment={name} name=again")
     then, now = (named(release, run).data.metrics[score] for run in (name, "again"))
     assert now == pytest.approx(then, abs=0.02)
+
+
+@since_0_2
+def test_an_adapted_run_is_repeated_only_with_the_class_shares_given(release):
+    """0.2.0 adapted without shares, and by a slightly different method."""
+    assert "adaptation.shares=even" in release("experiment=altered name=unadapted")
+    release("experiment=altered adaptation.shares=even name=again")
+    then, unadapted, now = (named(release, run).data for run in ("altered", "unadapted", "again"))
+    assert [run.tags["adapted"] for run in (then, unadapted, now)] == ["true", "false", "true"]
+    assert then.params.items() <= now.params.items()
+    assert now.metrics["ua_recall"] == pytest.approx(then.metrics["ua_recall"], abs=0.02)
 
 
 @since_0_2
