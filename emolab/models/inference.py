@@ -34,7 +34,7 @@ FILE_NOTES = {
         "may miss one speaker or join the turns of both. To label each, save each channel as a file"
     ),
     "gaps": "have gaps (lost packets, damage or a late start), which are read as silence",
-    "several_tracks": "have several audio tracks, of which the default one is read",
+    "several_tracks": "have several sound tracks, of which the default one is read",
 }
 
 

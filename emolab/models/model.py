@@ -162,7 +162,7 @@ class Model:
         DataFrame
             `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
             a file without speech. `attrs["notes"]` names such files, those that were skipped, and
-            those with gaps, several audio tracks or a different voice on each channel.
+            those with gaps, several sound tracks or a different voice on each channel.
 
         Examples
         --------

@@ -57,7 +57,7 @@ def test_calls_gaps_and_sound_tracks_are_named(saved, demo, tmp_path, padding):
     source = encode(tmp_path / "raw.aac", talk)
     remux(tmp_path / "gaps.mkv", source, lambda time: time + 2 * (time > 0.5))
     notes = emolab.load_model(saved).predict(tmp_path, jobs=1).attrs["notes"]
-    named = {"voices": "call.wav", "gaps (": "gaps.mkv", "audio tracks": "tracks.mkv"}
+    named = {"voices": "call.wav", "gaps (": "gaps.mkv", "sound tracks": "tracks.mkv"}
     for words, name in named.items():
         assert [note.rpartition(": ")[2] for note in notes if words in note] == [f"{name}."]
 
