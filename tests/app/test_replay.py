@@ -103,7 +103,7 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
         ("check classifier=svm", "no effect on check"),
         ("features=std group.int.q=3", "unless features= includes int"),
         ("test group.int.q=3", "no effect on test"),
-        ("predict pause=-1", "from 0"),
+        ("predict pause=-1", "0 or more"),
         ("augmentation=[noise,room]", "augmentation=mixed"),
     ],
 )
