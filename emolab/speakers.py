@@ -1,4 +1,4 @@
-"""Speakers whom a corpus does not identify. Each such recording has a name of its own."""
+"""Recordings of unknown speakers. Each gets a placeholder name that starts with `UNKNOWN`."""
 
 import numpy as np
 import pandas as pd
@@ -7,4 +7,5 @@ UNKNOWN = "unknown #"
 
 
 def identified(speakers: pd.Series) -> np.ndarray:
+    """Return a mask of the rows whose speaker is known."""
     return ~speakers.str.contains(UNKNOWN, regex=False).to_numpy()

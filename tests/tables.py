@@ -4,8 +4,18 @@ import numpy as np
 import pandas as pd
 
 import emolab
+from emolab.corpora.annotations.ratings import check_targets_vary
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.validation import prepare
+from emolab.corpora.labelling import assign_labels, set_vote_rule
+from emolab.corpora.validation import validate
+
+
+def prepare(name, loaded, *, ties=None, min_agreement=None, soft_labels=None, **options):
+    """Validate and label a table in memory, as `load_corpus` does with a loader's result."""
+    corpus = set_vote_rule(validate(name, loaded, **options), ties, min_agreement, soft_labels)
+    corpus = assign_labels(corpus, options.get("labels"), options.get("mapping"))
+    check_targets_vary(corpus.table, corpus.targets)
+    return corpus
 
 
 def blobs(rows=240, columns=12, classes=3, speakers=6, separation=1.0, seed=0):

@@ -1,1 +1,4 @@
-"""A corpus on disk becomes one table: file, start, end, speaker, label, fold."""
+"""Loading corpora from disk into one table: file, start, end, speaker, label, fold.
+
+Start with `loading`, which describes the stages.
+"""

@@ -1,4 +1,4 @@
-"""Cells as text, and how messages point at them."""
+"""Table cells as text, numbers and times, as spreadsheets of any locale write them."""
 
 import re
 import unicodedata
@@ -15,91 +15,8 @@ from emolab.errors import UserError
 _FAILED_FORMULA = r"#(N/A|NV|[A-Z/0]+[!?])"
 _INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u2060\ufeff]")
 
-
-def cell_text(value: object) -> str:
-    """A value as a spreadsheet shows it: 3.0 is "3", and a missing one is empty."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float) and value.is_integer():
-        return f"{value:.0f}"
-    return "" if is_scalar(value) and pd.isna(value) else str(value)
-
-
-def as_text(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.StringDtype) or column.isna().all():
-        return column.astype("str").fillna("")
-    cells = [cell_text(value) for value in column.tolist()]
-    return pd.Series(cells, column.index, dtype="str", name=column.name)
-
-
-def tidy(names: pd.Series) -> pd.Series:
-    """Remove the differences that nobody can see: odd spaces and how accents are composed."""
-    tidied = {
-        name: " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())
-        for name in names.unique()
-    }
-    return names.map(tidied).astype("str")
-
-
-def merge_spellings(names: pd.Series, numbers: bool = True) -> tuple[pd.Series, list[str]]:
-    """Unite names that differ in case, width or a full stop.
-
-    The lower-case spelling stays, or else the commonest. With `numbers`, 3.0 also joins 3.
-    """
-    counts = names.value_counts().to_dict()
-    kept: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (not name.islower(), -counts[name], name)):
-        kept.setdefault(_plain(name), name)
-    merged = {name: kept[_plain(name)] for name in sorted(counts)}
-    if numbers:
-        whole = {name: re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in counts}
-        merged |= {name: bare for name, bare in whole.items() if bare != name and bare in counts}
-    return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"(?<=\w)\.$", "", unicodedata.normalize("NFKC", name)).casefold()
-
-
-def one_spelling(table: pd.DataFrame, column: str) -> tuple[pd.Series, list[str]]:
-    """A column of names, in which blanks may stand, and notes on what was merged."""
-    if (failed := table[column].str.fullmatch(_FAILED_FORMULA)).any():
-        raise UserError(
-            f"The {column} at {first_place(table, failed)} is {table[column][failed].iloc[0]}, "
-            "a spreadsheet formula that failed. Correct it."
-        )
-    # Whether the speakers 3 and 3.0 are one person is for the user to say.
-    names, merged = merge_spellings(table[column], numbers=column != "speaker")
-    return names, [f"Merged spellings of a {column}: {', '.join(merged)}."] if merged else []
-
-
-def first_place(table: pd.DataFrame, rows: pd.Series) -> str:
-    """Where the user finds the first of the masked rows: its line if known, and its file."""
-    first = int(rows.to_numpy().argmax())
-    place = f"line {table.index[first]}" if table.index.name == "line" else f"row {first + 1}"
-    file = table["file"].iloc[first] if "file" in table else ""
-    return f"{place} ({file})" if file else place
-
-
-def examples(names: Iterable[object], limit: int = 5) -> str:
-    listed = [str(name) for name in names]
-    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more
-
-
-def sample(column: pd.Series, size: int = 24) -> list[str]:
-    """Different filled cells from all over a column."""
-    values = column[column != ""].unique()
-    return list(values[:: len(values) // size + 1])
-
-
-def mostly(verdicts: Iterable[object]) -> bool:
-    truths = [bool(verdict) for verdict in verdicts]
-    return 2 * sum(truths) > len(truths)
-
-
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-# From Weka, R, pandas, Excel and Praat, in lower case.
+# How Weka, R, pandas, Excel and Praat write a missing value, in lower case.
 _MISSING = [
     "",
     "?",
@@ -114,7 +31,7 @@ _MISSING = [
     "#n/a",
     "--undefined--",
 ]
-# Thousands separators, and the numbers in which they can be nothing else.
+# Each thousands separator, and the numbers in which it cannot be a decimal mark.
 _GROUPED = {
     ",": r"[+-]?\d{1,3}(,\d{3})+\.\d+",
     r"\.": r"[+-]?\d{1,3}(\.\d{3})+,\d+",
@@ -122,10 +39,98 @@ _GROUPED = {
 }
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _CLOCK = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?))?")
+# A lone ? is escaped too, or it would be read back as Weka's missing value.
+_FORMULA_START = re.compile(r"['=+\-@\t\r]|\?$")
+_NUMBER = re.compile(NUMBER)
+_WRAPPED = re.compile(r"""'(.*)'|="(.*)"|\?""")
+
+
+def cell_text(value: object) -> str:
+    """Format a value as a spreadsheet shows it: 3.0 is "3", and a missing value is ""."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return f"{value:.0f}"
+    return "" if is_scalar(value) and pd.isna(value) else str(value)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.StringDtype) or column.isna().all():
+        return column.astype("str").fillna("")
+    cells = [cell_text(value) for value in column.tolist()]
+    return pd.Series(cells, column.index, dtype="str", name=column.name)
+
+
+def normalize_text(names: pd.Series) -> pd.Series:
+    """Remove invisible differences: unusual spaces, and the Unicode form of accents."""
+    normalized = {
+        name: " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())
+        for name in names.unique()
+    }
+    return names.map(normalized).astype("str")
+
+
+def merge_spellings(names: pd.Series, numbers: bool = True) -> tuple[pd.Series, list[str]]:
+    """Merge names that differ only in case, character width or a final full stop.
+
+    The lower-case spelling is kept, or else the most frequent. With `numbers`, 3.0 is merged with
+    3. Also returns a description of each merge.
+    """
+    counts = names.value_counts().to_dict()
+    preferred: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (not name.islower(), -counts[name], name)):
+        preferred.setdefault(_spelling_key(name), name)
+    merged = {name: preferred[_spelling_key(name)] for name in sorted(counts)}
+    if numbers:
+        integers = {name: re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) for name in counts}
+        merged |= {name: bare for name, bare in integers.items() if bare != name and bare in counts}
+    return names.map(merged), [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]
+
+
+def _spelling_key(name: str) -> str:
+    return re.sub(r"(?<=\w)\.$", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def unify_spellings(table: pd.DataFrame, column: str) -> tuple[pd.Series, list[str]]:
+    """Apply `merge_spellings` to a column, and return it with notes for the user."""
+    if (failed := table[column].str.fullmatch(_FAILED_FORMULA)).any():
+        raise UserError(
+            f"The {column} at {locate_row(table, failed)} is {table[column][failed].iloc[0]}, "
+            "a spreadsheet formula that failed. Correct it."
+        )
+    # Only the user knows whether the speakers 3 and 3.0 are one person.
+    names, merged = merge_spellings(table[column], numbers=column != "speaker")
+    return names, [f"Merged spellings of a {column}: {', '.join(merged)}."] if merged else []
+
+
+def locate_row(table: pd.DataFrame, rows: pd.Series) -> str:
+    """Describe the first masked row for a message: its line number if known, and its file."""
+    first = int(rows.to_numpy().argmax())
+    place = f"line {table.index[first]}" if table.index.name == "line" else f"row {first + 1}"
+    file = table["file"].iloc[first] if "file" in table else ""
+    return f"{place} ({file})" if file else place
+
+
+def examples(names: Iterable[object], limit: int = 5) -> str:
+    """List the first few names for a message."""
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
+
+
+def sample_cells(column: pd.Series, size: int = 24) -> list[str]:
+    """Return distinct non-empty cells, spread evenly over a column."""
+    values = column[column != ""].unique()
+    return list(values[:: len(values) // size + 1])
+
+
+def mostly(conditions: Iterable[object]) -> bool:
+    truths = [bool(verdict) for verdict in conditions]
+    return 2 * sum(truths) > len(truths)
 
 
 def parse_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Correctly rounded float64 values (NaN if missing), and a mask of cells that are no number."""
+    """Return correctly rounded float64 values (NaN if missing), and a mask of non-numbers."""
     text = pa.array(cells)
     try:
         plain = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
@@ -141,8 +146,8 @@ def parse_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         return values, (~valid & ~cells.isin(_MISSING)).to_numpy()
 
 
-def refuse_thousands(table: pd.DataFrame, columns: list[str]) -> None:
-    """Where both marks occur, 1,234 may mean a thousand times as much as it seems to."""
+def check_decimal_marks(table: pd.DataFrame, columns: list[str]) -> None:
+    """Refuse a number such as 1,234 if the columns use both commas and points."""
     marks = (",", ".")
     cells = pa.chunked_array([pa.array(table[name]) for name in columns], pa.large_string())
     if not all(pc.any(pc.match_substring(cells, mark)).as_py() for mark in marks):
@@ -152,30 +157,30 @@ def refuse_thousands(table: pd.DataFrame, columns: list[str]) -> None:
             continue  # 1,234.5 shows that the point is the decimal mark
         for name in columns:
             marked = table[name].str.contains(mark, regex=False)
-            doubtful = marked & table[name].str.fullmatch(_THOUSANDS)
-            decimal = table[name].str.fullmatch(rf"[^.,]*[{mark}][^.,]*") & ~doubtful
-            if doubtful.any() and not decimal.any():
+            ambiguous = marked & table[name].str.fullmatch(_THOUSANDS)
+            decimal = table[name].str.fullmatch(rf"[^.,]*[{mark}][^.,]*") & ~ambiguous
+            if ambiguous.any() and not decimal.any():
                 raise UserError(
-                    f"'{table[name][doubtful].iloc[0]}' in column {name} at "
-                    f"{first_place(table, doubtful)} is ambiguous, as the numbers hold both commas "
+                    f"'{table[name][ambiguous].iloc[0]}' in column {name} at "
+                    f"{locate_row(table, ambiguous)} is ambiguous, as the numbers hold both commas "
                     "and points. Save them with one decimal mark and no thousands separator."
                 )
 
 
-def segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The text columns `start` and `end` in seconds."""
-    start, end = seconds_in(table, "start"), seconds_in(table, "end")
-    refuse_thousands(table, ["start", "end"])
-    if (startless := pd.Series(np.isnan(start) & ~np.isnan(end))).any():
+def parse_segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Parse the text columns `start` and `end` as seconds, and validate them."""
+    start, end = parse_seconds(table, "start"), parse_seconds(table, "end")
+    check_decimal_marks(table, ["start", "end"])
+    if (no_start := pd.Series(np.isnan(start) & ~np.isnan(end))).any():
         raise UserError(
-            f"The segment at {first_place(table, startless)} has an end but no start. Write 0 if "
+            f"The segment at {locate_row(table, no_start)} has an end but no start. Write 0 if "
             "it starts with the file; dataset.columns.start=NAME names the column."
         )
     impossible = (start < 0) | (end <= start) | np.isinf(start) | np.isinf(end)
     if impossible.any():
         row = impossible.argmax()
         raise UserError(
-            f"The segment at {first_place(table, pd.Series(impossible))} runs from {start[row]:g} "
+            f"The segment at {locate_row(table, pd.Series(impossible))} runs from {start[row]:g} "
             f"to {end[row]:g} s. It must start at 0 or later and end after its start; leave "
             "both blank for the whole file."
         )
@@ -183,18 +188,18 @@ def segment_times(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def parse_times(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """As `parse_numbers`, with clock times as seconds."""
+    """Like `parse_numbers`, but also convert clock times to seconds."""
     values, other = parse_numbers(cells)
     values = values.copy()
     values[other] = [_clock_seconds(cell) for cell in cells[other].tolist()]
     return values, other & np.isnan(values)
 
 
-def seconds_in(table: pd.DataFrame, column: str) -> np.ndarray:
+def parse_seconds(table: pd.DataFrame, column: str) -> np.ndarray:
     values, other = parse_times(table[column])
-    if (unread := pd.Series(other, table.index)).any():
+    if (invalid := pd.Series(other, table.index)).any():
         raise UserError(
-            f"The {column} '{table[column][unread].iloc[0]}' at {first_place(table, unread)} is "
+            f"The {column} '{table[column][invalid].iloc[0]}' at {locate_row(table, invalid)} is "
             "not a time. Write seconds, such as 61.5, or a clock time, such as 1:01.5; "
             f"dataset.columns.{column}=false leaves the column unused."
         )
@@ -202,27 +207,21 @@ def seconds_in(table: pd.DataFrame, column: str) -> np.ndarray:
 
 
 def _clock_seconds(cell: str) -> float:
-    """m:ss, h:mm:ss, or the "0 days 00:00:01.5" of pandas; NaN for anything else."""
+    """Parse m:ss, h:mm:ss or the "0 days 00:00:01.5" of pandas. Anything else gives NaN."""
     if not (match := _CLOCK.fullmatch(cell.strip())):
         return np.nan
     days, hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
     return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 9)
 
 
-# A lone ? would be read back as Weka's mark for a missing value.
-_RISKY = re.compile(r"['=+\-@\t\r]|\?$")
-_NUMBER = re.compile(NUMBER)
-_WRAPPED = re.compile(r"""'(.*)'|="(.*)"|\?""")
-
-
-def guard(text: str) -> str:
-    """An apostrophe before all that a spreadsheet would compute. A plain number needs none."""
-    return f"'{text}" if _RISKY.match(text) and not _NUMBER.fullmatch(text) else text
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA_START.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def unescape_formula(cell: str) -> str:
-    """The inverse of `guard`. Also unwraps the 'text' and ? of Weka and openSMILE, and ="03"."""
-    if cell.startswith("'") and _RISKY.match(cell, 1):
+    """Invert `escape_formula`. Also unwrap Weka's and openSMILE's 'text' and ?, and ="03"."""
+    if cell.startswith("'") and _FORMULA_START.match(cell, 1):
         return cell[1:]
     wrapped = _WRAPPED.fullmatch(cell)
     return "".join(wrapped.groups("")) if wrapped else cell

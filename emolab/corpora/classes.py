@@ -1,4 +1,4 @@
-"""Keeping, renaming and merging classes."""
+"""The vocabulary of emotions, and the options that keep, rename and merge classes."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,12 +20,12 @@ _VOCABULARY = {
     "surprise": ("high", "positive", ["surprised", "sur"]),
 }
 COMMON = {name: emotion for emotion, row in _VOCABULARY.items() for name in [emotion, *row[2]]}
-_READY = {
+_BUILT_IN_MAPPINGS = {
     "activation": {name: _VOCABULARY[emotion][0] for name, emotion in COMMON.items()},
     "valence": {name: _VOCABULARY[emotion][1] for name, emotion in COMMON.items()},
     "common": COMMON,
 }
-# What the user may have typed where YAML hands over one of these values.
+# What the user may have typed, for the values that YAML converts.
 _YAML_WORDS = {"True": ("true", "yes", "on"), "False": ("false", "no", "off"), "None": ("null",)}
 
 
@@ -36,59 +36,65 @@ def choose_classes(
     *,
     minor: Collection[str] = (),
 ) -> dict[str, str]:
-    """The new name of each class that stays: `labels` applies first, `mapping` second.
+    """Return the new name of each class that is kept. `labels` applies before `mapping`.
 
-    A ready mapping need not know the `minor` classes, which only outvoted raters chose.
+    A built-in mapping need not know the `minor` classes, which got votes but never a majority.
     """
-    kept = list(classes)
+    selected = list(classes)
     if labels is not None:
         listed = [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else labels
-        kept = sorted({find_class(label, classes) for label in listed})
-    renamed = {name: name for name in kept} | _new_names(classes, kept, mapping, minor)
-    chosen = {name: new for name in kept if (new := renamed[name])}
+        selected = sorted({find_class(label, classes) for label in listed})
+    renamed = {name: name for name in selected} | _resolve_mapping(
+        classes, selected, mapping, minor
+    )
+    chosen = {name: new for name in selected if (new := renamed[name])}
     if not chosen:
         raise UserError("dataset.labels and dataset.mapping leave no class.")
     return chosen
 
 
 def is_code(name: str) -> bool:
-    """A number or a letter or two, such as `3`, `W` or `e01`, has no meaning of its own."""
-    return bool(re.fullmatch(r"(?i)-?[\d.]+|[a-z]{1,2}\d*", name)) and name.casefold() != "no"
+    """Whether a class name has no meaning by itself, like `3`, `W`, `e01` or `LABEL_0`."""
+    is_letter = len(name) == 1 and name.lower() != name.upper()  # of any alphabet
+    is_short_or_numbered = re.fullmatch(r"(?i)-?[\d.]+|[a-z]{2}|[^\W\d]+[ #:.-]?\d+", name)
+    return is_letter or (bool(is_short_or_numbered) and name.casefold() != "no")
 
 
-def of_one_emotion(classes: Iterable[str]) -> list[str]:
-    """Those of the classes that name the same emotion as another of them."""
+def find_synonyms(classes: Iterable[str]) -> list[str]:
+    """Return the classes that name the same emotion as another of the classes."""
     emotions = {name: COMMON[name.casefold()] for name in classes if name.casefold() in COMMON}
     return sorted(name for name in emotions if [*emotions.values()].count(emotions[name]) > 1)
 
 
-def _new_names(
+def _resolve_mapping(
     classes: Sequence[str],
-    kept: Sequence[str],
+    selected: Sequence[str],
     mapping: str | Mapping | None,
     minor: Collection[str],
 ) -> dict[str, str]:
     if mapping is None:
         return {}
     if isinstance(mapping, Mapping):
-        new_names = {old: _new_name(old, new) for old, new in mapping.items()}
+        new_names = {old: _parse_new_name(old, new) for old, new in mapping.items()}
         renamed = {find_class(old, classes): new for old, new in new_names.items()}
-        # Merging into `happy` means the class that stays, also where the corpus spells it `Happy`.
-        staying = {name.casefold(): name for name in kept if name not in renamed}
-        return {old: staying.get(new.casefold(), new) for old, new in renamed.items()}
-    if not isinstance(mapping, str) or mapping not in _READY:
-        raise unknown("dataset.mapping", mapping, _READY)
-    ready = _READY[mapping]
-    if strangers := [name for name in kept if name.casefold() not in ready and name not in minor]:
+        # Merging into `happy` means the existing class, even if the corpus spells it `Happy`.
+        unchanged = {name.casefold(): name for name in selected if name not in renamed}
+        return {old: unchanged.get(new.casefold(), new) for old, new in renamed.items()}
+    if not isinstance(mapping, str) or mapping not in _BUILT_IN_MAPPINGS:
+        raise unknown("dataset.mapping", mapping, _BUILT_IN_MAPPINGS)
+    built_in = _BUILT_IN_MAPPINGS[mapping]
+    if unknown_classes := [
+        name for name in selected if name.casefold() not in built_in and name not in minor
+    ]:
         raise UserError(
-            f"dataset.mapping={mapping} does not know {', '.join(strangers)}. Keep the other "
-            "classes with dataset.labels, or give your own mapping, as in "
-            f"dataset.mapping={{{strangers[0]}:{ready['anger']}}}."
+            f"dataset.mapping={mapping} does not know {', '.join(unknown_classes)}. Keep the "
+            "other classes with dataset.labels, or give your own mapping, as in "
+            f"dataset.mapping={{{unknown_classes[0]}:{built_in['anger']}}}."
         )
-    return {name: ready.get(name.casefold(), name) for name in kept}
+    return {name: built_in.get(name.casefold(), name) for name in selected}
 
 
-def _new_name(old: object, new: object) -> str:
+def _parse_new_name(old: object, new: object) -> str:
     if isinstance(new, Iterable) and not isinstance(new, str):
         raise UserError(
             f"dataset.mapping gives {old} several names. Write old:new for each class, as in "
@@ -97,21 +103,21 @@ def _new_name(old: object, new: object) -> str:
     return "" if new is None else str(new).strip()
 
 
-def find_class(given: object, classes: Sequence[str], kind: str = "class") -> str:
-    """The class that a config value means, though YAML may have made `03` 3 and `yes` True."""
-    text = str(given).strip()
+def find_class(value: object, classes: Sequence[str], kind: str = "class") -> str:
+    """Find the class that a config value refers to. YAML turns `03` into 3 and `yes` into True."""
+    text = str(value).strip()
     by_spelling = {name.casefold(): name for name in classes}
-    words = () if isinstance(given, str) else _YAML_WORDS.get(text, ())
+    words = () if isinstance(value, str) else _YAML_WORDS.get(text, ())
     for spelling in (text.casefold(), *words):
         if spelling in by_spelling:
             return by_spelling[spelling]
-    equal = [name for name in classes if _number(name) == _number(text)]
+    equal = [name for name in classes if _to_number(name) == _to_number(text)]
     if len(equal) == 1:
         return equal[0]
-    raise unknown(kind, given, classes)
+    raise unknown(kind, value, classes)
 
 
-def _number(text: str) -> float:
+def _to_number(text: str) -> float:
     try:
         return float(text)
     except ValueError:

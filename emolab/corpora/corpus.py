@@ -1,4 +1,4 @@
-"""The one table that every corpus becomes."""
+"""The `Corpus` class: one table with a row per utterance."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,11 +17,11 @@ COLUMNS = ("file", "start", "end", "speaker", "label", "fold")
 
 @dataclass(frozen=True)
 class Vote:
-    """How votes become a label."""
+    """The rule that turns raters' votes into a label."""
 
-    #: False where the corpus has its own labels, which the votes only describe.
+    #: Whether the votes determine the labels. False if the corpus has published labels.
     decides: bool = False
-    #: The classes that win a tie, the strongest first. Other ties have no label.
+    #: The classes that win a tie, in order of priority. Other ties get no label.
     ties: tuple[str, ...] = ()
     min_agreement: float = 0.0
     soft_labels: bool = False
@@ -33,34 +33,36 @@ class Vote:
             raise UserError("dataset.soft_labels is true or false.")
 
 
+#: The lowest and the highest possible rating.
 Scale = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """A row per utterance, with what the user should be told about it.
+    """A table with a row per utterance, and notes on how it was loaded.
 
-    `load_corpus` gives a checked one. A loader may return its own, which is then checked.
+    `load_corpus` returns a validated corpus. A custom loader may return one too, which is then
+    validated.
 
     Parameters
     ----------
     name : str
         The dataset's name.
     table : DataFrame
-        Once checked, it has a RangeIndex and the columns
+        After validation, it has a RangeIndex and the columns
 
-        - `file`: an absolute path, or any id when the corpus brings its own `features`;
+        - `file`: an absolute path, or any id when the corpus has precomputed `features`;
         - `start`, `end`: seconds; both NaN for the whole file, `end` alone for the rest of it;
         - `speaker`: "" on every row when the corpus names none;
         - `label`: with `targets`, "" where a row has no class;
         - `fold`: "" on every row, or train/dev/test, or the names of test folds;
 
-        and then any others, as text. Only these are float64, with NaN where blank: each of
-        `targets`, and with soft labels `share_<class>`.
+        and then any others, as text. The exceptions are float64, with NaN where blank: each of
+        `targets` and, with soft labels, `share_<class>`.
     features : DataFrame, optional
-        Ready-made features, row for row: float64, or float32 if large.
+        Precomputed features, aligned with `table`: float64, or float32 if the table is large.
     synthetic : bool
-        Whether the audio is not real speech, which reports then say.
+        Whether the audio is synthetic. Reports then say so.
     notes : tuple of str
         What was left out, merged or assumed.
     targets : tuple of str
@@ -68,9 +70,9 @@ class Corpus:
     scales : mapping of str to pair of floats
         The lowest and highest possible rating, of the targets for which they were stated.
     judgements : DataFrame, optional
-        A row for what one rater said of one utterance: `item`, `rater`, and `label` ("" for none)
-        and/or targets. The table then has `item` too. Utterances and classes that were left out
-        keep their judgements, as agreement without the disputed ones would flatter.
+        Individual annotations, a row per utterance and rater: `item`, `rater`, and `label` (""
+        for none) and/or targets. The table then has `item` too. Utterances and classes that were
+        left out keep their judgements, or inter-rater agreement would be overestimated.
     vote : Vote
         How votes become a label.
 
@@ -94,7 +96,7 @@ class Corpus:
     vote: Vote = field(default_factory=Vote)
 
     def take(self, rows: ArrayLike) -> Self:
-        """Some of the rows, numbered from 0 again.
+        """Select rows, and number them from 0 again.
 
         Parameters
         ----------
@@ -110,7 +112,7 @@ class Corpus:
         return replace(self, table=self.table[mask].reset_index(drop=True), features=features)
 
     def with_notes(self, *notes: str) -> Self:
-        """A copy with further notes.
+        """Return a copy with additional notes.
 
         Parameters
         ----------

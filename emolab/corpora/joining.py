@@ -1,4 +1,4 @@
-"""Several corpora as one: one table, one set of classes, and speakers who stay themselves."""
+"""Joining several corpora into one table, with common classes and distinct speakers."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,28 +14,28 @@ from emolab.corpora.labelling import assign_labels, possible_labels, voted_rows
 from emolab.errors import UserError
 
 
-def concatenated(parts: Sequence[Corpus]) -> Corpus:
-    """The rows of all, with a column `corpus`. Their own folds stay if all have one kind."""
+def concatenate(parts: Sequence[Corpus]) -> Corpus:
+    """Concatenate corpora, adding a column `corpus`. Folds are kept if all have the same kind."""
     if len({frozenset(part.targets) for part in parts}) > 1:
         found = "; ".join(f"{part.name}: {', '.join(part.targets) or 'none'}" for part in parts)
         raise UserError(f"The corpora must have the same targets ({found}).")
-    parts, vote = _under_one_vote(parts)
+    parts, vote = _unify_vote_rules(parts)
     tables, judgements = [], []
     for part in parts:
         table = part.table if "corpus" in part.table else part.table.assign(corpus=part.name)
         if part.judgements is not None:
             table = table.assign(item=f"{part.name}:" + table["item"])
-            own = {key: f"{part.name}:" + part.judgements[key] for key in ("item", "rater")}
-            judgements.append(part.judgements.assign(**own))
+            ids = {key: f"{part.name}:" + part.judgements[key] for key in ("item", "rater")}
+            judgements.append(part.judgements.assign(**ids))
         tables.append(table)
     table = pd.concat(tables, ignore_index=True)
     table = table.fillna(dict.fromkeys(table.select_dtypes(exclude=float), ""))
-    has_roles = {own["fold"].isin(["train", "dev", "test"]).all() for own in tables}
-    folds_fit = len(has_roles) == 1 and (table["fold"] != "").all()
+    is_split = {each["fold"].isin(["train", "dev", "test"]).all() for each in tables}
+    keeps_folds = len(is_split) == 1 and (table["fold"] != "").all()
     return Corpus(
         "+".join(part.name for part in parts),
-        table if folds_fit else table.assign(fold=""),
-        _joined_features(parts),
+        table if keeps_folds else table.assign(fold=""),
+        _concatenate_features(parts),
         synthetic=any(part.synthetic for part in parts),
         notes=tuple(f"{part.name}: {note}" for part in parts for note in part.notes),
         targets=parts[0].targets,
@@ -45,8 +45,8 @@ def concatenated(parts: Sequence[Corpus]) -> Corpus:
     )
 
 
-def _under_one_vote(parts: Sequence[Corpus]) -> tuple[Sequence[Corpus], Vote]:
-    """Where the corpora have different rules for their votes, each is counted by its own, now."""
+def _unify_vote_rules(parts: Sequence[Corpus]) -> tuple[Sequence[Corpus], Vote]:
+    """Return the common voting rule. If the rules differ, first count each corpus by its own."""
     rules = {part.vote for part in parts if voted_rows(part).any()} or {Vote()}
     if len(rules) == 1:
         return parts, rules.pop()
@@ -54,109 +54,120 @@ def _under_one_vote(parts: Sequence[Corpus]) -> tuple[Sequence[Corpus], Vote]:
     return [assign_labels(part) for part in parts], Vote(soft_labels=soft_labels)
 
 
-def with_joined_classes(
+def assign_joint_labels(
     corpus: Corpus, labels: Sequence | None, mapping: str | Mapping | None
 ) -> Corpus:
-    """Synonyms are joined, and then the user's choices applied, in whichever spelling."""
-    names = synonyms(_classes(corpus).values())
+    """Merge synonyms across the corpora, then apply `labels` and `mapping` in any spelling."""
+    names = synonyms(_classes_by_corpus(corpus).values())
     by_spelling = {old.casefold(): new for old, new in names.items()}
 
-    def joined(name: object) -> object:
+    def joint_name(name: object) -> object:
         return by_spelling.get(str(name).casefold(), name)
 
     if isinstance(labels, list | tuple):
-        labels = [joined(label) for label in labels]
+        labels = [joint_name(label) for label in labels]
     if isinstance(mapping, Mapping):
-        mapping = {joined(old): new and joined(new) for old, new in mapping.items()}
+        mapping = {joint_name(old): new and joint_name(new) for old, new in mapping.items()}
     if names:
         pairs = ", ".join(f"{old} as {new}" for old, new in names.items())
         corpus = corpus.with_notes(f"Joined synonyms: {pairs}.")
     chosen = assign_labels(corpus, labels, mapping, names)
-    if lost := sorted(set(corpus.table["corpus"]) - set(chosen.table["corpus"])):
-        raise UserError(f"dataset.labels and dataset.mapping leave no row of {', '.join(lost)}.")
+    if emptied := sorted(set(corpus.table["corpus"]) - set(chosen.table["corpus"])):
+        raise UserError(f"dataset.labels and dataset.mapping leave no row of {', '.join(emptied)}.")
     return chosen
 
 
-def refuse_shared_codes(corpus: Corpus, mapping: object) -> None:
-    """`a` is anger in one corpus and fear (Angst) in another, unless the `mapping` names it."""
+def check_class_codes(corpus: Corpus, mapping: object) -> None:
+    """Refuse class codes that several corpora share, unless `mapping` assigns them.
+
+    For example, `a` is anger in one corpus and fear (Angst) in another.
+    """
     if corpus.targets or mapping == {}:
         return
     stated = (
         {str(new).casefold() for new in mapping.values()} if isinstance(mapping, Mapping) else ()
     )
-    homes = Counter(name for own in _classes(corpus).values() for name in own)
-    codes = [name for name in sorted(homes) if homes[name] > 1 and is_code(name)]
+    n_corpora = Counter(name for classes in _classes_by_corpus(corpus).values() for name in classes)
+    codes = [name for name in sorted(n_corpora) if n_corpora[name] > 1 and is_code(name)]
     if codes := [name for name in codes if name.casefold() not in stated]:
         raise UserError(
             f"Several corpora have the class codes {examples(codes)}, which may mean something "
-            "else in each. Give each corpus its own mapping, as in "
+            "else in each. Replace them by class names, or give each corpus its own mapping, as in "
             f"'dataset=[{{path:my.csv,mapping:{{{codes[0]}:anger,...}}}},...]'. If the codes mean "
             "the same in all, set dataset.mapping={}."
         )
 
 
-def with_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
+def keep_shared_classes(corpus: Corpus, *, unshared: bool) -> Corpus:
+    """Leave out the classes that some corpus lacks, unless `unshared` is true."""
     if corpus.targets:
         return corpus
-    classes = _classes(corpus)
-    everywhere, anywhere = set.intersection(*classes.values()), set.union(*classes.values())
-    kept = sorted(anywhere if unshared else everywhere)
-    if len(kept) < 2 <= len(anywhere):
-        found = "; ".join(f"{name}: {', '.join(sorted(own))}" for name, own in classes.items())
+    classes = _classes_by_corpus(corpus)
+    in_all, in_any = set.intersection(*classes.values()), set.union(*classes.values())
+    selected = sorted(in_any if unshared else in_all)
+    if len(selected) < 2 <= len(in_any):
+        found = "; ".join(f"{name}: {', '.join(sorted(names))}" for name, names in classes.items())
         raise UserError(
             f"The corpora share fewer than two classes ({found}). Rename them with "
             "dataset.mapping, or keep them all with dataset.unshared_classes=true."
         )
-    note = f"The classes are {', '.join(kept)}."
-    if len(classes) > 1 and all(map(is_code, kept)):
+    note = f"The classes are {', '.join(selected)}."
+    if len(classes) > 1 and all(map(is_code, selected)):
         note += " Each code is taken to mean the same in every corpus."
-    if left_out := sorted(anywhere.difference(kept)):
+    if left_out := sorted(in_any.difference(selected)):
         note += f" Left out those that not every corpus has: {', '.join(left_out)}."
-        corpus = assign_labels(corpus, kept)
+        corpus = assign_labels(corpus, selected)
     return corpus.with_notes(note)
 
 
 def synonyms(class_sets: Iterable[set[str]]) -> dict[str, str]:
-    """New names for classes that the sets spell differently. What one set tells apart stays so."""
+    """Return a common name for classes that the sets spell differently.
+
+    Two synonyms that occur in the same set stay distinct.
+    """
     sets = list(class_sets)
-    common = {name: COMMON.get(name.casefold(), name.casefold()) for own in sets for name in own}
-    for own in sets:
-        meanings = [common[name] for name in own]
-        common |= {name: name.casefold() for name in own if meanings.count(common[name]) > 1}
+    common = {
+        name: COMMON.get(name.casefold(), name.casefold()) for classes in sets for name in classes
+    }
+    for classes in sets:
+        meanings = [common[name] for name in classes]
+        common |= {name: name.casefold() for name in classes if meanings.count(common[name]) > 1}
     spellings = pd.Series(common, dtype=str).sort_index()
     return {
         old: new for old, new in spellings[spellings.duplicated(keep=False)].items() if old != new
     }
 
 
-def with_distinct_speakers(corpus: Corpus, public: Mapping[str, str], separate: bool) -> Corpus:
-    """Speakers get their corpus's name before their own, unless they may be the same people.
+def qualify_speakers(corpus: Corpus, public: Mapping[str, str], separate: bool) -> Corpus:
+    """Prefix speakers with their corpus's name, unless they may be the same people.
 
-    `public` gives the public corpus, if any, that each value of the column `corpus` stands for.
+    `public` maps values of the column `corpus` to the public corpora that they refer to.
     """
     table = corpus.table
-    own = table[~table["corpus"].isin(public) & (table["speaker"] != "")]
-    homes = own.groupby("speaker")["corpus"].nunique()
-    if shared := homes.index[homes > 1].tolist():
+    private = table[~table["corpus"].isin(public) & (table["speaker"] != "")]
+    n_corpora = private.groupby("speaker")["corpus"].nunique()
+    if shared := n_corpora.index[n_corpora > 1].tolist():
         corpus = corpus.with_notes(
-            f"Speakers of one name in several corpora ({examples(shared)}) are taken as "
+            f"Speakers with the same name in several corpora ({examples(shared)}) are taken as "
             f"{'different people' if separate else 'one person'}. If that is wrong, set "
             f"dataset.separate_speakers={str(not separate).lower()}."
         )
     if not table["speaker"].any():
         return corpus
-    apart = table["corpus"].isin(public) | (table["speaker"] == "") | separate
+    needs_prefix = table["corpus"].isin(public) | (table["speaker"] == "") | separate
     prefix = table["corpus"].replace(dict(public)) + ":"
-    return replace(corpus, table=table.assign(speaker=prefix.where(apart, "") + table["speaker"]))
+    return replace(
+        corpus, table=table.assign(speaker=prefix.where(needs_prefix, "") + table["speaker"])
+    )
 
 
-def _classes(corpus: Corpus) -> dict[str, set[str]]:
+def _classes_by_corpus(corpus: Corpus) -> dict[str, set[str]]:
     labels = possible_labels(corpus)
     corpora = corpus.table["corpus"].to_numpy()[labels.index]
-    return {name: set(own.unique()) for name, own in labels.groupby(corpora)}
+    return {name: set(group.unique()) for name, group in labels.groupby(corpora)}
 
 
-def _joined_features(parts: Sequence[Corpus]) -> pd.DataFrame | None:
+def _concatenate_features(parts: Sequence[Corpus]) -> pd.DataFrame | None:
     tables = [part.features for part in parts if part.features is not None]
     if not tables:
         return None

@@ -1,7 +1,7 @@
-"""Columns of a feature table that come from the targets, and so would leak the answer.
+"""Detecting label leakage: columns of a feature table that are derived from the targets.
 
-The targets are whatever the corpus is annotated with: labels, votes and ratings, both those of
-single raters and their consensus. A measurement stays, however well it predicts them.
+The targets are all of the corpus's annotations: labels, votes and ratings, both those of individual
+raters and their consensus. The checks use the values, because such a column may have any name.
 """
 
 import itertools
@@ -14,32 +14,44 @@ import pandas as pd
 
 from emolab._runtime import large
 from emolab.blocks import Blocks
+from emolab.corpora.annotations.scales import likely_scale
 from emolab.corpora.cells import examples
-from emolab.corpora.columns.measurements import FEWEST_ROWS, constant_within
+from emolab.corpora.columns.features import MIN_ROWS, constant_within
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.headers import key
+from emolab.corpora.headers import MAX_RATERS, normalize_name, split_words
 from emolab.corpora.labelling import votes_by_class
 from emolab.errors import UserError
 
 _SAMPLED_ROWS = 300
-_MOST_RATERS = 24
-# With fewer rows, a measurement may follow a target by chance.
-_ROWS_FOR_STATISTICS = 20
-# The share of a target's variance that rounding accounts for. No measurement comes so close.
+# With fewer rows, a real feature may follow a target by chance.
+_MIN_ROWS_FOR_STATISTICS = 20
+# The fraction of a target's variance that an exact formula may leave unexplained due to rounding.
 _ROUNDING = 1e-3
-# A chi-squared statistic that one unrelated column in a thousand reaches.
-_BEYOND_CHANCE = 11
-_SCORE = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not of the class F
+# No single acoustic feature explains this fraction of the variance of listeners' ratings.
+_NEAR_COPY = 0.95
+# The chi-squared statistic that an unrelated column exceeds with a probability of 0.001.
+_CHI2_CRITICAL = 11
+_SCORE_WORDS = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not the class F
+_COUNT_WORDS = {"n", "num", "number", "count", "counts"}
 
 
-def without_leakage(corpus: Corpus, features: pd.DataFrame, kept: Collection[str]) -> Corpus:
-    """The corpus without such columns, except those that the user `kept`, and with a note."""
+def drop_leaking_features(corpus: Corpus, features: pd.DataFrame, keep: Collection[str]) -> Corpus:
+    """Leave out the leaking columns that are not in `keep`, with a note. Ask about unclear ones."""
     leaking, reasons = pd.Index([]), []
-    if len(features) >= FEWEST_ROWS:
-        for reason, mask in _leaks(corpus, features.to_numpy(), features.columns).items():
-            if len(names := features.columns[mask].difference([*kept, *leaking], sort=False)):
+    if len(features) >= MIN_ROWS:
+        leaks, unclear = _find_leaks(corpus, features.to_numpy(), features.columns)
+        for reason, mask in leaks.items():
+            if len(names := features.columns[mask].difference([*keep, *leaking], sort=False)):
                 leaking = leaking.append(names)
                 reasons.append(f"{examples(names, 10)} ({reason})")
+        if len(names := features.columns[unclear].difference([*keep, *leaking], sort=False)):
+            listed = ",".join(names)
+            raise UserError(
+                f"The column(s) {examples(names, 10)} have coarse values that follow the target "
+                "closely, so they could be features or listeners' answers. If they were measured "
+                f"from the audio, set 'dataset.keep=[{listed}]'; if not, set "
+                f"'dataset.ignore=[{listed}]'."
+            )
     note = f"{features.shape[1] - len(leaking)} feature(s)."
     if reasons:
         note += f" Left out as leakage, unless dataset.keep names them: {'; '.join(reasons)}."
@@ -49,152 +61,351 @@ def without_leakage(corpus: Corpus, features: pd.DataFrame, kept: Collection[str
     return replace(corpus, features=remaining).with_notes(note)
 
 
-def _leaks(corpus: Corpus, values: np.ndarray, names: pd.Index) -> dict[str, np.ndarray]:
-    """Masks over the columns, by reason."""
+def _find_leaks(
+    corpus: Corpus, values: np.ndarray, names: pd.Index
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return masks of the leaking columns, keyed by the reason, and a mask of unclear columns."""
     table, votes = corpus.table.reset_index(drop=True), votes_by_class(corpus)
-    is_tied = votes.eq(votes.max(axis=1), axis=0).sum(axis=1) != 1
-    majority = votes.idxmax(axis=1).mask(is_tied) if votes.size else np.nan
-    classes = pd.DataFrame({"label": table["label"].replace("", np.nan), "vote": majority})
-    classes["acted"] = table.get("label_original", np.nan)
-    classes = classes.replace("", np.nan).dropna(axis=1, how="all")
-    # At random, as evenly spaced rows may all be of one class.
+    classes = _class_targets(table, votes)
+    # A random sample, because evenly spaced rows may all be of one class.
     rows = np.sort(np.random.default_rng(0).permutation(len(values))[:_SAMPLED_ROWS])
-    X = np.asarray(Blocks.of(values)[rows], float)
-    X[np.isinf(X)] = np.nan
-
-    def in_any(masks: Iterable[np.ndarray]) -> np.ndarray:
-        return np.any([np.zeros(len(names), dtype=bool), *masks], axis=0)
-
+    X = _take_rows(values, rows)
+    labels = [column.iloc[rows].reset_index(drop=True) for column in classes]
     ratings = [table[name].to_numpy()[rows] for name in corpus.targets]
     shares = votes.div(votes.sum(axis=1), axis=0)
     numbers = [*ratings, *votes.to_numpy()[rows].T, *shares.to_numpy()[rows].T]
-    numbers += _single_ratings(corpus, table.iloc[rows])
-    labels = [classes[name].iloc[rows] for name in classes]
-    return {
-        "constant within each class": in_any(constant_within(values, classes[n]) for n in classes),
-        "a copy of the ratings or votes": in_any(_monotone_in(X, y) for y in numbers),
-        "what the ratings are computed from": in_any(_summing_to(X, y) for y in ratings),
-        "a rater's answers, by their values": _answers(X, labels, ratings),
-        "scores of the classes": in_any(_class_scores(X, names, y) for y in labels),
+    numbers += _individual_ratings(corpus, table.iloc[rows])
+    groupings = [table[name] for name in table.filter(["speaker", "corpus", "sex"])]
+    groupings = [pd.Series("", table.index), *(g for g in groupings if g.nunique() > 1)]
+
+    def union(masks: Iterable[np.ndarray]) -> np.ndarray:
+        return np.any([np.zeros(len(names), dtype=bool), *masks], axis=0)
+
+    # A count, such as n_pauses, has the coarse values of an answer but is a feature.
+    is_count = np.array([not _COUNT_WORDS.isdisjoint(split_words(name)) for name in names])
+    answers = [_are_class_codes(X, y) for y in labels] + [_are_on_scale(X, y) for y in ratings]
+    means, unclear = _coarse_edge_columns(X, labels, ratings)
+    leaks = {
+        "constant within each class": union(
+            _constant_within_classes(values, y, groups) for y in classes for groups in groupings
+        ),
+        "a copy of the ratings or votes": union(_are_monotone_in(X, y) for y in numbers),
+        "what the ratings are computed from": union(
+            _are_terms_of(X, y) | _have_median(X, y) for y in ratings
+        ),
+        "nearly a copy of the ratings": union(
+            _are_near_copies(values, table[target], groups)
+            for target in corpus.targets
+            for groups in groupings
+        ),
+        "a rater's answers, by their values": union([*answers, means]) & ~is_count,
+        "scores of the classes": union(
+            _are_named_scores(X, names, y) | _have_argmax(X, y) for y in labels
+        ),
     }
+    return leaks, unclear & ~is_count
 
 
-def _single_ratings(corpus: Corpus, rows: pd.DataFrame) -> list[np.ndarray]:
-    """The ratings of each rater who judged a good part of the rows."""
+def _take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    X = np.array(Blocks.of(values)[rows], float)
+    X[np.isinf(X)] = np.nan
+    return X
+
+
+def _class_targets(table: pd.DataFrame, votes: pd.DataFrame) -> list[pd.Series]:
+    """Return the label, the majority vote and the acted class, as far as the corpus has them."""
+    is_tied = votes.eq(votes.max(axis=1), axis=0).sum(axis=1) != 1
+    majority = votes.idxmax(axis=1).mask(is_tied) if votes.size else np.nan
+    classes = pd.DataFrame({"label": table["label"], "vote": majority})
+    classes["acted"] = table.get("label_original", np.nan)
+    classes = classes.replace("", np.nan).dropna(axis=1, how="all")
+    return [classes[name] for name in classes]
+
+
+def _individual_ratings(corpus: Corpus, rows: pd.DataFrame) -> list[np.ndarray]:
+    """Return the ratings of each rater who judged at least a quarter of the rows."""
     if corpus.judgements is None:
         return []
-    given = corpus.judgements[corpus.judgements["item"].isin(rows["item"])]
-    given = given[given.groupby("rater")["item"].transform("size") >= len(rows) / 4]
+    judgements = corpus.judgements[corpus.judgements["item"].isin(rows["item"])]
+    judgements = judgements[judgements.groupby("rater")["item"].transform("size") >= len(rows) / 4]
     tables = (
-        given.pivot(index="item", columns="rater", values=target).reindex(rows["item"])
+        judgements.pivot(index="item", columns="rater", values=target).reindex(rows["item"])
         for target in corpus.targets
-        if target in given
+        if target in judgements
     )
     return [column for table in tables for column in table.to_numpy(float).T]
 
 
-def _monotone_in(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Columns that only rise or only fall with `y`: scaled, rounded or binned copies."""
+def _constant_within_classes(
+    values: np.ndarray, labels: pd.Series, groups: pd.Series
+) -> np.ndarray:
+    """Find class codes, including those that were normalised within groups such as speakers."""
+    found = constant_within(values, groups + ":" + labels.astype("str").where(labels.notna()))
+    # If most columns are constant, each group and class is one utterance on several rows.
+    return found & (groups.nunique() == 1 or found.mean() < 0.5)
+
+
+def _are_monotone_in(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find columns that only rise or only fall with `y`: scaled, rounded or binned copies."""
     order = np.argsort(y.round(9), kind="stable")[: np.isfinite(y).sum()]
-    if len(order) < _ROWS_FOR_STATISTICS:
+    if len(order) < _MIN_ROWS_FOR_STATISTICS:
         return np.zeros(X.shape[1], dtype=bool)
     X = X[order]
     low, high = np.fmin.accumulate(X), np.fmax.accumulate(X)
     margin = 1e-6 * (high[-1] - low[-1])
     is_monotone = ~(high - margin > X).any(axis=0) | ~(low + margin < X).any(axis=0)
-    # A column that is nearly constant can be in order by chance.
+    # A nearly constant column can be in order by chance.
     n_varying = np.minimum((low[-1] < X).sum(axis=0), (high[-1] > X).sum(axis=0))
-    enough = (np.isfinite(X).sum(axis=0) >= _ROWS_FOR_STATISTICS / 2) & (n_varying >= 5)
+    enough = (np.isfinite(X).sum(axis=0) >= _MIN_ROWS_FOR_STATISTICS / 2) & (n_varying >= 5)
     return is_monotone & enough & (len(np.unique(y[order])) > 1)
 
 
-def _summing_to(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A few columns of which `y` is exactly a weighted sum, by forward selection."""
+def _rounding_tolerance(y: np.ndarray) -> float:
+    """Return the fraction of the variance of `y` that an exact formula may leave unexplained."""
+    has_one_decimal = np.allclose(y, y.round(1)) and (y % 1).any()
+    # Rounding to one decimal adds a variance of 0.1² / 12. This allows twice as much.
+    return _ROUNDING + has_one_decimal * 0.1**2 / 6 / max(y.var(), 0.2)
+
+
+def _are_terms_of(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find a few columns of which `y` is exactly a weighted sum, by forward selection."""
     X, y = X[np.isfinite(y)], y[np.isfinite(y)]
     found = np.zeros(X.shape[1], dtype=bool)
-    if len(y) < FEWEST_ROWS or not np.ptp(y):
+    if len(y) < MIN_ROWS or not np.ptp(y):
         return found
-    # Rounding to one decimal leaves a variance of 0.1² / 12, of which this allows twice as much.
-    tolerance = _ROUNDING + (np.allclose(y, y.round(1)) and (y % 1).any()) * 0.1**2 / 6 / max(
-        y.var(), 0.2
-    )
-    # A mean over the raters who answered stays the same if the blanks are filled with it.
+    tolerance = _rounding_tolerance(y)
+    # The mean over the raters who answered does not change if the blanks are filled with it.
     X = np.where(np.isnan(X), y[:, None], X) * (np.isfinite(X).mean(axis=0) > 1 / 3)
     X, y = X - X.mean(axis=0), (y - y.mean()) / np.linalg.norm(y - y.mean())
     X /= np.linalg.norm(X, axis=0) + 1e-300
     chosen, residual, unexplained = list[int](), y, np.ones(X.shape[1])
-    for _ in range(min(_MOST_RATERS + 8, len(y) // 5)):
+    for _ in range(min(MAX_RATERS + 8, len(y) // 5)):
         gains = (residual @ X) ** 2 / np.maximum(unexplained, 1e-9)
         chosen.append(int(gains.argmax()))
         basis = np.linalg.qr(X[:, chosen]).Q
         unexplained -= (basis[:, -1] @ X) ** 2
         residual = y - basis @ (basis.T @ y)
         if residual @ residual < tolerance:
-            # A measurement that was chosen on the way has no weight in the end.
-            found[chosen] = np.abs(np.linalg.lstsq(X[:, chosen], y)[0]) > 0.5 / _MOST_RATERS
+            # A real feature that was selected on the way ends up with no weight.
+            found[chosen] = np.abs(np.linalg.lstsq(X[:, chosen], y)[0]) > 0.5 / MAX_RATERS
             break
     return found
 
 
-def _answers(X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]) -> np.ndarray:
-    """Columns with the coarse values of a questionnaire that agree with a target as raters do."""
+def _have_median(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find a few columns whose median is exactly `y`, by backward elimination."""
+    X, y = X[np.isfinite(y)], y[np.isfinite(y)]
     found = np.zeros(X.shape[1], dtype=bool)
-    if len(X) < _ROWS_FOR_STATISTICS:
+    if len(y) < _MIN_ROWS_FOR_STATISTICS or not np.ptp(y):
         return found
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    is_whole = ~(X % 1 > 0).any(axis=0) & (low >= -100) & (high <= 100) & (low < high)
-    is_short = (low >= -5) & (high <= 10)
-    # Means of a few answers, and sliders, are only told from measurements by lying beside them.
-    beside: list[int] = []
-    for order in (range(X.shape[1]), reversed(range(X.shape[1]))):
-        beside += itertools.takewhile(lambda place: _is_coarse(X[:, place]), order)
-    is_beside = np.isin(np.arange(X.shape[1]), beside if len(beside) <= X.shape[1] else [])
-    for place in np.flatnonzero(is_whole | (is_beside & is_short)):
-        column = pd.Series(X[:, place])
-        for label in (own.reset_index(drop=True) for own in labels):
-            if len(X) >= 4 * label.nunique():
-                within = column - column.groupby(label).transform("mean")
-                found[place] |= is_beside[place] and within.var() < column.var() / 2
-                found[place] |= _agrees(column, label)
-        for y in ratings:
-            # Whole numbers that span the target's own scale are much likelier to be ratings.
-            lowest, highest = np.floor(np.fmin.reduce(y)), np.ceil(np.fmax.reduce(y))
-            gap = abs(low[place] - lowest) + abs(high[place] - highest)
-            on_scale = is_whole[place] and gap <= (highest - lowest) / 4
-            if (on_scale or is_beside[place]) and column.count() >= _ROWS_FOR_STATISTICS / 2:
-                with np.errstate(invalid="ignore", divide="ignore"):
-                    explained = column.corr(pd.Series(y), min_periods=5) ** 2
-                found[place] |= explained > max(
-                    0.25 if on_scale else 0.5, _BEYOND_CHANCE / column.count()
-                )
+    concordance = _concordance(X, y)
+    chosen = [c for c in np.argsort(-concordance)[:MAX_RATERS] if concordance[c] > 0.25]
+    # The median does not change either if the blanks are filled with it.
+    X = np.where(np.isnan(X), y[:, None], X)
+
+    def error(columns: list[int]) -> float:
+        return np.mean((np.median(X[:, columns], axis=1) - y) ** 2) / y.var()
+
+    while len(chosen) >= 3:
+        if error(chosen) < _rounding_tolerance(y):
+            found[chosen] = True
+            break
+        chosen = min(([c for c in chosen if c != dropped] for dropped in chosen), key=error)
     return found
 
 
+def _concordance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return each column's concordance (CCC) with `y`, or 0 if they share too few rows."""
+    known = np.isfinite(X) & np.isfinite(y)[:, None]
+    counts = np.maximum(known.sum(axis=0), 1)
+    a, b = np.where(known, X, 0), np.where(known, y[:, None], 0)
+    covariance = (a * b).sum(axis=0) / counts - a.sum(axis=0) * b.sum(axis=0) / counts**2
+    spread = 2 * covariance + ((a - b) ** 2).sum(axis=0) / counts
+    is_defined = (counts >= _MIN_ROWS_FOR_STATISTICS / 2) & (spread > 0)
+    return np.divide(2 * covariance, spread, out=np.zeros(len(spread)), where=is_defined)
+
+
+def _are_near_copies(values: np.ndarray, target: pd.Series, groups: pd.Series) -> np.ndarray:
+    """Find columns that almost determine a rating within each group, like z-scores by speaker."""
+    # Sample whole groups, up to a size, because a random sample may hold one row per speaker.
+    shuffled = groups[target.notna()].sample(frac=1, random_state=0)
+    group_size = max(_SAMPLED_ROWS // max(shuffled.nunique(), 1), 15)
+    shuffled = shuffled.groupby(shuffled).head(group_size)
+    shuffled = shuffled[shuffled.duplicated(keep=False)]
+    order = np.argsort(shuffled.factorize()[0], kind="stable")
+    rows = np.sort(shuffled.index[order[:_SAMPLED_ROWS]])
+    if not len(rows):
+        return np.zeros(values.shape[1], dtype=bool)
+    X, y, members = _take_rows(values, rows), target.to_numpy()[rows], groups.to_numpy()[rows]
+
+    explained, degrees_of_freedom = np.zeros(X.shape[1]), np.zeros(X.shape[1])
+    for group in np.unique(members):
+        in_group = members == group
+        weights = np.maximum(np.isfinite(X[in_group]).sum(axis=0) - 2, 0) * bool(
+            np.ptp(y[in_group])
+        )
+        explained += weights * _squared_correlation(X[in_group], y[in_group])
+        degrees_of_freedom += weights
+    is_reliable = degrees_of_freedom >= _MIN_ROWS_FOR_STATISTICS
+    return is_reliable & (explained >= _NEAR_COPY * degrees_of_freedom)
+
+
+def _squared_correlation(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return each column's r² with `y` over the rows that both have, or 0 if it is undefined."""
+    known = np.isfinite(X) & np.isfinite(y)[:, None]
+    counts = np.maximum(known.sum(axis=0), 1)
+    a, b = np.where(known, X, 0), np.where(known, y[:, None], 0)
+    a, b = (a - a.sum(axis=0) / counts) * known, (b - b.sum(axis=0) / counts) * known
+    spread = (a**2).sum(axis=0) * (b**2).sum(axis=0)
+    return np.divide((a * b).sum(axis=0) ** 2, spread, out=np.zeros(len(spread)), where=spread > 0)
+
+
+def _correlate_above(X: np.ndarray, y: np.ndarray, minimum: float) -> np.ndarray:
+    """Find columns whose r² with `y` is above `minimum`, and significant."""
+    counts = (np.isfinite(X) & np.isfinite(y)[:, None]).sum(axis=0)
+    return _squared_correlation(X, y) > np.maximum(minimum, _CHI2_CRITICAL / np.maximum(counts, 1))
+
+
+def _are_small_integers(X: np.ndarray) -> np.ndarray:
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    return ~(X % 1 > 0).any(axis=0) & (low >= -100) & (high <= 100) & (low < high)
+
+
 def _is_coarse(column: np.ndarray) -> bool:
-    multiples = column[np.isfinite(column), None] * np.r_[7:_MOST_RATERS, 100]
+    """Whether the values could be means of a few integers, or have at most two decimals."""
+    multiples = column[np.isfinite(column), None] * np.r_[7:MAX_RATERS, 100]
     return bool((np.abs(multiples - multiples.round()) < 2e-3).any(axis=1).all())
 
 
-def _agrees(codes: pd.Series, labels: pd.Series) -> bool:
-    """Whether each class has a code of its own, which it gets well above chance (kappa 0.4)."""
+def _are_on_scale(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find columns that span the scale of `y` and agree with it, like a rater or a second panel."""
+    if len(X) < _MIN_ROWS_FOR_STATISTICS or np.isnan(y).all():
+        return np.zeros(X.shape[1], dtype=bool)
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    lowest, highest = np.nanmin(y), np.nanmax(y)
+    gap = abs(low - np.floor(lowest)) + abs(high - np.ceil(highest))
+    spans_scale = gap <= (np.ceil(highest) - np.floor(lowest)) / 4
+    integers = _are_small_integers(X) & spans_scale & _correlate_above(X, y, 0.25)
+
+    # Means and sliders are fractional. Unlike a noisy measurement, they never leave the scale.
+    floor, ceiling = likely_scale(lowest, highest)
+    fractions = (floor <= low) & (high <= ceiling) & (high - low >= 0.75 * (highest - lowest))
+    fractions &= (_concordance(X, y) > 0.6) & _correlate_above(X, y, 0)
+    if floor < -1:  # any standardised feature fits a scale such as -5 to 5
+        fractions[fractions] = [_is_coarse(column) for column in X[:, fractions].T]
+    return integers | fractions
+
+
+def _are_class_codes(X: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """Find columns of integers that agree with the labels like a rater's coded answers."""
+    found = np.zeros(X.shape[1], dtype=bool)
+    if len(X) >= max(_MIN_ROWS_FOR_STATISTICS, 4 * labels.nunique()):
+        for position in np.flatnonzero(_are_small_integers(X)):
+            found[position] = _codes_agree(pd.Series(X[:, position]), labels)
+    return found
+
+
+def _codes_agree(codes: pd.Series, labels: pd.Series) -> bool:
+    """Whether each class has its own code, with a significant Cohen's kappa above 0.4."""
     if not 1 < labels.nunique() <= codes.nunique() <= labels.nunique() + 1:
         return False
     counts = pd.crosstab(labels, codes).to_numpy()
     shares = counts / max(counts.sum(), 1)
-    if not counts.size or len(set(own := shares.argmax(axis=1))) < len(own):
+    if not counts.size or len(set(modes := shares.argmax(axis=1))) < len(modes):
         return False
-    chance = shares.sum(axis=1) @ shares.sum(axis=0)[own]
-    least = max(0.4, (_BEYOND_CHANCE / counts.sum() / max(len(own) - 1, 1)) ** 0.5)
-    return bool(shares.max(axis=1).sum() - chance > least * (1 - chance))
+    chance = shares.sum(axis=1) @ shares.sum(axis=0)[modes]
+    min_kappa = max(0.4, (_CHI2_CRITICAL / counts.sum() / max(len(modes) - 1, 1)) ** 0.5)
+    return bool(shares.max(axis=1).sum() - chance > min_kappa * (1 - chance))
 
 
-def _class_scores(X: np.ndarray, names: pd.Index, labels: pd.Series) -> np.ndarray:
-    """Columns named after a class, such as Wut and p_Trauer, and clearly higher in its rows."""
-    classes = {key(name): name for name in labels.dropna().unique() if key(name).isalpha()}
-    scoring = re.compile(f"(?:{_SCORE})?({'|'.join(classes)})(?:{_SCORE})?")
+def _coarse_edge_columns(
+    X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find coarse columns before or after the features, of whose variance a target explains half.
+
+    Returns two masks. Values such as thirds are means of answers. Integers and rounded decimals
+    may be either answers or features.
+    """
+    width = X.shape[1]
+    edges: list[int] = []
+    for order in (range(width), reversed(range(width))):
+        edges += itertools.takewhile(lambda position: _is_coarse(X[:, position]), order)
+    found = np.zeros(width, dtype=bool)
+    if len(X) < _MIN_ROWS_FOR_STATISTICS or len(edges) > width:  # then every column is coarse
+        return found, found
+    is_short_scale = (np.fmin.reduce(X) >= -5) & (np.fmax.reduce(X) <= 10)
+    is_candidate = np.isin(np.arange(width), edges) & (_are_small_integers(X) | is_short_scale)
+    candidates = pd.DataFrame(X[:, is_candidate])
+    for y in labels:
+        if len(X) >= 4 * y.nunique():
+            within = candidates - candidates.groupby(y).transform("mean")
+            found[is_candidate] |= (within.var() < candidates.var() / 2).to_numpy()
+    for rating in ratings:
+        found[is_candidate] |= _correlate_above(X[:, is_candidate], rating, 0.5)
+    is_decimal = ~(np.abs(X - X.round(2)) > 1e-5).any(axis=0)
+    return found & ~is_decimal, found & is_decimal
+
+
+def _are_named_scores(X: np.ndarray, names: pd.Index, labels: pd.Series) -> np.ndarray:
+    """Find columns that are named after a class, like p_anger, and are clearly higher in it."""
+    classes = {normalize_name(name): name for name in labels.dropna().unique()}
+    alternatives = "|".join(filter(str.isalpha, classes))
+    pattern = re.compile(f"(?:{_SCORE_WORDS})?({alternatives})(?:{_SCORE_WORDS})?")
     found = np.zeros(len(names), dtype=bool)
-    for place, name in enumerate(names):
-        if match := scoring.fullmatch(key(name)):
-            own, column = (labels == classes.get(match[1])).to_numpy(), pd.Series(X[:, place])
-            found[place] = column[own].mean() - column[~own].mean() > column.std()
+    for position, name in enumerate(names):
+        if match := pattern.fullmatch(normalize_name(name)):
+            in_class = (labels == classes.get(match[1])).to_numpy()
+            column = pd.Series(X[:, position])
+            found[position] = column[in_class].mean() - column[~in_class].mean() > column.std()
     return found
+
+
+def _have_argmax(X: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """Find sets of one column per class, such as votes or probabilities, that give the label."""
+    X = np.nan_to_num(X[labels.notna().to_numpy()])  # a blank is no vote
+    y, classes = labels.dropna().factorize()
+    found = np.zeros(X.shape[1], dtype=bool)
+    if len(classes) < 2 or len(y) < max(_MIN_ROWS_FOR_STATISTICS, 4 * len(classes)):
+        return found
+    class_means = np.array([X[y == code].mean(axis=0) for code in range(len(classes))])
+    effects = (class_means - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-12)
+
+    def accuracy(columns: list[int]) -> float:
+        return np.mean(X[:, columns].argmax(axis=1) == y)
+
+    # A table may hold several sets, such as both the counts and their shares.
+    while True:
+        shortlists = np.argsort(np.where(found, np.inf, -effects), axis=1)[:, :8].tolist()
+        chosen = [shortlist[0] for shortlist in shortlists]
+        for code in 2 * list(range(len(classes))):
+            trials = ([*chosen[:code], column, *chosen[code + 1 :]] for column in shortlists[code])
+            chosen = max(trials, key=accuracy)
+        is_new = len(set(chosen)) == len(chosen) and not found[chosen].any()
+        if not is_new or not _are_class_scores(X[:, chosen], y):
+            break
+        found[chosen] = True
+    if len(classes) == 2:  # one probability is enough
+        is_probability = (X.min(axis=0) >= 0) & (X.max(axis=0) <= 1)
+        signs = np.sign(X - 0.5) * (2 * y[:, None] - 1)
+        separates = (signs >= 0).all(axis=0) | (signs <= 0).all(axis=0)
+        found |= is_probability & separates & (np.abs(signs).mean(axis=0) > 0.5)
+    return found
+
+
+def _are_class_scores(scores: np.ndarray, y: np.ndarray) -> bool:
+    """Whether column k of `scores` is the votes, probability or logit of the class k."""
+    is_label = np.arange(scores.shape[1]) == y[:, None]
+    margins = scores[is_label] - np.where(is_label, -np.inf, scores).max(axis=1)
+    if np.median(margins) <= 0:
+        return False
+    if scores.min() >= 0:
+        totals = scores.sum(axis=1)
+        are_shares = totals.std() < 0.05 * totals.mean() or totals.max() <= 1.02
+        are_counts = not (scores % 1).any()
+        if (are_shares or are_counts) and np.mean(margins >= 0) >= 0.95:
+            return True
+        # Listeners' shares need not match an acted label. Two shares may be voiced and unvoiced.
+        if np.allclose(totals, totals.mean(), rtol=0.05) and scores.shape[1] > 2:
+            return bool(np.mean(margins > 0) > 0.6)
+    # Strong features keep the classes far apart. Other scores come close, but never cross.
+    return bool((margins >= 0).all() and np.mean(margins < np.median(margins) / 4) >= 0.1)

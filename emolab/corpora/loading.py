@@ -1,8 +1,16 @@
-"""Loading one corpus, or several as one."""
+"""Loading one corpus, or several as one. Each dataset is read once, and passes these stages:
+
+1. Read: a loader (`manifest`, `folder`, `table` or a recipe) reads the files, with `formats`, and
+   finds the role of each column, with `columns`.
+2. Validate: `validation` parses the annotations, checks the rows and removes leaking features.
+3. Join: `joining` concatenates the corpora, if there are several.
+4. Label: `labelling` counts the votes, and keeps, renames and merges the classes.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,64 +19,48 @@ import pandas as pd
 
 from emolab import catalog
 from emolab._runtime import large
-from emolab.corpora.annotations.columns import Claims
+from emolab.corpora.annotations.columns import AnnotationColumns
+from emolab.corpora.annotations.ratings import check_targets_vary
 from emolab.corpora.annotations.scales import align_scales
-from emolab.corpora.columns.measurements import matching
+from emolab.corpora.cells import as_text
+from emolab.corpora.columns.features import match_patterns
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.filtering import Filter, filtered, filters_of, with_ratings_filtered
-from emolab.corpora.headers import given
+from emolab.corpora.filtering import Filter, filter_rater_rows, filter_rows, parse_filters
+from emolab.corpora.headers import assigned_columns
 from emolab.corpora.joining import (
-    concatenated,
-    refuse_shared_codes,
-    with_distinct_speakers,
-    with_joined_classes,
-    with_shared_classes,
+    assign_joint_labels,
+    check_class_codes,
+    concatenate,
+    keep_shared_classes,
+    qualify_speakers,
 )
-from emolab.corpora.labelling import LATER, assign_labels, voted_rows
-from emolab.corpora.speaker_table import with_speaker_table
-from emolab.corpora.validation import as_corpus, prepare
+from emolab.corpora.labelling import assign_labels, set_vote_rule, voted_rows
+from emolab.corpora.speaker_table import add_speaker_columns
+from emolab.corpora.validation import as_corpus, validate
 from emolab.errors import UserError, unknown
 
-
-def load_one(name: str, *, classes_later: bool = False, **options: Any) -> Corpus:
-    """The dataset `name` of conf/dataset. Options that every dataset has go to `prepare`.
-
-    With `classes_later`, votes are left uncounted, unless the dataset chooses classes of its own.
-    """
-    return load_filtering_ratings(name, [], classes_later=classes_later, **options)[0]
-
-
-def load_filtering_ratings(
-    name: str, filters: Sequence[Filter], /, *, classes_later: bool = False, **options: Any
-) -> tuple[Corpus, list[Filter]]:
-    """Also applies, and returns, those of the filters that choose among raters' rows."""
-    spec = catalog.resolve("dataset", {"name": name, **options})
-    common = {key: spec.pop(key, value) for key, value in catalog.corpus_options().items()}
-    if classes_later and common["labels"] is None and common["mapping"] is None:
-        common["mapping"] = LATER
-    # A loader need not take `path` while it is unset.
-    path, speakers = common.pop("path"), common.pop("speakers")
-    claims = Claims.of(common["targets"], common["raters"], common["votes"])
-    offered = {"path": path, "rated": claims.columns, "filtered": [f.column for f in filters]}
-    loaded = catalog.build(spec | ({} if path is None else {"path": path}), offered=offered)
-    corpus = as_corpus(name, loaded)
-    if speakers is not None:
-        corpus = with_speaker_table(corpus, speakers, spec.get("encoding"))
-    corpus, applied = with_ratings_filtered(corpus, filters)
-    label_column = given(spec.get("columns")).get("label")
-    kept = None
-    if "keep" in spec and corpus.features is not None:
-        kept = matching(corpus.features.columns, spec["keep"])
-    return prepare(name, corpus, label_column=label_column, kept=kept, **common), applied
-
-
 SEVERAL = "several"
-CLASS_OPTIONS = ("labels", "mapping")
-VOTE_OPTIONS = ("ties", "min_agreement", "soft_labels")
+_CLASS_OPTIONS = ("labels", "mapping")
+_VOTE_OPTIONS = ("ties", "min_agreement", "soft_labels")
+_ANNOTATION_OPTIONS = ("targets", "raters", "votes", "missing", "levels", "scale")
 #: A dataset's `name`, and its settings.
 type Spec = Mapping[str, Any]
-#: A dataset's name, a manifest, {"name": ..., settings}, or rows that are at hand.
+#: A dataset's name, a manifest, {"name": ..., settings}, a DataFrame or a loaded corpus.
 type Member = str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame | Corpus
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    """A validated dataset, with those of its settings that have not been applied yet."""
+
+    corpus: Corpus
+    #: Its `labels` and `mapping`, where they are set.
+    classes: dict[str, Any]
+    filters: list[Filter]
+    #: The filters that were already applied to individual raters' rows.
+    applied: list[Filter] = field(default_factory=list)
+    #: Whether the caller passed a corpus that had been loaded before.
+    is_labelled: bool = False
 
 
 def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Corpus:
@@ -98,31 +90,168 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
     members = options.pop("corpora", None) if isinstance(name, str) and name == SEVERAL else name
     if members is None or (isinstance(members, list | tuple) and not members):
         raise UserError("Name the corpora, as in dataset=[emodb,ravdess].")
-    filters = filters_of(joining["where"], joining["without"])
-    # Among several corpora, these apply once the synonyms are joined.
-    classes = {key: options.get(key) for key in CLASS_OPTIONS}
-    chooses = any(value is not None for value in classes.values())
-    others = {key: value for key, value in options.items() if key not in classes}
+    filters = parse_filters(joining["where"], joining["without"])
+
     if isinstance(members, list | tuple):
+        classes = _pop_given(options, _CLASS_OPTIONS)
         specs = [spec_of(member) for member in members]
-        corpus, public, applied = _joined(specs, others, filters, chooses)
+        corpus, public, filters = _load_several(specs, options, filters, classes)
     else:
-        (corpus, applied), public = _load(spec_of(members), options, filters), {}
-        if "corpus" not in corpus.table:
-            return filtered(corpus, [own for own in filters if own not in applied])
-        if chooses:
-            corpus, _ = _load(spec_of(members), others, filters, classes_later=True)
-    filters = [own for own in filters if own not in applied]
-    corpus = filtered(_with_named_corpora(corpus), [own for own in filters if not own.on_labels])
-    corpus = with_joined_classes(corpus, **classes)
-    corpus = filtered(corpus, [own for own in filters if own.on_labels])
-    if isinstance(members, list | tuple):
-        refuse_shared_codes(corpus, classes["mapping"])
-    corpus = with_shared_classes(corpus, unshared=joining["unshared_classes"])
-    return with_distinct_speakers(corpus, public, bool(joining["separate_speakers"]))
+        dataset = _load_dataset(options | spec_of(members), filters)
+        filters = [each for each in filters if each not in dataset.applied]
+        if "corpus" not in dataset.corpus.table:
+            return filter_rows(_finish(dataset), filters)
+        # The table holds several corpora, so its options are shared by them.
+        classes, public, filters = dataset.classes, {}, [*dataset.filters, *filters]
+        corpus = _finish(replace(dataset, classes={}, filters=[]), defer_labels=bool(classes))
+
+    on_labels = [each for each in filters if each.on_labels]
+    corpus = filter_rows(_sort_by_corpus(corpus), [f for f in filters if f not in on_labels])
+    corpus = assign_joint_labels(corpus, classes.get("labels"), classes.get("mapping"))
+    corpus = filter_rows(corpus, on_labels)
+    check_class_codes(corpus, classes.get("mapping"))
+    corpus = keep_shared_classes(corpus, unshared=joining["unshared_classes"])
+    if classes:
+        check_targets_vary(corpus.table, corpus.targets)
+    return qualify_speakers(corpus, public, bool(joining["separate_speakers"]))
+
+
+def _load_several(
+    specs: Sequence[Spec], options: dict[str, Any], filters: list[Filter], classes: dict[str, Any]
+) -> tuple[Corpus, dict[str, str], list[Filter]]:
+    """Load and concatenate datasets, which share `options`, `filters` and `classes`.
+
+    Also returns the public corpus that each name refers to, and the filters still to be applied.
+    """
+    options = {key: value for key, value in options.items() if value is not None}
+    if "path" in options:
+        raise UserError("Give each corpus its own path, as in {name:emodb,path:FOLDER}.")
+    scale = options.pop("scale", None)
+    voting = {key: value for key, value in _pop_given(options, _VOTE_OPTIONS).items() if value}
+
+    named = dict(zip(corpus_names(specs), specs, strict=True))
+    parts: dict[str, Corpus] = {}
+    applied: dict[str, list[Filter]] = {}
+    has_votes = False
+    for name, spec in named.items():
+        if any(name in set(part.table.get("corpus", ())) for part in parts.values()):
+            continue  # the name refers to a corpus within an earlier manifest
+        with _prefix_errors(name):
+            dataset = _load_dataset(
+                {**options, **spec, "corpus": name}, filters, classes, voting, scale
+            )
+            corpus = replace(_finish(dataset, defer_labels=bool(classes)), name=name)
+        if any(corpus.table.equals(part.table) for part in parts.values()):
+            raise UserError(f"The corpus {_path(spec) or spec['name']} is named twice.")
+        parts[name], applied[name] = corpus, dataset.applied
+        has_votes = has_votes or bool(voting and voted_rows(corpus).any())
+    if voting and not has_votes:
+        set_vote_rule(corpus, **voting)  # raises the error that these options need votes
+
+    # A filter on raters' rows also applies to a corpus that has its column once per utterance.
+    early = [each for each in filters if any(each in done for done in applied.values())]
+    for name, corpus in parts.items():
+        pending = [f for f in early if f not in applied[name] and f.column in corpus.table]
+        parts[name] = filter_rows(corpus, pending)
+    public = {name: recipe for name in parts if (recipe := public_name(named[name]))}
+    joined = concatenate(align_scales(list(parts.values()), scale))
+    return joined, public, [each for each in filters if each not in early]
+
+
+def _load_dataset(
+    spec: Spec,
+    shared_filters: Sequence[Filter],
+    shared_classes: Spec | None = None,
+    shared_voting: Spec | None = None,
+    shared_scale: Any = None,
+) -> _Dataset:
+    """Read and validate one dataset. The `shared_` options are those of the list that it is in."""
+    settings = dict(spec)
+    corpus_name = settings.pop("corpus", None) or settings["name"]
+    filters = parse_filters(settings.pop("where", None), settings.pop("without", None))
+    voting = {key: value for key, value in (shared_voting or {}).items() if key not in spec}
+    if "rows" in settings:
+        corpus, classes = settings.pop("rows"), _pop_given(settings, _CLASS_OPTIONS)
+        unusable = [key for key, value in settings.items() if key != "name" and value is not None]
+        unusable += list(voting) if voting and voted_rows(corpus).any() else []
+        if unusable:
+            raise UserError(
+                f"The corpus {corpus.name} is already loaded. Give {unusable[0]} when you load it."
+            )
+        return _Dataset(corpus, classes, filters, is_labelled=True)
+
+    all_filters = [*filters, *shared_filters]
+    corpus, settings = _read(settings, all_filters)
+    corpus, applied = filter_rater_rows(corpus, all_filters)
+    classes = _pop_given(settings, _CLASS_OPTIONS)
+    keep = None
+    if "keep" in settings and corpus.features is not None:
+        keep = match_patterns(corpus.features.columns, settings["keep"])
+    corpus = validate(
+        corpus_name,
+        corpus,
+        shared_scale=shared_scale,
+        label_column=assigned_columns(settings.get("columns")).get("label"),
+        keep=keep,
+        **{**(shared_classes or {}), **classes, **_pop_given(settings, _ANNOTATION_OPTIONS)},
+    )
+    voting = voting if voting and voted_rows(corpus).any() else {}
+    corpus = set_vote_rule(corpus, **_pop_given(settings, _VOTE_OPTIONS) | voting)
+    return _Dataset(corpus, classes, [each for each in filters if each not in applied], applied)
+
+
+def _read(spec: Spec, filters: Sequence[Filter]) -> tuple[Corpus, dict[str, Any]]:
+    """Call a dataset's loader. Also return its settings, completed from conf/dataset."""
+    defaults = catalog.corpus_options()
+    settings = defaults | catalog.resolve("dataset", spec)
+    arguments = {key: value for key, value in settings.items() if key not in defaults}
+    if settings["path"] is not None:  # a loader need not take `path` while it is unset
+        arguments["path"] = settings["path"]
+    annotations = AnnotationColumns.of(settings["targets"], settings["raters"], settings["votes"])
+    optional = {"path": None, "rated": annotations.columns, "filtered": [f.column for f in filters]}
+    corpus = as_corpus(spec["name"], catalog.build(arguments, offered=optional))
+    if settings["speakers"] is not None:
+        corpus = add_speaker_columns(corpus, settings["speakers"], settings.get("encoding"))
+    return corpus, settings
+
+
+def _finish(dataset: _Dataset, *, defer_labels: bool = False) -> Corpus:
+    """Label a dataset, and apply its filters.
+
+    With `defer_labels`, the votes stay uncounted until the corpora are joined, so that a shared
+    mapping can merge classes first. A dataset whose own options need its labels is labelled anyway.
+    """
+    corpus = dataset.corpus
+    can_wait = defer_labels and not any(each.on_labels for each in dataset.filters)
+    if dataset.classes or not (can_wait or dataset.is_labelled):
+        corpus = assign_labels(corpus, **dataset.classes)
+        check_targets_vary(corpus.table, corpus.targets)
+    return filter_rows(corpus, dataset.filters)
+
+
+def _pop_given(options: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    """Remove `keys` from `options`, and return those that were set."""
+    return {key: value for key in keys if (value := options.pop(key, None)) is not None}
+
+
+@contextmanager
+def _prefix_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
+
+
+def read_corpus_column(spec: Spec) -> set[str]:
+    """Return the values of a dataset's column `corpus`, without validating the dataset."""
+    filters = parse_filters(spec.get("where"), spec.get("without"))
+    joining = catalog.joining_options()
+    table = _read({k: value for k, value in spec.items() if k not in joining}, filters)[0].table
+    return set(as_text(table["corpus"]).str.strip()) if "corpus" in table else set()
 
 
 def spec_of(member: Any) -> dict[str, Any]:
+    """Normalise a member of a list of datasets to a dict with `name` and its settings."""
     if isinstance(member, Corpus):
         return {"name": member.name, "rows": member}
     if isinstance(member, pd.DataFrame):
@@ -138,7 +267,7 @@ def spec_of(member: Any) -> dict[str, Any]:
 
 
 def corpus_names(specs: Sequence[Spec]) -> list[str]:
-    """A public corpus goes by its name, and one's own by its file's, or else its folder's."""
+    """Name each corpus uniquely: by its dataset if public, else by its file or folder."""
 
     def candidates(spec: Spec) -> tuple[str, str]:
         if spec.get("corpus") or public_name(spec) or not (given := _path(spec)):
@@ -154,73 +283,11 @@ def corpus_names(specs: Sequence[Spec]) -> list[str]:
 
 
 def public_name(spec: Spec) -> str | None:
-    """The same for datasets that one recipe loads, such as emodb and emodb6."""
+    """Return the recipe of a public dataset. emodb and emodb6 have the same one."""
     if not catalog.is_shipped("dataset", spec["name"]):
         return None
     target = catalog.read("dataset", spec["name"]).get("_target_", "")
     return target.split(".")[-2] if ".recipes." in target else None
-
-
-def _joined(
-    specs: Sequence[Spec], options: dict[str, Any], filters: list[Filter], classes_later: bool
-) -> tuple[Corpus, dict[str, str], list[Filter]]:
-    """The corpora as one; the public corpus that a name stands for; and the filters applied."""
-    applied: dict[str, list[Filter]] = {}
-    options = {key: value for key, value in options.items() if value is not None}
-    if "path" in options:
-        raise UserError("Give each corpus its own path, as in {name:emodb,path:FOLDER}.")
-    scale = options.pop("scale", None)
-    voting = {key: value for key in VOTE_OPTIONS if (value := options.pop(key, None))}
-
-    def part(name: str, spec: Spec, **further: Any) -> Corpus:
-        try:
-            corpus, applied[name] = _load(spec, options | further, filters, classes_later)
-            return replace(corpus, name=name)
-        except UserError as error:
-            raise UserError(f"{name}: {error}") from error
-
-    named, parts = dict(zip(corpus_names(specs), specs, strict=True)), dict[str, Corpus]()
-    for name, spec in named.items():
-        if any(name in set(other.table.get("corpus", ())) for other in parts.values()):
-            continue  # it names a corpus of a manifest that holds several
-        loaded = part(name, spec)
-        if any(loaded.table.equals(other.table) for other in parts.values()):
-            raise UserError(f"The corpus {_path(spec) or spec['name']} is named twice.")
-        parts[name] = loaded
-    if voting:  # for those that have votes; if none has, the first says so
-        voted = [name for name in parts if voted_rows(parts[name]).any()] or list(parts)
-        parts |= {name: part(name, named[name], **voting) for name in voted}
-    public = {name: recipe for name in parts if (recipe := public_name(named[name]))}
-    # A filter on raters' rows also holds for a corpus that has its column for each utterance.
-    early = [own for own in filters if any(own in done for done in applied.values())]
-    for name, corpus in parts.items():
-        pending = [own for own in early if own not in applied[name] and own.column in corpus.table]
-        parts[name] = filtered(corpus, pending)
-    return concatenated(align_scales(list(parts.values()), scale)), public, early
-
-
-def _load(
-    spec: Spec, options: dict[str, Any], shared: list[Filter], classes_later: bool = False
-) -> tuple[Corpus, list[Filter]]:
-    """With its own filters applied, and those `shared` ones that are on raters' rows."""
-    own = options | dict(spec)
-    own.pop("corpus", None)
-    filters = filters_of(own.pop("where", None), own.pop("without", None))
-    if "rows" in own:
-        return filtered(_as_loaded(**own), filters), []
-    # A filter on labels needs them now.
-    later = classes_later and not any(each.on_labels for each in filters)
-    name = own.pop("name")
-    corpus, applied = load_filtering_ratings(name, filters + shared, classes_later=later, **own)
-    return filtered(corpus, [each for each in filters if each not in applied]), applied
-
-
-def _as_loaded(
-    name: str, rows: Corpus, labels: Any = None, mapping: Any = None, **options: Any
-) -> Corpus:
-    if given := [key for key, value in options.items() if value is not None]:
-        raise UserError(f"The corpus {name} is already loaded. Give {given[0]} when you load it.")
-    return rows if labels is None and mapping is None else assign_labels(rows, labels, mapping)
 
 
 def _path(spec: Spec) -> Path | None:
@@ -228,12 +295,12 @@ def _path(spec: Spec) -> Path | None:
     return Path(given) if isinstance(given, str | os.PathLike) else None
 
 
-def _with_named_corpora(corpus: Corpus) -> Corpus:
+def _sort_by_corpus(corpus: Corpus) -> Corpus:
+    """Unify the spellings in the column `corpus`, and sort by it, whatever the listed order."""
     names = corpus.table["corpus"].str.strip()
     if (blank := names == "").any() and not blank.all():
         raise UserError(f"The column corpus is blank for {corpus.table['file'][blank].iloc[0]}.")
     spelled = names.groupby(names.str.casefold()).transform("first").mask(blank, corpus.name)
-    # In one order, however they were listed.
     order = np.argsort(spelled.to_numpy(), kind="stable")
     table = corpus.table.assign(corpus=spelled).iloc[order].reset_index(drop=True)
     values = None if corpus.features is None else large.take(corpus.features, order)

@@ -120,6 +120,14 @@ def test_a_dataset_on_neither_side_takes_no_class_away(project, corpora):
         project(f"{crossed} protocol.test=ravdes")
 
 
+def test_a_stated_scale_holds_for_the_corpora_of_a_crossed_manifest(project):
+    table = pd.DataFrame({"corpus": list("uuvv"), "speaker": list("pqrs"), "a": [1, 5, 0, 50]})
+    table.assign(file=table["speaker"] + ".wav").to_csv("all.csv", index=False)
+    line = "dataset=all.csv dataset.targets=a dataset.scale={u:[1,5],v:[0,100]}"
+    config = compose_single(parse([*line.split(), "protocol=cross_corpus", "protocol.test=v"]))
+    assert emolab.load_corpus(**config["dataset"]).table["a"].tolist() == [1, 5, 1, 3]
+
+
 def test_the_sides_may_be_values_of_the_column_corpus(project, corpora):
     named = {"emodb": corpora["a"], "2019": corpora["b"]}
     pd.concat(named, names=["corpus"]).reset_index(0).to_csv("all.csv", index=False)

@@ -65,7 +65,7 @@ def test_ravdess_without_song_and_copies(tmp_path):
     assert rows(corpus, "file", "label", "speaker", "sex", "fold", "intensity") == [
         (str(tmp_path / speech), "fear", "04", "female", "2", "strong")
     ]
-    assert "1 second copies" in told(corpus)
+    assert "1 duplicate file" in told(corpus)
     assert "03-02-06" in told(corpus)
 
 

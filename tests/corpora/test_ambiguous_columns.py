@@ -37,6 +37,11 @@ def load(tmp_path):
         ("label", {"情绪": list("怒喜悲") * 2, "predicted_emotion": OTHER_EMOTIONS}),
         ("label", {"emotion": EMOTIONS, "label": ["pos", "neg"] * 3}),
         ("label", {"label": EMOTIONS, "heard": OTHER_EMOTIONS}),
+        ("label", {"perceived": list("112233"), "intended_emotion": EMOTIONS}),
+        ("label", {"odpowiedź": list("112233"), "intended_emotion": EMOTIONS}),
+        ("label", {"perceived": list("112233"), "emotion": EMOTIONS}),
+        ("label", {"emocja": ["złość", "radość"] * 3, "class": ["1a", "1b", "2a"] * 2}),
+        ("label", {"emocja": ["złość", "radość"] * 3, "label": CODES}),
         ("speaker", {"actor": PEOPLE, "speaker": CODES, "label": EMOTIONS}),
         ("speaker", {"participant": PEOPLE, "label": EMOTIONS}),
         ("speaker", {"subject_id": PEOPLE, "label": EMOTIONS}),
@@ -59,6 +64,13 @@ def test_yes_and_no_are_a_split_only_if_asked(name, load):
         load(cells)
     assert set(load(cells, fold=False).table["fold"]) == {""}
     assert set(load(cells, fold=name).table["fold"]) == {"train", "test"}
+
+
+def test_valid_rows_are_no_split_unless_asked(load):
+    cells = {"label": EMOTIONS, "is_valid": [1, 1, 0] * 2}
+    with pytest.raises(UserError, match=r"columns\.fold=false"):
+        load(cells)
+    assert set(load(cells, fold="is_valid").table["fold"]) == {"train", "dev"}
 
 
 def test_two_columns_of_recordings_are_a_choice(load):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from emolab.corpora.cells import guard, unescape_formula
+from emolab.corpora.cells import escape_formula, unescape_formula
 from emolab.corpora.formats import export
 from emolab.corpora.formats.export import check_format, write_table
 from emolab.errors import UserError
@@ -64,7 +64,7 @@ def test_any_floats_and_text_come_back(suffix, values, name, tmp_path_factory):
 
 @given(st.text("'\"=+-@?1.a\t"))
 def test_the_guard_can_be_undone(text):
-    assert unescape_formula(guard(text)) == text
+    assert unescape_formula(escape_formula(text)) == text
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

@@ -149,7 +149,7 @@ def test_annotations_beside_their_recordings(suffix, write, speaker, tmp_path):
     for name in ("manifest", "folder"):
         corpus = load(name, tmp_path)
         assert rows(corpus, *columns) == expected
-        assert "1 recording(s) without marks" in told(corpus)
+        assert "1 recording(s) without annotations" in told(corpus)
     for corpus in (
         load("folder", tmp_path, pattern="{speaker}"),
         load("manifest", tmp_path, columns={"speaker": "recording"}),

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from emolab import load_corpus
+from emolab.corpora import manifest
 from emolab.corpora.corpus import Corpus
 from emolab.errors import UserError
 from emolab.models.matching import align_class_names
@@ -59,7 +60,7 @@ def test_filters_know_the_joined_names():
     assert labels(corpus) == dict.fromkeys("ab", "anger sadness")
     corpus = load_corpus(both, without={"speaker": "a:A"})
     assert list(labels(corpus)) == ["b"]
-    assert "None is of a." in " ".join(corpus.notes)
+    assert "No row is left of a." in " ".join(corpus.notes)
 
 
 def test_a_corpus_that_is_filtered_out_need_not_have_the_classes():
@@ -81,7 +82,11 @@ def test_no_option_is_ignored_on_a_loaded_corpus():
     [
         (ACTED, {}, r"same targets \(a: arousal; b: none\)"),
         (ACTED, {"targets": "arousal"}, "^b: .*arousal"),
-        (member("b", arousal="0 2 5"), {"targets": "arousal", "scale": [1, 5]}, "b has .* 0"),
+        (
+            member("b", arousal="0 2 5"),
+            {"targets": "arousal", "scale": [1, 5]},
+            "^b: 0 .* off the scale",
+        ),
         (ACTED, {"separate_speakers": "no"}, "true or false"),
     ],
 )
@@ -99,7 +104,7 @@ def test_a_corpus_without_the_column_is_not_filtered_away():
     assert labels(corpus)["b"] == "x y"
 
 
-@pytest.mark.parametrize("codes", ["a f", "0 1", "E1 E2"])
+@pytest.mark.parametrize("codes", ["a f", "0 1", "E1 E2", "LABEL_0 LABEL_1"])
 def test_codes_join_only_through_a_stated_mapping(codes):
     first, second = codes.split()
     with pytest.raises(UserError, match="class codes"):
@@ -108,6 +113,30 @@ def test_codes_join_only_through_a_stated_mapping(codes):
     x = member("x", {"mapping": {first: "anger", second: "fear"}}, label=codes)
     y = member("y", {"mapping": {first: "fear", second: "anger"}}, label=codes)
     assert labels(load_corpus([x, y])) == {"x": "anger fear", "y": "fear anger"}
+
+
+def test_codes_beside_a_corpus_column_need_a_mapping_too():
+    table = pd.concat([rows(name, label="a f").assign(corpus=name) for name in "xy"])
+    with pytest.raises(UserError, match="class codes a, f"):
+        load_corpus(table)
+    assert labels(load_corpus(table, mapping={}))["y"] == "a f"
+
+
+def test_a_shared_scale_reaches_the_corpora_within_a_manifest():
+    parts = [rows("u", a="1 5").assign(corpus="u"), rows("v", a="0 99").assign(corpus="v")]
+    members = [{"path": pd.concat(parts), "corpus": "both"}, member("w", a="1 4")]
+    corpus = load_corpus(members, targets="a", scale={"both": [1, 5], "v": [0, 99], "w": [1, 7]})
+    assert corpus.table["a"].tolist() == [1, 5, 1, 5, 1, 3]
+    with pytest.raises(UserError, match="Unknown target or corpus"):
+        load_corpus(members, targets="a", scale={"a": [0, 99], "typo": [1, 5]})
+
+
+def test_each_dataset_is_read_once(monkeypatch):
+    reads, read = [], manifest.read
+    monkeypatch.setattr(manifest, "read", lambda *a, **k: reads.append(a) or read(*a, **k))
+    load_corpus([VOTED, ACTED], soft_labels=True, ties=["happy"])
+    load_corpus(rows("a", label="joy sad").assign(corpus="a"), labels=["joy", "sad"])
+    assert len(reads) == 3
 
 
 def test_neutrality_is_neutral():

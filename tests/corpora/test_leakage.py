@@ -72,6 +72,8 @@ def test_strong_measurements_stay(kind):
     rng = np.random.default_rng(0)
     answers, options, y, _ = study(kind, rng)
     extra = {f"s{n}": y + rng.normal(0, sd, N) for n, sd in enumerate([0.06, 0.3, 0.3, 1])}
+    if kind.startswith("rating"):  # which no real feature follows so closely
+        assert_left_out(loaded(answers, {"s0": extra.pop("s0")}, **options), ["s0"])
     extra["pitch"] = (150 + 30 * y + rng.normal(0, 8, N)).round()
     extra["pauses"] = rng.poisson(2 + y / 2)
     extra["gappy"] = np.where(rng.random(N) < 0.5, y + rng.normal(0, 0.5, N), np.nan)
@@ -109,3 +111,56 @@ def test_same_audio_stays_text(suffix, tmp_path):
     corpus = emolab.load_corpus("table", path=tmp_path / f"t{suffix}", keep="*")
     assert corpus.table["same_audio"].tolist() == groups
     assert list(corpus.features) == ["f"]
+
+
+@pytest.mark.parametrize(("raters", "bounded"), [(3, True), (4, False), (5, False)])
+def test_sliders_whose_median_is_the_rating(raters, bounded):
+    rng = np.random.default_rng(0)
+    single = rng.normal(50, 15, (N, 1)) + rng.normal(0, 15, (N, raters))
+    single = pd.DataFrame(single.clip(0, 100) if bounded else single - 50).add_prefix("k")
+    single = single.mask(rng.random(single.shape) < 0.05)
+    assert_left_out(loaded({"x": single.median(axis=1).round(2)}, single, targets="x"), single)
+
+
+@pytest.mark.parametrize("form", ["counts", "shares", "probabilities", "logits", "two", "binary"])
+def test_scores_whose_argmax_is_the_label(form):
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet(np.full(2 if form == "binary" else 4, 0.7), N)
+    counts = rng.multinomial(rng.integers(5, 12, N), chances)
+    shares = (counts / counts.sum(axis=1, keepdims=True)).round(2)
+    scores = {"counts": counts, "shares": shares, "two": counts, "logits": np.log(chances) + 1}
+    scores = scores.get(form, chances)
+    extra = {"two": np.hstack([counts, shares]), "binary": chances[:, :1]}.get(form, scores)
+    extra = pd.DataFrame(extra).add_prefix("n_")
+    assert_left_out(loaded({"label": CLASSES[scores.argmax(axis=1)]}, extra), extra)
+
+
+@pytest.mark.parametrize("kind", ["classes", "ratings"])
+def test_a_copy_that_is_standardised_by_speaker(kind):
+    rng = np.random.default_rng(0)
+    speaker = np.arange(N) % 6
+    y = pd.Series(
+        rng.integers(0, 2, N) + speaker % 3 if kind == "classes" else rng.random(N) + speaker
+    )
+    z = y.groupby(speaker).transform(lambda values: (values - values.mean()) / values.std())
+    answers, options = (
+        ({"label": CLASSES[y]}, {}) if kind == "classes" else ({"x": y}, {"targets": "x"})
+    )
+    assert_left_out(loaded(answers | {"speaker": speaker}, {"k": z}, **options), "k")
+
+
+def test_a_second_consensus():
+    rng = np.random.default_rng(0)
+    single = (rng.normal(3, 1, (N, 1)) + rng.normal(0, 0.7, (N, 6))).clip(1, 5)
+    first, second = single[:, :3].mean(axis=1), single[:, 3:].mean(axis=1)
+    assert_left_out(loaded({"x": first}, {"k": second}, targets="x"), "k")
+
+
+def test_a_count_stays_and_unclear_integers_are_asked_about():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 4, N)
+    answers, counts = {"label": CLASSES[codes]}, rng.poisson(1 + 4 * codes)
+    assert "n_pauses" in loaded(answers, {"n_pauses": counts}, place=20).features
+    with pytest.raises(UserError, match=r"dataset\.keep=\[q\].*dataset\.ignore=\[q\]"):
+        loaded(answers, {"q": counts}, place=20)
+    assert "q" in loaded(answers, {"q": counts}, place=20, keep="q").features

@@ -14,7 +14,7 @@ def read(tmp_path, text, name="t.csv", **options):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
-def test_bookkeeping_is_never_a_feature(tmp_path, suffix):
+def test_metadata_is_never_a_feature(tmp_path, suffix):
     rng = np.random.default_rng(0)
     label, speaker = np.tile([0, 1, 2], 8), np.repeat([5, 9, 2, 7], 6)
     table = pd.DataFrame(

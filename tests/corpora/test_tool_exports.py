@@ -58,7 +58,8 @@ def test_subtitles_and_rttm(name, text, folder):
         load("manifest", folder / name)
 
 
-def test_regions_of_several_annotators_are_votes(folder):
+@pytest.mark.parametrize("rater", ["annotator", "labelled_by", "kto"])
+def test_regions_of_several_annotators_are_votes(rater, folder):
     def regions(shift, second):
         spans = [(0.5, 2, "sad"), (2, 4, second)]
         return json.dumps(
@@ -66,7 +67,12 @@ def test_regions_of_several_annotators_are_votes(folder):
         )
 
     drawn = [regions(0, "joy"), regions(0.125, "joy"), regions(0.25, "fear")]
-    corpus = listed(folder, csv({"audio": "a.wav", "annotator": [1, 2, 3], "label": drawn}))
+    text, columns = csv({"audio": "a.wav", rater: [1, 2, 3], "label": drawn}), None
+    if rater == "kto":
+        with pytest.raises(UserError, match=r"columns\.rater=kto"):
+            listed(folder, text)
+        columns = {"rater": rater}
+    corpus = listed(folder, text, columns=columns)
     assert rows(corpus, "start", "end", "label") == [(0.625, 2.125, "sad"), (2.125, 4.125, "joy")]
     assert len(corpus.judgements) == 6
 
@@ -77,14 +83,24 @@ def test_sliding_windows_are_not_merged(folder):
 
 
 @pytest.mark.parametrize(
-    "cell", ["sad;joy", "joy, fear", "sad+joy", "['sad', 'joy']", '{"choices": ["x", "y"]}', "1,3"]
+    "cell",
+    [
+        "sad joy",
+        "x\ny",
+        "sad;joy",
+        "joy, fear",
+        "sad+joy",
+        "['sad', 'joy']",
+        '{"choices": ["x", "y"]}',
+        "1,3",
+    ],
 )
 def test_several_labels_in_a_cell(cell, folder):
     files = [f"{n}.wav" for n in range(5)]
     text = csv({"file": files, "label": ["x", "y", "1", "3", cell]})
     with pytest.raises(UserError, match="several labels"):
         listed(folder, text)
-    assert cell in set(listed(folder, text, mapping={}).table["label"])
+    assert cell.replace("\n", " ") in set(listed(folder, text, mapping={}).table["label"])
 
 
 @pytest.mark.parametrize(
@@ -93,6 +109,7 @@ def test_several_labels_in_a_cell(cell, folder):
         ['[{"rating": 1}]', '[{"rating": 2}]', '[{"number": 5}]'],
         ["1 - calm", "2", "5 = very agitated"],
         ["calm (1)", "2", "5 (agitated)"],
+        ["calm - 1", "2", "very agitated: 5"],
     ],
 )
 def test_ratings_with_something_around_them(cells, folder):
@@ -180,3 +197,48 @@ def test_speakers_from_file_names_and_a_table_of_them(folder):
     assert "lacks the speaker(s) 10" in told(corpus)
     with pytest.raises(UserError, match=r"a\.wav is not named like"):
         listed(folder, text + "\na.wav,x", pattern="{speaker}_*")
+
+
+@pytest.mark.parametrize(
+    ("answer", "low", "high"),
+    [
+        ("6 - don't know", "1 - calm", "5 - agitated"),
+        ("0 - not applicable", "1", "5"),
+        ("6 - en tiedä", "1 - tyyni", "5 - kiihtynyt"),
+        ("0 - ei koske", "1 - tyyni", "5 - kiihtynyt"),
+        ("6 - en tiedä", "1", "5"),
+    ],
+)
+def test_a_numbered_non_answer_is_no_rating(answer, low, high):
+    table = pd.DataFrame({"file": [f"/{n}.wav" for n in "abcd"], "a": [low, "2", high, answer]})
+    with pytest.raises(UserError, match=rf"'{answer}'.*dataset\.missing=\[{answer[0]}\]"):
+        load_corpus(table, targets="a")
+    assert load_corpus(table, targets="a", missing=answer[0]).table["a"].tolist() == [1, 2, 5]
+
+
+def test_no_advice_deletes_a_point_of_the_scale():
+    table = pd.DataFrame({"file": ["/a.wav", "/b.wav"], "a": ["calm 1", "2"]})
+    with pytest.raises(UserError, match=r"dataset\.levels") as error:
+        load_corpus(table, targets="a")
+    assert "missing" not in str(error.value)
+
+
+@pytest.mark.parametrize("options", [{"targets": "x"}, {}])
+def test_traces_with_a_start_and_an_end(options, folder):
+    start = np.arange(50) * 40
+    trace = {"file": "a.wav", "start_ms": start, "end_ms": start + 40}
+    trace |= {"x": np.sin(start), "label": ["sad", "joy"] * 25}
+    with pytest.raises(UserError, match="continuous traces"):
+        listed(folder, csv(trace), **options)
+    assert len(listed(folder, csv(trace | {"end_ms": start + 3000}), **options).table) == 50
+
+
+def test_numbered_folders_are_no_classes(tmp_path):
+    for name in ("fold", "session"):
+        touch(tmp_path / name, f"{name}1/a.wav", f"{name}2/b.wav")
+        with pytest.raises(UserError, match="not classes"):
+            load("folder", tmp_path / name)
+    assert load("folder", tmp_path / "session", pattern="{label}/*").table["label"].nunique() == 2
+    touch(tmp_path / "deep", "fold1/sad/a.wav", "fold2/joy/b.wav")
+    expected = [("fold1", "sad"), ("fold2", "joy")]
+    assert rows(load("folder", tmp_path / "deep"), "fold", "label") == expected

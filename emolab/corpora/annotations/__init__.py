@@ -1,1 +1,1 @@
-"""Ratings, votes, and the raters who gave them."""
+"""Reading ratings, votes and individual raters' judgements."""

@@ -1,4 +1,4 @@
-"""The columns that `dataset.targets`, `dataset.raters` and `dataset.votes` claim."""
+"""The columns that `dataset.targets`, `dataset.raters` and `dataset.votes` name."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,42 +7,44 @@ from typing import Self
 import pandas as pd
 
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.headers import key, means
+from emolab.corpora.headers import denotes_role, normalize_name
 from emolab.errors import UserError, unknown
 
-#: The table's column of each class's share of the votes starts with this.
+#: The prefix of the columns that hold each class's share of the votes.
 SHARE = "share_"
-OWN_COLUMNS = (
+RESERVED_COLUMNS = (
     *("file", "start", "end", "speaker", "label", "fold"),
     *("sex", "channel", "corpus", "item", "rater"),
 )
 
 
 @dataclass(frozen=True)
-class Claims:
-    #: Each target's column, or its raters' columns.
+class AnnotationColumns:
+    #: For each target, one column or a column per rater.
     targets: dict[str, list[str]]
     raters: list[str]
     votes: list[str]
 
     @classmethod
     def of(cls, targets: object = None, raters: object = None, votes: object = None) -> Self:
-        """From the options as YAML or a caller hands them over."""
-        claims = cls(_targets(targets), names_in(raters, "raters"), names_in(votes, "votes"))
-        if claims.raters and claims.votes:
+        """Parse and validate the three options."""
+        parsed = cls(
+            _parse_targets(targets), parse_names(raters, "raters"), parse_names(votes, "votes")
+        )
+        if parsed.raters and parsed.votes:
             raise UserError("Give the classes by dataset.raters or by dataset.votes, not both.")
-        if len(claims.raters) == 1 and means(claims.raters[0], "rater"):
+        if len(parsed.raters) == 1 and denotes_role(parsed.raters[0], "rater"):
             raise UserError(
                 "dataset.raters takes a column of classes for each rater. If one column names "
-                f"the rater of each row, use dataset.columns.rater={claims.raters[0]} instead."
+                f"the rater of each row, use dataset.columns.rater={parsed.raters[0]} instead."
             )
-        if len(claims.votes) == 1:
+        if len(parsed.votes) == 1:
             raise UserError("dataset.votes needs a column for each class, as in [anger,sadness].")
-        if twice := [name for name in claims.columns if claims.columns.count(name) > 1]:
+        if repeated := [name for name in parsed.columns if parsed.columns.count(name) > 1]:
             raise UserError(
-                f"The column {twice[0]} is named twice in dataset.targets, raters and votes."
+                f"The column {repeated[0]} is named twice in dataset.targets, raters and votes."
             )
-        return claims
+        return parsed
 
     @property
     def columns(self) -> list[str]:
@@ -50,34 +52,46 @@ class Claims:
         return [*rated, *self.raters, *self.votes]
 
     def split(self, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The table without the claimed columns; and those, as they were named, beside `file`."""
-        found = {name: _column(name, table.columns) for name in self.columns}
+        """Return the table without these columns, and a second table of them and `file`."""
+        found = {name: _find_column(name, table.columns) for name in self.columns}
         if "file" in found.values():
             raise UserError("The column file holds neither ratings nor votes.")
         cells = pd.DataFrame({"file": table["file"]} | {n: table[c] for n, c in found.items()})
         return table.drop(columns=list(found.values())), cells
 
 
-def rated_for(corpus: Corpus, claims: Claims) -> Corpus:
-    """Of the scales and judgements that a recipe brings, those of the targets, by their names."""
-    targets = {key(own[0]): name for name, own in claims.targets.items() if len(own) == 1}
-    scales = {targets[key(n)]: scale for n, scale in corpus.scales.items() if key(n) in targets}
+def select_targets(corpus: Corpus, annotations: AnnotationColumns) -> Corpus:
+    """Keep a recipe's scales and judgements for the targets only, renamed to the targets."""
+    targets = {
+        normalize_name(columns[0]): name
+        for name, columns in annotations.targets.items()
+        if len(columns) == 1
+    }
+    scales = {
+        targets[normalize_name(n)]: scale
+        for n, scale in corpus.scales.items()
+        if normalize_name(n) in targets
+    }
     judgements = corpus.judgements
     if judgements is not None:
-        rated = {name: targets[key(name)] for name in judgements if key(name) in targets}
+        rated = {
+            name: targets[normalize_name(name)]
+            for name in judgements
+            if normalize_name(name) in targets
+        }
         judgements = judgements.filter(["item", "rater", "label", *rated]).rename(columns=rated)
         if not rated and "label" not in judgements:
             corpus, judgements = replace(corpus, table=corpus.table.drop(columns="item")), None
-    return replace(corpus, targets=tuple(claims.targets), scales=scales, judgements=judgements)
+    return replace(corpus, targets=tuple(annotations.targets), scales=scales, judgements=judgements)
 
 
-def claimed(offered: pd.DataFrame, rated: Iterable[str]) -> pd.DataFrame:
-    """Those of a recipe's ratings that were asked for. The others could pass for features."""
-    return offered[list(dict.fromkeys(_column(name, offered.columns) for name in rated))]
+def select_rated_columns(available: pd.DataFrame, rated: Iterable[str]) -> pd.DataFrame:
+    """Select the requested ratings of a recipe. The others could be mistaken for features."""
+    return available[list(dict.fromkeys(_find_column(name, available.columns) for name in rated))]
 
 
-def names_in(option: object, name: str) -> list[str]:
-    """An option that takes one name or a list of them."""
+def parse_names(option: object, name: str) -> list[str]:
+    """Parse an option that takes one name or a list of names."""
     if option is None:
         return []
     if isinstance(option, Mapping):
@@ -86,27 +100,31 @@ def names_in(option: object, name: str) -> list[str]:
     return [str(entry).strip() for entry in listed]
 
 
-def _targets(option: object) -> dict[str, list[str]]:
+def _parse_targets(option: object) -> dict[str, list[str]]:
     if isinstance(option, Mapping):
         targets = {
-            str(name): names_in(columns, "targets") or [str(name)]
+            str(name): parse_names(columns, "targets") or [str(name)]
             for name, columns in option.items()
         }
     else:
-        # Ratings are often kept in a column `label`, a name that the classes have here.
-        names = names_in(option, "targets")
+        # Ratings are often kept in a column `label`, but that name is reserved for the classes.
+        names = parse_names(option, "targets")
         targets = {"rating" if name == "label" else name: [name] for name in names}
     for name, columns in targets.items():
-        if name in OWN_COLUMNS or name.startswith(SHARE) or not name:
+        if name in RESERVED_COLUMNS or name.startswith(SHARE) or not name:
             raise UserError(
-                f"A target cannot be called '{name}', which is one of emolab's own columns. "
+                f"A target cannot be called '{name}', because that column name is reserved. "
                 f"Give it another name, as in dataset.targets={{rating:[{','.join(columns)}]}}."
             )
     return targets
 
 
-def _column(name: str, columns: pd.Index) -> str:
-    alike = [name] if name in columns else [c for c in columns if key(c) == key(name)]
-    if len(alike) != 1:
+def _find_column(name: str, columns: pd.Index) -> str:
+    matches = (
+        [name]
+        if name in columns
+        else [c for c in columns if normalize_name(c) == normalize_name(name)]
+    )
+    if len(matches) != 1:
         raise unknown("column", name, columns)
-    return alike[0]
+    return matches[0]

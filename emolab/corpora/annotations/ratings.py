@@ -1,4 +1,4 @@
-"""Cells as ratings, and what only looks like a rating or like a class."""
+"""Parsing and validating ratings, and telling them from class labels."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emolab.corpora.cells import examples, first_place, parse_numbers, refuse_thousands
+from emolab.corpora.cells import check_decimal_marks, examples, locate_row, parse_numbers
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.headers import key
+from emolab.corpora.headers import normalize_name
 from emolab.errors import UserError
 
 # What questionnaires and statistics programs write for "no answer".
-_CODES = [
+_MISSING_CODES = [
     sign * code
     for sign in (1, -1)
     for code in (9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9999, 99999)
@@ -23,106 +23,162 @@ _DIMENSION = re.compile(
     r"|(emo)?(act|aro|val|dom)(mean|avg)?"
 )
 _NUMBER, _WORDS = r"([-+−]?\d+(?:[.,]\d+)?)", r"[^\W\d]\D+"
-# Label Studio's [{"rating": 3}], and the named points of a scale: `1 - calm`, `calm (1)`.
-_WRAPPED_RATING = re.compile(
-    rf'\[?\{{\s*"(?:rating|number)":\s*{_NUMBER}\s*\}}\]?'
-    rf"|{_NUMBER}\s*[-–—=:(. ]\s*{_WORDS}|{_WORDS}\({_NUMBER}\)"
+_LABEL_STUDIO_RATING = re.compile(rf'\[?\{{\s*"(?:rating|number)":\s*{_NUMBER}\s*\}}\]?')
+# `1 - calm`, `calm (1)` or `calm - 1`. In `calm -1`, the dash may be a sign, so it does not match.
+_NAMED_POINT = re.compile(
+    rf"{_NUMBER}\s*[-–—=:(. ]\s*{_WORDS}|{_WORDS}\({_NUMBER}\)|{_WORDS}(?:[-–—] |[=:])\s*{_NUMBER}"
 )
-# A dimension cut into low, medium and high is a set of classes.
-_MOST_LEVELS = 3
-_MOST_CODES = 20
+_NO_ANSWER = re.compile(
+    r"(?i)\b(?:(?:do ?n.?t|can.?n?o?t|unable to|hard to) (?:know|say|tell|judge|rate|decide|hear)"
+    r"|not (?:applicable|rated|sure)|does ?n.?t apply|prefer not|n/?a|dk|unsure|unknown|missing"
+    r"|no (?:answer|opinion|idea|response|rating|speech|audio)|skip(?:ped)?|inaudible"
+    r"|wei(?:ß|ss) nicht|keine angabe|sais pas|no (?:lo )?s[eé]|nie wiem)\b"
+)
+# A dimension that is binned into low, medium and high is a set of classes.
+_MAX_LEVELS = 3
+_MAX_CLASS_CODES = 20
 
 
-def without_missing(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
-    """The cells, blank where they hold one of `dataset.missing`, as a word or as a number."""
+def blank_missing(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """Blank the cells that equal an entry of `dataset.missing`, as a word or as a number."""
     if not missing:
         return cells
     codes, _ = parse_numbers(pd.Series(missing, dtype="str"))
-    named = cells.str.strip().str.casefold().isin([word.casefold() for word in missing])
-    return cells.mask(named | np.isin(parse_numbers(cells)[0], codes), "")
+    is_word = cells.str.strip().str.casefold().isin([word.casefold() for word in missing])
+    return cells.mask(is_word | np.isin(parse_numbers(cells)[0], codes), "")
 
 
-def as_numbers(
-    cells: pd.DataFrame, columns: list[str], levels: object, missing: Sequence[str]
+def parse_ratings(
+    cells: pd.DataFrame,
+    columns: list[str],
+    levels: object,
+    missing: Sequence[str],
+    *,
+    has_scale: bool,
 ) -> pd.DataFrame:
-    """Ratings as tools export them become plain numbers. `levels` gives the numbers of words."""
+    """Parse one target's columns as tools export them. `levels` maps words to numbers."""
     if not isinstance(levels := levels or {}, Mapping):
         raise UserError("dataset.levels pairs words with numbers, as in {low:1,medium:2,high:3}.")
-    numbers = {str(word).casefold(): str(number) for word, number in levels.items()}
+    stated = {str(word).casefold(): str(number) for word, number in levels.items()}
+    stated |= dict.fromkeys(map(str.casefold, missing), "")
 
-    def number(cell: str) -> str:
-        found = _WRAPPED_RATING.fullmatch(cell.strip())
-        return numbers.get(cell.strip().casefold(), found[found.lastindex or 0] if found else cell)
+    numbers, named_points = {}, {}
+    for cell in {cell for name in columns for cell in cells[name].unique()}:
+        text = cell.strip()
+        if text.casefold() in stated:
+            numbers[cell] = stated[text.casefold()]
+        elif match := _LABEL_STUDIO_RATING.fullmatch(text):
+            numbers[cell] = match[1]
+        elif match := _NAMED_POINT.fullmatch(text):
+            numbers[cell] = named_points[text] = match[match.lastindex or 0]
+        else:
+            numbers[cell] = cell
+    cells = cells.assign(**{name: cells[name].map(numbers).astype("str") for name in columns})
+    ratings = parse_numeric_columns(cells, columns, missing)
+    if named_points:
+        points = blank_missing(pd.Series(named_points, dtype="str").sort_index(), missing)
+        values = pd.Series(parse_numbers(points)[0], points.index).dropna()
+        _check_named_points(values, ratings, has_scale=has_scale or bool(levels))
+    return ratings
 
-    numbers |= dict.fromkeys(map(str.casefold, missing), "")
-    read = {name: {cell: number(cell) for cell in cells[name].unique()} for name in columns}
-    return cells.assign(**{name: cells[name].map(read[name]).astype("str") for name in columns})
+
+def _check_named_points(points: pd.Series, ratings: pd.DataFrame, *, has_scale: bool) -> None:
+    """Refuse an answer such as `6 - don't know`, which has a number but is not on the scale.
+
+    `points` maps the cells that have both words and a number to that number.
+    """
+    if points.empty:
+        return
+    suspects = points[[bool(_NO_ANSWER.search(cell)) for cell in points.index]]
+    low, high = ratings.min(axis=None), ratings.max(axis=None)
+    # In any language: a scale names its points symmetrically, such as both ends or all of them.
+    if suspects.empty and not has_scale and not ratings.stack().dropna().isin(points).all():
+        unpaired = points[~(low + high - points).isin(points)]
+        if len(unpaired):
+            suspects = points[points == (high if unpaired.mean() > (low + high) / 2 else low)]
+    if len(suspects):
+        cell, number = suspects.index[0], suspects.iloc[0]
+        is_word = bool(_NO_ANSWER.search(cell))
+        raise UserError(
+            f"'{cell}' in column {examples(ratings, 3)} may mean that no rating was given. If so, "
+            f"set dataset.missing=[{number:g}]. If it is a point of the scale, "
+            + ("list it in dataset.levels." if is_word else "set dataset.scale=[LOW,HIGH].")
+        )
 
 
-def numbers_in(cells: pd.DataFrame, columns: list[str], missing: Sequence[str]) -> pd.DataFrame:
-    """The columns of text as float64, with NaN where they are blank."""
-    cells = cells.assign(**{name: without_missing(cells[name], missing) for name in columns})
+def parse_numeric_columns(
+    cells: pd.DataFrame, columns: list[str], missing: Sequence[str]
+) -> pd.DataFrame:
+    """Parse text columns as float64, with NaN for blank cells."""
+    cells = cells.assign(**{name: blank_missing(cells[name], missing) for name in columns})
     numbers = {}
     for name in columns:
-        numbers[name], other = parse_numbers(cells[name])
-        if (stray := pd.Series(other | np.isinf(numbers[name]))).any():
-            word = cells[name].iloc[stray.argmax()].strip()
-            way_out = (
-                "If the column holds classes, name it in dataset.raters or dataset.columns.label."
-                if np.isnan(numbers[name]).all()
-                else f"If it means no answer, set dataset.missing=[{word}]."
+        numbers[name], not_numeric = parse_numbers(cells[name])
+        if (invalid := pd.Series(not_numeric | np.isinf(numbers[name]))).any():
+            word = cells[name].iloc[invalid.argmax()].strip()
+            message = (
+                f"'{word}' in column {name} at {locate_row(cells, invalid)} is not a number. "
+                f"If it is a point of the scale, set 'dataset.levels={{{word}:NUMBER,...}}'."
             )
-            raise UserError(
-                f"'{word}' in column {name} at {first_place(cells, stray)} is not a number. "
-                f"If it is a point of the scale, set 'dataset.levels={{{word}:NUMBER,...}}'. "
-                + way_out
-            )
-    refuse_thousands(cells, columns)
+            if np.isnan(numbers[name]).all():
+                message += (
+                    " If the column holds classes, name it in dataset.raters or "
+                    "dataset.columns.label."
+                )
+            # Blanking a cell such as `calm 1` would delete real ratings.
+            elif _NO_ANSWER.search(word) or not re.search(r"\d", word):
+                message += f" If it means no answer, set dataset.missing=[{word}]."
+            raise UserError(message)
+    check_decimal_marks(cells, columns)
     return pd.DataFrame(numbers, cells.index)
 
 
-def refuse_strays(
+def check_rating_range(
     ratings: pd.DataFrame, cells: pd.DataFrame, scale: tuple[float, float] | None
 ) -> None:
-    """Refuse ratings off the stated scale or, without one, likely codes for a missing answer."""
+    """Refuse ratings outside the stated scale or, without one, likely missing-value codes."""
     values = ratings.to_numpy()
     if scale:
-        stray = (values < scale[0]) | (values > scale[1])
+        invalid = (values < scale[0]) | (values > scale[1])
         cause = f"is off the scale of {scale[0]:g} to {scale[1]:g}"
     else:
         seen = np.unique(values[~np.isnan(values)])
-        codes = _likely_codes(seen)
+        codes = _find_missing_codes(seen)
         if not codes:
             return
-        stray, rest = np.isin(values, codes), np.setdiff1d(seen, codes)
+        invalid, rest = np.isin(values, codes), np.setdiff1d(seen, codes)
         cause = (
             f"looks like a code for a missing rating, as the others run from {rest[0]:g} to "
             f"{rest[-1]:g}"
         )
-    if stray.any():
-        row, column = np.argwhere(stray)[0]
-        found = ",".join(f"{value:g}" for value in np.unique(values[stray])[:5])
+    if invalid.any():
+        row, column = np.argwhere(invalid)[0]
+        found = ",".join(f"{value:g}" for value in np.unique(values[invalid])[:5])
         raise UserError(
             f"{values[row, column]:g} in column {ratings.columns[column]} at "
-            f"{first_place(cells, pd.Series(stray.any(axis=1)))} {cause}. Take it as blank with "
+            f"{locate_row(cells, pd.Series(invalid.any(axis=1)))} {cause}. Take it as blank with "
             f"dataset.missing=[{found}], or state the true scale with dataset.scale=[LOW,HIGH]."
         )
 
 
-def _likely_codes(seen: np.ndarray) -> list[float]:
-    """Those of the sorted, distinct values that are customary codes, far from all the others."""
-    rest = np.setdiff1d(seen, [*_CODES, -1])
+def _find_missing_codes(seen: np.ndarray) -> list[float]:
+    """Return the common missing-value codes that are far from all other (sorted) values."""
+    rest = np.setdiff1d(seen, [*_MISSING_CODES, -1])
     if not len(rest):
         return []
-    reach = 0.75 * max(rest[-1] - rest[0], 1)
-    codes = [c for c in np.intersect1d(seen, _CODES) if not rest[0] - reach < c < rest[-1] + reach]
+    margin = 0.75 * max(rest[-1] - rest[0], 1)
+    codes = [
+        c
+        for c in np.intersect1d(seen, _MISSING_CODES)
+        if not rest[0] - margin < c < rest[-1] + margin
+    ]
     # A scale that runs through zero has other negative values, or is just -1, 0 and 1.
     if -1 in seen and rest[0] >= 0 and (rest[-1] > 1 or len(rest) > 3):
         codes.append(-1)
     return codes
 
 
-def refuse_constant(table: pd.DataFrame, targets: Sequence[str]) -> None:
+def check_targets_vary(table: pd.DataFrame, targets: Sequence[str]) -> None:
     for target in targets:
         seen = table[target].dropna().unique()
         if len(seen) < 2:
@@ -133,7 +189,8 @@ def refuse_constant(table: pd.DataFrame, targets: Sequence[str]) -> None:
             )
 
 
-def without_ratings_as_labels(corpus: Corpus, columns: Sequence[str]) -> Corpus:
+def check_labels_are_classes(corpus: Corpus, columns: Sequence[str]) -> Corpus:
+    """Refuse labels that look like ratings. If there are targets, ignore such labels instead."""
     judgements = corpus.judgements if corpus.vote.decides else None
     labels = (corpus.table if judgements is None else judgements)["label"]
     if not _are_ratings(labels, columns):
@@ -154,9 +211,11 @@ def without_ratings_as_labels(corpus: Corpus, columns: Sequence[str]) -> Corpus:
 def _are_ratings(labels: pd.Series, columns: Sequence[str]) -> bool:
     """Whether labels, read from `columns`, are points on a scale rather than codes of classes."""
     names = pd.Series(labels[labels != ""].unique(), dtype="str")
-    values, other = parse_numbers(names)
+    values, not_numeric = parse_numbers(names)
     values = np.unique(values[np.isfinite(values)])
-    if other.sum() > len(values) / 4 or len(values) < 3 or names.str.match(r"0\d").any():
+    if not_numeric.sum() > len(values) / 4 or len(values) < 3 or names.str.match(r"0\d").any():
         return False
-    named = any(_DIMENSION.fullmatch(key(column)) for column in columns)
-    return bool((values % 1).any()) or len(values) > (_MOST_LEVELS if named else _MOST_CODES)
+    is_dimension = any(_DIMENSION.fullmatch(normalize_name(column)) for column in columns)
+    return bool((values % 1).any()) or len(values) > (
+        _MAX_LEVELS if is_dimension else _MAX_CLASS_CODES
+    )

@@ -1,1 +1,1 @@
-"""What each column of someone's table is: a role, a feature, or neither."""
+"""Deciding what each column of a user's table is: a role, a feature, or neither."""

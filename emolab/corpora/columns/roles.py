@@ -1,7 +1,7 @@
-"""Which column is the file, the label, the speaker and so on.
+"""Choosing the columns for the file, the label, the speaker and similar roles.
 
-There is one rule. A column is a candidate for a role by its name or by its cells. The role is
-taken if there is exactly one candidate; with more, the user has to choose.
+There is one rule. A column is a candidate for a role because of its name or its cells. The role is
+assigned if there is exactly one candidate; with more, the user has to choose.
 """
 
 import re
@@ -10,61 +10,104 @@ from collections.abc import Callable
 import pandas as pd
 
 from emolab.corpora import contents
-from emolab.corpora.cells import mostly, sample
+from emolab.corpora.cells import mostly, sample_cells
 from emolab.corpora.files import Recordings, is_audio_name
-from emolab.corpora.headers import key, means, mentions, named, names_a_role, only
+from emolab.corpora.headers import (
+    columns_named_as,
+    denotes_role,
+    is_role_name,
+    mentions_role,
+    normalize_name,
+    single_candidate,
+    split_part,
+)
 from emolab.errors import UserError
 
-#: The label comes last, as almost any column that has no other role could be it.
-DESCRIBING = ("corpus", "rater", "fold", "speaker", "sex", "label")
-_ABOUT_EMOTION = re.compile("emo|label|class|sentiment|mood|feeling|affect")
+#: In the order in which they are found. Almost any column could be the label, so it comes last.
+DESCRIPTIVE_ROLES = ("corpus", "rater", "fold", "speaker", "sex", "label")
+# These may also be a class at school.
+_ANY_CLASS = ("class", "klasse", "classe")
+# Names of columns that may compete for the label, from few to all.
+_ABOUT_PERCEPTION = re.compile("^(perceived|intended|acted(?=.))(emo|emotion|label|class)?(id)?$")
+_ABOUT_EMOTION = re.compile(
+    f"{_ABOUT_PERCEPTION.pattern}|(?<![dm])emo|sentiment|mood|feeling|affect"
+)
+_ABOUT_LABELS = re.compile(f"{_ABOUT_EMOTION.pattern}|label|class")
+_ANY_NAME = re.compile("")
 
 
-def column_for(role: str, cells: pd.DataFrame) -> str | None:
-    """The only candidate among `cells`. Columns that say the same count as one."""
-    usual = named(cells, role)
+def find_role_column(
+    role: str, cells: pd.DataFrame, default_label: str | None = None
+) -> str | None:
+    """Return the only candidate among `cells`, if any. Equivalent columns count as one.
+
+    `default_label` is the column that the file format treats as the label.
+    """
+    usual = columns_named_as(cells, role)
     found = usual + [n for n in cells if n not in usual and _is_candidate(role, n, cells[n])]
-    if role == "label" and found and not usual:
-        found += _other_classes(cells.drop(columns=found), any(means(n, role) for n in found))
-    rivals = [name for name in found[1:] if not _say_the_same(role, cells[found[0]], cells[name])]
-    chosen = only(found[:1] + rivals, role)
-    if chosen and (other := _other_meaning(role, found, cells[chosen])):
+    if role == "label" and found:
+        found += _other_label_candidates(cells, found, default_label)
+    others = [name for name in found[1:] if not _are_equivalent(role, cells[found[0]], cells[name])]
+    chosen = single_candidate(found[:1] + others, role)
+    if chosen and (alternative := _other_meaning(role, found, cells[chosen])):
         raise UserError(
-            f"The column {chosen} could be the {role} or {other}. Set dataset.columns.{role}="
+            f"The column {chosen} could be the {role} or {alternative}. Set dataset.columns.{role}="
             f"{chosen} or dataset.columns.{role}=false."
         )
     return chosen
 
 
 def _is_candidate(role: str, name: str, cells: pd.Series) -> bool:
-    if named([name], role, vague=True):
-        return role != "rater"  # which only matters where rows repeat
-    if any(named([name], other) for other in DESCRIBING):  # a `label` may hold f and m
+    if columns_named_as([name], role, vague=True):
+        return role != "rater"  # the rater only matters if rows repeat
+    if any(
+        columns_named_as([name], other) for other in DESCRIPTIVE_ROLES
+    ):  # a `label` may hold f and m
         return False
     match role:
         case "label":
             return contents.holds_emotions(cells) or (
-                means(name, role) and contents.has_few_values(cells)
+                denotes_role(name, role) and contents.has_few_values(cells)
             )
-        case "fold" if contents.part_of_split(name) and not contents.holds_a_split(cells):
-            return cells.nunique() > 1 and split_of_flags(name, cells) is not None
+        case "fold" if split_part(name) and not contents.holds_split(cells):
+            return cells.nunique() > 1 and flags_to_split(name, cells) is not None
         case "fold":
-            return contents.holds_a_split(cells) or (
-                means(name, role) and contents.has_few_values(cells) and (cells != "").all()
+            return contents.holds_split(cells) or (
+                denotes_role(name, role) and contents.has_few_values(cells) and (cells != "").all()
             )
         case "sex":
-            return contents.holds_sexes(cells) and not mentions(name, "rater")
-    return role == "speaker" and means(name, role)
+            return contents.holds_sexes(cells) and not mentions_role(name, "rater")
+    return role == "speaker" and denotes_role(name, role)
 
 
-def _other_classes(cells: pd.DataFrame, needs_name: bool) -> list[str]:
-    """Emotion names may be a prompt or a prediction, beside labels in any language or code."""
-    names = [name for name in cells if not needs_name or _ABOUT_EMOTION.search(key(name))]
-    return [name for name in names if contents.could_be_classes(cells[name])]
+def _other_label_candidates(
+    cells: pd.DataFrame, found: list[str], default_label: str | None
+) -> list[str]:
+    """Find categorical columns that could be the label instead, in any language or code.
+
+    The less clearly the first candidate is the label, the more columns compete with it.
+    """
+    name, is_usual = normalize_name(found[0]), bool(columns_named_as(found[:1], "label"))
+    if is_usual and (re.search("emo|gefu", name) or contents.holds_emotions(cells[found[0]])):
+        competing = _ABOUT_PERCEPTION
+    elif is_usual and (name not in _ANY_CLASS or found[0] == default_label):
+        competing = _ABOUT_EMOTION
+    elif is_usual or _ABOUT_PERCEPTION.search(name):
+        competing = _ANY_NAME
+    else:  # emotion names under an unknown heading may be a prompt or a prediction
+        is_named = any(denotes_role(candidate, "label") for candidate in found)
+        competing = _ABOUT_LABELS if is_named else _ANY_NAME
+    return [
+        other
+        for other in cells
+        if other not in found
+        and competing.search(normalize_name(other))
+        and contents.could_be_classes(cells[other])
+    ]
 
 
-def _say_the_same(role: str, first: pd.Series, other: pd.Series) -> bool:
-    """As a speaker's number and name do, or a class and its code."""
+def _are_equivalent(role: str, first: pd.Series, other: pd.Series) -> bool:
+    """Whether two columns carry the same information, like a speaker's number and name."""
     if role == "fold" and other.name == "fold_original":  # the names before they were pooled
         return True
     if role == "label" and contents.holds_emotions(first) and contents.holds_emotions(other):
@@ -73,64 +116,67 @@ def _say_the_same(role: str, first: pd.Series, other: pd.Series) -> bool:
 
 
 def _other_meaning(role: str, names: list[str], cells: pd.Series) -> str | None:
-    """What else the only candidate often is."""
-    if role == "speaker" and all(named([name], "rater", vague=True) for name in names):
+    """Describe a second common meaning of the only candidate, if it has one."""
+    if role == "speaker" and all(columns_named_as([name], "rater", vague=True) for name in names):
         return f"the listener (dataset.columns.rater={names[0]})"
-    is_flag = role == "fold" and split_of_flags(names[0], cells) is not None
-    return (
-        "something else that is yes or no"
-        if is_flag and not key(names[0]).startswith("is")
-        else None
-    )
+    # `is_valid` may mark usable rows, and `training` the speakers who had voice training.
+    is_flag = role == "fold" and flags_to_split(names[0], cells) is not None
+    if is_flag and not re.fullmatch("is(train|test)(set)?", normalize_name(names[0])):
+        return "another yes/no attribute"
+    return None
 
 
-def split_of_flags(name: str, cells: pd.Series) -> pd.Series | None:
-    """train and test, for a column such as `is_test` that holds yes and no."""
-    part = contents.part_of_split(name)
+def flags_to_split(name: str, cells: pd.Series) -> pd.Series | None:
+    """Convert a yes/no column such as `is_test` to parts of a split. Otherwise return None."""
+    part = split_part(name)
     other = "test" if part == "train" else "train"
-    meaning = dict.fromkeys(["1", "true", "yes"], part) | dict.fromkeys(["0", "false", "no"], other)
-    split = cells.str.lower().map(meaning)
+    parts = dict.fromkeys(["1", "true", "yes"], part) | dict.fromkeys(["0", "false", "no"], other)
+    split = cells.str.lower().map(parts)
     return split if part and split.notna().all() else None
 
 
-def file_column(cells: pd.DataFrame, recordings: Recordings | None) -> str | None:
-    """The only column that leads to recordings. Without any, the one that is named like an id."""
-    possible = named(cells, "file", vague=True)
-    possible += [name for name in cells if not names_a_role(name)]
-    samples = {name: sample(cells[name]) for name in possible}
+def find_file_column(cells: pd.DataFrame, recordings: Recordings | None) -> str | None:
+    """Find the column that names recordings or, in a feature table, one named like an id."""
+    possible = columns_named_as(cells, "file", vague=True)
+    possible += [name for name in cells if not is_role_name(name)]
+    samples = {name: sample_cells(cells[name]) for name in possible}
     with_suffix = [name for name in possible if mostly(map(is_audio_name, samples[name]))]
-    found = named(with_suffix, "file")
+    found = columns_named_as(with_suffix, "file")
     if recordings:
-        # Beside a column of file names, the takes 1 and 2 do not stand for 1.wav and 2.wav.
+        # If a column has file names, take numbers such as 1 and 2 do not mean 1.wav and 2.wav.
         tried = {name: samples[name] for name in (with_suffix if found else possible)}
-        existing = _leading_to_files(tried, recordings.in_place) or (
-            [] if found else _leading_to_files(tried, lambda n: "".join(recordings.below(n)[:1]))
+        existing = _columns_naming_files(tried, recordings.find_direct) or (
+            []
+            if found
+            else _columns_naming_files(tried, lambda n: "".join(recordings.search(n)[:1]))
         )
         most = max((cells[name].nunique() for name in existing), default=0)
         found = [n for n in existing if n in with_suffix or cells[n].nunique() == most] + found
-    # Of two spellings of the same files, one that exists or has folders tells more files apart.
+    # Prefer the longest spelling of the same files, because folders make names unique.
     found = found or sorted(with_suffix, key=lambda name: -len("".join(samples[name])))
     if not found:
         ids = [name for name in possible if not contents.holds_sentences(cells[name])]
-        found = named(cells, "file") or ([] if recordings else named(ids, "file", vague=True))
-    return only(_distinct_files(cells, found), "file")
+        found = columns_named_as(cells, "file") or (
+            [] if recordings else columns_named_as(ids, "file", vague=True)
+        )
+    return single_candidate(_drop_equivalent_paths(cells, found), "file")
 
 
-def _leading_to_files(
+def _columns_naming_files(
     samples: dict[str, list[str]], find: Callable[[str], str | None]
 ) -> list[str]:
     return [name for name in samples if mostly(is_audio_name(find(c) or "") for c in samples[name])]
 
 
-def _distinct_files(cells: pd.DataFrame, names: list[str]) -> list[str]:
-    """Without columns such as `a` and `a.wav` beside `wav/a.wav`, which repeat another."""
+def _drop_equivalent_paths(cells: pd.DataFrame, names: list[str]) -> list[str]:
+    """Drop columns that name the same files as an earlier one, like `a` after `wav/a.wav`."""
     paths = {
         name: "/" + cells[name].str.replace("\\", "/").str.replace(r"\.\w{2,4}$", "", regex=True)
         for name in names
     }
-    kept: list[str] = []
+    distinct: list[str] = []
     for name in paths:
-        pairs = [list(zip(paths[name], paths[other], strict=True)) for other in kept]
+        pairs = [list(zip(paths[name], paths[other], strict=True)) for other in distinct]
         if not any(mostly(a.endswith(b) or b.endswith(a) for a, b in pair) for pair in pairs):
-            kept.append(name)
-    return kept
+            distinct.append(name)
+    return distinct

@@ -1,1 +1,1 @@
-"""Files of rows and columns, read and written."""
+"""Readers and writers of table and annotation formats."""

@@ -1,10 +1,10 @@
-"""Weka's attribute-relation file format, read and declared as Weka 3.6 does."""
+"""Weka's attribute-relation file format (ARFF), as Weka 3.6 reads it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from emolab.corpora.formats.rows import Row, Sheet, TextFile, as_frame, gather
+from emolab.corpora.formats.sheet import Row, Sheet, TextFile, as_frame, collect_cells
 from emolab.errors import UserError
 
 _NUMERIC = ("numeric", "real", "integer")
@@ -19,22 +19,22 @@ def quote(text: str) -> str:
 
 
 def read(file: TextFile) -> Sheet:
-    """Text cells indexed by line number. Attributes that are not numeric are categorical."""
+    """Read text cells, indexed by line number. Non-numeric attributes become categorical."""
     path = file.path
-    lines = ((n, tokens) for n, line in enumerate(file, 1) if (tokens := _tokens(line)))
+    lines = ((n, tokens) for n, line in enumerate(file, 1) if (tokens := _tokenize(line)))
     names: list[str] = []
     zeros: list[str] = []
     text: list[str] = []
     for line, tokens in lines:
         keyword = tokens[0].lower()
         if keyword == "@data" and names:
-            cells, index = gather(_dense(lines, zeros, path), len(names))
+            cells, index = collect_cells(_dense_rows(lines, zeros, path), len(names))
             table = as_frame(cells, index, names, path).astype(dict.fromkeys(text, "category"))
             # Weka takes the last attribute as the class.
-            return Sheet(path, table, last_resort=names[-1] if names[-1] in text else None)
+            return Sheet(path, table, default_label=names[-1] if names[-1] in text else None)
         if keyword == "@attribute" and len(tokens) > 2 and tokens[2].lower() != "relational":
             names.append(tokens[1])
-            # What a sparse row leaves out is 0, or a nominal attribute's first value.
+            # A value that a sparse row omits is 0, or a nominal attribute's first value.
             zeros.append("0" if tokens[2].lower() in _NUMERIC else "".join(tokens[3:4]))
             text += [] if tokens[2].lower() in _NUMERIC else [tokens[1]]
         elif keyword != "@relation":
@@ -46,8 +46,8 @@ class _Brace(str):
     """A brace outside quotes."""
 
 
-def _tokens(line: str) -> list[str]:
-    """To Weka, a comma is white space and a bare ? is missing, which is "" here."""
+def _tokenize(line: str) -> list[str]:
+    """Split a line as Weka does: a comma is white space, and a bare ? is a missing value ("")."""
     tokens: list[str] = []
     for place, part in enumerate(_QUOTED_OR_COMMENT.split(line)):
         if place % 2 == 0:
@@ -60,10 +60,12 @@ def _tokens(line: str) -> list[str]:
     return tokens
 
 
-def _dense(lines: Iterable[Row], zeros: list[str], path: Path) -> Iterator[Row]:
+def _dense_rows(lines: Iterable[Row], zeros: list[str], path: Path) -> Iterator[Row]:
     for line, tokens in lines:
         if len(tokens) > 3 and isinstance(tokens[-3], _Brace) and tokens[-3] == "{":
-            raise UserError(f"Line {line} of {path} has an instance weight; emolab uses none.")
+            raise UserError(
+                f"Line {line} of {path} has an instance weight; emolab reads no weights."
+            )
         if isinstance(tokens[0], _Brace):
             pairs, tokens = tokens[1:-1], zeros.copy()
             try:

@@ -1,4 +1,4 @@
-"""Tables written as CSV, Parquet or ARFF, so that `dataset=table` reads the same values back."""
+"""Writing tables as CSV, Parquet or ARFF, so that `dataset=table` reads the same values back."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from emolab._runtime import large
 from emolab._runtime.files import write_output
 from emolab._runtime.progress import show_progress, tracked
-from emolab.corpora.cells import as_text, guard
+from emolab.corpora.cells import as_text, escape_formula
 from emolab.errors import UserError
 
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
@@ -21,7 +21,7 @@ _CELLS_AT_ONCE, _CELLS_IN_ROW_GROUP = 4_000_000, 100_000_000
 
 
 def check_format(path: Path) -> None:
-    """Refuse, before any work, a path that `write_table` would refuse after it."""
+    """Check early that `write_table` will accept a path."""
     if path.suffix.lower() not in _WRITERS:
         raise UserError(f"Cannot tell the format of {path}: end it in {', '.join(_WRITERS)}.")
     if path.is_dir():
@@ -29,7 +29,7 @@ def check_format(path: Path) -> None:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write the columns, not the index. If that fails, an existing file stays as it was."""
+    """Write the columns without the index. If writing fails, an existing file is unchanged."""
     check_format(path)
     with write_output(path) as stream, show_progress(f"Writing {path.name}", counts=False):
         _WRITERS[path.suffix.lower()](table, stream)
@@ -39,7 +39,7 @@ def _write_parquet(table: pd.DataFrame, stream: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
     schema = pa.Schema.from_pandas(table, preserve_index=False)
-    # Dictionaries and statistics only slow down columns of measurements.
+    # Dictionaries and statistics only slow down columns of features.
     with pq.ParquetWriter(stream, schema, use_dictionary=False, write_statistics=False) as writer:
         for batch in _batches(table, _CELLS_IN_ROW_GROUP):
             writer.write_table(pa.Table.from_pandas(batch, schema, preserve_index=False))
@@ -58,12 +58,12 @@ def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
 
 
 def _csv_cell(text: str) -> str:
-    text = guard(text)
+    text = escape_formula(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _write_arff(table: pd.DataFrame, stream: BinaryIO) -> None:
-    from emolab.corpora.formats.arff import quote  # which brings the readers with it
+    from emolab.corpora.formats.arff import quote  # lazily, as it imports the readers
 
     # Weka takes the last attribute as the class.
     table = table.iloc[:, np.argsort(table.columns == "label", kind="stable")]
@@ -86,13 +86,13 @@ def _is_number(dtype: np.dtype) -> bool:
 def _write_rows(
     table: pd.DataFrame, stream: BinaryIO, text_cell: Callable[[str], str], missing: str
 ) -> None:
-    """Arrow formats all the floats of a batch in one call, with the digits that restore them."""
+    """Write text rows. Arrow formats a batch's floats in one call, with round-trip precision."""
     is_float = np.array([dtype.kind == "f" for dtype in table.dtypes], dtype=bool)
     width = len(is_float)
     for batch in _batches(table, _CELLS_AT_ONCE):
         floats = batch.iloc[:, is_float].to_numpy(np.float64, na_value=np.nan).ravel(order="F")
         numbers = pa.array(floats, from_pandas=True).cast(pa.string()).fill_null(missing)
-        if np.isinf(floats).any():  # Java's spelling, which the others read too
+        if np.isinf(floats).any():  # Java's spelling, which other readers accept too
             numbers = pc.replace_substring(numbers, "inf", "Infinity")
         starts = iter(range(0, len(floats), len(batch)))
         columns = [

@@ -1,4 +1,4 @@
-"""A file of any format as a sheet. Its first bytes tell the format, as its name may not."""
+"""Reading a file of any format as a `Sheet`. The content decides the format."""
 
 import itertools
 import re
@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from emolab.corpora.files import is_audio_name
-from emolab.corpora.formats import arff, audformat, kaldi, parquet, records, segments, sheets
-from emolab.corpora.formats.rows import Sheet, TextFile
-from emolab.corpora.headers import Columns, given
+from emolab.corpora.formats import arff, audformat, kaldi, parquet, records, segments, spreadsheets
+from emolab.corpora.formats.sheet import Sheet, TextFile
+from emolab.corpora.headers import Columns, assigned_columns
 from emolab.errors import UserError
 
 _ZIP_OR_OLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNREAD = {
+_UNSUPPORTED = {
     **dict.fromkeys([".zip", ".xz", ".tar", ".7z", ".rar"], "an archive. Unpack it"),
     **dict.fromkeys(
         [".pkl", ".pickle", ".feather", ".arrow", ".npy", ".npz", ".mat", ".h5", ".sav", ".rds"],
@@ -34,19 +34,19 @@ def read(
     rated: Sequence[str] = (),
     short_rows: bool = True,
 ) -> Sheet:
-    """`columns` and `rated` help to find a header or a tier."""
+    """Read a table or annotations. `columns` and `rated` help to find the header or the tier."""
     if isinstance(path, pd.DataFrame):
         return records.read_frame(path)
-    expected = [*given(columns).values(), *map(str, rated)]
-    tier = given(columns).get("label") or next(iter(rated), None)
+    expected = [*assigned_columns(columns).values(), *map(str, rated)]
+    tier = assigned_columns(columns).get("label") or next(iter(rated), None)
     if audformat.is_database(path):
         return Sheet(path, audformat.read(path, sheet, columns))
     if kaldi.is_data_folder(path):
         return kaldi.read(path, encoding)
     if path.is_dir():
-        if files := segments.beside_recordings(path):
+        if files := segments.find_annotation_files(path):
             return segments.read(path, files, tier, encoding)
-        if parquet.shards(path):
+        if parquet.find_shards(path):
             return parquet.read_shards(path, expected)
         raise UserError(
             f"{path} is a folder, and holds no annotation files named like their recordings. Name "
@@ -59,10 +59,10 @@ def read(
     magic, suffix = _first_bytes(path), path.suffix.lower()
     if magic == b"PAR1" or suffix in (".parquet", ".pq"):
         return parquet.read(path, expected)
-    if suffix in _UNREAD:
-        raise UserError(f"{path} is {_UNREAD[suffix]}.")
+    if suffix in _UNSUPPORTED:
+        raise UserError(f"{path} is {_UNSUPPORTED[suffix]}.")
     if magic in _ZIP_OR_OLE or suffix in (".xlsx", ".xlsm", ".ods"):
-        return records.with_regions(sheets.read_workbook(path, sheet, expected), expected)
+        return records.expand_regions(spreadsheets.read_workbook(path, sheet, expected), expected)
     text = TextFile(path, encoding)
     if segments.is_annotation(text):
         return segments.read(path, [path], tier, encoding)
@@ -71,9 +71,9 @@ def read(
     if suffix == ".arff" or opening.lstrip().lower().startswith("@relation"):
         found = arff.read(text)
     elif suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(opening):
-        found = records.with_regions(records.read_json(text), expected)
+        found = records.expand_regions(records.read_json(text), expected)
     else:
-        found = records.with_regions(sheets.read_text(text, expected, short_rows), expected)
+        found = records.expand_regions(spreadsheets.read_text(text, expected, short_rows), expected)
     return replace(found, notes=(*found.notes, *text.notes()))
 
 

@@ -1,4 +1,4 @@
-"""JSON and DataFrames, whose cells may hold lists or further records."""
+"""JSON and DataFrames, whose cells may hold lists or nested records."""
 
 import json
 import re
@@ -14,25 +14,25 @@ from pandas.api.types import is_list_like, is_number
 from emolab.corpora.cells import as_text
 from emolab.corpora.contents import holds_emotions
 from emolab.corpora.files import is_audio_name
-from emolab.corpora.formats.rows import Sheet, TextFile
-from emolab.corpora.headers import key, means, named
+from emolab.corpora.formats.sheet import Sheet, TextFile
+from emolab.corpora.headers import columns_named_as, denotes_role, normalize_name
 from emolab.errors import UserError
 
-#: So many numbers in one cell are measurements. Where they make no columns, the cell says VECTOR.
+#: A cell with this many numbers holds features. If they cannot be expanded, it starts with VECTOR.
 LONG_VECTOR, VECTOR = 64, "a vector of length"
 _SPACE = re.compile(r"\s*")
 _REGIONS = r'\[\s*\{.*"start"\s*:'
 
 
 def read_json(text: TextFile) -> Sheet:
-    """A list of records, a record per line, records by their ids, or pandas' columns."""
-    content, documents, place = "".join(text).strip(), [], 0
+    """Read a list of records, JSON Lines, records keyed by id, or what pandas writes."""
+    content, documents, offset = "".join(text).strip(), [], 0
     decoder = json.JSONDecoder()
     try:
-        while place < len(content):
-            document, place = decoder.raw_decode(content, place)
+        while offset < len(content):
+            document, offset = decoder.raw_decode(content, offset)
             documents.append(document)
-            place = _SPACE.match(content, place).end()  # type: ignore[union-attr]
+            offset = _SPACE.match(content, offset).end()  # type: ignore[union-attr]
     except (json.JSONDecodeError, RecursionError) as error:
         raise UserError(f"{text.path} is not valid JSON: {error}.") from error
     found = _records(documents[0]) if len(documents) == 1 else documents
@@ -40,7 +40,7 @@ def read_json(text: TextFile) -> Sheet:
         raise UserError(f'{text.path} holds no records, such as {{"file": …, "label": …}}.')
     if {"annotations", "data"} <= found[0].keys():
         raise UserError(f"{text.path} is Label Studio's full export. Export as CSV or JSON-MIN.")
-    return Sheet(text.path, flat(pd.DataFrame(found, dtype=object)))
+    return Sheet(text.path, flatten(pd.DataFrame(found, dtype=object)))
 
 
 def _records(document: Any) -> list[Any]:
@@ -70,24 +70,24 @@ def _records(document: Any) -> list[Any]:
 
 
 def read_frame(frame: pd.DataFrame) -> Sheet:
-    """As if it were a file in the current folder."""
+    """Treat a DataFrame like a file in the current folder."""
     if frame.empty:
         raise UserError("The DataFrame is empty.")
     if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise UserError(f"The DataFrame has two columns named {twice}. Rename or drop one.")
-    return Sheet(Path.cwd() / "DataFrame", flat(without_index(frame)))
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise UserError(f"The DataFrame has two columns named {repeated}. Rename or drop one.")
+    return Sheet(Path.cwd() / "DataFrame", flatten(index_to_columns(frame)))
 
 
-def without_index(table: pd.DataFrame) -> pd.DataFrame:
-    """An index that says something becomes columns, as do openSMILE's file, start and end."""
-    says = any(table.index.names) or table.index.dtype.kind not in "iu"
+def index_to_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn a meaningful index, such as openSMILE's file, start and end, into columns."""
+    is_meaningful = any(table.index.names) or table.index.dtype.kind not in "iu"
     repeats = any(name in table for name in table.index.names if name is not None)
-    return table.reset_index(drop=repeats or not says).rename(columns=str)
+    return table.reset_index(drop=repeats or not is_meaningful).rename(columns=str)
 
 
-def flat(table: pd.DataFrame) -> pd.DataFrame:
-    """A column for each field of a nested record, and for each number of a vector."""
+def flatten(table: pd.DataFrame) -> pd.DataFrame:
+    """Make a column of each field of a nested record, and of each element of a vector."""
     if not (table.dtypes == "object").any():
         return table
     parts = []
@@ -99,14 +99,14 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
             # A field keeps its plain name where that is free, so that its role is found.
             vague = {*table, "id", "name"}
             inner.columns = [f"{name}.{n}" if n in vague else n for n in inner]
-            parts.append(flat(inner).reindex(table.index))
+            parts.append(flatten(inner).reindex(table.index))
         elif len(filled) and all(map(is_list_like, filled)):
             parts.append(_spread(str(name), filled).reindex(table.index))
         else:
             parts.append(as_text(column).str.strip() if len(filled) else column)
-    whole = pd.concat(parts, axis=1)
-    twice = whole.columns.duplicated()
-    return whole.set_axis([f"{n}.{i}" if twice[i] else n for i, n in enumerate(whole)], axis=1)
+    flat = pd.concat(parts, axis=1)
+    is_repeated = flat.columns.duplicated()
+    return flat.set_axis([f"{n}.{i}" if is_repeated[i] else n for i, n in enumerate(flat)], axis=1)
 
 
 def _spread(name: str, lists: pd.Series) -> pd.DataFrame:
@@ -120,14 +120,14 @@ def _spread(name: str, lists: pd.Series) -> pd.DataFrame:
         if lengths[lengths > 0].nunique() == 1 and lengths.max() > 1:
             vectors = lists[lengths > 0]
             return pd.DataFrame(vectors.tolist(), vectors.index).add_prefix(f"{name}_")
-    return lists.map(_in_one_cell).to_frame(name)
+    return lists.map(_join_values).to_frame(name)
 
 
 def _is_batch_of_one(values: Any) -> bool:
     return len(values) == 1 and isinstance(values[0], list | np.ndarray)
 
 
-def _in_one_cell(values: Any) -> str:
+def _join_values(values: Any) -> str:
     first = next(iter(values), "")
     size = len(first) if is_list_like(first) else is_number(first)
     if size * len(values) >= LONG_VECTOR:
@@ -135,35 +135,39 @@ def _in_one_cell(values: Any) -> str:
     return "+".join(map(str, values))
 
 
-def with_regions(sheet: Sheet, asked: Collection[str]) -> Sheet:
-    """Label Studio keeps a recording's segments as JSON in one cell: give each its row.
+def expand_regions(sheet: Sheet, requested: Collection[str]) -> Sheet:
+    """Make a row of each segment that Label Studio stores as JSON in one cell.
 
-    Segments without labels or columns that were `asked` for, such as timed words, stay as they are.
+    Segments with no labels and no `requested` columns, such as word timings, are not expanded.
     """
     cells = sheet.cells
-    if len(cells.columns) > 100:  # features
+    if len(cells.columns) > 100:  # a feature table
         return sheet
     text = cells.select_dtypes("str")
     for name in [name for name in text if text[name].str.match(_REGIONS).any()]:
         try:
             regions = cells[name].fillna("").map(lambda cell: json.loads(cell or "[]") or [{}])
             rows = pd.DataFrame({"region": regions}).explode("region")["region"]
-            fields = flat(pd.DataFrame(rows.tolist(), dtype=object)).set_axis(rows.index)
+            fields = flatten(pd.DataFrame(rows.tolist(), dtype=object)).set_axis(rows.index)
         except (ValueError, TypeError) as error:
             raise UserError(
                 f"The column {name} of {sheet.source} holds segments as Label Studio writes them, "
                 f"but not in every cell: {error}."
             ) from error
-        if not any(_is_answer(str(field), fields[field], asked) for field in fields):
+        if not any(_is_annotation(str(field), fields[field], requested) for field in fields):
             continue
-        # Its channel is that of the display, and always 0.
+        # Label Studio's channel refers to its display, and is always 0.
         fields = fields.drop(columns="channel", errors="ignore")
         rest = cells.drop(columns=[name, *fields], errors="ignore").loc[rows.index]
         return replace(sheet, cells=rest.assign(**{str(n): fields[n].array for n in fields}))
     return sheet
 
 
-def _is_answer(name: str, cells: pd.Series, asked: Collection[str]) -> bool:
-    if key(name) in set(map(key, asked)) - {"start", "end", "speaker"}:
+def _is_annotation(name: str, cells: pd.Series, requested: Collection[str]) -> bool:
+    if normalize_name(name) in set(map(normalize_name, requested)) - {"start", "end", "speaker"}:
         return True
-    return bool(named([name], "label")) or means(name, "label") or holds_emotions(as_text(cells))
+    return (
+        bool(columns_named_as([name], "label"))
+        or denotes_role(name, "label")
+        or holds_emotions(as_text(cells))
+    )

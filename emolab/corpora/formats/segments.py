@@ -1,4 +1,4 @@
-"""Segments marked in Praat, ELAN, Audacity, subtitles or RTTM, in a file named like its audio."""
+"""Segment annotations from Praat, ELAN, Audacity, subtitles and RTTM."""
 
 import functools
 import itertools
@@ -16,8 +16,8 @@ import pandas as pd
 from emolab.corpora.cells import examples, parse_times
 from emolab.corpora.contents import holds_emotions
 from emolab.corpora.files import Recordings, audio_files
-from emolab.corpora.formats.rows import Sheet, TextFile
-from emolab.corpora.headers import key, means, mentions, named
+from emolab.corpora.formats.sheet import Sheet, TextFile
+from emolab.corpora.headers import columns_named_as, denotes_role, mentions_role, normalize_name
 from emolab.errors import UserError, unknown
 
 _SUFFIXES = (".TextGrid", ".textgrid", ".eaf", ".txt", ".srt", ".vtt", ".rttm")
@@ -25,11 +25,11 @@ _AUDACITY = re.compile(r"(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t([^\t]*))?")
 _CUE = re.compile(r"^ *([\d:.,]+) +--> +([\d:.,]+)[^\n]*((?:\n[^\n]+)*)", re.MULTILINE)
 _SUBTITLES = re.compile(r"\s*(WEBVTT|(\d+\s+)?[\d:]+[.,]\d+ +--> +[\d:.,]+ *[\r\n])")
 _RTTM = re.compile(r"\s*(SPEAKER|SPKR-INFO)[ \t]+\S+[ \t]+\S+[ \t]+([\d.]+|<NA>)[ \t]")
-# The text of these is usually a transcript or a speaker, and only a label if it names emotions.
+# These tiers usually hold a transcript or a speaker. They are labels only if they name emotions.
 _SUBTITLE_TIER, _RTTM_TIER = "subtitle", "rttm_name"
 
 
-class _Mark(NamedTuple):
+class _Interval(NamedTuple):
     tier: str
     start: float
     end: float
@@ -46,91 +46,110 @@ def is_annotation(text: TextFile) -> bool:
         return True
     times = _AUDACITY.fullmatch(opening.partition("\n")[0].strip())
     # A list without a header may start with two numbers as well, but then it names files.
-    return bool(times and not Recordings(text.path.parent).in_place(times[3] or "?"))
+    return bool(times and not Recordings(text.path.parent).find_direct(times[3] or "?"))
 
 
-def beside_recordings(folder: Path) -> list[Path]:
-    """For each recording below `folder` that has one, its annotation file."""
+def find_annotation_files(folder: Path) -> list[Path]:
+    """Return the annotation file of each recording below `folder` that has one."""
     found: list[Path] = []
     listed = functools.cache(lambda parent: set(os.listdir(parent)))  # noqa: PTH208
     for stem in dict.fromkeys(file.rpartition(".")[0] for file in audio_files(folder)):
         parent, name = os.path.split(stem)
         files = (Path(stem + suffix) for suffix in _SUFFIXES if name + suffix in listed(parent))
         # A .txt is more often a transcript.
-        marks = (f for f in files if f.suffix != ".txt" or is_annotation(TextFile(f, "latin-1")))
-        found += itertools.islice(marks, 1)
+        annotations = (
+            f for f in files if f.suffix != ".txt" or is_annotation(TextFile(f, "latin-1"))
+        )
+        found += itertools.islice(annotations, 1)
     return found
 
 
 def read(source: Path, files: Sequence[Path], tier: str | None, encoding: str | None) -> Sheet:
-    """A row per labelled interval. Other tiers are columns, with their text at its middle."""
+    """Read a row per labelled interval. Other tiers become columns, sampled at its midpoint."""
     rows = []
     notes: list[str] = []
     root = source if source.is_dir() else source.parent
     for file in files:
         text = TextFile(file, encoding)
-        marks = [mark for mark in _marks(text) if mark.text.strip() and mark.end > mark.start]
+        in_file = [
+            interval
+            for interval in _read_intervals(text)
+            if interval.text.strip() and interval.end > interval.start
+        ]
         name = str(file.relative_to(root).with_suffix(""))
-        # ELAN and RTTM name the recording, which helps where none has the file's own name.
-        media = {mark.media for mark in marks}
-        by_media = all(media) and (len(media) > 1 or not Recordings(root).in_place(name))
+        # ELAN and RTTM name their recording. Use that if no recording has the file's stem.
+        media = {interval.media for interval in in_file}
+        by_media = all(media) and (len(media) > 1 or not Recordings(root).find_direct(name))
         folder = file.relative_to(root).parent
-        rows += [(str(folder / mark.media) if by_media else name, *mark) for mark in marks]
+        rows += [
+            (str(folder / interval.media) if by_media else name, *interval) for interval in in_file
+        ]
         notes = notes or text.notes()
     if not rows:
         raise UserError(f"{source} has no labelled interval.")
-    marked = pd.DataFrame(rows, columns=["file", *_Mark._fields]).sort_values(
+    intervals = pd.DataFrame(rows, columns=["file", *_Interval._fields]).sort_values(
         "start", kind="stable"
     )
-    marked["text"] = marked["text"].str.strip()
-    chosen = _label_tiers(marked, tier, source)
-    labelled = marked[marked["tier"].isin(chosen)].reset_index(drop=True)
+    intervals["text"] = intervals["text"].str.strip()
+    chosen = _label_tiers(intervals, tier, source)
+    labelled = intervals[intervals["tier"].isin(chosen)].reset_index(drop=True)
     table = labelled[["file", "start", "end"]].assign(
         tier=labelled["tier"],
         recording=labelled["file"].map(lambda file: Path(file).name),
         folder=labelled["file"].map(lambda file: (root / file).parent.name),
     )
-    for name, other in marked[~marked["tier"].isin(chosen)].groupby("tier"):
+    for name, other in intervals[~intervals["tier"].isin(chosen)].groupby("tier"):
         table[name if name not in table else f"{name} tier"] = _text_at_middle(labelled, other)
     roles = {"file": "file", "start": "start", "end": "end"}
     if (labelled["participant"] != "").any():
         table["participant"] = labelled["participant"]
-        if not any(named([name], "speaker") or means(name, "speaker") for name in table):
+        if not any(
+            columns_named_as([name], "speaker") or denotes_role(name, "speaker") for name in table
+        ):
             roles["speaker"] = "participant"
     label = tier or (chosen[0] if len(chosen) == 1 and chosen[0] not in table else "label")
     table[label] = labelled["text"]
-    if bare := sorted(set(marked["file"]) - set(labelled["file"])):
-        notes.append(f"Left out {len(bare)} recording(s) without such labels: {examples(bare)}.")
+    if unlabelled := sorted(set(intervals["file"]) - set(labelled["file"])):
+        notes.append(
+            f"Left out {len(unlabelled)} recording(s) without such labels: {examples(unlabelled)}."
+        )
     if source.is_dir():
         stems = {file.rpartition(".")[0] for file in audio_files(source)}
-        if unmarked := sorted(stems - {str(root / name) for name in marked["file"].unique()}):
+        if unannotated := sorted(stems - {str(root / name) for name in intervals["file"].unique()}):
             notes.append(
-                f"Left out {len(unmarked)} recording(s) without marks: {examples(unmarked, 3)}."
+                f"Left out {len(unannotated)} recording(s) without annotations: "
+                f"{examples(unannotated, 3)}."
             )
     return Sheet(source, table, tuple(notes), roles | ({} if tier else {"label": label}))
 
 
-def _label_tiers(marked: pd.DataFrame, wanted: str | None, source: Path) -> list[str]:
-    texts = dict(iter(marked.groupby("tier")["text"]))
+def _label_tiers(intervals: pd.DataFrame, wanted: str | None, source: Path) -> list[str]:
+    texts = dict(iter(intervals.groupby("tier")["text"]))
     if wanted is not None:
-        if chosen := [t for t in texts if key(t) == key(wanted) or fnmatchcase(t, wanted)]:
+        if chosen := [
+            t
+            for t in texts
+            if normalize_name(t) == normalize_name(wanted) or fnmatchcase(t, wanted)
+        ]:
             return chosen
         raise unknown("tier", wanted, texts)
     chosen = (
-        [tier for tier in texts if named([tier], "label") or means(tier, "label")]
+        [tier for tier in texts if columns_named_as([tier], "label") or denotes_role(tier, "label")]
         or [tier for tier in texts if holds_emotions(texts[tier])]
-        or [tier for tier in texts if mentions(tier, "label")]
+        or [tier for tier in texts if mentions_role(tier, "label")]
         or [tier for tier in texts if tier not in (_SUBTITLE_TIER, _RTTM_TIER)]
     )
     if not chosen:
         raise UserError(
             f"The segments of {source} hold no emotion names, but text such as "
-            f"'{marked['text'].iloc[0]}'. If that is their label, set "
+            f"'{intervals['text'].iloc[0]}'. If that is their label, set "
             f"dataset.columns.label={next(iter(texts))}."
         )
-    # A tier for each party to a conversation is no choice, nor is another name in another file.
-    own = marked[marked["tier"].isin(chosen)].groupby(["file", "participant"])["tier"].nunique()
-    if own.max() > 1:
+    # Tiers only compete if they belong to the same file and participant.
+    n_tiers = (
+        intervals[intervals["tier"].isin(chosen)].groupby(["file", "participant"])["tier"].nunique()
+    )
+    if n_tiers.max() > 1:
         raise UserError(
             f"The tiers {examples(chosen)} of {source} could each hold the labels. Choose, as in "
             f"""dataset.columns.label={chosen[0]}; "dataset.columns.label='emo*'" takes several."""
@@ -145,26 +164,40 @@ def _text_at_middle(labelled: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
     return found["text"].where(found["at"] < found["end"], "").set_axis(middles.index)
 
 
-def _marks(text: TextFile) -> list[_Mark]:
+def _read_intervals(text: TextFile) -> list[_Interval]:
     content = "".join(text).replace("\r\n", "\n").replace("\r", "\n")
     opening = content[:2000]
-    read = _praat if "ooTextFile" in opening else _elan if "<ANNOTATION_" in opening else _audacity
-    read = _subtitles if _SUBTITLES.match(opening) else _rttm if _RTTM.match(opening) else read
+    read = (
+        _parse_praat
+        if "ooTextFile" in opening
+        else _parse_elan
+        if "<ANNOTATION_" in opening
+        else _parse_audacity
+    )
+    read = (
+        _parse_subtitles
+        if _SUBTITLES.match(opening)
+        else _parse_rttm
+        if _RTTM.match(opening)
+        else read
+    )
     try:
         return list(read(content))
-    except Exception as error:  # praatio has no one type for a damaged file
+    except Exception as error:  # praatio has no single exception type for a damaged file
         raise UserError(f"Cannot read the annotations in {text.path}: {error}") from error
 
 
-def _praat(content: str) -> Iterator[_Mark]:
+def _parse_praat(content: str) -> Iterator[_Interval]:
     from praatio.utilities.textgrid_io import parseTextgridStr  # slow to import
 
     for tier in parseTextgridStr(content)["tiers"]:
         if tier["class"] == "IntervalTier":
-            yield from (_Mark(tier["name"], float(a), float(b), t) for a, b, t in tier["entries"])
+            yield from (
+                _Interval(tier["name"], float(a), float(b), t) for a, b, t in tier["entries"]
+            )
 
 
-def _elan(content: str) -> Iterator[_Mark]:
+def _parse_elan(content: str) -> Iterator[_Interval]:
     document = ElementTree.fromstring(content.strip())
     media = next((link.attrib for link in document.iter("MEDIA_DESCRIPTOR")), {})
     url = media.get("RELATIVE_MEDIA_URL") or media.get("MEDIA_URL", "").rpartition("/")[2]
@@ -172,42 +205,47 @@ def _elan(content: str) -> Iterator[_Mark]:
     slots = {
         slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in document.iter("TIME_SLOT")
     }
-    by_id = {mark.get("ANNOTATION_ID"): mark for mark in document.iterfind("TIER/ANNOTATION/*")}
+    by_id = {
+        element.get("ANNOTATION_ID"): element for element in document.iterfind("TIER/ANNOTATION/*")
+    }
     for tier in document.iter("TIER"):
-        for mark in tier.iterfind("ANNOTATION/*"):
-            aligned = mark
+        for element in tier.iterfind("ANNOTATION/*"):
+            aligned = element
             for _ in by_id:  # a dependent tier takes its times from its parent
                 if "ANNOTATION_REF" not in aligned.attrib:
                     break
                 aligned = by_id[aligned.get("ANNOTATION_REF")]
             times = [slots[aligned.get(f"TIME_SLOT_REF{side}")] for side in (1, 2)]
             start, end = ((float(time or "nan") + origin) / 1000 for time in times)
-            value, who = mark.findtext("ANNOTATION_VALUE", ""), tier.get("PARTICIPANT", "")
-            yield _Mark(tier.get("TIER_ID", ""), start, end, value, who, unquote(url))
+            value, participant = (
+                element.findtext("ANNOTATION_VALUE", ""),
+                tier.get("PARTICIPANT", ""),
+            )
+            yield _Interval(tier.get("TIER_ID", ""), start, end, value, participant, unquote(url))
 
 
-def _subtitles(content: str) -> Iterator[_Mark]:
-    """SubRip and WebVTT, whose `<v Name>` names the speaker."""
+def _parse_subtitles(content: str) -> Iterator[_Interval]:
+    """Parse SubRip or WebVTT. In WebVTT, `<v Name>` gives the speaker."""
     for *ends, text in _CUE.findall(re.sub(r"(?m)^[ \t]+$", "", content)):
-        times, unread = parse_times(pd.Series(ends, dtype="str"))
-        if unread.any():
+        times, invalid = parse_times(pd.Series(ends, dtype="str"))
+        if invalid.any():
             raise ValueError(f"{' --> '.join(ends)} are not two times.")
         voice = re.search(r"<v(?:\.\S+)? +([^>]+)>", text)
         plain = " ".join(re.sub(r"<[^>]*>", "", text).split())
-        yield _Mark(_SUBTITLE_TIER, times[0], times[1], plain, voice[1] if voice else "")
+        yield _Interval(_SUBTITLE_TIER, times[0], times[1], plain, voice[1] if voice else "")
 
 
-def _rttm(content: str) -> Iterator[_Mark]:
+def _parse_rttm(content: str) -> Iterator[_Interval]:
     for fields in map(str.split, content.split("\n")):
         if fields[:1] == ["SPEAKER"]:
             start, end = float(fields[3]), round(float(fields[3]) + float(fields[4]), 9)
-            yield _Mark(_RTTM_TIER, start, end, fields[7], media=fields[1])
+            yield _Interval(_RTTM_TIER, start, end, fields[7], media=fields[1])
 
 
-def _audacity(content: str) -> Iterator[_Mark]:
+def _parse_audacity(content: str) -> Iterator[_Interval]:
     for number, line in enumerate(content.split("\n"), 1):
         if match := _AUDACITY.fullmatch(line.strip()):
             start, end = (float(time.replace(",", ".")) for time in match.group(1, 2))
-            yield _Mark("label", start, end, match[3] or "")
+            yield _Interval("label", start, end, match[3] or "")
         elif line.strip() and not line.startswith("\\"):  # a label's frequencies
             raise ValueError(f"line {number} is not a start, an end and a label.")

@@ -1,1 +1,1 @@
-"""A short recipe per public corpus, and the demo."""
+"""A loader for each public corpus, and for the demo."""

@@ -10,7 +10,11 @@ import pandas as pd
 
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
-from emolab.corpora.recipes.common import labelled_files, locate, published
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    find_corpus_folder,
+    match_audio_files,
+)
 from emolab.errors import UserError, unknown
 
 CLASSES = {
@@ -28,7 +32,7 @@ def load(path: Location | None = None, *, classes: int = 5) -> Corpus:
     if str(classes) not in CLASSES:
         raise unknown("dataset.classes", classes, CLASSES)
     codes = CLASSES[str(classes)]
-    root = locate("aibo", path, _SOURCE)
+    root = find_corpus_folder("aibo", path, _SOURCE)
     name = f"chunk_labels_{classes}cl_corpus.txt"
     listing = next(root.rglob(name), None)
     if listing is None:
@@ -43,5 +47,5 @@ def load(path: Location | None = None, *, classes: int = 5) -> Corpus:
         elif line.strip():
             raise UserError(f"Line {number} of {listing} is not 'chunk label confidence': {line}")
     labels = pd.DataFrame(rows, columns=["name", "speaker", "label", "fold"])
-    found = labelled_files("aibo", root, labels, _CHUNK, "wav/Ohm_01_000_00.wav")
-    return published(found, found.table, 9959 + 8257)
+    found = match_audio_files("aibo", root, labels, _CHUNK, "wav/Ohm_01_000_00.wav")
+    return check_published_size(found, found.table, 9959 + 8257)

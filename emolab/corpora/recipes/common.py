@@ -1,4 +1,4 @@
-"""What the recipes share."""
+"""Helpers that the recipes share."""
 
 import os
 from pathlib import Path
@@ -17,8 +17,8 @@ from emolab.corpora.patterns import match_names
 from emolab.errors import UserError
 
 
-def locate(name: str, path: Location | None, source: str) -> Path:
-    """A public corpus's folder: `path`, else the one under EMOLAB_DATA."""
+def find_corpus_folder(name: str, path: Location | None, source: str) -> Path:
+    """Return a public corpus's folder: `path`, or else its folder under EMOLAB_DATA."""
     usual = data_folder() / name
     if path is None and not usual.is_dir():
         raise UserError(
@@ -27,34 +27,36 @@ def locate(name: str, path: Location | None, source: str) -> Path:
     return existing_folder(usual if path is None else path)
 
 
-def without_copies(corpus: Corpus, identity: list[str]) -> Corpus:
-    """One file per utterance, as archives often hold two: the best format, then the shallowest."""
+def drop_duplicate_files(corpus: Corpus, identity: list[str]) -> Corpus:
+    """Keep one file per utterance: the best format, then the one in the shallowest folder."""
     files = corpus.table["file"].tolist()
-    merit = [(format_rank(file), file.count(os.sep)) for file in files]
-    best_first = corpus.table.iloc[sorted(range(len(files)), key=merit.__getitem__)]
-    copies = best_first.duplicated(identity).sort_index()
-    if not copies.any():
+    ranks = [(format_rank(file), file.count(os.sep)) for file in files]
+    best_first = corpus.table.iloc[sorted(range(len(files)), key=ranks.__getitem__)]
+    duplicates = best_first.duplicated(identity).sort_index()
+    if not duplicates.any():
         return corpus
-    ignored = examples(corpus.table["file"][copies], 1)
-    return corpus.take(~copies).with_notes(f"Ignored {copies.sum()} second copies: {ignored}.")
+    ignored = examples(corpus.table["file"][duplicates], 1)
+    return corpus.take(~duplicates).with_notes(
+        f"Ignored {duplicates.sum()} duplicate file(s): {ignored}."
+    )
 
 
-def published(corpus: Corpus, table: pd.DataFrame, size: int) -> Corpus:
-    """An adapter's finished table. An incomplete copy cannot be compared with published scores."""
+def check_published_size(corpus: Corpus, table: pd.DataFrame, size: int) -> Corpus:
+    """Build the corpus, noting any other size than the published one, as scores then differ."""
     corpus = Corpus(corpus.name, table, notes=corpus.notes)
     if len(table) == size:
         return corpus
     return corpus.with_notes(f"Found {len(table):,} utterances; the published corpus has {size:,}.")
 
 
-def labelled_files(
+def match_audio_files(
     name: str, root: Path, labels: pd.DataFrame, pattern: str, example: str
 ) -> Corpus:
-    """`labels` with its column `name` replaced by the audio file of that name.
+    """Replace the column `name` of `labels` by the path of the audio file with that name.
 
     A labelled utterance without audio keeps its row, so that it is reported as a missing file.
     """
-    found = without_copies(match_names(name, root, f"(?P<name>{pattern})", example), ["name"])
+    found = drop_duplicate_files(match_names(name, root, f"(?P<name>{pattern})", example), ["name"])
     folder = Path(found.table["file"].iloc[0]).parent
     files = labels["name"].map(found.table.set_index("name")["file"]).astype("str")
     files = files.fillna(f"{folder}{os.sep}" + labels["name"].astype("str") + ".wav")

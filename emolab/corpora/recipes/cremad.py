@@ -10,7 +10,11 @@ from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 
 # One file's level is X, not XX.
 _NAME = (
@@ -23,9 +27,9 @@ _SOURCE = "Clone https://github.com/CheyneyComputerScience/CREMA-D with Git LFS 
 
 
 def load(path: Location | None = None) -> Corpus:
-    root = locate("cremad", path, _SOURCE)
+    root = find_corpus_folder("cremad", path, _SOURCE)
     found = match_names("cremad", root, _NAME, "AudioWAV/1001_DFA_ANG_XX.wav")
-    found = without_copies(found, ["speaker", "text", "label", "intensity"])
+    found = drop_duplicate_files(found, ["speaker", "text", "label", "intensity"])
     table = found.table.assign(
         label=found.table["label"].str.lower().map(COMMON),
         intensity=found.table["intensity"].map(_LEVELS),
@@ -35,7 +39,7 @@ def load(path: Location | None = None) -> Corpus:
             actors = pd.read_csv(listing, dtype=str).set_index("ActorID")
             table["sex"] = table["speaker"].map(actors["Sex"])
             break
-    corpus = published(found, table, 7442)
+    corpus = check_published_size(found, table, 7442)
     if (blank := table["file"].str.contains(_BLANK)).any():
         return corpus.take(~blank).with_notes(
             f"Left out {_BLANK}, which was published without sound."

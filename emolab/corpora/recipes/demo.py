@@ -1,6 +1,6 @@
 """A small synthetic corpus, so that emolab runs with no data and no network.
 
-Its raters are simulated too: each hears how a clip was acted, through a bias and some noise.
+Its raters are simulated too: each rates the synthesis parameters, with a bias and some noise.
 """
 
 import itertools
@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from emolab._runtime.files import cache_folder, write_output
-from emolab.corpora.annotations.columns import claimed
+from emolab.corpora.annotations.columns import select_rated_columns
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.recipes.synthesis import RATE, Manner, Voice, utterance
 from emolab.errors import UserError
 
-VERSION = 1  # raise it whenever the sound changes, or users keep their old files
+VERSION = 1  # increase it when the audio changes, to invalidate the cached files
 VOICES = {
     "f1": Voice(185, 1.14),
     "f2": Voice(205, 1.18),
@@ -51,18 +51,18 @@ def load(path: Location | None = None, *, rated: Sequence[str] = ()) -> Corpus:
     for speaker, label, take in itertools.product(VOICES, MANNERS, range(1, TAKES + 1)):
         file = folder / f"{speaker}_{label}_{take}.wav"
         if not file.is_file() or not file.stat().st_size:
-            _record(file, utterance(VOICES[speaker], *_acted(file.stem, label)))
+            _write_wav(file, utterance(VOICES[speaker], *_draw_manner(file.stem, label)))
         sex = "female" if speaker.startswith("f") else "male"
         rows.append({"file": str(file), "speaker": speaker, "label": label, "sex": sex})
     table = pd.DataFrame(rows)
-    return _rated(table, rated) if rated else Corpus("demo", table, synthetic=True)
+    return _add_ratings(table, rated) if rated else Corpus("demo", table, synthetic=True)
 
 
-def _acted(name: str, label: str) -> tuple[Manner, np.random.Generator]:
-    """The name is the seed, so processes that start together write the same bytes."""
+def _draw_manner(name: str, label: str) -> tuple[Manner, np.random.Generator]:
+    """Draw a clip's parameters. Its name is the seed, so all processes write the same bytes."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     manner = MANNERS[label]
-    # No two takes are acted alike, which makes the classes overlap.
+    # Random variation between takes makes the classes overlap.
     acted = Manner(
         pitch=manner.pitch + rng.normal(0, 1.2),
         movement=manner.movement * rng.uniform(0.8, 1.2),
@@ -73,42 +73,46 @@ def _acted(name: str, label: str) -> tuple[Manner, np.random.Generator]:
     return acted, rng
 
 
-def _record(file: Path, samples: np.ndarray) -> None:
+def _write_wav(file: Path, samples: np.ndarray) -> None:
     with write_output(file) as stream, wave.open(stream, "wb") as sound:
         sound.setparams((1, 2, RATE, len(samples), "NONE", ""))
         sound.writeframes(np.round(samples * 32767).astype(np.int16).tobytes())
 
 
-def _rated(table: pd.DataFrame, rated: Sequence[str]) -> Corpus:
-    """Offers the means `arousal` and `valence`, and for each rater `r1` and `r1_arousal`."""
+def _add_ratings(table: pd.DataFrame, rated: Sequence[str]) -> Corpus:
+    """Add the requested ones of `arousal`, `valence` and per-rater columns like `r1_arousal`."""
     table = table.assign(item=[Path(file).stem for file in table["file"]])
     clips = zip(table["item"], table["label"], strict=True)
-    judgements = pd.DataFrame([row for name, label in clips for row in _judgements(name, label)])
+    judgements = pd.DataFrame(
+        [row for name, label in clips for row in _simulate_judgements(name, label)]
+    )
     wide = judgements.pivot(index="item", columns="rater")
     wide.columns = [f"{rater}_{name}".removesuffix("_label") for name, rater in wide.columns]
-    offered = judgements.groupby("item")[list(SCALES)].mean().join(wide)
+    available = judgements.groupby("item")[list(SCALES)].mean().join(wide)
     return Corpus(
         "demo",
-        table.join(claimed(offered, rated), on="item"),
+        table.join(select_rated_columns(available, rated), on="item"),
         synthetic=True,
         scales=SCALES,
         judgements=judgements.drop(columns="label"),
     )
 
 
-def _judgements(name: str, label: str) -> list[dict[str, object]]:
-    acted, rng = _acted(name, label)
+def _simulate_judgements(name: str, label: str) -> list[dict[str, object]]:
+    acted, rng = _draw_manner(name, label)
     rows = []
     for rater, bias in RATER_BIASES.items():
-        heard = _impression(acted) + bias + rng.normal(0, RATER_NOISE, 2)
-        nearest = min(MANNERS, key=lambda own: np.hypot(*_impression(MANNERS[own]) - heard))
-        ratings = dict(zip(SCALES, np.clip(heard.round(), 1, 5), strict=True))
+        perceived = _perceived_ratings(acted) + bias + rng.normal(0, RATER_NOISE, 2)
+        nearest = min(
+            MANNERS, key=lambda emotion: np.hypot(*_perceived_ratings(MANNERS[emotion]) - perceived)
+        )
+        ratings = dict(zip(SCALES, np.clip(perceived.round(), 1, 5), strict=True))
         rows.append({"item": name, "rater": rater, "label": nearest, **ratings})
     return rows
 
 
-def _impression(manner: Manner) -> np.ndarray:
-    """High, loud and fast is aroused. Melodious, and neither pressed nor breathy, is pleasant."""
+def _perceived_ratings(manner: Manner) -> np.ndarray:
+    """Arousal rises with pitch, level and tempo; valence with pitch movement and modal voice."""
     arousal = 3.65 + 0.15 * manner.pitch + 0.13 * manner.level - 5 * manner.syllable
     valence = 2.2 + 0.85 * manner.movement - 8 * abs(manner.open_quotient - 0.62)
     return np.array([arousal, valence])

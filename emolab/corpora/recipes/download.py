@@ -1,4 +1,4 @@
-"""Fetching a zipped corpus."""
+"""Downloading and unpacking a zipped corpus."""
 
 import logging
 import tempfile
@@ -33,7 +33,7 @@ class _Bar:
 
 
 def download(url: str, checksum: str, folder: Path) -> None:
-    """Unpack the archive at `url` as `folder`, which appears whole or not at all."""
+    """Download the archive at `url` and unpack it as `folder`, atomically."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with (
@@ -59,14 +59,14 @@ def _fetch(url: str, checksum: str, scratch: str, name: str) -> str:
     columns = ("{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         bar = _Bar(progress, f"Downloading {name}")
-        # Zenodo has at times blocked the default of requests.
+        # Zenodo has at times blocked the default user agent of requests.
         headers = {"User-Agent": f"emolab/{emolab.__version__}"}
         downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, headers=headers)
         return pooch.retrieve(url, checksum, "archive.zip", scratch, downloader=downloader)
 
 
 def _cause(error: Exception) -> str:
-    """The messages of requests and pooch are many lines long."""
+    """Summarise an error, because the messages of requests and pooch are many lines long."""
     if isinstance(error, OSError):
         status = getattr(getattr(error, "response", None), "status_code", None)
         return f"HTTP status {status}" if status else error.strerror or "no connection"

@@ -12,7 +12,11 @@ from emolab._runtime.files import data_folder
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 from emolab.errors import UserError
 
 EMOTIONS = {
@@ -42,24 +46,24 @@ def load(
         from emolab.corpora.recipes.download import download  # pooch is slow to import
 
         download(url, checksum, usual.resolve())
-    root = locate("emodb", path, "EmoDB is at https://zenodo.org/records/7447302.")
+    root = find_corpus_folder("emodb", path, "EmoDB is at https://zenodo.org/records/7447302.")
     found = match_names("emodb", root, _NAME, "wav/03a01Fa.wav")
     found = found.take(~found.table["file"].str.contains(r"(?i)[/\\]laryngo[/\\][^/\\]*$"))
     if found.table.empty:
         raise UserError(f"{root} holds only laryngograms. EmoDB's speech is in its wav folder.")
-    found = without_copies(found, ["name"])
+    found = drop_duplicate_files(found, ["name"])
     if not ambiguous:
-        found = _unambiguous(found)
+        found = _drop_ambiguous(found)
     table = found.table.assign(
         label=found.table["label"].map(EMOTIONS),
         sex=found.table["speaker"].isin(MALE).map({True: "male", False: "female"}),
     )
     table = table[["file", "speaker", "label", "sex", "text"]]
-    return published(found, table, FULL_SIZE if ambiguous else CLASSIC_SIZE)
+    return check_published_size(found, table, FULL_SIZE if ambiguous else CLASSIC_SIZE)
 
 
-def _unambiguous(found: Corpus) -> Corpus:
-    """The classic corpus, so that `emodb` means the same task with either release."""
+def _drop_ambiguous(found: Corpus) -> Corpus:
+    """Keep the classic 535 utterances, so that `emodb` is the same task with either release."""
     listing = Path(found.table["file"].iloc[0]).parent.with_name(_AMBIGUOUS)
     if listing.is_file():
         added = found.table["name"].isin([Path(file).stem for file in pd.read_csv(listing)["file"]])

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from emolab.corpora.annotations.columns import claimed, names_in
+from emolab.corpora.annotations.columns import parse_names, select_rated_columns
 from emolab.corpora.cells import parse_numbers
 from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
-from emolab.corpora.recipes.common import labelled_files, locate
+from emolab.corpora.recipes.common import find_corpus_folder, match_audio_files
 from emolab.errors import UserError, unknown
 
 # O is another emotion, and X no agreement.
@@ -39,12 +39,12 @@ _SOURCE = "MSP-Podcast is licensed: request it from the Multimodal Signal Proces
 def load(
     path: Location | None = None, *, test: str | Sequence[str] = "Test1", rated: Sequence[str] = ()
 ) -> Corpus:
-    root = locate("msp_podcast", path, _SOURCE)
+    root = find_corpus_folder("msp_podcast", path, _SOURCE)
     listing = next(root.rglob(_CONSENSUS), None)
     if listing is None:
         raise UserError(f"Labels/{_CONSENSUS} is not in {root}. {_SOURCE}")
     listed = _read(listing, ["EmoClass", *DIMENSIONS, "SpkrID", "Gender", "Split_Set"])
-    folds = _folds(listed["Split_Set"], names_in(test, "test"))
+    folds = _assign_folds(listed["Split_Set"], parse_names(test, "test"))
     labels = pd.DataFrame(
         {
             "name": listed["item"],
@@ -54,16 +54,16 @@ def load(
             "sex": listed["Gender"].replace("Unknown", ""),
             "item": listed["item"],
         }
-    ).join(claimed(listed[list(DIMENSIONS)].rename(columns=DIMENSIONS), rated))
+    ).join(select_rated_columns(listed[list(DIMENSIONS)].rename(columns=DIMENSIONS), rated))
     notes = []
     if unused := sorted(listed["Split_Set"][folds.isna()].unique()):
         notes.append(f"Left out {', '.join(unused)}; dataset.test chooses the test set.")
     labels = labels[folds.notna()]
-    judgements = _judgements(listing.with_name("labels_detailed.csv"), labels["item"])
+    judgements = _read_judgements(listing.with_name("labels_detailed.csv"), labels["item"])
     if not rated and (classless := labels["label"].isna()).any():
         notes.append(f"Left out {classless.sum():,} turn(s) with another emotion or no agreement.")
         labels = labels[~classless]
-    found = labelled_files(
+    found = match_audio_files(
         "msp_podcast", root, labels.reset_index(drop=True), "[^/]+", "MSP-PODCAST_0001_0008.wav"
     )
     scales = dict.fromkeys(DIMENSIONS.values(), (1.0, 7.0))
@@ -71,19 +71,19 @@ def load(
 
 
 def _read(listing: Path, *layouts: list[str]) -> pd.DataFrame:
-    """Each of `layouts` is the columns that some release has."""
+    """Read a CSV file that has the columns of one of `layouts`, which differ between releases."""
     try:
         listed = pd.read_csv(listing, dtype=str, na_filter=False)
     except ValueError as error:
         raise UserError(f"{listing} is not as MSP-Podcast publishes it: {error}") from error
     if all(lacking := [{"FileName", *layout} - {*listed} for layout in layouts]):
-        names = " or ".join(", ".join(sorted(own)) for own in lacking)
+        names = " or ".join(", ".join(sorted(columns)) for columns in lacking)
         raise UserError(f"{listing} is not as MSP-Podcast publishes it: it lacks {names}.")
     return listed.assign(item=listed["FileName"].str.replace(r"\.\w+$", "", regex=True))
 
 
-def _folds(splits: pd.Series, tested: list[str]) -> pd.Series:
-    """NaN for the test sets that were not chosen, so that nothing trains on them."""
+def _assign_folds(splits: pd.Series, tested: list[str]) -> pd.Series:
+    """Map splits to folds. Test sets that were not chosen get NaN, so nothing trains on them."""
     roles = {"Train": "train", "Development": "dev", "Validation": "dev"}
     testable = {name.casefold(): name for name in splits.unique() if name != "Train"}
     for name in tested or [""]:
@@ -93,7 +93,7 @@ def _folds(splits: pd.Series, tested: list[str]) -> pd.Series:
     return splits.map(roles)
 
 
-def _judgements(listing: Path, items: pd.Series) -> pd.DataFrame | None:
+def _read_judgements(listing: Path, items: pd.Series) -> pd.DataFrame | None:
     if not listing.is_file():
         return None
     listed = _read(listing, ["EmoDetail"], ["WorkerID", "EmoClass_Major", *DIMENSIONS])

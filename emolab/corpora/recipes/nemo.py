@@ -9,7 +9,11 @@ from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 
 _NAME = (
     r"(?P<speaker>[A-Z]{2}\d)_(?P<label>anger|fear|happiness|neutral|sadness|surprised)"
@@ -18,12 +22,12 @@ _NAME = (
 
 
 def load(path: Location | None = None) -> Corpus:
-    root = locate("nemo", path, "nEMO is at https://github.com/amu-cai/nEMO.")
+    root = find_corpus_folder("nemo", path, "nEMO is at https://github.com/amu-cai/nEMO.")
     found = match_names("nemo", root, _NAME, "samples/EB0_anger_1.wav")
-    found = without_copies(found, ["speaker", "label", "text"])
+    found = drop_duplicate_files(found, ["speaker", "label", "text"])
     table = found.table.assign(label=found.table["label"].map(COMMON))
     if listing := next(root.rglob("data.tsv"), None) or next(root.parent.glob("data.tsv"), None):
         listed = pd.read_csv(listing, sep="\t", usecols=["speaker_id", "gender"], dtype=str)
         sexes = listed.groupby(listed["speaker_id"].str.strip())["gender"].first()
         table["sex"] = table["speaker"].map(sexes)
-    return published(found, table, 4481)
+    return check_published_size(found, table, 4481)

@@ -7,7 +7,11 @@ repetition and actor. The folds are the six test folds of the EmoBox benchmark.
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 
 EMOTIONS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 FOLDS = ("01 11 20 21", "04 10 12 14", "08 09 19 23", "03 05 07 24", "02 15 16 18", "06 13 17 22")
@@ -18,9 +22,9 @@ _SPEECH = (
 
 
 def load(path: Location | None = None) -> Corpus:
-    root = locate("ravdess", path, "RAVDESS is at https://zenodo.org/records/1188976.")
+    root = find_corpus_folder("ravdess", path, "RAVDESS is at https://zenodo.org/records/1188976.")
     found = match_names("ravdess", root, _SPEECH, "03-01-05-02-01-02-01.wav (speech, not song)")
-    found = without_copies(found, ["speaker", "label", "intensity", "text", "take"])
+    found = drop_duplicate_files(found, ["speaker", "label", "intensity", "text", "take"])
     folds = {actor: str(n) for n, actors in enumerate(FOLDS, 1) for actor in actors.split()}
     names = found.table
     table = names.assign(
@@ -29,4 +33,4 @@ def load(path: Location | None = None) -> Corpus:
         sex=["male" if int(actor) % 2 else "female" for actor in names["speaker"]],
         intensity=names["intensity"].map({"01": "normal", "02": "strong"}),
     )
-    return published(found, table.drop(columns="take"), 1440)
+    return check_published_size(found, table.drop(columns="take"), 1440)

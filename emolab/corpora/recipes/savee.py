@@ -6,7 +6,11 @@
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 
 EMOTIONS = {
     "a": "anger",
@@ -21,8 +25,10 @@ _NAME = rf"(?P<speaker>DC|JE|JK|KL)[/_](?P<label>{'|'.join(EMOTIONS)})(?P<take>\
 
 
 def load(path: Location | None = None) -> Corpus:
-    root = locate("savee", path, "Register for SAVEE at http://kahlan.eps.surrey.ac.uk/savee/.")
+    root = find_corpus_folder(
+        "savee", path, "Register for SAVEE at http://kahlan.eps.surrey.ac.uk/savee/."
+    )
     found = match_names("savee", root, _NAME, "DC/sa01.wav or DC_sa01.wav")
-    found = without_copies(found, ["speaker", "label", "take"])
+    found = drop_duplicate_files(found, ["speaker", "label", "take"])
     table = found.table.assign(label=found.table["label"].map(EMOTIONS), sex="male")
-    return published(found, table.drop(columns="take"), 480)
+    return check_published_size(found, table.drop(columns="take"), 480)

@@ -7,7 +7,11 @@ from emolab.corpora.classes import COMMON
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.files import Location
 from emolab.corpora.patterns import match_names
-from emolab.corpora.recipes.common import locate, published, without_copies
+from emolab.corpora.recipes.common import (
+    check_published_size,
+    drop_duplicate_files,
+    find_corpus_folder,
+)
 
 EMOTIONS = COMMON | {"ps": "surprise"}
 # One file's speaker is OA, not OAF.
@@ -15,10 +19,10 @@ _NAME = r"(?P<speaker>[OY]A)F?_(?P<text>[^_/]+)_(?P<label>angry|disgust|fear|hap
 
 
 def load(path: Location | None = None) -> Corpus:
-    root = locate("tess", path, "TESS is at https://doi.org/10.5683/SP2/E8H2MF.")
+    root = find_corpus_folder("tess", path, "TESS is at https://doi.org/10.5683/SP2/E8H2MF.")
     found = match_names("tess", root, _NAME, "OAF_back_angry.wav")
-    found = without_copies(found, ["speaker", "text", "label"])
+    found = drop_duplicate_files(found, ["speaker", "text", "label"])
     table = found.table.assign(
         speaker=found.table["speaker"] + "F", label=found.table["label"].map(EMOTIONS), sex="female"
     )
-    return published(found, table, 2800)
+    return check_published_size(found, table, 2800)

@@ -1,4 +1,4 @@
-"""Text files and workbooks as numbered rows of cells."""
+"""The `Sheet` that every reader returns, and row access to text files and workbooks."""
 
 import csv
 import io
@@ -18,24 +18,24 @@ from emolab.errors import UserError, unknown
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
-# Among all encodings, a short text is easily taken for the wrong one.
+# Detection is limited to these, because it is unreliable for short texts.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """What every format is read into: named columns, and what the format itself says of them."""
+    """A table of named columns, with the roles that its format defines."""
 
     source: Path
     cells: pd.DataFrame
     notes: tuple[str, ...] = ()
     roles: dict[str, str] = field(default_factory=dict)
-    #: The column that is the label if no other is.
-    last_resort: str | None = None
+    #: The label column by the format's convention, used if no other column is a candidate.
+    default_label: str | None = None
 
 
 class TextFile:
-    """The lines of a file, as often as they are needed."""
+    """A text file whose lines can be iterated repeatedly. The encoding is detected if not given."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
@@ -62,7 +62,7 @@ class TextFile:
             ) from error
 
     def notes(self) -> list[str]:
-        """Nothing in a short file tells one code page from another, so the user has to look."""
+        """Ask the user to check a guessed code page, which cannot be detected reliably."""
         if not self.guessed or str(self.encoding).lower().startswith("utf") or self.raw.isascii():
             return []
         word = re.findall(
@@ -83,7 +83,7 @@ def delimited_rows(text: TextFile, delimiter: str) -> Iterator[Row]:
 
 
 def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
-    """The named sheet, or all the visible ones. A merged cell counts for each row that it spans."""
+    """Read the named sheet, or all visible ones. A merged cell repeats in each of its rows."""
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             if sheet is not None and sheet not in book.sheet_names:
@@ -104,10 +104,11 @@ def workbook_rows(path: Path, sheet: str | None) -> dict[str, list[Row]]:
     return found
 
 
-def gather(rows: Iterable[Row], width: int) -> tuple[pa.Array, pd.Index]:
-    """All cells of rows of one width, row after row, and the rows' line numbers.
+def collect_cells(rows: Iterable[Row], width: int) -> tuple[pa.Array, pd.Index]:
+    """Return the cells of equally wide rows in row-major order, and the rows' line numbers.
 
-    They go to Arrow in batches: as Python strings, a feature table would fill the memory.
+    They are moved to Arrow in batches, because a feature table would not fit in memory as Python
+    strings.
     """
     lines: list[int] = []
     batches = []
@@ -121,7 +122,7 @@ def gather(rows: Iterable[Row], width: int) -> tuple[pa.Array, pd.Index]:
 
 
 def as_frame(cells: pa.Array, lines: pd.Index, names: list[str], source: Path) -> pd.DataFrame:
-    """What `gather` gave, as text columns."""
+    """Convert the result of `collect_cells` to a table of text columns."""
     if repeated := pd.Index(names)[pd.Index(names).duplicated()].tolist():
         raise UserError(f"{source} has two columns named {repeated[0]}. Rename or delete one.")
     firsts = pd.RangeIndex(len(lines)).to_numpy() * len(names)
