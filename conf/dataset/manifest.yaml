@@ -3,7 +3,7 @@ _target_: emolab.corpora.manifest.load
 path: null  # a table, an annotation file or a folder of them; [train.csv,test.csv] joins several
 audio: null  # the folder that paths are relative to; null: the manifest's
 sheet: null  # a workbook's sheet, or audformat's table(s); null finds the one with labels
-columns:  # the column for each role; null takes the only candidate, false uses none
+columns:  # the column for each role; null takes the only candidate, false disables the role
   file: null
   label: null
   speaker: null
@@ -17,5 +17,5 @@ columns:  # the column for each role; null takes the only candidate, false uses 
   rater: null
 pattern: null  # further columns from the files' names, as in '{speaker}_*'
 time_unit: null  # s, ms or samples; null: what the column's name says, else seconds
-first_channel: null  # 0 or 1, the number of the first channel; null tells it from the files
+first_channel: null  # 0 or 1, the number of the first channel; null infers it from the files
 encoding: null  # null reads UTF-8, UTF-16 and Windows-1252; name any other, such as cp1250
