@@ -29,7 +29,7 @@ def measure() -> Iterator[Row]:
 
 def _beside_the_first_best(clips: list[np.ndarray]) -> Row:
     def seconds(features: str, settings: dict) -> float:
-        with mock.patch("emolab.features.groups.encoders._cpu_has_bfloat16", return_value=False):
+        with mock.patch("emolab.features.groups.encoders.cpu_has_bfloat16", return_value=False):
             groups = make_groups(features, settings)
             measure_all(groups, clips[0])
         return cpu_seconds(lambda: [measure_all(groups, clip) for clip in clips])

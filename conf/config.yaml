@@ -18,10 +18,11 @@ defaults:
 features: std+vq+int # feature groups or their parts, joined by +, such as std.pitch+vq
 skip_bad_files: false # leave out files that cannot be read, and record which
 bandwidth: auto # the highest frequency analysed, in Hz; auto lowers it if it predicts the label
-allow_confounds: false # continue even if lossy encoding is confounded with the label
+allow_confounds: false # continue even if lossy encoding or a shared jingle could fake the score
 corpus_weights: equal # for training on several corpora; size gives larger ones more weight
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it
+device: null # for neural networks: auto, cpu, cuda, cuda:1 or mps; null is EMOLAB_DEVICE, or auto
 cluster: null # a Dask scheduler's address, for extraction and folds
 tuned_on: null # written by tune: hashes of its rows, to detect a later test on the same speakers
 import_from: [] # folders with the modules that your own _target_s name

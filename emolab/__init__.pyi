@@ -22,6 +22,7 @@ from .features.group import FeatureGroup as FeatureGroup
 from .features.group import Utterance as Utterance
 from .models.model import Model as Model
 from .models.model import load_model as load_model
+from .neural.devices import use_device as use_device
 from .report.explanation import Explanation as Explanation
 from .tuning.result import Tuning as Tuning
 

@@ -146,7 +146,7 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
     """Call each `_target_` in `spec` with the keys beside it as arguments, innermost first.
 
     The outermost target also gets the items of `offered` that it has a parameter for, unless `spec`
-    sets them.
+    sets them. As in Hydra, `_partial_: true` gives the target with its arguments, without a call.
     """
     if isinstance(spec, list):
         return [build(item) for item in spec]
@@ -160,18 +160,18 @@ def build(spec: Any, *, offered: Mapping[str, Any] | None = None) -> Any:
         target = pkgutil.resolve_name(spec["_target_"])
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Cannot import the _target_ {spec['_target_']}: {error}") from error
-    signature = inspect.signature(target)
+    signature, is_partial = inspect.signature(target), arguments.pop("_partial_", False)
     accepted = {key: value for key, value in (offered or {}).items() if key in signature.parameters}
     arguments = accepted | arguments
     try:
-        signature.bind(**arguments)
+        (signature.bind_partial if is_partial else signature.bind)(**arguments)
     except TypeError as error:
         if unexpected := sorted(arguments.keys() - signature.parameters.keys()):
             raise unknown(
                 f"{target.__name__} setting", unexpected[0], signature.parameters
             ) from error
         raise UserError(f"{spec['_target_']}: {error}") from error
-    return target(**arguments)
+    return functools.partial(target, **arguments) if is_partial else target(**arguments)
 
 
 def find_targets(spec: object) -> Iterator[str]:

@@ -1,7 +1,7 @@
 # @package _global_
 defaults: [_self_, /adaptation: none]
 
-model: model.emolab
+model: model.emolab # or a ready-made model: its name on the Hugging Face hub, or its folder
 input: null # a file, a folder, or - for 16-bit little-endian PCM on standard input
 out: predictions.csv # or .parquet; long recordings also get <out>.timeline.png
 pause: 0.4 # seconds without speech that end an utterance, in long recordings and streams
@@ -9,5 +9,6 @@ rate: 16000 # the sample rate of the PCM, in Hz
 channels: 1 # of the PCM
 skip_bad_files: false # leave out files that cannot be read
 trust: [] # your own classes that the model contains, such as [my_module.MyClassifier]
+device: null # for neural networks: auto, cpu, cuda, cuda:1 or mps; null is EMOLAB_DEVICE, or auto
 jobs: null # processes; null is all cores
 overwrite: false # true lets out= replace a file that is not an earlier output of this kind

@@ -9,4 +9,4 @@ statistics: [mean, std]  # over time; any of mean, std, max, min
 absolute_level: true  # false brings every clip to one level and to the band of 50 to 7,000 Hz
 trim: false  # true leaves out the silence before and after the speech
 precision: auto  # float32, bfloat16 or int8; auto takes the quickest that is known to cost no accuracy
-device: cpu  # a torch device, such as cuda
+device: null  # a torch device for this encoder alone; null follows the general setting device

@@ -30,8 +30,8 @@ def memory() -> int:
 def require_memory(needed: float, work: str, remedy: str) -> None:
     if needed > (available := memory()):
         raise UserError(
-            f"{work} needs about {_format_bytes(needed)} of memory, and this machine has "
-            f"{_format_bytes(available)}. {remedy}"
+            f"{work} needs about {format_bytes(needed)} of memory, and this machine has "
+            f"{format_bytes(available)}. {remedy}"
         )
 
 
@@ -47,10 +47,21 @@ def scratch_folder(needed: float = 0) -> Path:
         folder = Path(tempfile.gettempdir())
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"The features need {_format_bytes(needed)} of temporary files in {folder}, where "
-            f"{_format_bytes(free)} are free. {_FREE_SPACE}"
+            f"The features need {format_bytes(needed)} of temporary files in {folder}, where "
+            f"{format_bytes(free)} are free. {_FREE_SPACE}"
         )
     return folder
+
+
+def require_disk_space(needed: float, folder: Path, content: str, remedy: str) -> None:
+    """Refuse to write `content` to a folder, which need not exist yet, if it cannot fit."""
+    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    free = shutil.disk_usage(existing).free if os.access(existing, os.W_OK) else 0
+    if needed > free:
+        raise UserError(
+            f"{content} need up to {format_bytes(needed)} in {folder}, where {format_bytes(free)} "
+            f"can be written. {remedy} {_FREE_SPACE}"
+        )
 
 
 def free_scratch_bytes() -> int:
@@ -66,12 +77,12 @@ def reserve(file: IO[bytes], size: int) -> None:
     except OSError as error:  # other errors mean that the file system cannot preallocate
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UserError(
-                f"The features need {_format_bytes(size)} more of temporary files in "
+                f"The features need {format_bytes(size)} more of temporary files in "
                 f"{scratch_folder()}: {error.strerror}. {_FREE_SPACE}"
             ) from error
 
 
-def _format_bytes(size: float) -> str:
+def format_bytes(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:
             return f"{size / scale:,.1f} {unit}"

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from emolab._runtime.large import by_rows
+from emolab._runtime.sources import imported_sources
 
 
 def digest(*parts: object) -> str:
@@ -28,8 +29,10 @@ def digest(*parts: object) -> str:
 
 
 def code_digest(definition: Any) -> str:
-    """Hash the source of the module that defines a class or function."""
+    """Hash the source of the module that defines a class or function, and its local imports."""
     try:
-        return digest(inspect.getsource(sys.modules[definition.__module__]))
+        source = inspect.getsource(sys.modules[definition.__module__])
+        imported = imported_sources([definition.__module__])
+        return digest(source, imported)
     except KeyError, OSError, TypeError:
         return uuid.uuid4().hex  # no source, as in a notebook: never match an earlier hash

@@ -82,6 +82,11 @@ def show_progress(activity: str, *, counts: bool = True) -> Iterator[None]:
         display.close()
 
 
+def announce(message: str) -> None:
+    """Tell the user something about the work that is about to start."""
+    print(message, file=sys.stderr, flush=True)
+
+
 def _ignore(_: float) -> None:
     pass
 
@@ -102,7 +107,7 @@ class _Display:
             return
         pause = TERMINAL_SECONDS if self.on_terminal else min(2 * elapsed, MAX_LOG_SECONDS)
         self.due = elapsed + pause
-        left = _format_duration(spent * (1 - fraction) / done)
+        left = format_duration(spent * (1 - fraction) / done)
         end = f"{CLEAR_LINE}\r" if self.on_terminal else "\n"
         line = f"{self.activity}: {int(100 * fraction)}%, about {left} left"
         print(line, end=end, file=sys.stderr, flush=True)
@@ -112,7 +117,9 @@ class _Display:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
-def _format_duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 3 * 86400 else f"{seconds / 86400:,.0f} days"

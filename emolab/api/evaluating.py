@@ -28,16 +28,17 @@ from emolab.evaluation.choices import (
 )
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, Probe
-from emolab.evaluation.loop import cross_validate
+from emolab.evaluation.loop import cross_validate, make_folds
 from emolab.evaluation.memory import limit_processes, limit_workers_for_table
 from emolab.evaluation.pipeline.learner import PipelineLearner
 from emolab.evaluation.probes.baselines import ClassMeans, HumanCeiling
 from emolab.evaluation.probes.conditions import Conditions
+from emolab.evaluation.probes.layers import LayerCurve, layer_columns
 from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
 from emolab.evaluation.protocols import Fold, LeaveCorpusOut, Splitter
 from emolab.evaluation.result import Evaluation
 from emolab.features.altered import Alteration
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, column_names
 
 MANY_SPEAKERS = (
     f"With more than {MAX_LOSO_SPEAKERS} speakers, the default protocol is ten speaker folds. Use "
@@ -56,6 +57,7 @@ class EvaluationPlan:
     adaptation: Unlabelled | None
     optimistic: bool
     learning_curve: bool
+    layer_curve: bool
     seed: int
     remarks: tuple[str, ...]
 
@@ -70,6 +72,7 @@ class EvaluationPlan:
         adaptation: Named | None = None,
         optimistic: bool = False,
         learning_curve: bool = False,
+        layer_curve: bool = False,
         seed: int = 0,
         **learner_settings: Any,
     ) -> Self:
@@ -83,6 +86,8 @@ class EvaluationPlan:
             raise UserError("optimistic=true takes classes or a single target, and no adaptation.")
         if learning_curve and corpus.table["speaker"].nunique() < 3:
             raise UserError("learning_curve=true needs three speakers or more.")
+        if layer_curve and learner.reads != ("features",):
+            raise UserError("layer_curve=true needs a learner on features, such as the pipeline.")
         default = default_protocol(corpus.table)
         splitter = make_protocol(default if protocol is None else protocol, seed)
         uses_default_kfold = default == SPEAKER_FOLDS and splitter == make_protocol(default, seed)
@@ -94,6 +99,7 @@ class EvaluationPlan:
             method,
             optimistic,
             learning_curve,
+            layer_curve,
             seed,
             (MANY_SPEAKERS,) if uses_default_kfold else (),
         )
@@ -106,6 +112,12 @@ class EvaluationPlan:
         The commands call this before extraction too, with the expected number of features.
         """
         check_inputs(self.learner.reads, corpus, groups)
+        if self.layer_curve:
+            layer_columns(
+                pd.Index(
+                    column_names(groups) if corpus.features is None else corpus.features.columns
+                )
+            )
         rows = len(corpus.table) * (1 + len(self.augmentation))
         workers = self.learner.limit_workers(workers, rows, width)
         if self.adaptation and large.is_large((rows, width)):
@@ -133,7 +145,17 @@ class EvaluationPlan:
     ) -> Evaluation[Features]:
         data, workers = self.prepare(features, workers)
         unadapted = self.learner.sharing_fits(fit_cache) if fit_cache else self.learner
-        learner = with_adaptation(unadapted, self.adaptation)
+        folds = make_folds(data, self.splitter)
+        with unadapted.running(data, workers, [fold.train for fold in folds]) as (ready, workers):
+            learner = with_adaptation(ready, self.adaptation)
+            probes = self._probes(learner, data)
+            evaluation = cross_validate(
+                learner, data, folds, probes, workers=workers, head_start=head_start
+            )
+        finished = with_adaptation(unadapted, self.adaptation)
+        return dataclasses.replace(evaluation, learner=finished, remarks=self.remarks)
+
+    def _probes(self, learner: Learner, data: Features) -> list[Probe]:
         probes = [*learner.probes(), *common_probes(data.corpus, self.conditions)]
         if self.optimistic and isinstance(learner, PipelineLearner):
             with threadpool_limits(1):
@@ -142,10 +164,9 @@ class EvaluationPlan:
             probes.append(LearningCurve(learner, self.seed))
         if isinstance(self.splitter, LeaveCorpusOut) and self.splitter.matrix:
             probes.append(TransferMatrix(learner))
-        evaluation = cross_validate(
-            learner, data, self.splitter, probes, workers=workers, head_start=head_start
-        )
-        return dataclasses.replace(evaluation, remarks=self.remarks)
+        if self.layer_curve:
+            probes.append(LayerCurve(learner, layer_columns(data.values.columns)))
+        return probes
 
 
 def common_probes(
@@ -181,7 +202,7 @@ def evaluate(
         `selector`, `balancing` and `classifier` each take a name, a dict such as {"name": "sffs",
         "n_features": 20}, or any scikit-learn estimator. `protocol` takes a name, a dict or any
         scikit-learn splitter. The others are `augmentation`, `conditions`, `adaptation`,
-        `optimistic`, `learning_curve`, `corpus_weights` and `seed`.
+        `optimistic`, `learning_curve`, `layer_curve`, `corpus_weights` and `seed`.
 
     Returns
     -------

@@ -27,7 +27,7 @@ from emolab.report.stored_run import StoredRun
 #: The tables that cannot be computed from the predictions, and are shown as the run stored them.
 STORED_TABLES = (
     *("by_corpus", "by_target", "ceiling"),
-    *("conditions", "curve", "learning_curve", "matrix"),
+    *("conditions", "curve", "learning_curve", "layer_curve", "matrix"),
 )
 MAX_CLIPS = 200
 #: The share of predictions that a refit must reproduce. Another machine may flip a few near ties.

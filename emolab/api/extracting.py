@@ -51,7 +51,7 @@ def extract(
         The frequency band that is analysed, in Hz. None is the full band. So is "auto", unless
         bandwidth is confounded with the label: then it is the band that all the audio has.
     allow_confounds : bool
-        Continue even if lossy encoding is confounded with the label, which inflates the scores.
+        Continue even if lossy encoding or a shared jingle could inflate the scores.
     jobs : int, optional
         Processes; all cores by default.
 
@@ -76,6 +76,8 @@ def extract(
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
         values = large.take(corpus.features, columns=ready_made_columns(corpus.features, features))
         corpus = corpus.with_notes(*map(str, speaker_confounds(corpus)))
+        if (used := values.shape[1]) < corpus.features.shape[1]:
+            corpus = corpus.with_notes(f"features={features} uses {used} of the table's features.")
         return with_duplicate_notes(
             Features(corpus, values, row_identities(corpus.features, corpus.table))
         )

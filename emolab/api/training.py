@@ -51,8 +51,13 @@ def train(features: Features, *, jobs: int | Workers | None = None, **settings: 
 
 def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Model:
     features, _ = plan.prepare(features, workers)
-    with on_cores(workers.count), show_progress("Training"):
-        fitted = plan.learner.fit(features.subset())
+    rows = features.subset()
+    with (
+        plan.learner.running(features, workers, [rows.rows]) as (learner, _),
+        on_cores(workers.count),
+        show_progress("Training"),
+    ):
+        fitted = learner.fit(rows)
     # Rebuild it as loading would, which drops the training data that it kept for probes.
     predictor = fitted.from_state(fitted.task, fitted.state())
     provenance = {
@@ -70,7 +75,7 @@ def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Mod
     }
     ratings = features.table[list(features.corpus.targets)]
     ranges = pd.DataFrame([ratings.min(), ratings.max()])
-    mean, variance = features.subset().blocks().moments()
+    mean, variance = rows.blocks().moments()
     groups, spread, reads = list(features.groups), np.sqrt(variance), tuple(plan.learner.reads)
     return Model(
         groups,

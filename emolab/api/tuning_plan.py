@@ -1,6 +1,7 @@
 """The validated settings of a tuning, and its execution. `tune` and its command share this."""
 
 import dataclasses
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -57,9 +58,9 @@ class TuningPlan:
         if not isinstance(trials, int) or trials < 1:
             raise UserError("trials must be 1 or more.")
         plan = EvaluationPlan.of(corpus, **settings, **catalog.learner_settings(base))
-        if plan.conditions or plan.optimistic or plan.learning_curve:
+        if plan.conditions or plan.optimistic or plan.learning_curve or plan.layer_curve:
             raise UserError(
-                "tune does not take conditions, optimistic or learning_curve. Use evaluate."
+                "tune does not take conditions, optimistic, learning_curve or layer_curve."
             )
         fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
         space = Space(read_search(search, base.get("learner")), base, fixed, make_task(corpus))
@@ -89,8 +90,17 @@ class TuningPlan:
             data, _ = plan.prepare(data, workers)
         else:
             feature_sets = FeatureSets(data, plan.augmentation)
-            feature_sets.fetch(space.likely_groups(self.trials), workers)
-        with FitCache.temporary() as fit_cache:
+            if "features" in plan.learner.reads:
+                feature_sets.fetch(space.likely_groups(self.trials), workers)
+            else:
+                data, _ = plan.prepare(data, workers)
+        # For an estimate of the time: pruning saves about half of the trials' inner folds.
+        fits = [fold.train for search in searches for fold in search.folds]
+        fits *= math.ceil(self.trials / 2)
+        with (
+            FitCache.temporary() as fit_cache,
+            plan.learner.running(data, workers, fits) as (_, workers),
+        ):
 
             def build(configuration: Configuration) -> tuple[Features, Learner]:
                 learner = make_learner(
@@ -100,7 +110,9 @@ class TuningPlan:
                     **catalog.learner_settings(configuration),
                 )
                 features = (
-                    feature_sets.get(configuration["features"], configuration["group"])
+                    feature_sets.get(
+                        configuration["features"], configuration["group"], learner.reads
+                    )
                     if feature_sets
                     else data
                 )

@@ -17,7 +17,7 @@ _FOR_RUNS = (
     "tuned_on",
     "name",
 )
-_FOR_FEATURES = ("features", "skip_bad_files", "bandwidth", "allow_confounds")
+_FOR_FEATURES = ("features", "skip_bad_files", "bandwidth", "allow_confounds", "device")
 
 
 class Command(NamedTuple):

@@ -151,7 +151,11 @@ METRICS_BY_ROW = {
     ("ceiling", "model"): "model_against_raters_{}",
 }
 #: Tables that are logged as one metric with a step for each row.
-METRICS_BY_STEP = {"curve": "{}_by_size", "learning_curve": "{}_by_speakers"}
+METRICS_BY_STEP = {
+    "curve": "{}_by_size",
+    "learning_curve": "{}_by_speakers",
+    "layer_curve": "{}_by_layer",
+}
 
 
 def initial_record(
@@ -249,6 +253,10 @@ def _metrics(evaluation: Evaluation) -> dict[str, float | dict[int, float]]:
         metrics[f"optimistic_{primary}"] = tables["curve"][f"optimistic_{primary}"].iloc[-1]
     if f"class_mean_{primary}" in tables.get("by_target", ()):
         metrics[f"class_mean_{primary}"] = tables["by_target"][f"class_mean_{primary}"].mean()
+    if "training_curves" in tables:  # the mean over the folds that reached each epoch
+        metrics |= tables["training_curves"].groupby("epoch").mean().to_dict()
+    if "auxiliary" in tables:
+        metrics |= _prefixed("auxiliary", tables["auxiliary"]["score"])
     if "intervals" in tables:
         metrics["mean_intervals"] = tables["intervals"].to_numpy().mean()
     if "chosen_settings" in tables:

@@ -17,7 +17,6 @@ from emolab._runtime.digests import code_digest, digest
 from emolab._runtime.versions import versions
 from emolab.api.evaluating import EvaluationPlan
 from emolab.app.config.experiments import result_settings
-from emolab.app.plugins import imported_sources
 from emolab.catalog import Config, Spec
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
@@ -33,7 +32,8 @@ def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: ob
     """A hash of the data and the settings. It does not depend on where the files are."""
     settings = result_settings(config) | {"dataset": None}  # the table covers these settings
     settings["group"] = {
-        name: spec
+        # The device is no part of the work. Keys hold "cpu", which was the default.
+        name: spec | {"device": "cpu"} if "device" in spec else spec
         for name, spec in settings["group"].items()
         if not _is_new_group_with_defaults(name, config["group"][name])
     }
@@ -61,9 +61,7 @@ def run_key_with_code(key: str, features: Features, *specs: object) -> str:
     targets = set(catalog.find_targets(specs))
     names = sorted(name for name in targets if name.partition(".")[0] not in LIBRARIES)
     code = [code_digest(pkgutil.resolve_name(name)) for name in names]
-    return digest(
-        key, features.values.to_numpy(), code, imported_sources(names), _emolab_code_digest()
-    )
+    return digest(key, features.values.to_numpy(), code, _emolab_code_digest())
 
 
 def hash_tuning_rows(features: Features, rows: np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""The features of augmented and degraded audio, and of many configurations at once."""
+"""Features of augmented and degraded audio, and of the feature sets that a search tries."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,12 +12,12 @@ from emolab._runtime.files import feature_cache
 from emolab._runtime.parallel import Workers
 from emolab.alterations.base import Seeded
 from emolab.corpora.corpus import Corpus
-from emolab.datasets.features import Features
+from emolab.datasets.features import Features, groups_for_inputs
 from emolab.datasets.measuring import unusable_files_error
 from emolab.errors import UserError
 from emolab.features import extraction
 from emolab.features.altered import Alteration, Altered, band_limited
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, column_names
 from emolab.features.selection import GroupSettings, make_groups
 
 
@@ -27,13 +27,13 @@ def with_altered_features(
     conditions: Mapping[str, Alteration],
     workers: Workers,
 ) -> Features:
-    """In one pass over the audio, and through the cache."""
+    """Add the augmented copies and the test conditions, in one pass over the audio."""
     alterations = [*augmentation, *conditions.values()]
     if not alterations:
         return features
     if features.corpus.features is not None:
         raise UserError("augmentation and conditions alter audio, and a feature table has none.")
-    tables = measured(features, [features.groups], alterations, workers)
+    tables = _extract_altered(features, [features.groups], alterations, workers)
     return dataclasses.replace(
         features,
         corpus=with_alteration_notes(features.corpus, alterations),
@@ -44,12 +44,12 @@ def with_altered_features(
 
 
 def with_alteration_notes(corpus: Corpus, alterations: Sequence[Alteration]) -> Corpus:
-    """Adds what the alterations have to say, such as which sounds they left out, once each."""
+    """Add each note of the alterations once, such as which impulse responses they left out."""
     notes = (note for one in alterations if isinstance(one, Seeded) for note in one.notes())
     return corpus.with_notes(*(note for note in dict.fromkeys(notes) if note not in corpus.notes))
 
 
-def measured(
+def _extract_altered(
     features: Features,
     sets: Sequence[Sequence[FeatureGroup]],
     alterations: Sequence[Alteration | None],
@@ -59,39 +59,43 @@ def measured(
     wanted = [
         [
             Altered(group, change) if change else group
-            for group in band_limited(own, features.bandwidth)
+            for group in band_limited(groups, features.bandwidth)
         ]
-        for own in sets
+        for groups in sets
         for change in alterations
     ]
-    if not any(wanted):  # features=none
+    if not any(map(column_names, wanted)):  # the learner reads no features
         return [features.values for _ in wanted]
-    found = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
-    if found.problems:
-        rows = features.table.loc[list(found.problems)]
-        raise unusable_files_error(rows.assign(cause=found.problems.values()))
-    return found.tables
+    extracted = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
+    if extracted.problems:
+        rows = features.table.loc[list(extracted.problems)]
+        raise unusable_files_error(rows.assign(cause=extracted.problems.values()))
+    return extracted.tables
 
 
 @dataclass
 class FeatureSets:
+    """The same rows with any choice of feature groups. Each group is extracted once."""
+
     base: Features
     augmentation: Sequence[Alteration]
     #: By a group's definition: its values for the audio as it is, and then for each copy.
-    _layers: dict[str, Sequence[pd.DataFrame]] = field(default_factory=dict)
+    _tables: dict[str, Sequence[pd.DataFrame]] = field(default_factory=dict)
 
     def fetch(self, groups: Iterable[FeatureGroup], workers: Workers) -> None:
-        """In one pass, so that the groups share their contours."""
+        """Extract the groups in one pass, so that they share their contours."""
         keyed = {digest(group.definition()): group for group in groups}
-        if lacking := {key: group for key, group in keyed.items() if key not in self._layers}:
+        if missing := {key: group for key, group in keyed.items() if key not in self._tables}:
             changes = [None, *self.augmentation]
-            tables = iter(measured(self.base, [[g] for g in lacking.values()], changes, workers))
-            self._layers |= {key: [next(tables) for _ in changes] for key in lacking}
+            tables = iter(
+                _extract_altered(self.base, [[g] for g in missing.values()], changes, workers)
+            )
+            self._tables |= {key: [next(tables) for _ in changes] for key in missing}
 
-    def get(self, features: str, settings: GroupSettings) -> Features:
-        groups = make_groups(features, settings)
+    def get(self, features: str, settings: GroupSettings, reads: Sequence[str]) -> Features:
+        groups = groups_for_inputs(make_groups(features, settings), reads)
         self.fetch(groups, Workers(1))
-        blocks = [self._layers[digest(group.definition())] for group in groups]
+        blocks = [self._tables[digest(group.definition())] for group in groups]
         values, *copies = map(large.hstack, zip(*blocks, strict=True))
         return dataclasses.replace(
             self.base,

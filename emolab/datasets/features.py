@@ -16,41 +16,41 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.features.altered import Alteration, BandLimit
 from emolab.features.extraction import read_segments
-from emolab.features.group import FeatureGroup, Utterance
-from emolab.features.groups.encoders import encoder_of
+from emolab.features.group import FeatureGroup, Utterance, column_names
+from emolab.features.groups.encoders import Encoder, encoder_of
 from emolab.features.selection import GroupSettings
 
 
 @dataclass(frozen=True, eq=False)
 class Features(Dataset):
-    """The outcome of `extract`: a corpus, its features, and how they were measured.
+    """The result of `extract`: a corpus, its features, and how they were extracted.
 
     Attributes
     ----------
     corpus : Corpus
-        Less the rows that were skipped, and with the notes of the extraction.
+        Without the rows that were skipped, and with the notes of the extraction.
     table : DataFrame
         The corpus's table.
     values : DataFrame
         A row for each of its rows and a column per feature, with NaN where one is undefined.
     groups : list of FeatureGroup
-        What measured them; empty for a feature table.
+        The groups that computed them; empty for a feature table.
     settings : dict
         The groups' YAML settings by family, from which a saved model builds them again.
     bandwidth : float, pair of floats or None
-        Hz, if the audio was filtered before `groups` measured it.
+        The band in Hz, if the audio was filtered before extraction.
     skipped : DataFrame
         The rows that `skip_bad_files` left out, with a column `cause`.
-    longest_seconds : float
-        The length of the longest utterance.
+    seconds : array
+        The length of each utterance; empty for a feature table.
     identities : array
         Equal for rows with the same audio.
     prints : array
-        What it takes to know each row's audio again; see `inspection.fingerprints`.
+        Each row's audio fingerprint, which starts with a hash of its samples.
     copies, conditions : tuple and dict of DataFrame
-        Like `values`: of the augmented copies for training, and of the conditions for testing.
+        Tables like `values`, for the augmented training copies and for the test conditions.
     alterations, alteration : dict, Alteration or None
-        What made each of those, and the one that `values` itself was measured under.
+        The alteration behind each of those tables, and the one behind `values` itself.
     samples : list of arrays, optional
         Each row's audio, if that is in memory and not in files.
 
@@ -64,7 +64,7 @@ class Features(Dataset):
     corpus: Corpus
     groups: Sequence[FeatureGroup] = ()
     settings: GroupSettings = field(default_factory=dict)
-    longest_seconds: float = 0.0
+    seconds: np.ndarray = field(default_factory=lambda: np.empty(0))
     bandwidth: Band | None = None
     prints: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     skipped: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -87,14 +87,23 @@ class Features(Dataset):
         -------
         Features
         """
-        prints = self.prints[np.asarray(rows, dtype=bool)] if self.prints.size else self.prints
-        return dataclasses.replace(super().take(rows), prints=prints)
+        if not self.prints.size:  # a feature table
+            return super().take(rows)
+        mask = np.asarray(rows, dtype=bool)
+        return dataclasses.replace(
+            super().take(mask), prints=self.prints[mask], seconds=self.seconds[mask]
+        )
+
+    @property
+    def longest_seconds(self) -> float:
+        """The length of the longest utterance."""
+        return float(self.seconds.max(initial=0))
 
     def variant(self, key: int | str) -> Self:
         return dataclasses.replace(super().variant(key), alteration=self.alterations.get(key))
 
     def read(self, kind: str, rows: np.ndarray) -> Iterator[Any]:
-        check_inputs([kind], self.corpus, self.groups)
+        check_inputs([kind], self.corpus, [encoder_of(self.groups)] if kind == "frames" else ())
         if kind == "text":
             return iter(self.table["transcript"].iloc[rows])
         if kind == "frames":
@@ -116,7 +125,7 @@ class Features(Dataset):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the audio or ready-made values, and of all that is to be predicted of them."""
+        """A digest of the audio or of a feature table's values, and of all their targets."""
         further = [self.table.select_dtypes(float).drop(columns=["start", "end"]).to_numpy()]
         further += [] if self.corpus.features is None else [self.corpus.features.to_numpy()]
         return digest(self.labelled, *further) if any(a.size for a in further) else self.labelled
@@ -124,14 +133,31 @@ class Features(Dataset):
 
 def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
     """Refuse a learner that reads inputs which this corpus and these feature groups lack."""
-    if corpus.features is not None and (lacking := {"audio", "frames"} & set(kinds)):
-        raise UserError(f"The learner reads {min(lacking)}, and a feature table has none.")
-    if "features" in kinds and corpus.features is None and not groups:
-        raise UserError("The learner reads features, so it cannot work with features=none.")
+    if corpus.features is not None and (missing := {"audio", "frames"} & set(kinds)):
+        raise UserError(f"The learner reads {min(missing)}, and a feature table has none.")
+    if "features" in kinds and corpus.features is None and not column_names(groups):
+        raise UserError(
+            "The learner reads features, so it cannot work with features=none or statistics=[]."
+        )
     if "frames" in kinds:
         encoder_of(groups)
+        if "features" not in kinds and len(groups) > 1:
+            raise UserError(
+                "The learner reads only an encoder's frames, and would ignore the other feature "
+                f"groups. Set features={encoder_of(groups).name}."
+            )
     if "text" in kinds and "transcript" not in corpus.table:
         raise UserError("The learner reads text, and the corpus has no column `transcript`.")
+
+
+def groups_for_inputs(groups: Sequence[FeatureGroup], kinds: Collection[str]) -> list[FeatureGroup]:
+    """The groups to extract for a learner. One that reads no features needs no pooled layers."""
+    return [
+        dataclasses.replace(group, statistics=())
+        if isinstance(group, Encoder) and "features" not in kinds
+        else group
+        for group in groups
+    ]
 
 
 def unlabelled_features(

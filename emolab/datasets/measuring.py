@@ -95,7 +95,7 @@ def measure_corpus(
         values,
         identities,
         groups=groups,
-        longest_seconds=float(audio["audio.seconds"].max()),
+        seconds=audio["audio.seconds"].to_numpy(),
         bandwidth=band,
         prints=prints,
         skipped=skipped,
@@ -159,7 +159,7 @@ def mostly_undefined(values: np.ndarray, groups: list[FeatureGroup]) -> np.ndarr
     mask = np.zeros(len(values), dtype=bool)
     for rows in large.by_rows(values.shape):
         for missing in split_by_group(np.isnan(values[rows]), groups):
-            mask[rows] |= missing.mean(axis=1) > 0.75
+            mask[rows] |= missing.sum(axis=1) > 0.75 * missing.shape[1]
     return mask
 
 

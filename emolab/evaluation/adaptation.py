@@ -112,7 +112,7 @@ class Unlabelled:
                 "Not adapted where the predictions already agree with the stated shares.",
             )
         scores += certainty * offsets
-        if certainty and self.rounds:
+        if certainty and self.rounds and X.shape[1]:  # a neural learner has no features
             scores = _self_trained(scores, X, certainty * SELF_TRAINING_WEIGHT, self.rounds)
         adapted[:, present] = softmax(scores * spread / SPREAD, axis=1)
         return adapted, None

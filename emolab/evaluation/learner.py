@@ -1,7 +1,8 @@
 """The interfaces of the evaluation: `Learner`, the `Predictor` that it fits, and `Probe`."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -10,12 +11,16 @@ import pandas as pd
 from emolab._runtime.parallel import Workers
 from emolab.blocks import Blocks
 from emolab.errors import UserError
-from emolab.evaluation.dataset import CorpusLike, Subset
+from emolab.evaluation.dataset import CorpusLike, Dataset, Subset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.memory import limit_workers_for_table
 from emolab.evaluation.tasks.task import Task
 
 INPUTS = ("features", "audio", "frames", "text")
+
+
+class Weights(dict[str, np.ndarray]):
+    """A network's tensors by name. In a predictor's state, they are saved as safetensors."""
 
 
 class Predictor(ABC):
@@ -48,6 +53,11 @@ class Predictor(ABC):
     @property
     def remarks(self) -> Sequence[str]:
         return ()
+
+    @property
+    def training_curves(self) -> pd.DataFrame:
+        """A row for each epoch and a column for each metric, if the training had epochs."""
+        return pd.DataFrame()
 
     def state(self) -> dict[str, Any]:
         """The values that a model file stores: arrays, JSON data and scikit-learn estimators."""
@@ -130,6 +140,17 @@ class Learner(ABC):
         Raises `UserError` if there is not enough memory for one process.
         """
         return limit_workers_for_table(workers, rows, width, type(self).__name__)
+
+    @contextlib.contextmanager
+    def running(
+        self, data: Dataset, workers: Workers, training_rows: Sequence[np.ndarray]
+    ) -> Iterator[tuple[Learner, Workers]]:
+        """Surrounds the fits of one run, whose rows are `training_rows`.
+
+        It can prepare inputs that all folds share, but must fit nothing. It gives the learner and
+        the workers to use for these fits.
+        """
+        yield self, workers
 
     def sharing_fits(self, cache: FitCache) -> Learner:
         """Return this learner, set up to share slow fits with other runs through `cache`."""

@@ -18,18 +18,18 @@ from emolab.evaluation.shared_audio import without_shared_audio
 def cross_validate(
     learner: Learner,
     data: Dataset,
-    splitter: Splitter,
+    splitter: Splitter | list[Fold],
     probes: Sequence[Probe] = (),
     *,
     workers: Workers = Workers(1),  # noqa: B008 (it is frozen)
     head_start: float = 0.0,
 ) -> Evaluation:
-    """Run all folds, and pool their predictions.
+    """Run the folds of a splitter, or those that `make_folds` gave, and pool their predictions.
 
     `head_start` is the fraction of the folds that is moved to the end of the queue, so that
     concurrent runs of a sweep fill a shared `FitCache` from different folds. It changes no result.
     """
-    folds = make_folds(data, splitter)
+    folds = splitter if isinstance(splitter, list) else make_folds(data, splitter)
     first = int(head_start * len(folds))
     workers = workers if learner.forkable else limit_processes(workers, 1)
     run = functools.partial(run_fold, learner, data, probes)

@@ -11,12 +11,12 @@ from emolab.features.group import Column, FeatureGroup, Utterance, once
 
 
 class Alteration(Protocol):
-    """Hashable, and deterministic: the same samples always get the same change."""
+    """A change of audio. It is hashable, and the same samples always get the same change."""
 
     def __call__(self, samples: np.ndarray) -> np.ndarray: ...
 
     def definition(self) -> dict[str, Any]:
-        """All that decides the change, as JSON data."""
+        """All that determines the change, as JSON data."""
 
 
 @once
@@ -57,6 +57,9 @@ class Altered(FeatureGroup):
     def __call__(self, utterance: Utterance) -> np.ndarray:
         return self.group(_altered(utterance, self.alteration))
 
+    def prefetch(self, utterances: Sequence[Utterance]) -> None:
+        self.group.prefetch([_altered(utterance, self.alteration) for utterance in utterances])
+
     def definition(self) -> dict[str, Any]:
         inner = self.group.definition()
         return inner | {"altered": [*inner.get("altered", []), self.alteration.definition()]}
@@ -68,7 +71,7 @@ class Altered(FeatureGroup):
 
 @dataclasses.dataclass(frozen=True)
 class BandLimit:
-    """Leaves nothing outside a band, in Hz."""
+    """A band-pass filter between two frequencies in Hz."""
 
     bottom: float
     top: float
@@ -81,7 +84,7 @@ class BandLimit:
 
 
 def band_limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list[FeatureGroup]:
-    """The groups, measuring only what lies within `bandwidth`; as they are for None."""
+    """The groups on audio that is filtered to `bandwidth`, or unchanged if that is None."""
     if bandwidth is None:
         return list(groups)
     return [Altered(group, BandLimit(*band_edges(bandwidth))) for group in groups]

@@ -1,9 +1,9 @@
 """Feature values on disk, keyed by the audio's content, the group's definition and the libraries.
 
-Each batch of rows is one small zip file that appears under its final name only when complete, and
-never changes. So a kill cannot tear it, processes need no lock, and the zip's checksums confine
-damage to that batch. Index files, which only grow, say in which batch to look for a key. A line
-that is lost or torn there costs no more than computing that row again.
+Each batch of rows is one small zip file, which appears under its final name only when it is
+complete and never changes. So a killed process leaves no partial file, processes need no lock, and
+the zip's checksums limit damage to one batch. Append-only index files say which batch holds a key.
+If a line of an index is lost or damaged, that row is computed again.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ def content_key(file: str) -> str:
 
 
 def _classes(group: Any) -> Iterator[type]:
-    """Of a group, and of the groups and alterations that it wraps."""
+    """The class of a group, and those of the groups and alterations that it wraps."""
     yield type(group)
     for field in dataclasses.fields(group) if dataclasses.is_dataclass(group) else ():
         if hasattr(part := getattr(group, field.name), "definition"):
@@ -55,13 +55,13 @@ def _imports(kind: type) -> list[tuple[str, str]]:
 
 
 class GroupCache:
-    """The rows of one feature group."""
+    """The cached rows of one feature group."""
 
     def __init__(self, root: Path, group: FeatureGroup) -> None:
         names = group.column_names()
-        # Our own groups carry versions; a user's is likely to be edited without one.
-        users = [kind for kind in _classes(group) if not kind.__module__.startswith("emolab.")]
-        code = [(code_digest(kind), _imports(kind)) for kind in users] or None
+        # Built-in groups have version numbers. A user's group may be edited without a new one.
+        custom = [kind for kind in _classes(group) if not kind.__module__.startswith("emolab.")]
+        code = [(code_digest(kind), _imports(kind)) for kind in custom] or None
         libraries = digest(versions.installed(*versions.SAMPLES, *group.libraries))
         self.folder = root / f"{group.name}-{digest(group.definition(), names, code)}-{libraries}"
         self.width = len(names)
@@ -90,26 +90,26 @@ class GroupCache:
         with atomic_write(self._batch(name)) as stream, zipfile.ZipFile(stream, "w") as archive:
             archive.writestr("keys", "\n".join([self.folder.name, exact.dtype.str, *keys]))
             archive.writestr("values", exact.tobytes())
-        for index, marks in self._by_index(keys).items():
+        for index, hashes in self._by_index(keys).items():
             with index.open("ab", buffering=0) as stream:
-                stream.write(b"".join(b"\n" + mark + name.encode() for mark in marks))
+                stream.write(b"".join(b"\n" + key_hash + name.encode() for key_hash in hashes))
 
     def _batch(self, name: str) -> Path:
         return self.folder / f"{name}.zip"
 
     def _by_index(self, keys: Iterable[str]) -> dict[Path, set[bytes]]:
-        marks = defaultdict(set)
+        hashes = defaultdict(set)
         for key in keys:
-            mark = hashlib.sha256(key.encode()).hexdigest()[:_DIGITS]
-            marks[int(mark, 16) % INDEX_FILES].add(mark.encode())
-        return {self.folder / f"{number}.index": own for number, own in marks.items()}
+            key_hash = hashlib.sha256(key.encode()).hexdigest()[:_DIGITS]
+            hashes[int(key_hash, 16) % INDEX_FILES].add(key_hash.encode())
+        return {self.folder / f"{number}.index": found for number, found in hashes.items()}
 
     def _batches_of(self, keys: Iterable[str]) -> list[Path]:
         names: set[bytes] = set()
-        for index, marks in self._by_index(keys).items():
+        for index, hashes in self._by_index(keys).items():
             with contextlib.suppress(OSError):
                 lines = index.read_bytes().split()
-                names.update(line[_DIGITS:] for line in lines if line[:_DIGITS] in marks)
+                names.update(line[_DIGITS:] for line in lines if line[:_DIGITS] in hashes)
         return [self._batch(name.decode()) for name in names if name.isalnum()]
 
     def _read(self, batch: Path, wanted: Container[str]) -> dict[str, np.ndarray]:

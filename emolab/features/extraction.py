@@ -1,4 +1,4 @@
-"""A table of audio segments becomes a matrix of features: in parallel, and through the cache."""
+"""Feature extraction for a table of audio segments, in parallel and through the cache."""
 
 import contextlib
 import functools
@@ -18,7 +18,6 @@ from emolab._runtime.progress import part, show_progress, tracked
 from emolab.dsp.audio import (
     DECODING_VERSION,
     AudioError,
-    Clip,
     Span,
     TooLongError,
     read_clips,
@@ -28,8 +27,10 @@ from emolab.errors import UserError
 from emolab.features.cache import GroupCache, content_key
 from emolab.features.group import FeatureGroup, Utterance, column_names, split_by_group
 
-# A batch is what a worker takes at a time, and the most that a kill can lose of its work.
+# A worker takes this much audio at a time. A killed process loses at most one such batch.
 BATCH_SECONDS = 60.0
+#: The clips that are decoded before a GPU analyses them together.
+GPU_BATCH_CLIPS = 32
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Segment(NamedTuple):
     file: str
     span: Span
     transcript: str
-    #: The positions of the groups to measure.
-    lacking: list[int]
+    #: The positions of the groups that the cache lacks for this row.
+    missing: list[int]
     seconds: float = 0.0
     seekable: bool = True
 
@@ -86,20 +87,20 @@ def extract(
     groups, by_products = _with_by_products([*itertools.chain(*sets)])
     caches = [GroupCache(cache, group) for group in groups]
 
-    places = list(zip(segments["file"], spans_of(segments), strict=True))
+    locations = list(zip(segments["file"], spans_of(segments), strict=True))
     transcripts = segments.reindex(columns=["transcript"], fill_value="")["transcript"].tolist()
-    with show_progress("Recognising the recordings", counts=False), on_cores(workers.count):
-        keys_by_inputs = _keys(places, transcripts, {group.reads for group in groups})
+    with show_progress("Hashing the audio files", counts=False), on_cores(workers.count):
+        keys_by_inputs = _keys(locations, transcripts, {group.reads for group in groups})
     keys = [keys_by_inputs[group.reads] for group in groups]
     with show_progress("Reading the cache", counts=False):
         found = np.array(
             [caches[n].fill(keys[n], blocks[n]) for n in tracked(range(len(blocks)))]
-        ).T
+        ).T.reshape(len(segments), len(blocks))
     pending = [
-        Segment(row, *places[row], transcripts[row], _lacking(found[row], by_products))
+        Segment(row, *locations[row], transcripts[row], _missing_parts(found[row], by_products))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
-    with show_progress("Reading the recordings' headers", counts=False):
+    with show_progress("Reading the audio files' headers", counts=False):
         pending, errors = _with_lengths(pending)
     too_long = any(isinstance(error, TooLongError) for error in errors.values())
     pending = [] if too_long and stop_at_limit else pending
@@ -107,14 +108,14 @@ def extract(
     notes = set()
     with show_progress(f"Extracting features from {len(pending):,} utterances"):
         for batch, results in _compute(pending, groups, workers):
-            fresh: dict[int, dict[int, np.ndarray]] = {}
+            computed: dict[int, dict[int, np.ndarray]] = {}
             for segment, result in zip(batch, results, strict=True):
                 if isinstance(result, AudioError):
                     errors[segment.row] = result
                     continue
-                for position, measured in zip(segment.lacking, result, strict=True):
-                    fresh.setdefault(position, {})[segment.row] = measured
-            for position, by_row in fresh.items():
+                for position, measured in zip(segment.missing, result, strict=True):
+                    computed.setdefault(position, {})[segment.row] = measured
+            for position, by_row in computed.items():
                 rows, values = list(by_row), np.array(list(by_row.values()))
                 if position < len(blocks):
                     blocks[position][rows], found[rows, position] = values, True
@@ -127,8 +128,8 @@ def extract(
         block[~filled] = np.nan
 
     tables = [
-        pd.DataFrame(values, columns=column_names(own), copy=False)
-        for values, own in zip(matrices, sets, strict=True)
+        pd.DataFrame(values, columns=column_names(members), copy=False)
+        for values, members in zip(matrices, sets, strict=True)
     ]
     return Extraction(tables, {row: str(errors[row]) for row in sorted(errors)}, tuple(notes))
 
@@ -144,7 +145,7 @@ def _with_by_products(groups: list[FeatureGroup]) -> tuple[list[FeatureGroup], l
     return parts, positions
 
 
-def _lacking(found: np.ndarray, by_products: list[range]) -> list[int]:
+def _missing_parts(found: np.ndarray, by_products: list[range]) -> list[int]:
     parts = np.flatnonzero(~found).tolist()
     return [*parts, *sorted({position for part in parts for position in by_products[part]})]
 
@@ -177,10 +178,10 @@ def read_segments(segments: pd.DataFrame) -> Iterator[np.ndarray]:
 
 
 def _keys(
-    places: list[tuple[str, Span]], transcripts: list[str], inputs: set[tuple[str, ...]]
+    locations: list[tuple[str, Span]], transcripts: list[str], inputs: set[tuple[str, ...]]
 ) -> dict[tuple[str, ...], list[str]]:
     """Each row's key in the cache, for each combination of inputs that a group `reads`."""
-    kinds = {"audio": _audio_keys(places)}
+    kinds = {"audio": _audio_keys(locations)}
     if any("transcript" in reads for reads in inputs):
         kinds["transcript"] = list(map(digest, transcripts))
     return {
@@ -189,17 +190,17 @@ def _keys(
     }
 
 
-def _audio_keys(places: list[tuple[str, Span]]) -> list[str]:
+def _audio_keys(locations: list[tuple[str, Span]]) -> list[str]:
     def content(file: str) -> str | None:
         with contextlib.suppress(OSError):  # reading the header will name the cause
             return content_key(file)
         return None
 
-    files = list({file for file, _ in places})
+    files = list({file for file, _ in locations})
     contents = dict(zip(files, on_threads(content, files), strict=True))
     return [
         f"{contents[file]} {start} {end} {channel} {DECODING_VERSION}"
-        for file, (start, end, channel) in places
+        for file, (start, end, channel) in locations
     ]
 
 
@@ -209,7 +210,7 @@ def _by_file(segments: list[Segment]) -> Iterator[tuple[str, list[Segment]]]:
 
 
 def _with_lengths(pending: list[Segment]) -> tuple[list[Segment], dict[int, AudioError]]:
-    """The segments that look usable, in reading order, and by row what is wrong with the others."""
+    """The segments with a valid header, in reading order, and the error of each other row."""
     usable = []
     errors: dict[int, AudioError] = {}
     in_order = sorted(pending, key=lambda segment: (segment.file, segment.span.begin))
@@ -249,7 +250,7 @@ def _batches(pending: list[Segment], workers: int) -> list[list[Segment]]:
     batches: list[list[Segment]] = []
     filled = 0.0
     for segment in pending:
-        # Each batch decodes a compressed file from its start, so few may share one.
+        # Each batch decodes a compressed file from its start, so such a file is split rarely.
         continues = batches and not segment.seekable and batches[-1][-1].file == segment.file
         if not batches or filled >= (share if continues else min(BATCH_SECONDS, share / 8)):
             batches.append([])
@@ -263,24 +264,44 @@ def _measure_batch(
     groups: Sequence[FeatureGroup], batch: list[Segment]
 ) -> list[list[np.ndarray] | AudioError]:
     results: list[list[np.ndarray] | AudioError] = []
-    for file, segments in tracked(list(_by_file(batch))):
-        clips = read_clips(file, [segment.span for segment in segments])
+    on_gpu = not all(group.forkable for group in groups)
+    size = GPU_BATCH_CLIPS if on_gpu else 1
+    for chunk in itertools.batched(_utterances(batch), size, strict=False):
         try:
-            for segment, clip in zip(segments, clips, strict=True):
-                lacking = [groups[position] for position in segment.lacking]
-                results.append(_measure_clip(lacking, clip, segment.transcript))
+            if on_gpu:
+                _prefetch(groups, chunk)
+            for segment, utterance in chunk:
+                results.append(_measure_utterance([groups[n] for n in segment.missing], utterance))
         except Exception as error:
-            error.add_note(f"while extracting features from {file}")
+            error.add_note(f"while extracting features from {chunk[0][0].file}")
             raise
     return results
 
 
-def _measure_clip(
-    groups: list[FeatureGroup], clip: Clip | AudioError, transcript: str
+def _utterances(batch: list[Segment]) -> Iterator[tuple[Segment, Utterance | AudioError]]:
+    for file, segments in tracked(list(_by_file(batch))):
+        clips = read_clips(file, [segment.span for segment in segments])
+        for segment, clip in zip(segments, clips, strict=True):
+            if isinstance(clip, AudioError):
+                yield segment, clip
+            else:
+                yield segment, Utterance(*clip, segment.transcript)
+
+
+def _prefetch(
+    groups: Sequence[FeatureGroup], chunk: Sequence[tuple[Segment, Utterance | AudioError]]
+) -> None:
+    readable = [(segment, one) for segment, one in chunk if isinstance(one, Utterance)]
+    for position, group in enumerate(groups):
+        with contextlib.suppress(AudioError):  # it is raised again for the utterance at fault
+            group.prefetch([one for segment, one in readable if position in segment.missing])
+
+
+def _measure_utterance(
+    groups: list[FeatureGroup], utterance: Utterance | AudioError
 ) -> list[np.ndarray] | AudioError:
-    if isinstance(clip, AudioError):
-        return clip
-    utterance = Utterance(*clip, transcript)
+    if isinstance(utterance, AudioError):
+        return utterance
     try:
         return [measure(group, utterance) for group in groups]
     except AudioError as error:

@@ -1,4 +1,4 @@
-"""What a feature group is, and the utterance that it measures."""
+"""The base class of feature groups, and the utterance that they analyse."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from emolab.dsp.samples import RATE
 
 
 class Utterance:
-    """What a feature group measures: samples, and the contours computed from them so far.
+    """The input of a feature group: samples, and the contours computed from them so far.
 
     Parameters
     ----------
@@ -59,13 +59,13 @@ def once[**P, T](
     """Run `analysis` once per utterance and arguments, however many groups ask for it."""
 
     @functools.wraps(analysis)
-    def remembered(utterance: Utterance, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def cached(utterance: Utterance, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (analysis, args, frozenset(kwargs.items()))
         if key not in utterance.contours:
             utterance.contours[key] = analysis(utterance, *args, **kwargs)
         return utterance.contours[key]
 
-    return remembered
+    return cached
 
 
 class Column(NamedTuple):
@@ -101,17 +101,17 @@ class FeatureGroup(ABC):
     Attributes
     ----------
     name : str
-        Of the class. Its columns' names start with it.
+        Class attribute. The names of its columns start with it.
     version : int
-        Of the class. Raise it whenever the values change: caches and model files are keyed by it.
+        Class attribute. Raise it whenever the values change: caches and model files store it.
     needs_float64 : bool
-        Of the class. Whether it holds codes or times, which a large table must not round to
+        Class attribute. Whether it holds codes or times, which a large table must not round to
         float32.
     reads : tuple of str
-        Of the class. "audio", "transcript" or both. The cache's key holds their content.
+        Class attribute. "audio", "transcript" or both. Their content is part of the cache key.
     libraries : tuple of str
-        Of the class. The installed packages whose versions can change the values. The cache's key
-        holds these versions.
+        Class attribute. The installed packages whose versions can change the values. These
+        versions are part of the cache key.
 
     Examples
     --------
@@ -144,7 +144,7 @@ class FeatureGroup(ABC):
         return [f"{self.name}.{column.name}" for column in self.columns()]
 
     def definition(self) -> dict[str, Any]:
-        """All that decides the values, as JSON data: `name`, `version` and the fields."""
+        """All that determines the values, as JSON data: `name`, `version` and the fields."""
         return {"name": self.name, "version": self.version, **dataclasses.asdict(self)}
 
     def cached_parts(self) -> list[FeatureGroup]:
@@ -155,9 +155,12 @@ class FeatureGroup(ABC):
         """Groups that cost nothing more once this one is measured, and so are cached with it."""
         return []
 
+    def prefetch(self, utterances: Sequence[Utterance]) -> None:  # noqa: B027 (it is optional)
+        """Analyse several utterances as one batch on a GPU, and keep that in their `contours`."""
+
     @property
     def forkable(self) -> bool:
-        """Whether worker processes may compute it; not so on a GPU."""
+        """Whether forked worker processes may compute it. On a GPU they may not."""
         return True
 
 
@@ -167,6 +170,5 @@ def column_names(groups: Sequence[FeatureGroup]) -> list[str]:
 
 def split_by_group(values: np.ndarray, groups: Sequence[FeatureGroup]) -> list[np.ndarray]:
     """Views of each group's columns, from rows that hold the groups side by side."""
-    return np.split(values, np.cumsum([len(group.columns()) for group in groups], dtype=int), 1)[
-        :-1
-    ]
+    ends = np.cumsum([len(group.columns()) for group in groups], dtype=int)
+    return np.split(values, ends, axis=1)[:-1]

@@ -1,4 +1,4 @@
-"""A string such as `vq+std.pitch` becomes feature groups."""
+"""Building feature groups from a string such as `vq+std.pitch`."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -26,8 +26,8 @@ def canonical(features: str, families: Collection[str]) -> list[str]:
         if family(name) not in families:
             raise unknown("feature group", family(name), families)
     order = [*PAPER_ORDER, *sorted(families)]
-    kept = [name for name in names if name == family(name) or family(name) not in names]
-    return sorted(kept, key=lambda name: (order.index(family(name)), name))
+    distinct = [name for name in names if name == family(name) or family(name) not in names]
+    return sorted(distinct, key=lambda name: (order.index(family(name)), name))
 
 
 def select_groups(
@@ -36,8 +36,8 @@ def select_groups(
     """The groups for canonical `names`; `make` builds a family's group, or its list of parts."""
     groups = []
     for name in names:
-        made = make(family(name))
-        parts = [made] if isinstance(made, FeatureGroup) else list(made)
+        built = make(family(name))
+        parts = [built] if isinstance(built, FeatureGroup) else list(built)
         chosen = [part for part in parts if name in (part.name, family(name))]
         if not chosen:
             raise unknown("feature group", name, {family(name), *(part.name for part in parts)})

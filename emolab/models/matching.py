@@ -55,6 +55,11 @@ def align_rating_scales(model: Model, corpus: Corpus) -> Corpus:
         raise UserError(
             f"This model predicts ratings: set dataset.targets=[{','.join(model.targets)}]."
         )
+    if "ranges" not in model.memory:
+        return corpus.with_notes(
+            "The model does not state the scale of its ratings. CCC, RMSE and MAE are meaningful "
+            "only if the corpus has the same scale; Pearson's r does not depend on it."
+        )
     ranges = pd.DataFrame(model.memory["ranges"], columns=model.targets)
     scales = {target: tuple(ends) for target, ends in model.provenance["scales"].items()}
     for target in corpus.targets:

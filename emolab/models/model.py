@@ -1,5 +1,6 @@
 """A trained model, which predicts from audio and is saved as one file."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,8 +34,9 @@ from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, column_names
 from emolab.features.selection import GroupSettings
+from emolab.learners.ready_made import ReadyMade
 from emolab.models.inference import Batch, FilePredictor, audio_paths, file_notes
-from emolab.models.storage import model_file
+from emolab.models.storage import model_file, self_check
 
 #: The prefix of the arrays of `Model.memory` in a model file.
 _MEMORY_PREFIX = "training_"
@@ -345,7 +347,8 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     Parameters
     ----------
     path : str or Path
-        From `Model.save` or the command `train`.
+        A file from `Model.save` or the command `train`. Or a ready-made audio classifier in the
+        Hugging Face format: its folder, or its name on the hub, which is then downloaded.
     trust : list of str
         Your own classes that the file may contain, as in ["my_module.MyClassifier"].
 
@@ -360,6 +363,8 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
     >>> emolab.load_model("model.emolab").classes
     ['anger', 'happiness', 'neutral', 'sadness']
     """
+    if _names_ready_made(path):
+        return _ready_made_model(str(path))
     path = Path(path).expanduser()
     catalog.allow_imports(catalog.user_folders())  # a trusted class may be defined there
     description, groups, predictor, arrays = model_file.read(path, trust)
@@ -383,6 +388,30 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Model:
         )
     except (KeyError, TypeError) as error:
         raise model_file.damaged_error(path, error) from error
+
+
+def _names_ready_made(name: str | Path) -> bool:
+    """A mistyped path of a model file must not be sent to the hub."""
+    path = Path(name).expanduser()
+    is_hub_id = isinstance(name, str) and bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name))
+    is_local = path.suffix == ".emolab" or path.parent.exists()
+    return (path / "config.json").is_file() or (is_hub_id and not is_local)
+
+
+def _ready_made_model(name: str) -> Model:
+    predictor = ReadyMade.find(name)
+    provenance = {
+        "corpus": name,
+        "ready_made": True,
+        "revision": predictor.checkpoint.revision,
+        "synthetic": False,
+        "scales": predictor.scales,
+    }
+    memory = {"ranges": np.array([*predictor.scales.values()]).T} if predictor.scales else {}
+    probe_rows = self_check.probe_rows(predictor, ["audio"], [], np.empty(0), np.empty(0))
+    return Model(
+        [], {}, predictor, ("audio",), np.empty(0), probe_rows, 0.0, provenance, memory=memory
+    )
 
 
 def _file_stamp(path: Path) -> tuple[Path, int]:

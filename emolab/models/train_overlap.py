@@ -37,6 +37,10 @@ NOT_RECORDED = Overlap(
     "This model does not record its training rows, so overlap with the test data cannot be "
     "detected."
 )
+READY_MADE = Overlap(
+    "The overlap with this ready-made model's training data is unknown. If it was trained on this "
+    "corpus or its speakers, the score is too high: check its model card."
+)
 
 
 def hash_training_data(features: Features) -> dict[str, np.ndarray]:
@@ -60,7 +64,7 @@ def find_overlap(model: Model, features: Features, *, separate_speakers: bool = 
     elif model.provenance.get("data_fingerprint") == features.labelled:
         seen = rows  # format 1 stores only a hash of the whole corpus
     else:
-        return NOT_RECORDED
+        return READY_MADE if model.provenance.get("ready_made") else NOT_RECORDED
     if seen:
         return Overlap(f"The model was trained on {seen} of these {rows} utterances.", seen, True)
 

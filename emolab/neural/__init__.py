@@ -1,1 +1,1 @@
-"""Pretrained speech encoders. All use of torch is in this package."""
+"""Pretrained models and their training. All use of torch is in this package."""

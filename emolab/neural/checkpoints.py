@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import hashlib
+import importlib.util
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from emolab.errors import UserError, import_extra
 
@@ -21,51 +22,96 @@ WEIGHTS = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-#: A model needs one file of each.
-NEEDED = ((CONFIG,), FRONT_ENDS, WEIGHTS)
-#: Models that take the waveform through wav2vec 2.0's convolutions.
+#: Models that take the waveform through the convolutions of wav2vec 2.0.
 WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio")
-TYPES = ("whisper", "wav2vec2-bert", *WAVEFORM_TYPES)
+CONFORMERS = ("wav2vec2-bert", "wav2vec2-conformer")
+#: The architecture that audEERING's model names in its config. transformers has no such class.
+AUDEERING = "Wav2Vec2ForSpeechClassification"
+
+
+class MissingFileError(UserError):
+    """The model exists, and lacks a file."""
+
+
+class Layout(NamedTuple):
+    """The files that a kind of model has, beside its config and its weights."""
+
+    #: It needs one of these.
+    processors: tuple[str, ...]
+    #: Used if they are present.
+    optional: tuple[str, ...] = ()
+    #: The values of `model_type` that are supported; any, if it is empty.
+    types: tuple[str, ...] = ()
+
+
+SPEECH_ENCODER = Layout(FRONT_ENDS, types=("whisper", "wav2vec2-bert", *WAVEFORM_TYPES))
+AUDIO_CLASSIFIER = Layout(FRONT_ENDS)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`source` is a hub id or an absolute path; `revision` a commit or the files' SHA-256."""
+    """`source` is a hub id or an absolute path; `revision` is a commit or the files' SHA-256."""
 
     source: str
     revision: str
-    layers: int
-    width: int
-    kind: str
+    layout: Layout
+    config: dict[str, Any] = field(compare=False, repr=False)
+
+    @property
+    def kind(self) -> str:
+        return self.config["model_type"]
+
+    @property
+    def layers(self) -> int:
+        return self._setting("encoder_layers", "num_hidden_layers", "n_layers", "num_layers")
+
+    @property
+    def width(self) -> int:
+        return self._setting("d_model", "hidden_size", "dim")
 
     @property
     def folder(self) -> Path:
-        """On this machine: a cluster's worker has a hub cache of its own."""
+        """Its folder on this machine. A cluster's worker has a hub cache of its own."""
         find = _from_folder if Path(self.source).is_absolute() else _from_hub
-        return find(self.source, self.revision)[0]
+        return find(self.source, self.revision, self.layout)[0]
+
+    def _setting(self, *names: str) -> int:
+        for name in names:
+            if name in self.config:
+                return self.config[name]
+        raise UserError(f"The config of the model {self.source} lacks {' or '.join(names)}.")
 
 
-def find_checkpoint(model: str, revision: str | None) -> Checkpoint:
-    """The folder `model` if there is one, else that hub id. The hub is asked only for what the
-    disk lacks, so a branch such as `main` stays at the commit first fetched."""
+def find_checkpoint(
+    model: str, revision: str | None, layout: Layout = SPEECH_ENCODER
+) -> Checkpoint:
+    """The folder `model` if there is one, or else the model with that id on the hub.
+
+    The hub is asked only for what the disk lacks, so a branch such as `main` stays at the commit
+    that was first fetched.
+    """
+    for module in ("torch", "transformers"):
+        if importlib.util.find_spec(module) is None:
+            import_extra(module, extra="neural")
     path = Path(model).expanduser()
     is_folder = path.is_dir() or path.is_absolute()
     source = str(path.resolve()) if is_folder else model
-    folder, revision = (_from_folder if is_folder else _from_hub)(source, revision)
-    return Checkpoint(source, revision, *_shape(folder / CONFIG, source))
+    folder, revision = (_from_folder if is_folder else _from_hub)(source, revision, layout)
+    return Checkpoint(source, revision, layout, _read_config(folder / CONFIG, source, layout))
 
 
-def _from_folder(model: str, revision: str | None) -> tuple[Path, str]:
+def _from_folder(model: str, revision: str | None, layout: Layout) -> tuple[Path, str]:
     folder = Path(model)
     if not folder.is_dir():
         raise UserError(
             f"There is no model folder {folder}. Give a hub id or a "
             "folder, which a cluster's workers need under the same path."
         )
-    files = [_first_in(folder, names) for names in NEEDED]
+    files = [_first_in(folder, names) for names in ((CONFIG,), layout.processors, WEIGHTS)]
     files += [_first_in(folder, (name,)) for name in _shards(files[-1])]
-    if _overrides(folder / FRONT_ENDS[1], files[1]):
+    if layout.processors == FRONT_ENDS and _overrides(folder / FRONT_ENDS[1], files[1]):
         files.append(folder / FRONT_ENDS[1])
+    files += [folder / name for name in layout.optional if (folder / name).is_file()]
     digests = "".join(_digest(file, file.stat().st_ctime_ns) for file in files)
     digest = hashlib.sha256(digests.encode()).hexdigest()
     if revision not in (None, digest):
@@ -80,7 +126,7 @@ def _first_in(folder: Path, names: tuple[str, ...]) -> Path:
     for name in names:
         if (folder / name).is_file():
             return folder / name
-    raise _lacks(f"The model folder {folder}", names)
+    raise _missing(f"The model folder {folder}", names)
 
 
 def _overrides(processor: Path, front_end: Path) -> bool:
@@ -101,9 +147,9 @@ def _shards(weights: Path) -> list[str]:
     return names
 
 
-def _lacks(model: str, names: tuple[str, ...]) -> UserError:
-    return UserError(
-        f"{model} lacks {' or '.join(names)}. Write the model and its feature extractor to a "
+def _missing(model: str, names: tuple[str, ...]) -> MissingFileError:
+    return MissingFileError(
+        f"{model} lacks {' or '.join(names)}. Write the model and its processor to a "
         "folder with save_pretrained(), and give that folder."
     )
 
@@ -114,18 +160,21 @@ def _digest(file: Path, _changed: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _from_hub(model: str, revision: str | None) -> tuple[Path, str]:
-    config = _fetch(model, NEEDED[0], revision)
-    _shape(config, model)  # another kind of model is refused before its weights are fetched
+def _from_hub(model: str, revision: str | None, layout: Layout) -> tuple[Path, str]:
+    config = _fetch(model, (CONFIG,), revision)
+    _read_config(config, model, layout)  # refuses another kind of model before its weights come
     folder = config.parent
-    _fetch(model, FRONT_ENDS, folder.name)
+    _fetch(model, layout.processors, folder.name)
+    for name in layout.optional:
+        with contextlib.suppress(MissingFileError):
+            _fetch(model, (name,), folder.name)
     for shard in _shards(_fetch(model, WEIGHTS, folder.name)):
         _fetch(model, (shard,), folder.name)
     return folder, folder.name
 
 
 def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
-    """One of these files, from the disk if it has any."""
+    """One of these files: from the disk if it has any, or else from the hub."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     hub = import_extra("huggingface_hub", extra="neural")
     disable_progress_thread()
@@ -135,7 +184,7 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
         }
         if on_disk := [file for file in cached.values() if isinstance(file, str)]:
             return Path(on_disk[0])
-        # Anything but None says that the hub is known to lack the file.
+        # A result other than None means that the hub is known to lack the file.
         for name in [name for name in names if cached[name] is None]:
             with contextlib.suppress(hub.errors.RemoteEntryNotFoundError):
                 return Path(hub.hf_hub_download(model, name, revision=revision))
@@ -145,7 +194,7 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
             f"Hugging Face hub ({type(error).__name__}). Check the name and the network, or give "
             "a folder that save_pretrained() wrote."
         ) from error
-    raise _lacks(f"The model {model} on the Hugging Face hub", names)
+    raise _missing(f"The model {model} on the Hugging Face hub", names)
 
 
 def disable_progress_thread() -> None:
@@ -160,14 +209,11 @@ def _read(file: Path) -> dict[str, Any]:
         raise UserError(f"{file} is not valid JSON: {error}") from error
 
 
-def _shape(file: Path, model: str) -> tuple[int, int, str]:
-    """The encoder's number of layers, their width, and its type."""
+def _read_config(file: Path, model: str, layout: Layout) -> dict[str, Any]:
     config = _read(file)
-    kind = config.get("model_type")
-    if kind == "whisper":
-        return config["encoder_layers"], config["d_model"], kind
-    if kind in TYPES:
-        return config["num_hidden_layers"], config["hidden_size"], kind
-    raise UserError(
-        f"The model {model} is of the type {kind}. Choose one of the types {', '.join(TYPES)}."
-    )
+    if layout.types and (kind := config.get("model_type")) not in layout.types:
+        raise UserError(
+            f"The model {model} is of the type {kind}. Choose one of the types "
+            f"{', '.join(layout.types)}."
+        )
+    return config

@@ -1,9 +1,11 @@
-"""Faster matrix products on a CPU: packed and 8-bit weights. This imports torch.
+"""Faster matrix products on a CPU, with packed or 8-bit weights.
 
-torch does that anew in every call, which for a clip's few frames is much of the work.
+oneDNN multiplies weights in a layout of its own. torch converts to that layout in every call, which
+is much of the work for the few frames of one clip, so `pack` converts them once.
 
-These products are a third of an encoder's work, and their inputs are normalised. With all products
-in 8 bits, the features would differ between processors by more than a model file allows.
+`quantise` rounds only the first product of each feed-forward block. These are a third of an
+encoder's work, and their inputs are normalized. With all products in 8 bits, the features would
+differ between processors by more than a model file allows.
 """
 
 import math

@@ -1,130 +1,182 @@
-"""Running a pretrained speech encoder. Importing this module imports torch."""
+"""Running a pretrained speech encoder: a front end, and then a stack of transformer layers."""
 
-import contextlib
 import functools
-import os
-import pickle
-from collections.abc import Iterator
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 from torch.nn.functional import gelu, layer_norm
+from torch.nn.utils.rnn import pad_sequence
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from emolab.dsp.audio import RATE
-from emolab.errors import UserError
-from emolab.neural.checkpoints import Checkpoint, disable_progress_thread
+from emolab.neural.checkpoints import CONFORMERS, WAVEFORM_TYPES, Checkpoint
 from emolab.neural.cpu_kernels import can_pack, pack, quantise
+from emolab.neural.execution import explaining_out_of_memory, one_thread
+from emolab.neural.loading import load_network, load_processor
 
-LOCAL_AND_INERT = {"local_files_only": True, "trust_remote_code": False}
-#: w2v-BERT's frames are pairs of spectra.
-FEWEST_BERT_SAMPLES = 560
+#: One frame of w2v-BERT is a pair of spectra.
+MIN_BERT_SAMPLES = 560
+#: The size of a batch on a GPU, padding included.
+BATCH_SAMPLES = 120 * RATE
+
+# WavLM's code in transformers causes this for every padded batch.
+warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")
+
+#: The conformers' position embeddings keep a cache that is not thread-safe.
+_positions_lock = threading.Lock()
+#: Nor is loading a model.
+_loading_lock = threading.Lock()
+
+
+class LayerStack(torch.nn.Module):
+    """The transformer layers of an encoder, without the lowest `skipped` ones."""
+
+    def __init__(self, model: Any, skipped: int = 0) -> None:
+        super().__init__()
+        self.kind = model.config.model_type
+        encoder = model if self.kind == "whisper" else model.encoder
+        self.layers = torch.nn.ModuleList(encoder.layers[skipped:])
+        self.positions = None
+        if self.kind in CONFORMERS:
+            self.positions = encoder.embed_positions
+        elif self.kind == "wavlm":  # all layers use the position bias of the first
+            self.positions = encoder.layers[0].attention
+
+    def forward(self, states: torch.Tensor, mask: torch.Tensor | None) -> list[torch.Tensor]:
+        """The output of each layer for `states` (batch, frames, width).
+
+        `mask` (batch, frames) is false for padding. It is None if there is none.
+        """
+        arguments, outputs = self._layer_arguments(states, mask), []
+        for layer in self.layers:
+            output = layer(states, **arguments)
+            states = output[0] if isinstance(output, tuple) else output
+            outputs.append(states)
+        return outputs
+
+    def _layer_arguments(self, states: torch.Tensor, mask: torch.Tensor | None) -> dict[str, Any]:
+        batch, frames, _ = states.shape
+        if self.kind == "wavlm":
+            bias = self.positions.compute_bias(frames, frames).repeat(batch, 1, 1)
+            return {"attention_mask": mask, "position_bias": bias}
+        arguments: dict[str, Any] = {"attention_mask": None}
+        if mask is not None:
+            added_to_scores = states.new_zeros(mask.shape).masked_fill(~mask, -torch.inf)
+            arguments["attention_mask"] = added_to_scores[:, None, None].expand(-1, 1, frames, -1)
+        if self.positions is not None:
+            with _positions_lock:
+                arguments["relative_position_embeddings"] = self.positions(states)
+        return arguments
 
 
 def hidden_states(
-    checkpoint: Checkpoint, samples: np.ndarray, depth: int, *, precision: str, device: str
-) -> np.ndarray:
-    """The outputs of the first `depth` layers, for up to 30 s: float32 (layers, frames, width).
+    checkpoint: Checkpoint,
+    windows: Iterable[np.ndarray],
+    layers: range,
+    *,
+    precision: str,
+    device: str,
+    normalize: bool = True,
+) -> Iterator[np.ndarray]:
+    """For each window of up to 30 s, the outputs of `layers` as float32 (layers, frames, width).
 
-    Each frame is scaled to mean 0 and variance 1, as the next layer would do on reading it.
+    Layer 0 is the front end. With `normalize`, each frame is scaled to mean 0 and variance 1, as
+    the next layer would do on reading it.
     """
-    with _one_thread(), torch.inference_mode():
-        front_end, model = _load(checkpoint, depth, precision, device)
-        run = RUNNERS.get(model.config.model_type, _waveform_layers)
-        states = torch.cat(list(run(front_end, model, samples))).float()
-        return layer_norm(states, states.shape[-1:]).cpu().numpy()
+    with _loading_lock, one_thread():
+        extractor, model = _load_for_inference(checkpoint, max(layers[-1], 1), precision, device)
+    # Padding is wasted work on a CPU, and the convolutions of this conformer would read it.
+    alone = device == "cpu" or checkpoint.kind == "wav2vec2-conformer"
+    for batch in _batches(windows, 0 if alone else BATCH_SAMPLES):
+        advice = "Use a smaller encoder, fewer layers, or device=cpu."
+        with one_thread(), torch.inference_mode(), explaining_out_of_memory(device, advice):
+            inputs = [_front_end(extractor, model, window) for window in batch]
+            lengths = [len(frames) for frames in inputs]
+            outputs = [pad_sequence(inputs, batch_first=True)]
+            if layers[-1]:
+                mask = padding_mask(lengths, device) if len(batch) > 1 else None
+                outputs += LayerStack(model)(outputs[0], mask)
+            states = torch.stack([outputs[number] for number in layers], dim=1).float()
+            states = layer_norm(states, states.shape[-1:]) if normalize else states
+            results = [
+                window[:, :length].cpu().numpy()
+                for window, length in zip(states, lengths, strict=True)
+            ]
+        yield from results
 
 
-def _whisper_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
-    """`WhisperEncoder.forward`, which itself accepts nothing but 30 s."""
-    spectra = front_end(samples, sampling_rate=RATE, padding=False, return_tensors="pt")
-    states = spectra.input_features.to(model.device, model.dtype)
-    states = gelu(model.conv2(gelu(model.conv1(states)))).mT
-    states = (states + model.embed_positions.weight[: states.shape[1]]).contiguous()
-    for layer in model.layers:
-        states = layer(states, None)
-        yield states
+def padding_mask(lengths: list[int], device: str | torch.device) -> torch.Tensor:
+    """Shape (batch, frames); true for the frames that are not padding."""
+    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device)
 
 
-def _bert_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
-    samples = np.pad(samples, (0, max(0, FEWEST_BERT_SAMPLES - len(samples))))
-    # Unpadded, an odd last frame is dropped, and no mask is needed.
-    spectra = front_end(samples, sampling_rate=RATE, pad_to_multiple_of=None, return_tensors="pt")
-    output = model(spectra.input_features.to(model.device, model.dtype), output_hidden_states=True)
-    yield from output.hidden_states[1:]
+def _batches(windows: Iterable[np.ndarray], max_samples: int) -> Iterator[list[np.ndarray]]:
+    batch: list[np.ndarray] = []
+    for window in windows:
+        if batch and (len(batch) + 1) * max(map(len, [*batch, window])) > max_samples:
+            yield batch
+            batch = []
+        batch.append(window)
+    if batch:
+        yield batch
 
 
-def _waveform_layers(front_end: Any, model: Any, samples: np.ndarray) -> Iterator[torch.Tensor]:
-    waveform = front_end(samples, sampling_rate=RATE, return_tensors="pt").input_values
-    output = model(waveform.to(model.device, model.dtype), output_hidden_states=True)
-    yield from output.hidden_states[1:]
+def _front_end(extractor: Any, model: Any, samples: np.ndarray) -> torch.Tensor:
+    """The input of the first layer, of shape (frames, width).
+
+    Each clip goes through alone, because padding would change the front ends' normalization.
+    """
+
+    def model_input(samples: np.ndarray, **options: Any) -> torch.Tensor:
+        batch = extractor(samples, sampling_rate=RATE, return_tensors="pt", **options)
+        return batch[extractor.model_input_names[0]].to(model.device, model.dtype)
+
+    kind = model.config.model_type
+    if kind == "whisper":  # `WhisperEncoder.forward` accepts nothing but 30 s
+        states = gelu(model.conv2(gelu(model.conv1(model_input(samples, padding=False)))))[0].T
+        return (states + model.embed_positions.weight[: len(states)]).contiguous()
+    if kind == "wav2vec2-bert":
+        samples = np.pad(samples, (0, max(0, MIN_BERT_SAMPLES - len(samples))))
+        # Without padding, an odd last spectrum is dropped.
+        return model.feature_projection(model_input(samples, pad_to_multiple_of=None))[0][0]
+    projected = model.feature_projection(model.feature_extractor(model_input(samples)).mT)
+    states = projected[0] if isinstance(projected, tuple) else projected
+    if kind not in CONFORMERS:
+        states = states + model.encoder.pos_conv_embed(states)
+        if kind == "data2vec-audio" or not model.config.do_stable_layer_norm:
+            states = model.encoder.layer_norm(states)
+    return states[0]
 
 
-RUNNERS = {"whisper": _whisper_layers, "wav2vec2-bert": _bert_layers}
-
-
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums then have one order whatever `jobs` is, and no thread pool exists at a fork."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+def load_encoder(checkpoint: Checkpoint, depth: int, precision: str = "float32") -> Any:
+    """The front end and the first `depth` layers."""
+    if checkpoint.kind != "whisper":
+        return load_network(transformers.AutoModel, checkpoint, precision, num_hidden_layers=depth)
+    return load_network(
+        WhisperEncoder,
+        checkpoint,
+        precision,
+        attn_implementation="sdpa",
+        encoder_layers=depth,
+        key_mapping={r"^(model\.)?encoder\.": ""},
+    )
 
 
 @functools.lru_cache(maxsize=4)
-def _load(checkpoint: Checkpoint, depth: int, precision: str, device: str) -> tuple[Any, Any]:
-    """The front end and the first `depth` layers.
-
-    Kept at module level, so that forked workers share the weights.
-    """
-    # The report of unused weights, such as a decoder's, would only alarm.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    disable_progress_thread()
-    # transformers does not wait for its loading threads to end, and workers are forked next.
-    os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
-    folder = checkpoint.folder
-    try:
-        front_end = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL_AND_INERT)
-        # Naming the attention keeps a config from asking for a kernel, which is code, from the hub.
-        kind = transformers.AutoModel
-        options: dict[str, Any] = {"attn_implementation": "eager", "num_hidden_layers": depth}
-        if isinstance(front_end, transformers.WhisperFeatureExtractor):
-            kind = WhisperEncoder
-            options = {
-                "attn_implementation": "sdpa",
-                "encoder_layers": depth,
-                "key_mapping": {r"^(model\.)?encoder\.": ""},
-            }
-        model, report = kind.from_pretrained(
-            folder,
-            dtype=torch.bfloat16 if precision == "bfloat16" else torch.float32,
-            weights_only=True,  # so that no code in a pytorch_model.bin runs
-            output_loading_info=True,
-            **options,
-            **LOCAL_AND_INERT,
-        )
-    except pickle.UnpicklingError as error:
-        raise UserError(
-            f"The model in {folder} cannot be loaded: its weights file is damaged, is in an old "
-            "format that torch cannot read safely, or holds objects other than tensors."
-        ) from error
-    except Exception as error:  # a damaged file surfaces as almost any error
-        raise UserError(f"The model in {folder} cannot be loaded: {error}") from error
-    # transformers fills gaps with random numbers. The mask embedding serves only in pretraining.
-    if missing := set(report["missing_keys"]) - {"masked_spec_embed"}:
-        raise UserError(f"The model in {folder} lacks weights, such as {min(missing)}.")
+def _load_for_inference(
+    checkpoint: Checkpoint, depth: int, precision: str, device: str
+) -> tuple[Any, Any]:
+    """Cached at module level, so that forked workers share the weights."""
+    extractor = load_processor(transformers.AutoFeatureExtractor, checkpoint)
+    model = load_encoder(checkpoint, depth, precision)
     if precision == "int8":
         quantise(model, device)
-    # The waveform models' code reads some of its layers' weights directly.
-    if device == "cpu" and model.config.model_type in RUNNERS and can_pack(model.dtype):
+    # The code of the waveform models reads some of their layers' weights directly.
+    if device == "cpu" and checkpoint.kind not in WAVEFORM_TYPES and can_pack(model.dtype):
         pack(model)
-    try:
-        return front_end, model.to(device)
-    except (AssertionError, RuntimeError) as error:
-        raise UserError(f"Cannot use the device {device}: {error}") from error
+    return extractor, model.to(device)

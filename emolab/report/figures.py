@@ -44,6 +44,10 @@ def evaluation_figures(
         axes.legend(fontsize=8)
     if (table := tables.get("learning_curve")) is not None:
         figures["learning_curve"] = _band_figure(task, {"": table}, "training speakers")
+    if (table := tables.get("layer_curve")) is not None:
+        figures["layer_curve"] = _band_figure(task, {"": table}, "encoder layer")
+    if "training_curves" in tables:
+        figures["training_curves"] = _training_figure(task, tables["training_curves"])
     if "matrix" in tables:
         figures["matrix"] = _cross_corpus_figure(task, tables["matrix"])
     if "conditions" in tables and len(noisy := tables["conditions"].dropna(subset="snr")):
@@ -103,6 +107,25 @@ def draw_selection_curves(
         )
     axes.set(xlabel="selected features", ylabel=metric_label(task))
     axes.grid(alpha=0.3)
+
+
+def _training_figure(task: Task, curves: pd.DataFrame) -> Figure:
+    """A panel for each metric, with a line for each fold."""
+    figure = Figure(figsize=(3.6 * curves.shape[1], 3.4), layout="constrained")
+    for axes, name in zip(
+        figure.subplots(1, curves.shape[1], squeeze=False)[0], curves, strict=True
+    ):
+        is_score = name == "validation_score"
+        values = curves[name] * (task.scale if is_score else 1)
+        for _, fold in values.groupby("fold"):
+            axes.plot(fold.droplevel("fold"), color="C0", alpha=0.5, marker=".")
+        axes.set(
+            xlabel="epoch",
+            ylabel=f"validation {task.title}" if is_score else name.replace("_", " "),
+        )
+        axes.locator_params(axis="x", integer=True)
+        axes.grid(alpha=0.3)
+    return figure
 
 
 def _band_figure(task: Task, curves: dict[str, pd.DataFrame], xlabel: str) -> Figure:

@@ -107,9 +107,13 @@ def format_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, p
         formatted["By corpus"] = table[["utterances"]].assign(**{metric: scores(table)})
     if (table := tables.get("matrix")) is not None:
         formatted[f"{metric} by training and test corpus"] = table.map(task.format_score)
-    if (table := tables.get("learning_curve")) is not None:
-        columns = {metric: scores(table), "95% interval": intervals(table)}
-        formatted["By the number of training speakers"] = pd.DataFrame(columns)
+    curves = {"learning_curve": "By the number of training speakers", "layer_curve": "By layer"}
+    for name, heading in curves.items():
+        if (table := tables.get(name)) is not None:
+            columns = {metric: scores(table), "95% interval": intervals(table)}
+            formatted[heading] = pd.DataFrame(columns)
+    if (table := tables.get("auxiliary")) is not None:
+        formatted["Auxiliary targets"] = table.assign(score=table["score"].map("{:.3f}".format))
     if (table := tables.get("conditions")) is not None:
         formatted["By test condition"] = pd.DataFrame(
             {

@@ -19,6 +19,7 @@ from tests.tiny_encoders import save_whisper
 TOY = "tests.evaluation.toy_learners"
 TRUST = [f"{TOY}.Linear"]
 TWO_FOLDS = {"name": "speaker_kfold", "folds": 2}
+QUICK = {"epochs": 4, "batch_size": 6, "projection": 32, "pooling": "mean", "refit": False}
 
 
 def toy(kind):
@@ -28,6 +29,8 @@ def toy(kind):
 #: The features and the settings of each.
 LEARNERS = {
     "pipeline": ("std.energy", {"learner": "pipeline", "selector": "none", "classifier": "ridge"}),
+    "head": ("whisper", {"learner": {"name": "head", **QUICK}}),
+    "finetune": ("whisper", {"learner": {"name": "finetune", **QUICK}}),
     "toy on features": ("std.energy", toy("features")),
     "toy on audio": ("none", toy("audio")),
     "toy on frames": ("whisper", toy("frames")),
@@ -53,7 +56,10 @@ class Case:
 def case(request, tmp_path_factory):
     groups, settings = LEARNERS[request.param]
     group_settings = {}
-    if groups == "whisper":
+    if request.param in ("head", "finetune"):  # a random encoder gives them too little to learn
+        model = request.getfixturevalue("whisper_tiny")
+        group_settings = {"whisper": {"model": model, "last_layer": 1, "precision": "float32"}}
+    elif groups == "whisper":
         save_whisper(folder := tmp_path_factory.mktemp("encoder"))
         group_settings = {"whisper": {"model": str(folder), "precision": "float32"}}
     return Case(groups, group_settings, settings)

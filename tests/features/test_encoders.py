@@ -182,7 +182,8 @@ def test_int8_is_near_float32_and_the_same_without_onednn(copy, folder, monkeypa
     [(True, "cpu", "bfloat16"), (False, "cpu", "float32"), (True, "cuda", "float32")],
 )
 def test_auto_takes_bfloat16_only_where_it_is_fast(folder, monkeypatch, native, device, precision):
-    monkeypatch.setattr(encoders, "_cpu_has_bfloat16", lambda: native)
+    monkeypatch.setattr(encoders, "cpu_has_bfloat16", lambda: native)
+    monkeypatch.setattr("emolab.neural.devices.accelerator", lambda: ("cuda", 1))
     group = Encoder(str(folder), device=device)
     assert group.definition()["precision"] == precision
     assert group.forkable == (device == "cpu")

@@ -32,7 +32,9 @@ def main(arguments: Arguments) -> None:
         model = fit_model(features, run.plan, make_workers(config))
         model.provenance["mlflow_run"] = run_id
         model.save(out, overwrite=True)
-        store.log(run_id, data_record(features, record, []))
+        result = data_record(features, record, [])
+        result.metrics = model.predictor.training_curves.to_dict()
+        store.log(run_id, result)
         uri = log_model(store, run_id, out)
     outputs = ", ".join(model.classes or model.targets)
     terminal.say(f"Wrote {out}: {outputs}, from {len(features.table)} utterances.")

@@ -24,6 +24,7 @@ from emolab.app.help import COMMANDS, command_settings
 from emolab.app.messages import redact
 from emolab.catalog import CHOICES, LISTED, STEPS, Config
 from emolab.errors import UserError
+from emolab.neural.devices import use_device
 
 
 @contextmanager
@@ -129,6 +130,8 @@ def compose_config(command: str, overrides: list[str]) -> Config:
         config, catalog.read_file(catalog.shipped("conf") / "config.yaml") | command_defaults
     )
     catalog.allow_imports(config.get("import_from", ()))
+    if config.get("device"):
+        use_device(config["device"])
     if config.get("protocol", {}).get("name") == "cross_corpus":
         from emolab.app.config.cross_corpus import with_crossed_corpora  # pandas is slow to import
 

@@ -107,7 +107,7 @@ def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
     settings = {key: config[key] for key in SETTINGS if key in config}
     # Left out at their defaults, so that stored studies keep their keys.
-    settings |= {"allow_confounds": True} if config.get("allow_confounds") else {}
+    settings |= {key: True for key in ("allow_confounds", "layer_curve") if config.get(key)}
     settings |= {
         key: without_builtin_target(key, config[key]["name"], config[key])
         for key in CHOICES

@@ -12,9 +12,9 @@ from emolab.catalog import CHOICES, STEPS, Config
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import load_corpus
 from emolab.datasets.altered import with_alteration_notes
-from emolab.datasets.features import Features
+from emolab.datasets.features import Features, groups_for_inputs
 from emolab.errors import unknown
-from emolab.evaluation.choices import default_protocol
+from emolab.evaluation.choices import default_protocol, make_learner
 from emolab.evaluation.protocols import CrossCorpus
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import NO_FEATURES, canonical, family, make_groups
@@ -89,7 +89,8 @@ def condition_specs(config: Config) -> list[dict[str, Any]]:
 
 def plan_settings(config: Config) -> dict[str, Any]:
     """The config as keyword arguments for `emolab.evaluate`."""
-    keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve")
+    keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic")
+    keys += ("learning_curve", "layer_curve")
     return {key: config[key] for key in keys if key in config} | {
         "conditions": condition_specs(config)
     }
@@ -109,10 +110,20 @@ def load_dataset(config: Config) -> Corpus:
     return replace(corpus, name=f"{trained}-to-{'+'.join(fold.name for fold in folds)}")
 
 
+def feature_groups(config: Config, corpus: Corpus) -> list[FeatureGroup]:
+    """The groups that the config's learner needs."""
+    groups = make_groups(config["features"], config["group"])
+    if "learner" not in catalog.learner_settings(config):
+        return groups
+    return groups_for_inputs(groups, make_learner(corpus, learner=config["learner"]).reads)
+
+
 def extract_features(
     config: Config, corpus: Corpus, groups: list[FeatureGroup] | None = None, *, quiet: bool = False
 ) -> Features:
     """Extract the config's features, or `groups`, and print the corpus's notes."""
+    if groups is None and corpus.features is None:
+        groups = feature_groups(config, corpus)
     features = extract(
         corpus,
         groups or config["features"],
@@ -150,7 +161,7 @@ class CorpusCache:
 
     def features(self, config: Config) -> Features:
         names = ("features", "group", "skip_bad_files", "bandwidth", "allow_confounds")
-        key = digest(corpus_key(config), [config[name] for name in names])
+        key = digest(corpus_key(config), [config[name] for name in names], config.get("learner"))
         if key not in self.latest:
             self.latest = {key: extract_features(config, self.corpus(config), quiet=True)}
         return self.latest[key]

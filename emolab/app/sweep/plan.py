@@ -18,12 +18,12 @@ from emolab.app.config.setup import (
     canonical_config,
     corpus_key,
     extract_features,
+    feature_groups,
     make_workers,
 )
 from emolab.app.messages import redact
 from emolab.catalog import Config
 from emolab.errors import UserError
-from emolab.features.selection import make_groups
 
 
 @dataclass
@@ -77,7 +77,7 @@ class SweepPlan:
                 digest(group.definition()): group
                 for config in corpus_configs
                 if self.corpora.corpus(config).features is None
-                for group in make_groups(config["features"], config["group"])
+                for group in feature_groups(config, self.corpora.corpus(config))
             }
             with suppress(UserError):  # each run reports it as its own failure
                 extract_features(

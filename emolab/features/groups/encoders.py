@@ -2,11 +2,10 @@
 
 import dataclasses
 import functools
-import importlib.util
+import itertools
 import math
 import platform
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,21 +15,22 @@ from emolab.dsp.audio import RATE
 from emolab.dsp.energy import speech_activity
 from emolab.dsp.framing import FRAME, HOP
 from emolab.dsp.series import smooth
-from emolab.errors import UserError, import_extra, unknown
+from emolab.errors import UserError, unknown
 from emolab.features import contours
-from emolab.features.group import Column, FeatureGroup, Utterance, once
+from emolab.features.group import Column, FeatureGroup, Utterance
 from emolab.neural.checkpoints import Checkpoint, find_checkpoint
+from emolab.neural.devices import cpu_has_bfloat16, resolve_device
 
-#: Whisper has position embeddings for no more.
+#: Whisper has position embeddings for 30 s.
 WINDOW_SAMPLES = 30 * RATE
 #: The 25 ms that make one frame.
-FEWEST_SAMPLES = 400
-#: Of the loudest 25 ms, where the recording's own level is set aside: −14 dB FS.
+MIN_SAMPLES = 400
+#: With `absolute_level=false`, the loudest 25 ms are scaled to this level, which is −14 dB FS.
 LOUDEST_RMS = 0.2
 #: Kept before and after the speech, for the weak sounds at its edges.
 MARGIN_SAMPLES = RATE // 10
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
-_CHOICE_OF_LAYERS = ("first_layer", "last_layer", "layer_step")
+_LAYER_SETTINGS = ("first_layer", "last_layer", "layer_step")
 STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "min": "minimum"}
 
 
@@ -38,7 +38,8 @@ STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "mi
 class Encoder(FeatureGroup):
     """Statistics over time of every unit in the layers of a pretrained speech encoder.
 
-    Building it fetches the model if the disk lacks it, and does not import torch.
+    Building it fetches the model if the disk lacks it, and does not import torch. Without
+    `statistics` it has no columns, and only names the encoder for a learner that reads frames.
     """
 
     libraries = versions.ENCODERS
@@ -48,7 +49,8 @@ class Encoder(FeatureGroup):
     layer_step: int = 1
     statistics: Sequence[str] = ("mean", "std")
     precision: str = "auto"
-    device: str = "cpu"
+    #: None is the general choice; see `use_device`.
+    device: str | None = None
     first_layer: int | None = None
     last_layer: int | None = None
     absolute_level: bool = True
@@ -60,16 +62,13 @@ class Encoder(FeatureGroup):
         setting = f"group.{self.name}"
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
-        if isinstance(self.statistics, str) or not self.statistics:
+        if not isinstance(self.statistics, list | tuple):
             raise UserError(f"{setting}.statistics must be a list, such as [mean,std].")
         for statistic in self.statistics:
             if statistic not in STATISTICS:
                 raise unknown("statistic", statistic, STATISTICS)
         ordered = tuple(statistic for statistic in STATISTICS if statistic in self.statistics)
         object.__setattr__(self, "statistics", ordered)
-        for module in ("torch", "transformers"):
-            if importlib.util.find_spec(module) is None:
-                import_extra(module, extra="neural")
         for name in ("first_layer", "last_layer"):
             if (n := getattr(self, name)) is not None and not (isinstance(n, int) and n >= 1):
                 raise UserError(f"{setting}.{name} must be null or a layer's number, from 1.")
@@ -101,28 +100,38 @@ class Encoder(FeatureGroup):
         return [column for layer in self.cached_parts() for column in layer.columns()]
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        return np.concatenate([layer(utterance) for layer in self.cached_parts()])
+        return np.concatenate([[], *(layer(utterance) for layer in self.cached_parts())])
 
     def cached_parts(self) -> list[FeatureGroup]:
-        return [EncoderLayer(self, number) for number in self.layers]
+        return [EncoderLayer(self, number) for number in self.layers if self.statistics]
 
     def by_products(self) -> list[FeatureGroup]:
-        passed = (number for number in range(1, self.layers[-1]) if number not in self.layers)
-        return [EncoderLayer(self, number) for number in passed]
+        skipped = (number for number in range(1, self.layers[-1]) if number not in self.layers)
+        return [EncoderLayer(self, number) for number in skipped if self.statistics]
 
     def frames(self, utterance: Utterance) -> np.ndarray:
         """The hidden states of the kept layers, of shape (layers, frames, width)."""
-        kept = np.array(self.layers) - 1
-        empty = np.empty((len(kept), 0, self.checkpoint.width), np.float32)
-        return np.concatenate([empty, *(states[kept] for states in self.encode(utterance))], axis=1)
+        empty = np.empty((len(self.layers), 0, self.checkpoint.width), np.float32)
+        return np.concatenate([empty, *next(self.encode([utterance], self.layers))], axis=1)
 
-    def encode(self, utterance: Utterance) -> Iterator[np.ndarray]:
-        """For each of `windows`, the hidden states of all layers up to the last that is kept."""
+    def encode(
+        self, utterances: Sequence[Utterance], layers: range, *, normalize: bool = True
+    ) -> Iterator[Iterator[np.ndarray]]:
+        """For each utterance, the hidden states of its `windows`. Read them in this order."""
+        if not utterances:
+            return
         from emolab.neural.encoder import hidden_states
 
-        depth, options = self.layers[-1], {"precision": self._precision, "device": self.device}
-        for window in self.windows(utterance):
-            yield hidden_states(self.checkpoint, window, depth, **options)
+        windows = [self.windows(utterance) for utterance in utterances]
+        states = hidden_states(
+            self.checkpoint,
+            itertools.chain(*windows),
+            layers,
+            precision=self._precision,
+            device=resolve_device(self.device),
+            normalize=normalize,
+        )
+        yield from (itertools.islice(states, len(parts)) for parts in windows)
 
     def windows(self, utterance: Utterance) -> list[np.ndarray]:
         """What the encoder is given: none for silence, and equal parts for more than 30 s."""
@@ -134,7 +143,7 @@ class Encoder(FeatureGroup):
             if speech.size:
                 first, last = speech[0] * HOP, speech[-1] * HOP + FRAME
                 samples = samples[max(0, first - MARGIN_SAMPLES) : last + MARGIN_SAMPLES]
-        if len(samples) < FEWEST_SAMPLES or not samples.any():
+        if len(samples) < MIN_SAMPLES or not samples.any():
             return []
         return np.array_split(samples, math.ceil(len(samples) / WINDOW_SAMPLES))
 
@@ -162,15 +171,16 @@ class Encoder(FeatureGroup):
 
     @property
     def forkable(self) -> bool:
-        return self.device == "cpu"
+        return resolve_device(self.device) == "cpu"
 
     @functools.cached_property
     def _precision(self) -> str:
         if self.precision != "auto":
             return self.precision
-        if self.device == "cpu" and _cpu_has_bfloat16():
+        on_cpu = resolve_device(self.device) == "cpu"
+        if on_cpu and cpu_has_bfloat16():
             return "bfloat16"
-        on_x86 = self.device == "cpu" and platform.machine() in ("x86_64", "AMD64")
+        on_x86 = on_cpu and platform.machine() in ("x86_64", "AMD64")
         # Only for w2v-BERT has it been measured that int8 costs no accuracy.
         return "int8" if on_x86 and self.checkpoint.kind == "wav2vec2-bert" else "float32"
 
@@ -201,21 +211,27 @@ class EncoderLayer(FeatureGroup):
         ]
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        return _pooled_layers(utterance, self.encoder)[self.number - 1].ravel()
+        self.prefetch([utterance])
+        return utterance.contours[self._key][self.number - 1].ravel()
+
+    def prefetch(self, utterances: Sequence[Utterance]) -> None:
+        """Store each utterance's statistics as float32 (layers, statistics, width)."""
+        encoder = self.encoder
+        pending = [utterance for utterance in utterances if self._key not in utterance.contours]
+        layers = range(1, encoder.layers[-1] + 1)
+        shape = (len(layers), len(encoder.statistics), encoder.checkpoint.width)
+        for utterance, windows in zip(pending, encoder.encode(pending, layers), strict=True):
+            values = utterance.contours[self._key] = np.full(shape, np.nan, np.float32)
+            if pooled := pool(windows):
+                values[:] = np.stack([pooled[name] for name in encoder.statistics], axis=1)
+
+    @property
+    def _key(self) -> tuple[Encoder, Checkpoint]:
+        return self.encoder, self.encoder.checkpoint
 
     def definition(self) -> dict[str, Any]:
         definition = self.encoder.definition() | {"layer": self.number}
-        return {key: value for key, value in definition.items() if key not in _CHOICE_OF_LAYERS}
-
-
-@once
-def _pooled_layers(utterance: Utterance, encoder: Encoder) -> np.ndarray:
-    """Shape (layers, statistics, width). In float32, as a large table holds them."""
-    if not encoder.windows(utterance):
-        shape = (encoder.layers[-1], len(encoder.statistics), encoder.checkpoint.width)
-        return np.full(shape, np.nan, np.float32)
-    pooled = pool(encoder.encode(utterance))
-    return np.stack([pooled[name] for name in encoder.statistics], axis=1).astype(np.float32)
+        return {key: value for key, value in definition.items() if key not in _LAYER_SETTINGS}
 
 
 def encoder_of(groups: Sequence[FeatureGroup]) -> Encoder:
@@ -241,13 +257,9 @@ def pool(windows: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
         )
         for states in windows
     ]
+    if not parts:
+        return {}
     frames, means, variances, maxima, minima = map(np.array, zip(*parts, strict=True))
     mean = np.average(means, axis=0, weights=frames)
     variance = np.average(variances + (means - mean) ** 2, axis=0, weights=frames)
     return {"mean": mean, "std": np.sqrt(variance), "max": maxima.max(0), "min": minima.min(0)}
-
-
-def _cpu_has_bfloat16() -> bool:
-    """Without these instructions torch emulates bfloat16, more slowly than it runs float32."""
-    description = Path("/proc/cpuinfo")
-    return description.exists() and "avx512_bf16" in description.read_text()

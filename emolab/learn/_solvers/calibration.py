@@ -12,16 +12,20 @@ MIN_SPREAD = 0.05
 
 
 def fit_temperature(
-    scores: np.ndarray, members: np.ndarray, weights: np.ndarray | None = None
+    scores: np.ndarray,
+    members: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    balanced: bool = True,
 ) -> tuple[float, float]:
     """Temperature scaling: the s > 0 that minimises the log loss of softmax(s · scores).
 
     Returns s and that loss. `scores` come from held-out rows, and `members` says whether a row
-    belongs to a class. Both have shape (classes, rows). The classes have equal weight. As in Platt
-    (1999), the targets are smoothed, so that a few rows without an error do not give probabilities
-    of 0 and 1.
+    belongs to a class. Both have shape (classes, rows). If `balanced`, the classes have equal
+    weight. As in Platt (1999), the targets are smoothed, so that a few rows without an error do not
+    give probabilities of 0 and 1.
     """
-    weights = balanced_weights(members.argmax(axis=0), weights)
+    weights = balanced_weights(members.argmax(axis=0) * balanced, weights)
     targets = (members * len(weights) + 1) / (len(weights) + len(members))
     scores = scores - scores.max(axis=0)
     expected = (targets * scores).sum(axis=0)

@@ -28,6 +28,7 @@ from emolab.models.storage.state import State, UnknownClass, user_predictor_clas
 FORMAT = "emolab-model"
 FORMAT_VERSION = 3
 FOREIGN = "foreign.skops"
+WEIGHTS = "weights/{}.safetensors"
 
 Description = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -71,7 +72,8 @@ def write(path: Path, content: Content) -> None:
     }
     with write_output(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, data in members.items():
-            compression = zipfile.ZIP_STORED if name.endswith(".npy") else zipfile.ZIP_DEFLATED
+            is_dense = name.endswith((".npy", ".safetensors"))
+            compression = zipfile.ZIP_STORED if is_dense else zipfile.ZIP_DEFLATED
             archive.writestr(name, data, compression)
 
 
@@ -137,11 +139,13 @@ def _pack(content: Content) -> tuple[Members, dict[str, str]]:
         "arrays": {name: state.encode(np.asarray(array)) for name, array in content.arrays.items()},
         "probe_outputs": state.encode(_outputs(content)),
         "array_count": len(state.arrays),
+        "weights_count": len(state.weights),
     }
     members = {"fitted.json": json.dumps(fitted, allow_nan=False).encode()}
     for number, array in enumerate(state.arrays):
         np.save(data := io.BytesIO(), array, allow_pickle=False)
         members[f"arrays/{number}.npy"] = data.getvalue()
+    members |= {WEIGHTS.format(number): data for number, data in enumerate(state.weights)}
     if not state.foreign:
         return members, {}
     members[FOREIGN] = foreign.dumps(state.foreign)
@@ -167,6 +171,7 @@ def _unpack(
         ],
         foreign.loads(members[FOREIGN], trust) if FOREIGN in members else [],
         set(trust),
+        [members[WEIGHTS.format(n)] for n in range(fitted.get("weights_count", 0))],
     )
     arrays = {name: state.decode(array) for name, array in fitted["arrays"].items()}
     if "predictor" in fitted:
@@ -192,6 +197,7 @@ def _rebuild_group(definition: dict[str, Any], settings: GroupSettings) -> Featu
     name = family(definition["name"])
     installed = catalog.read("group", name)
     values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
+    values.pop("device", None)  # that of the training need not exist here
     if "_target_" in json.dumps(values):
         raise TypeError("its feature settings name code to run")
     return make_groups(definition["name"], {name: values})[0]

@@ -43,7 +43,7 @@ def probe_samples() -> np.ndarray:
 def _agrees(current: np.ndarray, stored: np.ndarray, spread: np.ndarray) -> bool:
     tolerance = TOLERANCE * spread + 1e-4 * np.abs(stored)
     same = (np.abs(current - stored) <= tolerance) | (np.isnan(current) & np.isnan(stored))
-    return bool(np.mean(~same) <= MAX_DIFFERING_FRACTION)
+    return bool(np.sum(~same) <= MAX_DIFFERING_FRACTION * len(same))
 
 
 def _probe_clips() -> list[np.ndarray]:

@@ -5,6 +5,7 @@ needs no code here. The names of the helper classes that it contains, such as `W
 of the file format.
 """
 
+import functools
 import inspect
 import json
 import math
@@ -22,7 +23,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 import emolab.learn
-from emolab.evaluation.learner import Predictor
+from emolab.errors import import_extra
+from emolab.evaluation.learner import Predictor, Weights
 from emolab.evaluation.pipeline.predictor import FittedPipeline
 from emolab.evaluation.tasks.task import Task
 from emolab.models.storage.foreign import ROUTING_ATTRIBUTE, copy_replacing, walk
@@ -98,7 +100,11 @@ PART = "emolab part"
 
 
 #: emolab's predictors, by the name that model files store.
-PREDICTORS = {"Pipeline": "emolab.evaluation.pipeline.predictor.FittedPipeline"}
+PREDICTORS = {
+    "Pipeline": "emolab.evaluation.pipeline.predictor.FittedPipeline",
+    "Network": "emolab.learners.predictor.NetworkPredictor",
+    "ReadyMade": "emolab.learners.ready_made.ReadyMade",
+}
 
 
 class UnknownClass(Exception):
@@ -107,13 +113,15 @@ class UnknownClass(Exception):
 
 @dataclass
 class State:
-    """Encodes and decodes values. The JSON refers to `arrays` and `foreign` by position."""
+    """Encodes and decodes values. The JSON refers to the items of the lists by position."""
 
     task: Task
     arrays: list[np.ndarray] = field(default_factory=list)
     foreign: list[Any] = field(default_factory=list)
-    #: The user's predictor classes that may be imported and built.
+    #: The user's predictors and heads that may be imported and built.
     trust: set[str] = field(default_factory=set)
+    #: Each is a safetensors file.
+    weights: list[bytes] = field(default_factory=list)
 
     def encode(self, value: Any) -> Any:
         value = value.item() if isinstance(value, np.generic) else to_plain_step(value)
@@ -130,6 +138,12 @@ class State:
             return {"kind": "dict", "items": self.encode([list(item) for item in value.items()])}
         if kind is np.ndarray:
             return self._encode_array(value)
+        if kind is Weights:
+            self.weights.append(_safetensors().save(value))
+            return {"kind": "weights", "number": len(self.weights) - 1}
+        if kind is functools.partial and inspect.isclass(value.func) and not value.args:
+            name = f"{value.func.__module__}.{value.func.__qualname__}"
+            return {"kind": "partial", "class": name, "keywords": self.encode(value.keywords)}
         if isinstance(value, Predictor):
             return self._encode_predictor(value)
         if _is_emolab_object(value):
@@ -166,6 +180,11 @@ class State:
             case "predictor":
                 kind = self._predictor_class(stored["class"])
                 return kind.from_state(self.task, self.decode(stored["state"]))
+            case "weights":
+                return Weights(_safetensors().load(self.weights[stored["number"]]))
+            case "partial" if stored["class"] in self.trust:
+                kind = pkgutil.resolve_name(stored["class"])
+                return functools.partial(kind, **self.decode(stored["keywords"]))
             case "foreign":
                 value, inner = self.foreign[stored["number"]], self.decode(stored["parts"])
                 placeholders = [part for part in walk(value) if type(part) is dict and PART in part]
@@ -224,15 +243,19 @@ class State:
 
 
 def user_predictor_classes(fitted_json: bytes) -> set[str]:
-    """The predictor classes that a file names with their module. Nothing is imported."""
+    """The predictors and the heads that a file names with their module. Nothing is imported."""
     names = set()
 
     def note(stored: dict[str, Any]) -> None:
-        if stored.get("kind") == "predictor" and "." in stored["class"]:
+        if stored.get("kind") in ("predictor", "partial") and "." in stored["class"]:
             names.add(stored["class"])
 
     json.loads(fitted_json, object_hook=note)
     return names
+
+
+def _safetensors() -> Any:
+    return import_extra("safetensors.numpy", extra="neural")
 
 
 def _simplify_selector(step: Any) -> Any:

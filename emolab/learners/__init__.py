@@ -1,0 +1,1 @@
+"""The learners beside the default pipeline, and the predictors that they give."""
