@@ -11,7 +11,7 @@ from emolab import __version__
 #: The libraries that decode, resample and compute for every feature group.
 SAMPLES = ("numpy", "scipy", "soundfile", "av", "soxr")
 CONTOURS: tuple[str, ...] = ("numba", "praat-parselmouth")
-ENCODERS = ("torch", "transformers")
+ENCODERS: tuple[str, ...] = ("torch", "transformers")
 LEARNING = ("scikit-learn", "imbalanced-learn")
 
 

@@ -75,9 +75,9 @@ def extract(
         if parse_bandwidth(bandwidth):
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
         values = large.take(corpus.features, columns=ready_made_columns(corpus.features, features))
-        corpus = corpus.with_notes(*map(str, speaker_confounds(corpus)))
         if (used := values.shape[1]) < corpus.features.shape[1]:
             corpus = corpus.with_notes(f"features={features} uses {used} of the table's features.")
+        corpus = corpus.with_notes(*map(str, speaker_confounds(corpus)))
         return with_duplicate_notes(
             Features(corpus, values, row_identities(corpus.features, corpus.table))
         )

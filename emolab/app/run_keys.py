@@ -30,7 +30,8 @@ HASHES_PER_SPEAKER, MAX_HASHES = 3, 300
 
 def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: object) -> str:
     """A hash of the data and the settings. It does not depend on where the files are."""
-    settings = result_settings(config) | {"dataset": None}  # the table covers these settings
+    settings = result_settings(config)
+    settings["dataset"] = None  # the table covers these settings
     settings["group"] = {
         # The device is no part of the work. Keys hold "cpu", which was the default.
         name: spec | {"device": "cpu"} if "device" in spec else spec

@@ -51,7 +51,7 @@ class CorrelationSelector(SelectorMixin, Declared, ABC):
         """
         check_integer("patience", self.patience, 1)
         values, y = validate_data(self, X, y, **FLOATS_WITH_NAN)
-        self.relevance_, correlations = self._correlate(values, y)
+        self.relevance_, correlations = self._correlate(values, np.asarray(y))
         best = _best_first(_Subset.empty(correlations, self.relevance_), self.patience)
         self.merit_ = best.merit
         if self.locally_predictive:

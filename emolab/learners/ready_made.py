@@ -56,7 +56,8 @@ class ReadyMade(Predictor):
         from emolab.neural.execution import one_thread
 
         classify = load_classifier(self.checkpoint, resolve_device())
-        clips, outputs = rows.audio(), []
+        clips = rows.audio()
+        outputs: list[np.ndarray] = []
         with one_thread():
             for _ in tracked(range(0, len(rows), BATCH_CLIPS)):
                 outputs += on_threads(classify, list(itertools.islice(clips, BATCH_CLIPS)))

@@ -41,7 +41,7 @@ class LayerStack(torch.nn.Module):
         self.kind = model.config.model_type
         encoder = model if self.kind == "whisper" else model.encoder
         self.layers = torch.nn.ModuleList(encoder.layers[skipped:])
-        self.positions = None
+        self.positions: Any = None
         if self.kind in CONFORMERS:
             self.positions = encoder.embed_positions
         elif self.kind == "wavlm":  # all layers use the position bias of the first

@@ -23,7 +23,7 @@ from emolab.errors import UserError
 from emolab.neural.encoder import padding_mask
 from emolab.neural.execution import explaining_out_of_memory, one_thread
 from emolab.neural.jobs import Job, Objective, Trained
-from emolab.neural.networks import Network
+from emolab.neural.networks import Network, Trunk
 
 #: The learning rate rises during the first epoch, or this many steps if that is less.
 MAX_WARM_UP_STEPS = 200
@@ -108,8 +108,8 @@ class Trainer:
             history.append({"train_loss": self._train_epoch(epoch)})
             self._validate(epoch)
             if self.checkpoint.is_due():
-                weights = {"weights": self.network.learned_tensors()}
-                self.checkpoint.save(self.state | weights | {"adam": self.optimizer.state_dict()})
+                current, adam = self.network.learned_tensors(), self.optimizer.state_dict()
+                self.checkpoint.save(self.state | {"weights": current, "adam": adam})
         best = self.state["best"]
         self.checkpoint.save({"history": history, "best": best})
         weights = {name: tensor.cpu().numpy() for name, tensor in best["weights"].items()}
@@ -156,7 +156,7 @@ class Trainer:
         positions = np.arange(len(batch))[self.rank :: self.processes]
         frames, mask, order, groups = self._encode([*on_threads(draw, batch[positions].tolist())])
         outputs = self._gather(self.network.run_head(frames, mask), positions[order], len(batch))
-        loss = sum(objective_loss(term, outputs, batch) for term in self.job.objectives)
+        loss = torch.stack([objective_loss(t, outputs, batch) for t in self.job.objectives]).sum()
         gradients = self._gradients(loss, groups)
         parameters = [*self.head_parameters, *self.trunk_parameters]
         for parameter, gradient in zip(parameters, gradients, strict=True):
@@ -178,17 +178,19 @@ class Trainer:
         if not self.network.trunk:
             return Encoded(to_batch(clips, self.device)[0], mask, order, [])
         size = CPU_GROUP_SIZE if self.device.type == "cpu" else len(clips)
-        run_trunk = functools.partial(self._run_trunk, torch.is_grad_enabled())
+        run_trunk = functools.partial(self._run_trunk, self.network.trunk, torch.is_grad_enabled())
         encoded = on_threads(run_trunk, [clips[n : n + size] for n in range(0, len(clips), size)])
         groups = [(output, output.detach().requires_grad_()) for output in encoded]
         frames = [pad(copy, (0, 0, 0, mask.shape[1] - copy.shape[2])) for _, copy in groups]
         return Encoded(torch.cat(frames), mask, order, groups)
 
-    def _run_trunk(self, with_gradients: bool, clips: list[np.ndarray]) -> torch.Tensor:
+    def _run_trunk(
+        self, trunk: Trunk, with_gradients: bool, clips: list[np.ndarray]
+    ) -> torch.Tensor:
         # Both of these modes belong to a thread.
         autocast = torch.autocast(self.device.type, torch.bfloat16, self.job.mixed_precision)
         with torch.set_grad_enabled(with_gradients), autocast:
-            return self.network.trunk(*to_batch(clips, self.device))
+            return trunk(*to_batch(clips, self.device))
 
     def _gradients(self, loss: torch.Tensor, groups: list[tuple]) -> list[torch.Tensor]:
         """For the head's parameters and then the trunk's, whose groups run in threads."""

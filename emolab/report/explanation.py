@@ -115,7 +115,8 @@ class Explanation:
         list of str
             The names of the figures in the PDF.
         """
-        file, figures = checked_path(path, overwrite), {}
+        file = checked_path(path, overwrite)
+        figures: dict[str, Figure] = {}
         if file_format(file, FORMATS) == ".pdf":
             for section_figures in self.figures().values():
                 figures |= section_figures
