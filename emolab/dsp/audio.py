@@ -77,6 +77,8 @@ class Clip(NamedTuple):
     stored_rate: float
     #: The keys of the FINDINGS that apply.
     findings: frozenset[str]
+    #: The same audio before resampling.
+    stored_samples: np.ndarray
 
 
 def read_header(path: str | Path, enough: float = math.inf) -> Header:
@@ -163,8 +165,8 @@ def _read_clip(
         span.seconds_within(reader.known_samples / rate, decoder.channels)
         if span.channel is not None:
             channels = channels[:, [span.channel]]
-        samples = resample(to_mono(channels), rate)
+        mono = to_mono(channels)
         findings = _findings(decoder, span.reach, voices=has_several_voices(channels, rate))
-        return Clip(samples, rate, findings)
+        return Clip(resample(mono, rate), rate, findings, mono)
     except AudioError as error:
         return error

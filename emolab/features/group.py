@@ -23,6 +23,8 @@ class Utterance:
         The rate of the file that the samples come from.
     findings : set of str
         What is unusual about that file: "several_voices", "gaps" or "several_tracks".
+    stored_samples : array, optional
+        The samples before resampling, at `stored_rate`.
     transcript : str
         Its words, if the corpus has them and the group `reads` them.
 
@@ -44,11 +46,13 @@ class Utterance:
         samples: np.ndarray,
         stored_rate: float = RATE,
         findings: Collection[str] = (),
+        stored_samples: np.ndarray | None = None,
         transcript: str = "",
     ) -> None:
         self.samples = samples
         self.stored_rate = stored_rate
         self.findings = findings
+        self.stored_samples = samples if stored_samples is None else stored_samples
         self.transcript = transcript
         self.contours: dict[Hashable, Any] = {}
 

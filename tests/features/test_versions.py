@@ -33,6 +33,7 @@ PINNED = {
     "mel.covariance": (1, -22.613),
     "mel.modulation": (1, -403.11),
     "rocket": (1, 37.838),
+    "praat": (1, 104.66),
 }
 
 
@@ -41,7 +42,7 @@ def checksum(group):
     return float(np.arcsinh(values) @ np.linspace(1, 2, len(values)))
 
 
-@pytest.mark.parametrize("group", make_groups(ALL), ids=lambda group: group.name)
+@pytest.mark.parametrize("group", make_groups(f"{ALL}+praat"), ids=lambda group: group.name)
 def test_a_group_s_values_change_only_with_its_version(group):
     version, pinned = PINNED[group.name]
     assert (group.version, checksum(group)) == (version, pytest.approx(pinned, rel=1e-3))
