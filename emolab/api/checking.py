@@ -2,7 +2,7 @@
 
 from emolab._runtime.parallel import Workers
 from emolab.corpora.corpus import Corpus
-from emolab.diagnostics.checks import Check, check_audio, check_feature_table
+from emolab.diagnostics.checks import Check, check_audio, check_feature_table, check_text
 
 
 def check(corpus: Corpus, *, jobs: int | Workers | None = None) -> Check:
@@ -28,4 +28,4 @@ def check(corpus: Corpus, *, jobs: int | Workers | None = None) -> Check:
     """
     if corpus.features is not None:
         return check_feature_table(corpus, corpus.features)
-    return check_audio(corpus, Workers.of(jobs))
+    return check_text(corpus) if corpus.text_only else check_audio(corpus, Workers.of(jobs))

@@ -15,7 +15,7 @@ from emolab._runtime.parallel import Workers
 from emolab.alterations.conditions import make_conditions
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
-from emolab.datasets.altered import with_altered_features
+from emolab.datasets.altered import check_alterable, with_altered_features
 from emolab.datasets.features import Features, check_inputs
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import Unlabelled, with_adaptation
@@ -112,6 +112,8 @@ class EvaluationPlan:
         The commands call this before extraction too, with the expected number of features.
         """
         check_inputs(self.learner.reads, corpus, groups)
+        if self.augmentation or self.conditions:
+            check_alterable(corpus)
         if self.layer_curve:
             layer_columns(
                 pd.Index(

@@ -137,9 +137,8 @@ def test(
     # Adaptation also gets the rows of unknown classes, since removing them would use test labels.
     if not method:
         corpus = corpus.take(_can_be_scored(model, corpus))
-    features = measure_corpus(
-        corpus, model.groups, model.bandwidth, workers, skip_bad_files, trains=False
-    )
+    band = model.bandwidth if corpus.has_audio else None
+    features = measure_corpus(corpus, model.groups, band, workers, skip_bad_files, trains=False)
     features = with_altered_features(features, (), alterations, workers)
     scorable = _can_be_scored(model, features.corpus)
     scored, probes = (

@@ -63,6 +63,7 @@ class TuningPlan:
                 "tune does not take conditions, optimistic, learning_curve or layer_curve."
             )
         fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
+        fixed |= {"features"} if corpus.text_only else set()  # the usual choices read audio
         space = Space(read_search(search, base.get("learner")), base, fixed, make_task(corpus))
         return cls(
             plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")

@@ -20,7 +20,7 @@ from emolab.app.config.experiments import result_settings
 from emolab.catalog import Config, Spec
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, reads_words
 from emolab.migration import GROUPS_IN_STUDY_KEYS
 
 #: The versions of these libraries are part of the key, so their source is not hashed separately.
@@ -30,7 +30,7 @@ HASHES_PER_SPEAKER, MAX_HASHES = 3, 300
 
 def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: object) -> str:
     """A hash of the data and the settings. It does not depend on where the files are."""
-    settings = result_settings(config)
+    settings, corpus = result_settings(config), features.corpus
     settings["dataset"] = None  # the table covers these settings
     settings["group"] = {
         # The device is no part of the work. Keys hold "cpu", which was the default.
@@ -43,8 +43,10 @@ def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: ob
         *plan.augmentation,
         *plan.conditions.values(),
     ]
-    table = features.table.drop(columns="file").to_numpy().tolist()
-    data = (features.fingerprint, list(features.values.columns), table, features.corpus.name)
+    # Studies that were stored before a column was derived keep their keys.
+    derived = () if plan.learner.reads_words or reads_words(features.groups) else corpus.derived
+    table = features.table.drop(columns=["file", *derived], errors="ignore").to_numpy().tolist()
+    data = (features.fingerprint, list(features.values.columns), table, corpus.name)
     return digest(settings, [part.definition() for part in components], *data, *extra)
 
 

@@ -12,6 +12,10 @@ SEXES = {
     **dict.fromkeys(["m", "male", "man", "männlich", "homme", "masculin"], "male"),
 }
 _MAX_CATEGORIES = 50
+# A number, an id or a file name, as in 12, a01, `sentence 3`, IEO and text/first.txt.
+_CODE = r"([A-Za-z]+ )?[\d.,]+|[!-~]*[\d_/\\][!-~]*|[A-Z]{1,4}|[!-~]+\.(txt|lab)"
+# Several words, a final punctuation mark, or a script without spaces, such as Thai or Chinese.
+_PHRASE = "\\S\\s+\\S|[.?!…]$|[\u0e00-\u109f\u1780-\u17ff\u3000-\ud7af]{2}"
 
 
 def has_few_values(column: pd.Series) -> bool:
@@ -53,6 +57,13 @@ def holds_split(column: pd.Series) -> bool:
 
 def holds_sentences(column: pd.Series) -> bool:
     return column.str.contains(r"\w \S+ \w|\w[.?!]$").mean() > 0.5
+
+
+def holds_words(column: pd.Series, *, phrases: bool = False) -> bool:
+    """Whether most filled cells are words and not codes. With `phrases`, not single words."""
+    cells = column[column != ""].head(1000)
+    are_words = ~cells.str.fullmatch(_CODE)
+    return bool((are_words & cells.str.contains(_PHRASE) if phrases else are_words).mean() > 0.5)
 
 
 def _fraction_matching(column: pd.Series, matches: Callable[[str], object]) -> float:

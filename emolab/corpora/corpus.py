@@ -51,14 +51,14 @@ class Corpus:
     table : DataFrame
         After validation, it has a RangeIndex and the columns
 
-        - `file`: an absolute path, or any id when the corpus has precomputed `features`;
+        - `file`: an absolute path, or any id when the corpus has no audio;
         - `start`, `end`: seconds; both NaN for the whole file, `end` alone for the rest of it;
         - `speaker`: "" on every row when the corpus names none;
         - `label`: with `targets`, "" where a row has no class;
         - `fold`: "" on every row, or train/dev/test, or the names of test folds;
 
-        and then any others, as text. The exceptions are float64, with NaN where blank: each of
-        `targets` and, with soft labels, `share_<class>`.
+        and then any others, such as `transcript`, as text. The exceptions are float64, with NaN
+        where blank: each of `targets` and, with soft labels, `share_<class>`.
     features : DataFrame, optional
         Precomputed features, aligned with `table`: float64, or float32 if the table is large.
     synthetic : bool
@@ -75,6 +75,11 @@ class Corpus:
         left out keep their judgements, or inter-rater agreement would be overestimated.
     vote : Vote
         How votes become a label.
+    text_only : bool
+        Whether the corpus has transcripts and no audio.
+    derived : tuple of str
+        The columns that only repeat what other columns say, such as the `transcript` of a
+        sentence's code. The keys of stored studies leave them out.
 
     Examples
     --------
@@ -94,6 +99,13 @@ class Corpus:
     scales: Mapping[str, Scale] = field(default_factory=dict)
     judgements: pd.DataFrame | None = None
     vote: Vote = field(default_factory=Vote)
+    text_only: bool = False
+    derived: tuple[str, ...] = ()
+
+    @property
+    def has_audio(self) -> bool:
+        """False for a feature table, and for a corpus of text alone."""
+        return self.features is None and not self.text_only
 
     def take(self, rows: ArrayLike) -> Self:
         """Select rows, and number them from 0 again.

@@ -119,11 +119,12 @@ def try_read_header(file: str, *, with_length: bool = False) -> Header | None:
 class Recordings:
     """Resolves a manifest's file names, which are relative to `folder` and may lack an extension.
 
-    If none of the files is there, they are searched for in its subfolders.
+    If none of the files is there, they are searched for in its subfolders. `is_given` says that
+    the user named the folder, and so expects recordings.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, is_given: bool = False) -> None:
+        self.folder, self.is_given = folder, is_given
 
     def paths(self, table: pd.DataFrame) -> tuple[list[str], list[str]]:
         """Return the path for each row of the column `file`, and notes for the user."""

@@ -39,6 +39,7 @@ _NAMES = {
     "sex": ("sex|sexe|gender|geschlecht",),
     "corpus": ("corpus",),
     "rater": ("rater", f"(subject|participant){_ID}"),
+    "transcript": ("trans[ck]ript(ion)?s?",),
 }
 ROLES = tuple(_NAMES)
 # These words within a name only suggest a role. The cells must confirm it.
@@ -199,9 +200,13 @@ def find_roles_by_name(names: Iterable[str], columns: Columns) -> dict[str, str]
 
 
 def rename_to_roles(table: pd.DataFrame, roles: Mapping[str, str]) -> pd.DataFrame:
-    """Rename each column to its role. Other columns with a role's name get `_original`."""
+    """Rename each column to its role. Other columns with a role's name get `_original`.
+
+    The transcript is copied instead, so that settings can name its column, such as `text`.
+    """
     displaced = {name: f"{name}_original" for name in ROLES if name != "duration" or name in roles}
-    renamed = table.rename(columns=displaced | {name: role for role, name in roles.items()})
+    new_names = {name: name if role == "transcript" else role for role, name in roles.items()}
+    renamed = table.rename(columns=displaced | new_names)
     return renamed.assign(**{role: table[name] for role, name in roles.items()})
 
 

@@ -42,6 +42,13 @@ def concatenate(parts: Sequence[Corpus]) -> Corpus:
         scales=parts[0].scales,
         judgements=pd.concat(judgements, ignore_index=True) if judgements else None,
         vote=vote,
+        text_only=any(part.text_only for part in parts),
+        derived=tuple(
+            name
+            for name in table
+            if all(name in part.derived for part in parts if name in part.table)
+            and any(name in part.derived for part in parts)
+        ),
     )
 
 

@@ -212,6 +212,10 @@ def _read(spec: Spec, filters: Sequence[Filter]) -> tuple[Corpus, dict[str, Any]
     corpus = as_corpus(spec["name"], catalog.build(arguments, offered=optional))
     if settings["speakers"] is not None:
         corpus = add_speaker_columns(corpus, settings["speakers"], settings.get("encoding"))
+    if "transcript" in (table := corpus.table):
+        others = (table[name] for name in table if name != "transcript")
+        if public_name(spec) or any(map(table["transcript"].equals, others)):
+            corpus = replace(corpus, derived=("transcript",))
     return corpus, settings
 
 

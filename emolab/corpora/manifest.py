@@ -47,14 +47,15 @@ def load(
     `rated` names the columns of ratings and votes, which are returned unchanged and make a label
     column optional. `filtered` names the columns that rows will be filtered by.
     """
-    paths, tables, notes = [], [], []
+    paths, tables, notes, text_only = [], [], [], False
     for source in resolve_sources(path):
         with show_progress("Reading the list"):
             parsed = read(source, columns=columns, sheet=sheet, encoding=encoding, rated=rated)
         paths.append(parsed.source)
         folder = parsed.source if parsed.source.is_dir() else parsed.source.parent
         recordings = Recordings(
-            folder if audio is None else existing_folder(audio, "dataset.audio")
+            folder if audio is None else existing_folder(audio, "dataset.audio"),
+            is_given=audio is not None,
         )
         cells = _as_text(parsed, columns, rated)
         layout = find_layout(parsed, cells, columns, rated, recordings, pattern, filtered)
@@ -67,9 +68,10 @@ def load(
         table, dropped = drop_repeated_rows(layout, layout.to_table(time_unit, first_channel))
         check_no_unnamed_raters(layout, table)
         tables.append(table)
+        text_only |= not layout.has_audio
         notes += [layout.summary() + layout.describe_unused(), *layout.notes, *dropped]
     table, fold_notes = concatenate_folds(tables, paths)
-    return Corpus("manifest", table, notes=(*notes, *fold_notes))
+    return Corpus("manifest", table, notes=(*notes, *fold_notes), text_only=text_only)
 
 
 def _as_text(sheet: Sheet, columns: Columns, rated: Sequence[str]) -> pd.DataFrame:

@@ -99,17 +99,20 @@ def validate(
     if keep is not None and corpus.features is not None:
         corpus = drop_leaking_features(corpus, corpus.features, keep)
     corpus = align_scales_within(corpus, scales)
-    if corpus.features is None:
-        return replace(corpus, table=_sort_by_file(corpus.table))
-    return _replace_infinite_features(corpus, corpus.features)
+    if corpus.features is not None:
+        return _replace_infinite_features(corpus, corpus.features)
+    return corpus if corpus.text_only else replace(corpus, table=_sort_by_file(corpus.table))
 
 
 def as_corpus(name: str, loaded: pd.DataFrame | Corpus) -> Corpus:
     """Wrap a loader's result as a `Corpus`, which is not validated yet."""
     corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
-    if not isinstance(corpus.table, pd.DataFrame) or "file" not in corpus.table:
+    table = corpus.table
+    if not isinstance(table, pd.DataFrame) or table.filter(["file", "transcript"]).columns.empty:
         raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
-    return corpus
+    if "file" in table:
+        return corpus
+    return replace(corpus, table=table.assign(file=range(1, len(table) + 1)), text_only=True)
 
 
 def _as_text(name: str, table: pd.DataFrame, *, needs_label: bool) -> pd.DataFrame:

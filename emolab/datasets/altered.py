@@ -16,7 +16,7 @@ from emolab.datasets.features import Features, groups_for_inputs
 from emolab.datasets.measuring import unusable_files_error
 from emolab.errors import UserError
 from emolab.features import extraction
-from emolab.features.altered import Alteration, Altered, band_limited
+from emolab.features.altered import Alteration, band_limited, with_alteration
 from emolab.features.group import FeatureGroup, column_names
 from emolab.features.selection import GroupSettings, make_groups
 
@@ -31,8 +31,7 @@ def with_altered_features(
     alterations = [*augmentation, *conditions.values()]
     if not alterations:
         return features
-    if features.corpus.features is not None:
-        raise UserError("augmentation and conditions alter audio, and a feature table has none.")
+    check_alterable(features.corpus)
     tables = _extract_altered(features, [features.groups], alterations, workers)
     return dataclasses.replace(
         features,
@@ -41,6 +40,12 @@ def with_altered_features(
         conditions=dict(zip(conditions, tables[len(augmentation) :], strict=True)),
         alterations=dict(zip([*range(len(augmentation)), *conditions], alterations, strict=True)),
     )
+
+
+def check_alterable(corpus: Corpus) -> None:
+    if not corpus.has_audio:
+        kind = "a corpus of text alone" if corpus.text_only else "a feature table"
+        raise UserError(f"augmentation and conditions alter audio, and {kind} has none.")
 
 
 def with_alteration_notes(corpus: Corpus, alterations: Sequence[Alteration]) -> Corpus:
@@ -57,10 +62,7 @@ def _extract_altered(
 ) -> list[pd.DataFrame]:
     """For each set of groups in turn, a table for each alteration (None: the audio as it is)."""
     wanted = [
-        [
-            Altered(group, change) if change else group
-            for group in band_limited(groups, features.bandwidth)
-        ]
+        [with_alteration(group, change) for group in band_limited(groups, features.bandwidth)]
         for groups in sets
         for change in alterations
     ]

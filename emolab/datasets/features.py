@@ -20,6 +20,11 @@ from emolab.features.group import FeatureGroup, Utterance, column_names
 from emolab.features.groups.encoders import Encoder, encoder_of
 from emolab.features.selection import GroupSettings
 
+NO_TRANSCRIPTS = (
+    "the corpus has no column `transcript`. Name a manifest's column with "
+    "dataset.columns.transcript=NAME."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Features(Dataset):
@@ -42,11 +47,11 @@ class Features(Dataset):
     skipped : DataFrame
         The rows that `skip_bad_files` left out, with a column `cause`.
     seconds : array
-        The length of each utterance; empty for a feature table.
+        The length of each utterance; empty without audio.
     identities : array
         Equal for rows with the same audio.
     prints : array
-        Each row's audio fingerprint, which starts with a hash of its samples.
+        Each row's audio fingerprint, which starts with a hash of its samples; empty without audio.
     copies, conditions : tuple and dict of DataFrame
         Tables like `values`, for the augmented training copies and for the test conditions.
     alterations, alteration : dict, Alteration or None
@@ -87,7 +92,7 @@ class Features(Dataset):
         -------
         Features
         """
-        if not self.prints.size:  # a feature table
+        if not self.prints.size:
             return super().take(rows)
         mask = np.asarray(rows, dtype=bool)
         return dataclasses.replace(
@@ -133,8 +138,10 @@ class Features(Dataset):
 
 def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
     """Refuse a learner that reads inputs which this corpus and these feature groups lack."""
-    if corpus.features is not None and (missing := {"audio", "frames"} & set(kinds)):
-        raise UserError(f"The learner reads {min(missing)}, and a feature table has none.")
+    if not corpus.has_audio and (missing := {"audio", "frames"} & set(kinds)):
+        kind = "a corpus of text alone" if corpus.text_only else "a feature table"
+        raise UserError(f"The learner reads {min(missing)}, and {kind} has none.")
+    check_group_inputs(corpus, groups)
     if "features" in kinds and corpus.features is None and not column_names(groups):
         raise UserError(
             "The learner reads features, so it cannot work with features=none or statistics=[]."
@@ -147,7 +154,21 @@ def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[Featur
                 f"groups. Set features={encoder_of(groups).name}."
             )
     if "text" in kinds and "transcript" not in corpus.table:
-        raise UserError("The learner reads text, and the corpus has no column `transcript`.")
+        raise UserError(f"The learner reads text, and {NO_TRANSCRIPTS}")
+
+
+def check_group_inputs(corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
+    """Refuse feature groups that read audio or transcripts which the corpus lacks."""
+    for group in groups:
+        if corpus.text_only and "audio" in group.reads:
+            raise UserError(
+                f"The feature group {group.name} reads audio, and {corpus.name} is text alone. "
+                "Use a group that reads the transcript, as in features=text. If a manifest has "
+                "recordings, give their folder with dataset.audio=FOLDER, or their column with "
+                "dataset.columns.file=NAME."
+            )
+        if "transcript" in group.reads and "transcript" not in corpus.table:
+            raise UserError(f"The feature group {group.name} reads text, and {NO_TRANSCRIPTS}")
 
 
 def groups_for_inputs(groups: Sequence[FeatureGroup], kinds: Collection[str]) -> list[FeatureGroup]:

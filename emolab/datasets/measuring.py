@@ -12,7 +12,7 @@ from emolab._runtime.files import feature_cache
 from emolab._runtime.parallel import Workers
 from emolab.corpora.cells import examples
 from emolab.corpora.corpus import Corpus
-from emolab.datasets.features import Features
+from emolab.datasets.features import Features, check_group_inputs
 from emolab.diagnostics.bandwidth import (
     bandwidth_notes,
     common_bandwidth,
@@ -26,7 +26,7 @@ from emolab.diagnostics.confounds import (
     speaker_confounds,
     stratified_sample,
 )
-from emolab.diagnostics.duplicates import audio_identities, in_large_cluster
+from emolab.diagnostics.duplicates import audio_identities, in_large_cluster, text_identities
 from emolab.diagnostics.inspection import Inspection, fingerprints, suspects, utterance_names
 from emolab.dsp.bandwidth import Band
 from emolab.errors import UserError
@@ -54,6 +54,9 @@ def measure_corpus(
     trains: bool = True,
 ) -> Features:
     """`trains=False` means that the features are for a saved model, which learns no confound."""
+    check_group_inputs(corpus, groups)
+    if corpus.text_only:
+        return _measure_text(corpus, groups, bandwidth, workers)
     band, table, inspection = parse_bandwidth(bandwidth), corpus.table, Inspection()
     strict = trains and not allow_confounds
     storage_confounds = _check_storage(corpus, strict=strict)
@@ -101,6 +104,23 @@ def measure_corpus(
         skipped=skipped,
     )
     return with_duplicate_notes(features.take(usable) if len(skipped) else features)
+
+
+def _measure_text(
+    corpus: Corpus, groups: list[FeatureGroup], bandwidth: Band | str | None, workers: Workers
+) -> Features:
+    table = corpus.table
+    if parse_bandwidth(bandwidth):
+        raise UserError("A corpus of text alone has no audio to filter. Leave bandwidth unset.")
+    extracted = extraction.extract(table, groups, cache=feature_cache(), workers=workers)
+    notes = [*extracted.notes, *map(str, speaker_confounds(corpus))]
+    if (blank := table["transcript"] == "").any():
+        notes.append(utterance_note(table[blank], "have no text"))
+    return with_duplicate_notes(
+        Features(
+            corpus.with_notes(*notes), extracted.tables[0], text_identities(table), groups=groups
+        )
+    )
 
 
 def _check_storage(corpus: Corpus, *, strict: bool) -> list[Confound]:
@@ -169,8 +189,9 @@ def with_duplicate_notes(features: Features) -> Features:
         "are duplicates of one another": pd.Series(features.identities).duplicated(keep=False),
         "overlap one another": table.index.isin(overlapping_segments(table).ravel()),
     }
+    content = "text" if features.corpus.text_only else "audio"
     notes = [
-        utterance_note(table[rows], f"{finding}, and no fold trains on audio that it tests")
+        utterance_note(table[rows], f"{finding}, and no fold trains on {content} that it tests")
         for finding, rows in findings.items()
         if rows.any()
     ]

@@ -17,7 +17,12 @@ from emolab.diagnostics.confounds import (
     read_formats,
     speaker_confounds,
 )
-from emolab.diagnostics.duplicates import audio_identities, in_large_cluster, row_identities
+from emolab.diagnostics.duplicates import (
+    audio_identities,
+    in_large_cluster,
+    row_identities,
+    text_identities,
+)
 from emolab.diagnostics.inspection import Inspection, fingerprints, suspects, utterance_names
 from emolab.evaluation.agreement import alphas
 from emolab.evaluation.shared_audio import overlapping_segments
@@ -76,6 +81,14 @@ def check_feature_table(corpus: Corpus, values: pd.DataFrame) -> Check:
     """Check a corpus that has precomputed features and no audio."""
     identities = pd.Series(row_identities(values, corpus.table))
     return _summarise(corpus, _shared_audio(corpus.table, identities), speaker_confounds(corpus))
+
+
+def check_text(corpus: Corpus) -> Check:
+    """Check a corpus that has transcripts and no audio."""
+    table = corpus.table
+    findings = _shared_audio(table, pd.Series(text_identities(table)))
+    findings += [(row, "no text") for row in table.index[table["transcript"] == ""]]
+    return _summarise(corpus, findings, speaker_confounds(corpus))
 
 
 def check_audio(corpus: Corpus, workers: Workers) -> Check:

@@ -1,4 +1,4 @@
-"""Finding duplicate audio, from the recordings' fingerprints or from a table of features.
+"""Finding duplicate audio, from the recordings' fingerprints, a table of features or the text.
 
 The result is an identity for each row: a number that the row shares with its duplicates.
 """
@@ -25,6 +25,8 @@ MIN_SIMILAR_FRAMES = 0.8
 MAX_LEVEL_DIFFERENCE = 0.6
 #: Rows of counts, codes or a few rounded values are often equal by chance.
 MIN_FRACTIONAL_VALUES = 8
+#: A text of this length, about eight English words, is seldom said twice by chance.
+MIN_TEXT_BYTES = 40
 #: So many different files with one identity may be different speech after the same jingle.
 LARGE_CLUSTER = 10
 
@@ -215,6 +217,20 @@ def row_identities(values: pd.DataFrame, table: pd.DataFrame) -> np.ndarray:
         _, first_rows, codes = np.unique(marks, return_index=True, return_inverse=True)
         pairs.append(np.c_[rows, first_rows[codes]][marks != ""])
     return merge_identities(identities, np.concatenate(pairs))
+
+
+def text_identities(table: pd.DataFrame) -> np.ndarray:
+    """The identity of each row of a corpus of text alone.
+
+    People repeat short phrases, and actors share a script. So rows are duplicates only if they
+    have the same long text, speaker and label.
+    """
+    keys = table[["transcript", "speaker", "label", "file"]].assign(occurrence=0)
+    is_long = keys["transcript"].str.encode("utf-8").str.len() >= MIN_TEXT_BYTES
+    keys.loc[is_long, "file"] = ""
+    keys.loc[~is_long, "occurrence"] = keys.groupby(list(keys)).cumcount()
+    # 52 bits as a float, like the identities of audio.
+    return (pd.util.hash_pandas_object(keys, index=False).to_numpy() >> 12).astype(float)
 
 
 def _row_hashes(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -258,6 +258,10 @@ class AdaptedLearner(Learner):
         return self.learner.reads
 
     @property
+    def reads_words(self) -> bool:
+        return self.learner.reads_words
+
+    @property
     def forkable(self) -> bool:
         return self.learner.forkable
 

@@ -99,6 +99,8 @@ class Learner(ABC):
     ----------
     reads : tuple of str
         The inputs that it uses: any of "features" (the default), "audio", "frames" and "text".
+    reads_words : bool
+        Whether it can memorise sentences. By default, that is so if it reads "text".
     forkable : bool
         Whether folds may be fitted in forked processes. Set it to False if a GPU is used.
 
@@ -118,6 +120,10 @@ class Learner(ABC):
     @property
     def reads(self) -> tuple[str, ...]:
         return ("features",)
+
+    @property
+    def reads_words(self) -> bool:
+        return "text" in self.reads
 
     @property
     def forkable(self) -> bool:

@@ -83,8 +83,13 @@ class BandLimit:
         return {"name": "band_limit", "version": 1, "hz": [self.bottom, self.top]}
 
 
+def with_alteration(group: FeatureGroup, alteration: Alteration | None) -> FeatureGroup:
+    """The group on altered audio. One that reads no audio is unchanged."""
+    return Altered(group, alteration) if alteration and "audio" in group.reads else group
+
+
 def band_limited(groups: Sequence[FeatureGroup], bandwidth: Band | None) -> list[FeatureGroup]:
     """The groups on audio that is filtered to `bandwidth`, or unchanged if that is None."""
     if bandwidth is None:
         return list(groups)
-    return [Altered(group, BandLimit(*band_edges(bandwidth))) for group in groups]
+    return [with_alteration(group, BandLimit(*band_edges(bandwidth))) for group in groups]

@@ -31,6 +31,8 @@ from emolab.features.group import FeatureGroup, Utterance, column_names, split_b
 BATCH_SECONDS = 60.0
 #: The clips that are decoded before a GPU analyses them together.
 GPU_BATCH_CLIPS = 32
+#: For the size of a batch, a row whose audio is not needed counts as this long.
+TEXT_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Segment(NamedTuple):
     missing: list[int]
     seconds: float = 0.0
     seekable: bool = True
+    needs_audio: bool = True
 
 
 def measure(group: FeatureGroup, utterance: Utterance) -> np.ndarray:
@@ -79,7 +82,7 @@ def extract(
     """A table for each set of groups, from the columns `file`, `start`, `end` and any `channel`.
 
     Unusable files end up in `problems`. With `stop_at_limit`, one that is too long means that
-    nothing is computed.
+    nothing is computed. No file is opened for a group that reads only the column `transcript`.
     """
     parts = [[part for group in groups for part in group.cached_parts()] for groups in sets]
     matrices = [_matrix(len(segments), groups) for groups in sets]
@@ -100,10 +103,16 @@ def extract(
         Segment(row, *locations[row], transcripts[row], _missing_parts(found[row], by_products))
         for row in np.flatnonzero(~found.all(axis=1)).tolist()
     ]
+    on_audio = {position for position, group in enumerate(groups) if "audio" in group.reads}
+    texts = [
+        segment._replace(seconds=TEXT_SECONDS, needs_audio=False)
+        for segment in pending
+        if on_audio.isdisjoint(segment.missing)
+    ]
     with show_progress("Reading the audio files' headers", counts=False):
-        pending, errors = _with_lengths(pending)
+        clips, errors = _with_lengths([s for s in pending if not on_audio.isdisjoint(s.missing)])
     too_long = any(isinstance(error, TooLongError) for error in errors.values())
-    pending = [] if too_long and stop_at_limit else pending
+    pending = [] if too_long and stop_at_limit else clips + texts
 
     notes = set()
     with show_progress(f"Extracting features from {len(pending):,} utterances"):
@@ -181,7 +190,9 @@ def _keys(
     locations: list[tuple[str, Span]], transcripts: list[str], inputs: set[tuple[str, ...]]
 ) -> dict[tuple[str, ...], list[str]]:
     """Each row's key in the cache, for each combination of inputs that a group `reads`."""
-    kinds = {"audio": _audio_keys(locations)}
+    kinds = {}
+    if any("audio" in reads for reads in inputs):
+        kinds["audio"] = _audio_keys(locations)
     if any("transcript" in reads for reads in inputs):
         kinds["transcript"] = list(map(digest, transcripts))
     return {
@@ -279,13 +290,16 @@ def _measure_batch(
 
 
 def _utterances(batch: list[Segment]) -> Iterator[tuple[Segment, Utterance | AudioError]]:
-    for file, segments in tracked(list(_by_file(batch))):
+    for file, segments in tracked(list(_by_file([one for one in batch if one.needs_audio]))):
         clips = read_clips(file, [segment.span for segment in segments])
         for segment, clip in zip(segments, clips, strict=True):
             if isinstance(clip, AudioError):
                 yield segment, clip
             else:
                 yield segment, Utterance(*clip, segment.transcript)
+    for segment in batch:  # in a batch, these come last
+        if not segment.needs_audio:
+            yield segment, Utterance(np.empty(0, np.float32), transcript=segment.transcript)
 
 
 def _prefetch(

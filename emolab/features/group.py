@@ -113,6 +113,10 @@ class FeatureGroup(ABC):
         float32.
     reads : tuple of str
         Class attribute. "audio", "transcript" or both. Their content is part of the cache key.
+        Without "audio", the utterance may have no samples.
+    reads_words : bool
+        Class attribute. Set it if the group reads only audio, but transcribes it. Runs then guard
+        against memorised sentences, as they do for a group that reads the transcript.
     libraries : tuple of str
         Class attribute. The installed packages whose versions can change the values. These
         versions are part of the cache key.
@@ -133,6 +137,7 @@ class FeatureGroup(ABC):
     version: ClassVar[int] = 1
     needs_float64: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...]] = ("audio",)
+    reads_words: ClassVar[bool] = False
     libraries: ClassVar[tuple[str, ...]] = versions.CONTOURS
 
     @abstractmethod
@@ -170,6 +175,10 @@ class FeatureGroup(ABC):
 
 def column_names(groups: Sequence[FeatureGroup]) -> list[str]:
     return [name for group in groups for name in group.column_names()]
+
+
+def reads_words(groups: Sequence[FeatureGroup]) -> bool:
+    return any(group.reads_words or "transcript" in group.reads for group in groups)
 
 
 def split_by_group(values: np.ndarray, groups: Sequence[FeatureGroup]) -> list[np.ndarray]:

@@ -51,7 +51,7 @@ def hash_training_data(features: Features) -> dict[str, np.ndarray]:
             sorted({_hash_speaker(*key) for key in _speaker_keys(features.corpus).values()}),
             dtype=str,
         ),
-        "identities": prints[:, 0],
+        "identities": prints[:, 0] if prints.size else features.identities,
         _FINGERPRINTS: prints[:: 1 + len(prints) // MAX_FINGERPRINTS],
     }
 
@@ -60,7 +60,7 @@ def find_overlap(model: Model, features: Features, *, separate_speakers: bool = 
     """With `separate_speakers`, equal speaker names are taken as different people."""
     rows = len(features.table)
     if "speakers" in model.memory:
-        seen = int(_is_training_audio(model.memory, features.prints).sum())
+        seen = int(_is_training_row(model.memory, features).sum())
     elif model.provenance.get("data_fingerprint") == features.labelled:
         seen = rows  # format 1 stores only a hash of the whole corpus
     else:
@@ -68,7 +68,8 @@ def find_overlap(model: Model, features: Features, *, separate_speakers: bool = 
     if seen:
         return Overlap(f"The model was trained on {seen} of these {rows} utterances.", seen, True)
 
-    no_audio = "The model was trained on none of this audio"
+    content = "text" if features.corpus.text_only else "audio"
+    no_audio = f"The model was trained on none of this {content}"
     keys, trained = _speaker_keys(features.corpus), set(model.memory["speakers"])
     if separate_speakers:
         return Overlap(f"{no_audio}, and its speakers are taken as other people.", speakers=False)
@@ -95,11 +96,12 @@ def find_overlap(model: Model, features: Features, *, separate_speakers: bool = 
     return Overlap(f"{no_audio}, and on no speaker of these names.", speakers=False)
 
 
-def _is_training_audio(memory: dict[str, np.ndarray], prints: np.ndarray) -> np.ndarray:
-    exact = np.isin(prints[:, 0], memory["identities"])
-    return (
-        exact | duplicates_of(memory[_FINGERPRINTS], prints) if _FINGERPRINTS in memory else exact
-    )
+def _is_training_row(memory: dict[str, np.ndarray], features: Features) -> np.ndarray:
+    prints = features.prints
+    seen = np.isin(prints[:, 0] if prints.size else features.identities, memory["identities"])
+    if prints.size and np.size(memory.get(_FINGERPRINTS, ())):
+        seen |= duplicates_of(memory[_FINGERPRINTS], prints)
+    return seen
 
 
 def _speaker_keys(corpus: Corpus) -> dict[str, tuple[str | None, str]]:

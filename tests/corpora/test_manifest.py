@@ -151,7 +151,7 @@ def test_columns_can_be_named(tmp_path):
     [
         ("", "is empty"),
         ("file,label\n", "no rows"),
-        ("text,label\nHello there.,joy", r"No column .* names audio files.*dataset\.columns\.file"),
+        ("note,label\nHello there.,joy", r"No column .* names audio files.*dataset\.columns\.file"),
         ("file,mood\na.wav,x", r"dataset\.columns\.label=NAME"),
         ("file,emotion,class\na.wav,x,y\nb.wav,x,z", "emotion and class could each be the label"),
         ("file,label,label\na.wav,x,y", "two columns named label"),

@@ -34,9 +34,9 @@ def main(arguments: Arguments) -> int:
     if not result.agreement.empty:
         alphas = ", ".join(f"{name} {alpha:.2f}" for name, alpha in result.agreement.items())
         terminal.say(f"Inter-rater agreement (Krippendorff's alpha): {alphas}\n")
-    if corpus.features is None:
+    if corpus.has_audio:
         _show_audio(result.audio)
-    else:
+    elif corpus.features is not None:
         missing = sum(np.isnan(block).sum() for block in blocks_of(corpus.features))
         share = missing / corpus.features.size
         terminal.say(f"{corpus.features.shape[1]} precomputed features, {share:.1%} missing")

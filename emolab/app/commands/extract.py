@@ -9,6 +9,7 @@ from emolab.app.config.setup import canonical_config, extract_features, load_dat
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.corpora.table import SAME_AUDIO
+from emolab.features.group import reads_words
 from emolab.report import terminal
 
 
@@ -23,6 +24,8 @@ def main(arguments: Arguments) -> None:
         for column in ("start", "end", "channel", "fold", "corpus", *features.corpus.targets)
         if column in table and (table[column].notna() & (table[column] != "")).any()
     ]
+    # With the words, a run on the file can tell whether its sentences predict the label.
+    extra += ["transcript"] if reads_words(features.groups) and "transcript" in table else []
     metadata = table[["file", "speaker", "label", *extra]]
     identities = pd.Series(features.identities)
     if (shared := identities.duplicated(keep=False)).any():

@@ -31,7 +31,9 @@ def main(arguments: Arguments) -> None:
     if config["input"]:
         file, span = Path(config["input"]).expanduser(), Span()
     else:
-        first = load_dataset(config).table[:1]
+        if not (corpus := load_dataset(config)).has_audio:
+            raise UserError(f"{corpus.name} has no audio. Name a recording with input=FILE.")
+        first = corpus.table[:1]
         file, [span] = Path(first["file"].iloc[0]), spans_of(first)
     try:
         utterance = Utterance(read_audio(file, *span))

@@ -17,6 +17,7 @@ from emolab.corpora.columns.roles import (
     find_file_column,
     find_role_column,
     flags_to_split,
+    transcript_candidates,
 )
 from emolab.corpora.files import Recordings
 from emolab.corpora.formats.sheet import Sheet
@@ -41,7 +42,7 @@ class Layout:
     disabled: set[str]
     #: The columns that rows will be filtered by.
     filtered: Sequence[str]
-    #: False for a feature table, whose recordings are never opened.
+    #: False for a feature table, whose recordings are never opened, and for text alone.
     has_audio: bool
     notes: tuple[str, ...]
 
@@ -102,7 +103,7 @@ def find_layout(
     """Find the roles among a sheet's text `cells`. Only a feature table has no `recordings`.
 
     The roles that the user or the format states come first. Each later step chooses among the
-    columns that are still free.
+    columns that are still free. A sheet with transcripts that names no recording is text alone.
     """
     cells = times.split_ranges(cells) if recordings else cells
     annotations = {str(name): find_column(str(name), cells) for name in rated}
@@ -110,11 +111,22 @@ def find_layout(
     for role, name in (sheet.roles | headers.assigned_columns(columns)).items():
         if role not in disabled:
             cells, roles[role] = _resolve_template(cells, name)
+    files: pd.Series | None = None
     if "file" not in {*roles, *disabled}:
         free = cells.drop(columns=[*roles.values(), *annotations.values()])
         if (file_column := find_file_column(free, recordings)) is not None:
             roles["file"] = file_column
-    files, notes = _resolve_files(sheet, cells, roles.get("file"), recordings)
+    if recordings and "file" not in roles and not recordings.find_same_stem(sheet.source):
+        free = cells.drop(columns=[*roles.values(), *annotations.values()])
+        if "transcript" not in {*roles, *disabled} and (found := transcript_candidates(free)):
+            roles["transcript"] = str(headers.single_candidate(found, "transcript"))
+        if "transcript" in roles and not recordings.is_given:
+            recordings, disabled = None, disabled | {*times.TIMES, "channel"}
+            roles = {role: name for role, name in roles.items() if role not in disabled}
+            files = _text_ids(sheet.source, free, cells[roles["transcript"]])
+            notes = [f"No column of {sheet.source.name} names audio files, so it is text alone."]
+    if files is None:
+        files, notes = _resolve_files(sheet, cells, roles.get("file"), recordings)
     layout = Layout(
         source=sheet.source,
         cells=cells,
@@ -129,7 +141,7 @@ def find_layout(
     if pattern is not None:
         layout = _add_pattern_fields(layout, pattern)
     layout = _find_rater(_find_times(layout))
-    return _find_channel(_find_descriptive_roles(layout, sheet.default_label))
+    return _find_transcript(_find_channel(_find_descriptive_roles(layout, sheet.default_label)))
 
 
 def _resolve_template(cells: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
@@ -177,6 +189,21 @@ def _resolve_files(
         "\"dataset.columns.file='take{A}_{B}'\". A table of features is dataset=table, or "
         "{name:table,path:FILE} in a list."
     )
+
+
+def _text_ids(source: Path, free: pd.DataFrame, texts: pd.Series) -> pd.Series:
+    """Identify the utterances of a corpus of text alone: by a column of ids, or by number.
+
+    Equal texts are separate utterances, unless they are the rows of several raters.
+    """
+    has_raters = any(headers.denotes_role(name, "rater") for name in free)
+    for name in headers.columns_named_as(free.columns.difference([texts.name]), "file", vague=True):
+        ids = free[name]
+        identifies = texts.groupby(ids).nunique().max() == 1 if has_raters else ids.is_unique
+        if identifies and (ids != "").all():
+            return ids
+    numbers = texts.factorize()[0] if has_raters else range(len(texts))
+    return pd.Series([f"{source.stem}:{n + 1}" for n in numbers], texts.index, dtype="str")
 
 
 def _add_pattern_fields(layout: Layout, pattern: str) -> Layout:
@@ -246,6 +273,18 @@ def _find_channel(layout: Layout) -> Layout:
     if name is None and layout.has_audio:
         channels.check_unused_channel_columns(layout.free, layout.files)
     return layout.with_roles({"channel": name})
+
+
+def _find_transcript(layout: Layout) -> Layout:
+    """Most runs need no transcript, so a choice between several is left to those that do."""
+    found = transcript_candidates(layout.free) if layout.is_open("transcript") else []
+    if len(found) < 2:
+        return layout.with_roles({"transcript": next(iter(found), None)})
+    note = (
+        f"The columns {' and '.join(found)} could each be the transcript, so none is. Choose, as "
+        f"in dataset.columns.transcript={found[0]}."
+    )
+    return replace(layout, notes=(*layout.notes, note))
 
 
 def _repeated_rows(layout: Layout) -> pd.Series:

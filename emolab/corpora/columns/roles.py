@@ -34,6 +34,11 @@ _ABOUT_EMOTION = re.compile(
 )
 _ABOUT_LABELS = re.compile(f"{_ABOUT_EMOTION.pattern}|label|class")
 _ANY_NAME = re.compile("")
+# These names are also used for a sentence's number or code.
+_TEXT = re.compile(
+    "(raw|normali[sz]ed|spoken|asr|orig|original)?"
+    "(texte?|sentence|utterance|utt|words|subtitle|satz|phrase|transcript(ion)?)(text)?"
+)
 
 
 def find_role_column(
@@ -133,6 +138,18 @@ def flags_to_split(name: str, cells: pd.Series) -> pd.Series | None:
     parts = dict.fromkeys(["1", "true", "yes"], part) | dict.fromkeys(["0", "false", "no"], other)
     split = cells.str.lower().map(parts)
     return split if part and split.notna().all() else None
+
+
+def transcript_candidates(cells: pd.DataFrame) -> list[str]:
+    """Return the columns that could be the transcript. Equal columns count as one."""
+    found = [
+        name for name in columns_named_as(cells, "transcript") if contents.holds_words(cells[name])
+    ] or [name for name in cells if is_text_column(name, cells[name])]
+    return found[:1] + [name for name in found[1:] if not cells[name].equals(cells[found[0]])]
+
+
+def is_text_column(name: str, cells: pd.Series) -> bool:
+    return bool(_TEXT.fullmatch(normalize_name(name))) and contents.holds_words(cells, phrases=True)
 
 
 def find_file_column(cells: pd.DataFrame, recordings: Recordings | None) -> str | None:

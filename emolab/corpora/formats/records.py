@@ -40,7 +40,10 @@ def read_json(text: TextFile) -> Sheet:
         raise UserError(f'{text.path} holds no records, such as {{"file": …, "label": …}}.')
     if {"annotations", "data"} <= found[0].keys():
         raise UserError(f"{text.path} is Label Studio's full export. Export as CSV or JSON-MIN.")
-    return Sheet(text.path, flatten(pd.DataFrame(found, dtype=object)))
+    cells = flatten(pd.DataFrame(found, dtype=object))
+    is_whisper = isinstance(documents[0], dict) and documents[0].get("segments") is found
+    has_words = is_whisper and "text" in cells and not holds_emotions(as_text(cells["text"]))
+    return Sheet(text.path, cells, roles={"transcript": "text"} if has_words else {})
 
 
 def _records(document: Any) -> list[Any]:

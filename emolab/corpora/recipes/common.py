@@ -1,6 +1,7 @@
 """Helpers that the recipes share."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -43,7 +44,7 @@ def drop_duplicate_files(corpus: Corpus, identity: list[str]) -> Corpus:
 
 def check_published_size(corpus: Corpus, table: pd.DataFrame, size: int) -> Corpus:
     """Build the corpus, noting any other size than the published one, as scores then differ."""
-    corpus = Corpus(corpus.name, table, notes=corpus.notes)
+    corpus = replace(corpus, table=table)
     if len(table) == size:
         return corpus
     return corpus.with_notes(f"Found {len(table):,} utterances; the published corpus has {size:,}.")

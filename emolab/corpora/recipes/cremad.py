@@ -21,6 +21,20 @@ _NAME = (
     r"(?P<speaker>\d{4})_(?P<text>[A-Z]{3})_(?P<label>ANG|DIS|FEA|HAP|NEU|SAD)"
     r"_(?P<intensity>LO|MD|HI|X)X?"
 )
+SENTENCES = {
+    "DFA": "Don't forget a jacket.",
+    "IEO": "It's eleven o'clock.",
+    "IOM": "I'm on my way to the meeting.",
+    "ITH": "I think I have a doctor's appointment.",
+    "ITS": "I think I've seen this before.",
+    "IWL": "I would like a new alarm clock.",
+    "IWW": "I wonder what this is about.",
+    "MTI": "Maybe tomorrow it will be cold.",
+    "TAI": "The airplane is almost full.",
+    "TIE": "That is exactly what happened.",
+    "TSI": "The surface is slick.",
+    "WSI": "We'll stop in a couple of minutes.",
+}
 _LEVELS = {"LO": "low", "MD": "medium", "HI": "high", "X": "unspecified"}
 _BLANK = "1076_MTI_SAD_XX"
 _SOURCE = "Clone https://github.com/CheyneyComputerScience/CREMA-D with Git LFS installed."
@@ -33,6 +47,7 @@ def load(path: Location | None = None) -> Corpus:
     table = found.table.assign(
         label=found.table["label"].str.lower().map(COMMON),
         intensity=found.table["intensity"].map(_LEVELS),
+        transcript=found.table["text"].map(SENTENCES),
     )
     for listing in (root / "VideoDemographics.csv", root.parent / "VideoDemographics.csv"):
         if listing.is_file():

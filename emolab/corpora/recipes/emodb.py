@@ -28,6 +28,18 @@ EMOTIONS = {
     "T": "sadness",
     "W": "anger",
 }
+SENTENCES = {
+    "a01": "Der Lappen liegt auf dem Eisschrank.",
+    "a02": "Das will sie am Mittwoch abgeben.",
+    "a04": "Heute Abend könnte ich es ihm sagen.",
+    "a05": "Das schwarze Stück Papier befindet sich da oben neben dem Holzstück.",
+    "a07": "In sieben Stunden wird es soweit sein.",
+    "b01": "Was sind denn das für Tüten, die da unter dem Tisch stehen?",
+    "b02": "Sie haben es gerade hochgetragen und jetzt gehen sie wieder runter.",
+    "b03": "An den Wochenenden bin ich jetzt immer nach Hause gefahren und habe Agnes besucht.",
+    "b09": "Ich will das eben wegbringen und dann mit Karl was trinken gehen.",
+    "b10": "Die wird auf dem Platz sein, wo wir sie immer hinlegen.",
+}
 MALE = ("03", "10", "11", "12", "15")
 CLASSIC_SIZE, FULL_SIZE = 535, 816
 _NAME = r"(?P<name>(?P<speaker>\d\d)(?P<text>[ab]\d\d)(?P<label>[AEFLNTW])[a-z])"
@@ -57,8 +69,9 @@ def load(
     table = found.table.assign(
         label=found.table["label"].map(EMOTIONS),
         sex=found.table["speaker"].isin(MALE).map({True: "male", False: "female"}),
+        transcript=found.table["text"].map(SENTENCES),
     )
-    table = table[["file", "speaker", "label", "sex", "text"]]
+    table = table[["file", "speaker", "label", "sex", "text", "transcript"]]
     return check_published_size(found, table, FULL_SIZE if ambiguous else CLASSIC_SIZE)
 
 

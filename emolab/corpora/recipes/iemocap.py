@@ -4,6 +4,7 @@
 `Ses01F_impro01_M000` the speaker is the M of the last field; the F says who wore the markers.
 An utterance's class and mean ratings are followed by its evaluators' lines, as `C-E2: Anger;`
 and `A-E3: val 3; act 2; dom 2;`. Those of F1 and M1 are the actors' self-ratings, and are not read.
+`dialog/transcriptions/*.txt` have lines such as `Ses01F_impro01_F000 [6.29-8.23]: Excuse me.`
 """
 
 import re
@@ -34,6 +35,7 @@ _CONSENSUS = re.compile(r"\[[^\]]*\]\s+(Ses0\d[FM]_\w+_[FM]\d+)\s+(\w+)\s*(?:\[(
 _CLASS = re.compile(r"C-(E\d+):\s*(\w+)")
 _RATINGS = re.compile(r"A-(E\d+):([^(]*)")
 _RATING = re.compile(r"(val|act|dom)\s+(\d+\.?\d*)")
+_TRANSCRIPT = re.compile(r"^(Ses\w+) +\[[^\]]*\]: *(.*?)\s*$", re.MULTILINE)
 _SOURCE = "IEMOCAP is licensed: request it at https://sail.usc.edu/iemocap/."
 
 
@@ -54,6 +56,9 @@ def load(
     dimensions = list(DIMENSIONS.values())
     ratings = select_rated_columns(consensus.reindex(columns=dimensions), rated)
     labels = consensus.drop(columns=dimensions, errors="ignore").join(ratings)
+    dialogues = (file.read_text("latin-1") for file in root.glob("**/transcriptions/Ses*.txt"))
+    if transcripts := dict(_TRANSCRIPT.findall("\n".join(dialogues))):
+        labels["transcript"] = labels["name"].map(transcripts)
     # The pattern matches whole dialogues too, so that they are not reported as stray files.
     found = match_audio_files("iemocap", root, labels, r"Ses0\d[FM]_\w+", "Ses01F_impro01_F000.wav")
     if rated or not all_classes:

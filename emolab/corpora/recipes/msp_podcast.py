@@ -4,6 +4,7 @@
 speaker and split. `labels_detailed.csv` beside it has a row per worker, whose `EmoDetail` reads
 `WORKER00001; Angry; Angry,Annoyed; A:6.0; V:2.0; D:5.0;`: the primary class, then secondary ones.
 Release 2.0 has the columns `WorkerID`, `EmoClass_Major`, `EmoAct`, `EmoVal` and `EmoDom` instead.
+`Transcripts/` has a text file for each turn.
 """
 
 from collections.abc import Sequence
@@ -63,6 +64,11 @@ def load(
     if not rated and (classless := labels["label"].isna()).any():
         notes.append(f"Left out {classless.sum():,} turn(s) with another emotion or no agreement.")
         labels = labels[~classless]
+    if texts := {file.stem: file for file in root.glob("**/Transcripts/**/*.txt")}:
+        labels["transcript"] = [
+            " ".join(texts[item].read_text("utf-8-sig", "replace").split()) if item in texts else ""
+            for item in labels["item"]
+        ]
     found = match_audio_files(
         "msp_podcast", root, labels.reset_index(drop=True), "[^/]+", "MSP-PODCAST_0001_0008.wav"
     )

@@ -1,7 +1,10 @@
 """nEMO (Christop, LREC-COLING 2024): nine Polish actors, 90 sentences, six emotions.
 
-`samples/EB0_anger_1.wav` names speaker, emotion and sentence. `data.tsv` gives each speaker's sex.
+`samples/EB0_anger_1.wav` names speaker, emotion and sentence. `data.tsv` gives each speaker's sex,
+and each sentence's text.
 """
+
+import csv
 
 import pandas as pd
 
@@ -27,7 +30,10 @@ def load(path: Location | None = None) -> Corpus:
     found = drop_duplicate_files(found, ["speaker", "label", "text"])
     table = found.table.assign(label=found.table["label"].map(COMMON))
     if listing := next(root.rglob("data.tsv"), None) or next(root.parent.glob("data.tsv"), None):
-        listed = pd.read_csv(listing, sep="\t", usecols=["speaker_id", "gender"], dtype=str)
+        listed = pd.read_csv(listing, sep="\t", dtype=str, quoting=csv.QUOTE_NONE)
         sexes = listed.groupby(listed["speaker_id"].str.strip())["gender"].first()
         table["sex"] = table["speaker"].map(sexes)
+        if {"file_id", "raw_text"} <= set(listed):
+            numbers = listed["file_id"].str.extract(_NAME)["text"]
+            table["transcript"] = table["text"].map(listed["raw_text"].groupby(numbers).first())
     return check_published_size(found, table, 4481)

@@ -15,6 +15,7 @@ from emolab.corpora.recipes.common import (
 
 EMOTIONS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 FOLDS = ("01 11 20 21", "04 10 12 14", "08 09 19 23", "03 05 07 24", "02 15 16 18", "06 13 17 22")
+SENTENCES = {"01": "Kids are talking by the door.", "02": "Dogs are sitting by the door."}
 _SPEECH = (
     r"03-01-(?P<label>0[1-8])-(?P<intensity>0[12])-(?P<text>0[12])-(?P<take>0[12])"
     r"-(?P<speaker>0[1-9]|1\d|2[0-4])"
@@ -32,5 +33,6 @@ def load(path: Location | None = None) -> Corpus:
         fold=names["speaker"].map(folds),
         sex=["male" if int(actor) % 2 else "female" for actor in names["speaker"]],
         intensity=names["intensity"].map({"01": "normal", "02": "strong"}),
+        transcript=names["text"].map(SENTENCES),
     )
     return check_published_size(found, table.drop(columns="take"), 1440)

@@ -23,6 +23,9 @@ def load(path: Location | None = None) -> Corpus:
     found = match_names("tess", root, _NAME, "OAF_back_angry.wav")
     found = drop_duplicate_files(found, ["speaker", "text", "label"])
     table = found.table.assign(
-        speaker=found.table["speaker"] + "F", label=found.table["label"].map(EMOTIONS), sex="female"
+        speaker=found.table["speaker"] + "F",
+        label=found.table["label"].map(EMOTIONS),
+        sex="female",
+        transcript="Say the word " + found.table["text"] + ".",
     )
     return check_published_size(found, table, 2800)
