@@ -389,7 +389,7 @@ def _have_argmax(X: np.ndarray, labels: pd.Series) -> np.ndarray:
         signs = np.sign(X - 0.5) * (2 * y[:, None] - 1)
         separates = (signs >= 0).all(axis=0) | (signs <= 0).all(axis=0)
         found |= is_probability & separates & (np.abs(signs).mean(axis=0) > 0.5)
-    return found
+    return found & (np.ptp(X, axis=0) > 0)
 
 
 def _are_class_scores(scores: np.ndarray, y: np.ndarray) -> bool:
