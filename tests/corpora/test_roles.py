@@ -110,7 +110,9 @@ def test_ordinary_columns_are_left_alone(folder):
     }
     table = pd.DataFrame({"file": [f"{n}.wav" for n in "abcdef"], "label": LABELS * 2} | extra)
     corpus = listed(folder, table.to_csv(index=False))
-    assert corpus.notes[0].startswith("Columns of list.csv: file, label, transcript. Unused: take, sentence")
+    assert corpus.notes[0].startswith(
+        "Columns of list.csv: file, label, transcript. Unused: take, sentence"
+    )
     assert corpus.table["start"].isna().all()
     assert {"channel", "corpus", "rater"}.isdisjoint(corpus.table)
 
