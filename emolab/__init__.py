@@ -4,7 +4,7 @@
 >>> features = emolab.extract(emolab.load_corpus("demo"), "std.pitch", jobs=1)
 >>> evaluation = emolab.evaluate(features, selector="none", classifier="svm", jobs=1)
 >>> sorted(evaluation.scores)
-['macro_f1', 'ua_precision', 'ua_recall', 'wa_precision', 'wa_recall']
+['macro_f1', 'ua_precision', 'ua_recall', 'wa_precision', 'wa_recall', 'weighted_f1']
 """
 
 import lazy_loader

@@ -1,6 +1,7 @@
 # @package _global_
 defaults: [_self_, /config]
 
+metric: null # the primary metric, such as macro_f1, weighted_f1 or rmse; null is ua_recall, or ccc
 conditions: [] # also test on degraded audio, as in [noise,room,telephone,gain]
 learning_curve: false # also train on fewer speakers, and show the score by their number
 layer_curve: false # also score each layer of the encoder by itself

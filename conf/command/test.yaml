@@ -3,6 +3,7 @@ defaults: [_self_, /corpus, /corpora, /listed, /dataset: demo, /adaptation: none
 
 model: model.emolab # or a ready-made model: its name on the Hugging Face hub, or its folder
 trust: [] # your own classes that the model contains, such as [my_module.MyClassifier]
+metric: null # the primary metric, such as macro_f1, weighted_f1 or rmse; null is ua_recall, or ccc
 conditions: [] # also test on degraded audio, as in [noise,room,telephone,gain]
 skip_bad_files: false # leave out files that cannot be read, and record which
 seed: 0 # of the conditions

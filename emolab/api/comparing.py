@@ -11,6 +11,7 @@ from emolab._runtime.files import write_output
 from emolab.corpora.formats.export import write_table
 from emolab.errors import UserError
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.statistics.comparison import shared_metric
 from emolab.evaluation.statistics.systems import Systems, concat_repeats
 from emolab.report import main_table as report
 from emolab.report.export import checked_path, file_format
@@ -44,6 +45,8 @@ class MainTable:
         For each system, the predictions of each of its evaluations on each corpus.
     all_pairs : bool
         Whether each system is tested against every earlier one, not only against the first.
+    metric : str or None
+        The metric that was requested; None stands for the runs' primary metric.
 
     Examples
     --------
@@ -55,9 +58,11 @@ class MainTable:
 
     rows: Rows
     all_pairs: bool = False
+    metric: str | None = None
 
     def __post_init__(self) -> None:
         check_comparable(self.rows)
+        self._metric_key()  # an ambiguous or unknown metric is refused at once
 
     def __repr__(self) -> str:
         return "\n".join(map(to_markdown, self.score_tables().values()))
@@ -68,7 +73,12 @@ class MainTable:
         for name, entries in self.rows.items():
             for entry in entries:
                 cells.setdefault((name, entry.corpus), []).append(entry.predictions)
-        return Systems({key: concat_repeats(cell) for key, cell in cells.items()}, self.all_pairs)
+        tables = {key: concat_repeats(cell) for key, cell in cells.items()}
+        return Systems(tables, self.all_pairs, self._metric_key())
+
+    def _metric_key(self) -> str:
+        tasks = [entry.run.task for entries in self.rows.values() for entry in entries]
+        return tasks[0].with_metric(self.metric or shared_metric(tasks)).primary
 
     @property
     def results(self) -> pd.DataFrame:
@@ -122,7 +132,10 @@ class MainTable:
 
 
 def main_table(
-    systems: Mapping[str, Evaluations | Mapping[str, Evaluations]], *, all_pairs: bool = False
+    systems: Mapping[str, Evaluations | Mapping[str, Evaluations]],
+    *,
+    all_pairs: bool = False,
+    metric: str | None = None,
 ) -> MainTable:
     """Tabulate systems by corpora, with the mean, the best in bold, and significance marks.
 
@@ -134,6 +147,8 @@ def main_table(
         is the baseline.
     all_pairs : bool
         Test each system against every earlier one, not only against the first.
+    metric : str, optional
+        The metric to show. By default, the evaluations' primary metric, which must be the same.
 
     Returns
     -------
@@ -160,4 +175,4 @@ def main_table(
     rows: Rows = {}
     for entry in assign_columns(runs):
         rows.setdefault(entry.run.name, []).append(entry)
-    return MainTable(rows, all_pairs)
+    return MainTable(rows, all_pairs, metric)

@@ -26,6 +26,7 @@ from emolab.evaluation.choices import (
     make_learner,
     make_protocol,
 )
+from emolab.evaluation.dataset import make_task
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, Probe
 from emolab.evaluation.loop import cross_validate, make_folds
@@ -58,6 +59,7 @@ class EvaluationPlan:
     optimistic: bool
     learning_curve: bool
     layer_curve: bool
+    metric: str | None
     seed: int
     remarks: tuple[str, ...]
 
@@ -73,9 +75,11 @@ class EvaluationPlan:
         optimistic: bool = False,
         learning_curve: bool = False,
         layer_curve: bool = False,
+        metric: str | None = None,
         seed: int = 0,
         **learner_settings: Any,
     ) -> Self:
+        make_task(corpus, metric)  # rejects an unknown metric
         learner = make_learner(corpus, seed=seed, **learner_settings)
         if optimistic and not (isinstance(learner, PipelineLearner) and learner.ranks_subsets):
             raise UserError("optimistic=true needs selector=sffs, and no cascade.")
@@ -100,6 +104,7 @@ class EvaluationPlan:
             optimistic,
             learning_curve,
             layer_curve,
+            metric,
             seed,
             (MANY_SPEAKERS,) if uses_default_kfold else (),
         )
@@ -135,6 +140,7 @@ class EvaluationPlan:
     def prepare(self, features: Features, workers: Workers) -> tuple[Features, Workers]:
         """Add the augmented copies and the conditions. Also returns the workers for fitting."""
         limited = self.check(workers, features.corpus, features.groups, features.values.shape[1])
+        features = dataclasses.replace(features, metric=self.metric)
         return with_altered_features(features, self.augmentation, self.conditions, workers), limited
 
     def run(
@@ -203,8 +209,9 @@ def evaluate(
         `Learner`. The default is a pipeline, whose steps `normalization`, `discretization`,
         `selector`, `balancing` and `classifier` each take a name, a dict such as {"name": "sffs",
         "n_features": 20}, or any scikit-learn estimator. `protocol` takes a name, a dict or any
-        scikit-learn splitter. The others are `augmentation`, `conditions`, `adaptation`,
-        `optimistic`, `learning_curve`, `layer_curve`, `corpus_weights` and `seed`.
+        scikit-learn splitter. `metric` is the key of the primary metric, such as "macro_f1". The
+        others are `augmentation`, `conditions`, `adaptation`, `optimistic`, `learning_curve`,
+        `layer_curve`, `corpus_weights` and `seed`.
 
     Returns
     -------

@@ -117,7 +117,7 @@ def explain_predictions(
     if not isinstance(clips, int) or not 0 <= clips <= MAX_CLIPS:
         raise UserError(f"clips must be from 0 to {MAX_CLIPS}.")
     predictions = run.predictions.set_axis(pd.factorize(item_keys(run.predictions))[0])
-    task = infer_task(run.predictions)
+    task = infer_task(run.predictions).with_metric(run.task.primary)
     scored = Scored(task, predictions)
     defaults = [
         column

@@ -1,7 +1,7 @@
 """`test`: the scores of a trained model on a labelled corpus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -87,6 +87,7 @@ def test(
     *,
     conditions: Sequence[Named] = (),
     adaptation: Named | None = None,
+    metric: str | None = None,
     separate_speakers: bool = False,
     skip_bad_files: bool = False,
     seed: int = 0,
@@ -105,6 +106,8 @@ def test(
         Also score altered audio, as in ["noise", {"name": "gain", "db": -10}].
     adaptation : str or dict, optional
         {"name": "unlabelled", "shares": "even"} adapts the outputs to the corpus, without labels.
+    metric : str, optional
+        The key of the primary metric, such as "macro_f1". The default is UA recall, or CCC.
     separate_speakers : bool
         Treat a test speaker with the name of a training speaker as a different person.
     skip_bad_files : bool
@@ -132,6 +135,7 @@ def test(
         raise UserError("A model takes audio, so it cannot be tested on dataset=table.")
     workers, alterations = Workers.of(jobs), make_conditions(conditions, seed)
     method = build_optional("adaptation", adaptation)
+    model_task = model.predictor.task.with_metric(metric)
     check_inputs(model.reads, corpus, model.groups)
     corpus = (align_rating_scales if model.targets else align_class_names)(model, corpus)
     # Adaptation also gets the rows of unknown classes, since removing them would use test labels.
@@ -139,7 +143,7 @@ def test(
         corpus = corpus.take(_can_be_scored(model, corpus))
     band = model.bandwidth if corpus.has_audio else None
     features = measure_corpus(corpus, model.groups, band, workers, skip_bad_files, trains=False)
-    features = with_altered_features(features, (), alterations, workers)
+    features = with_altered_features(replace(features, metric=metric), (), alterations, workers)
     scorable = _can_be_scored(model, features.corpus)
     scored, probes = (
         features.take(scorable),
@@ -154,7 +158,7 @@ def test(
         result = run_fold(learner, features, probes, _test_fold(scorable))
     results = [result._replace(fold=_test_fold(scorable[scorable]))]
     return ModelTest(
-        scored.task if model.targets else model.predictor.task,
+        scored.task if model.targets else model_task,
         Evaluation.of(scored, results).predictions,
         scored,
         results,

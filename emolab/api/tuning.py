@@ -30,8 +30,8 @@ def tune(data: Corpus | Features, *, jobs: int | Workers | None = None, **settin
         The number of processes; all cores by default.
     **settings
         `trials` (50), `search` (a name of conf/search, or a dict like those files), `holdout`,
-        `search_folds`, and what `evaluate` takes. If you give `features` or a step, it is not
-        searched.
+        `search_folds`, and what `evaluate` takes. The search optimises `metric`. If you give
+        `features` or a step, it is not searched.
 
     Returns
     -------

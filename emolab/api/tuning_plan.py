@@ -64,7 +64,8 @@ class TuningPlan:
             )
         fixed = {*fixed, *(() if corpus.features is None else ("features", "group"))}
         fixed |= {"features"} if corpus.text_only else set()  # the usual choices read audio
-        space = Space(read_search(search, base.get("learner")), base, fixed, make_task(corpus))
+        task = make_task(corpus, plan.metric)
+        space = Space(read_search(search, base.get("learner")), base, fixed, task)
         return cls(
             plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")
         )
@@ -80,6 +81,7 @@ class TuningPlan:
     ) -> Tuning:
         """Run the searches and evaluate them. `data` has the features of the base configuration."""
         plan, space = self.evaluation, self.space
+        data = dataclasses.replace(data, metric=plan.metric)
         workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
         # Any trial may choose a step that holds its rows in memory.
         workers = limit_workers_for_values(workers, data.values.size * (1 + len(plan.augmentation)))

@@ -11,7 +11,7 @@ from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.versions import versions
 from emolab.app.config.composition import flatten
-from emolab.app.config.experiments import dump_experiment
+from emolab.app.config.experiments import changed_metric, dump_experiment
 from emolab.app.config.setup import corpus_notes
 from emolab.app.run_keys import was_tuned_on
 from emolab.app.tracking.logger import DESCRIPTION, Record
@@ -87,7 +87,7 @@ def _changed_settings(config: Config) -> dict[str, Any]:
         key: config[key]
         for key, default in DEFAULT_SETTINGS.items()
         if config.get(key, default) != default
-    }
+    } | changed_metric(config)
 
 
 def run_name(config: Config, columns: dict[str, str]) -> str:

@@ -56,6 +56,8 @@ class Features(Dataset):
         Tables like `values`, for the augmented training copies and for the test conditions.
     alterations, alteration : dict, Alteration or None
         The alteration behind each of those tables, and the one behind `values` itself.
+    metric : str or None
+        The primary metric of the evaluation that holds these features.
     samples : list of arrays, optional
         Each row's audio, if that is in memory and not in files.
 

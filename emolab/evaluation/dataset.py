@@ -37,10 +37,10 @@ class CorpusLike(Protocol):
     def take(self, rows: ArrayLike) -> Self: ...
 
 
-def make_task(corpus: CorpusLike) -> Task:
+def make_task(corpus: CorpusLike, metric: str | None = None) -> Task:
     if corpus.targets:
-        return Ratings(corpus.targets)
-    return Classes(tuple(sorted(corpus.table["label"].unique())))
+        return Ratings(corpus.targets).with_metric(metric)
+    return Classes(tuple(sorted(corpus.table["label"].unique()))).with_metric(metric)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +60,8 @@ class Dataset:
     #: Tables like `values`: one per augmented copy (training) and per condition (testing).
     copies: tuple[pd.DataFrame, ...] = ()
     conditions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    #: The key of the primary metric; None is the task's default.
+    metric: str | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,7 +69,7 @@ class Dataset:
 
     @cached_property
     def task(self) -> Task:
-        return make_task(self.corpus)
+        return make_task(self.corpus, self.metric)
 
     @cached_property
     def speaker_ids(self) -> pd.Series:

@@ -36,9 +36,9 @@ class Evaluation[Data: Dataset = Any](Scored):
     Attributes
     ----------
     score : float
-        The primary metric: unweighted average recall (UAR) for classes, CCC for ratings.
+        The primary metric. By default, unweighted average recall (UAR), or CCC for ratings.
     scores : dict of str to float
-        The primary metric, as `ua_recall` or `ccc`, and the task's other metrics.
+        All metrics by key, such as `ua_recall`, `weighted_f1` or `ccc`.
     interval : tuple of float
         The 95% confidence interval of `score`, from a jackknife over the speakers.
     predictions : DataFrame

@@ -37,9 +37,9 @@ class Explanation:
     ----------
     tables : dict of str to DataFrame
         The run's tables, and three on permutation importance. `group_importance` has each feature
-        group's drop in score, in the column `fall`. `importance_by_part` has that drop by class or
-        target. `effects` has the effect of each feature on each class's probability or on each
-        rating, with the strongest first.
+        group's drop in score, or rise in error, in the column `fall`. `importance_by_part` has it
+        by class or target. `effects` has the effect of each feature on each class's probability or
+        on each rating, with the strongest first.
     gaps : DataFrame
         The score of each subgroup, and its `gap` to the other utterances. `p_holm` is the gap's
         corrected p-value, or NaN if the subgroup cannot be tested.
@@ -83,7 +83,7 @@ class Explanation:
         scored, task, tables, bins = self.scored, self.scored.task, self.tables, self.calibration
         search = {}
         if "trials" in tables:
-            search["history"] = history_figure(tables["trials"], task.title)
+            search["history"] = history_figure(tables["trials"], task)
             search["settings"] = hyperparameter_figure(tables["settings"]["importance"])
         return {
             "scores": evaluation_figures(scored, tables),

@@ -21,6 +21,7 @@ CURVE_LABELS = {
     "": "selected inside each training fold",
     "optimistic_": "selected on the test folds (optimistic)",
 }
+DEFAULT_TASK = Classes(())
 MAX_SCATTER_POINTS = 5000
 MARKERS = "osD^v<>ph"
 
@@ -98,7 +99,7 @@ def scatter_figure(scored: Scored) -> Figure:
 
 
 def draw_selection_curves(
-    axes: Axes, curves: Mapping[str, pd.Series], style: str = "-", task: Task | type[Task] = Classes
+    axes: Axes, curves: Mapping[str, pd.Series], style: str = "-", task: Task = DEFAULT_TASK
 ) -> None:
     """Plot scores against the number of selected features."""
     for number, (name, curve) in enumerate(curves.items()):
@@ -146,7 +147,8 @@ def _cross_corpus_figure(task: Task, matrix: pd.DataFrame) -> Figure:
     rows, columns = matrix.shape
     figure = Figure(figsize=(2.4 + 0.9 * columns, 1.5 + 0.6 * rows), layout="constrained")
     axes = figure.subplots()
-    _draw_heatmap(axes, matrix.to_numpy(float), 1, task.format_score)
+    vmax = matrix.max(axis=None) if task.metric.is_error else 1
+    _draw_heatmap(axes, matrix.to_numpy(float), vmax, task.format_score)
     axes.set_xticks(range(columns), matrix.columns, rotation=30, ha="right")
     axes.set_yticks(range(rows), matrix.index)
     axes.set(xlabel="tested on", ylabel="trained on", title=task.title)
@@ -231,7 +233,7 @@ def calibration_figure(task: Task, bins: pd.DataFrame) -> Figure:
 
 def importance_figures(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
     drops = task.scale * tables["group_importance"][["fall", "low", "high"]]
-    label = f"drop in {task.title}, with 95% CI"
+    label = f"{task.metric.worsening} in {task.title}, with 95% CI"
     figures = {"importance": interval_figure({"": drops}, label, zero_line=True)}
     if (by_part := tables["importance_by_part"]).shape[1] > 1:
         figures["importance_by_part"] = _importance_heatmap(task, by_part)
@@ -252,7 +254,8 @@ def _importance_heatmap(task: Task, drops: pd.DataFrame) -> Figure:
     parts = [name[:20] for name in drops.columns]
     axes.set_xticks(range(columns), parts, rotation=35, ha="right", rotation_mode="anchor", size=9)
     axes.set_yticks(range(rows), names, size=9)
-    axes.set_title("drop by target" if task.targets else "drop in each class's recall", size=10)
+    where = "by target" if task.targets else f"in each class's {task.title.split()[-1]}"
+    axes.set_title(f"{task.metric.worsening} {where}", size=10)
     return figure
 
 
@@ -268,16 +271,16 @@ def subgroup_figure(task: Task, subgroups: pd.DataFrame, title: str) -> Figure:
 # Hyperparameter searches
 
 
-def history_figure(trials: pd.DataFrame, metric: str) -> Figure:
+def history_figure(trials: pd.DataFrame, task: Task) -> Figure:
     """Plot each trial's score. `trials` needs the columns `trial`, `pruned` and `search_score`."""
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     complete, pruned = trials[~trials["pruned"]], trials[trials["pruned"]]
     axes.plot(complete["trial"], complete["search_score"], "o", label="complete")
     axes.plot(pruned["trial"], pruned["search_score"], "x", color="grey", label="pruned")
-    best = complete["search_score"].cummax()
+    best = complete["search_score"].agg("cummin" if task.metric.is_error else "cummax")
     axes.step(complete["trial"], best, where="post", label="best so far")
-    axes.set(xlabel="trial", ylabel=f"{metric} on the search's folds")
+    axes.set(xlabel="trial", ylabel=f"{task.title} on the search's folds")
     axes.locator_params(axis="x", integer=True)
     axes.legend()
     return figure

@@ -44,7 +44,7 @@ def assign_columns(runs: Sequence[StoredRun]) -> list[Entry]:
 
     Two runs on the same corpus are refused if their test items differ.
     """
-    if len({run.task_type for run in runs}) > 1:
+    if len({type(run.task) for run in runs}) > 1:
         raise UserError(
             "Some of these runs predict classes and others ratings. Compare them separately."
         )
@@ -138,7 +138,7 @@ def _row_keys(runs: Sequence[StoredRun], entries: Sequence[Entry]) -> dict[Store
 def _configuration_key(run: StoredRun) -> Hashable:
     if run.is_tuning:  # its parameters include the winner's, which differ by corpus
         return "tuned"
-    ignored = ("seed", *CORPUS_PARAMS)
+    ignored = ("seed", "metric", *CORPUS_PARAMS)
     return frozenset(item for item in run.params.items() if not item[0].startswith(ignored))
 
 

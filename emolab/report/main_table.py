@@ -19,7 +19,6 @@ from emolab.report.scores import (
     format_differences,
     format_with_sd,
     score_row,
-    short_metric_name,
 )
 from emolab.report.summary import corpus_facts
 from emolab.report.tables import (
@@ -48,7 +47,7 @@ def score_tables(systems: Systems, rows: Rows) -> dict[str, pd.DataFrame]:
         return {"Scores": _single_corpus_table(systems, rows)}
     by_target, metric = (
         systems.results.groupby("target", sort=False),
-        metric_label(systems.task_type),
+        metric_label(systems.task),
     )
     mean_title = metric + ", the mean of the targets" * (by_target.ngroups > 1)
     tables = {}
@@ -59,7 +58,7 @@ def score_tables(systems: Systems, rows: Rows) -> dict[str, pd.DataFrame]:
 
 
 def _single_corpus_table(systems: Systems, rows: Rows) -> pd.DataFrame:
-    task, lines = systems.task_type, {}
+    task, lines = systems.task, {}
     for (target, system, _), cell in systems.scored.items():
         if target == MEAN:
             low, high = cell.interval
@@ -67,16 +66,16 @@ def _single_corpus_table(systems: Systems, rows: Rows) -> pd.DataFrame:
             metrics = cell.scores | {f"{task.primary}_{key}": x for key, x in spread.items()}
             lines[system] = score_row(task, system, metrics, _caveat(rows[system]))
         else:
-            heading = f"{short_metric_name(task)} {target}"
+            heading = f"{task.metric.short_title} {target}"
             lines[system][heading] = format_with_sd(task, cell.score, cell.spread)
     table = pd.DataFrame(lines.values())
     return drop_empty_caveats(table[sorted(table, key=lambda column: column == "caveat")])
 
 
 def _multi_corpus_table(systems: Systems, rows: Rows, results: pd.DataFrame) -> pd.DataFrame:
-    task = systems.task_type
+    task = systems.task
     # Scores that are equal after rounding are all marked as best.
-    rounded = results["score"].map(task.format_score).astype(float)
+    rounded = task.metric.sign * results["score"].map(task.format_score).astype(float)
     by_corpus = rounded.groupby(results["corpus"])
     is_best = (rounded == by_corpus.transform("max")) & (by_corpus.transform("size") > 1)
     cells = {
@@ -110,12 +109,12 @@ def difference_table(systems: Systems) -> pd.DataFrame:
     table = systems.differences.rename(columns={"system": "run"})
     table = table.replace({"corpus": {MEAN: "mean"}, "target": {MEAN: "mean"}})
     constant = [key for key in ("corpus", "target") if systems.results[key].nunique() == 1]
-    return format_differences(table.drop(columns=constant), systems.task_type)
+    return format_differences(table.drop(columns=constant), systems.task)
 
 
 def numeric_table(systems: Systems, rows: Rows) -> pd.DataFrame:
     """Return the score tables for a spreadsheet, with one number in each cell."""
-    task, results, columns = systems.task_type, systems.results.set_index(["target", "system"]), {}
+    task, results, columns = systems.task, systems.results.set_index(["target", "system"]), {}
     suffixes = {"score": "", "sd": " sd", "low": " low", "high": " high", "p_holm": " p (Holm)"}
     for measure, suffix in suffixes.items():
         scale, decimals = (1, 5) if measure == "p_holm" else (task.scale, task.decimals)
@@ -174,7 +173,8 @@ def _settings_table(rows: Rows) -> pd.DataFrame:
 def legend(systems: Systems) -> str:
     has_marks = systems.has_several_corpora and len(systems.names) > 1
     sentences = {
-        "Scores are in percent.": systems.task_type.scale == 100,
+        "Scores are in percent.": systems.task.scale == 100,
+        f"A lower {systems.task.title} is better.": systems.task.metric.is_error,
         "± is the standard deviation over repeats and seeds.": systems.results["sd"].count(),
         "The mean gives each corpus the same weight.": systems.has_several_corpora,
         "Bold marks the best score of a column.": has_marks,
@@ -216,7 +216,7 @@ def render_html(systems: Systems, rows: Rows) -> str:
     utterances = sum(map(len, systems.corpora.values()))
     lead = (
         f"{format_count(len(systems.names), 'system')} on {', '.join(systems.corpora)}: "
-        f"{format_count(utterances, 'utterance')}, scored by {systems.task_type.title}."
+        f"{format_count(utterances, 'utterance')}, scored by {systems.task.title}."
     )
     names_by_caveat: dict[str, list[str]] = {}
     for name, entries in rows.items():
@@ -244,7 +244,7 @@ def render_pdf(systems: Systems) -> bytes:
 
 
 def _overview_figures(systems: Systems) -> dict[str, Figure]:
-    task, several = systems.task_type, systems.has_several_corpora
+    task, several = systems.task, systems.has_several_corpora
 
     def to_series(table: pd.DataFrame, names: pd.Series, value: str) -> dict[str, pd.DataFrame]:
         """Several corpora are the figure's rows, and the systems are then its colours."""

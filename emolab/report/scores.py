@@ -4,33 +4,30 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.task import Task
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import format_interval, format_p
 
-SECONDARY_METRICS = {"wa_recall": "WA", "macro_f1": "macro F1", "pearson": "r", "rmse": "RMSE"}
+#: The metrics that are shown beside the primary one.
+SECONDARY_METRICS = ("ua_recall", "wa_recall", "macro_f1", "ccc", "pearson", "rmse")
 
 
-def short_metric_name(task: type[Task]) -> str:
-    """Return "UA" or "CCC"."""
-    return task.title.split()[0]
-
-
-def format_with_sd(task: type[Task], score: float, sd: float | None) -> str:
+def format_with_sd(task: Task, score: float, sd: float | None) -> str:
     suffix = "" if sd is None or pd.isna(sd) else f" ± {task.format_score(sd)}"
     return task.format_score(score) + suffix
 
 
-def score_row(
-    task: type[Task], name: str, metrics: Mapping[str, float], caveat: str
-) -> dict[str, str]:
+def score_row(task: Task, name: str, metrics: Mapping[str, float], caveat: str) -> dict[str, str]:
     """Format one run's scores. `metrics` has the keys that a run logs."""
     score, low, high = (metrics[task.primary + suffix] for suffix in ("", "_low", "_high"))
-    secondary = {title: metrics[key] for key, title in SECONDARY_METRICS.items() if key in metrics}
+    secondary = {
+        task.metrics[key].short_title: metrics[key]
+        for key in SECONDARY_METRICS
+        if key in metrics and key != task.primary
+    }
     return {
         "run": name,
-        short_metric_name(task): format_with_sd(task, score, metrics.get(f"{task.primary}_sd")),
+        task.metric.short_title: format_with_sd(task, score, metrics.get(f"{task.primary}_sd")),
         "95% interval": format_interval(task, low, high),
         **{title: task.format_score(value) for title, value in secondary.items()},
         "caveat": caveat,
@@ -41,20 +38,32 @@ def drop_empty_caveats(table: pd.DataFrame) -> pd.DataFrame:
     return table if table["caveat"].any() else table.drop(columns="caveat")
 
 
-def ranking_table(runs: Sequence[StoredRun]) -> pd.DataFrame:
-    """Rank the runs within each set of test items, because only those scores are comparable."""
-    ranked = sorted(
-        runs, key=lambda run: (run.params["dataset"], run.tags["test_items"], -run.score)
+def rank_runs(runs: Sequence[StoredRun]) -> list[tuple[int, StoredRun]]:
+    """Rank the runs with the same test items and metric, because only those are comparable."""
+
+    groups: dict[tuple[str, str], list[StoredRun]] = {}
+    for run in sorted(runs, key=lambda run: (run.params["dataset"], run.tags["test_items"])):
+        groups.setdefault((run.tags["test_items"], run.task.primary), []).append(run)
+    return [
+        ranked
+        for group in groups.values()
+        for ranked in enumerate(sorted(group, key=lambda run: -run.task.metric.sign * run.score), 1)
+    ]
+
+
+def ranking_table(ranked: Sequence[tuple[int, StoredRun]]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"rank": rank, **score_row(run.task, run.name, run.metrics, run.caveats)}
+        for rank, run in ranked
     )
-    rows = (score_row(run.task_type, run.name, run.metrics, run.caveats) for run in ranked)
-    table = drop_empty_caveats(pd.DataFrame(rows))
-    ranks = table.groupby([run.tags["test_items"] for run in ranked]).cumcount() + 1
-    return pd.concat([ranks.rename("rank"), table], axis=1)
+    if len(set(titles := [run.task.title for _, run in ranked])) > 1:
+        table.insert(1, "by", titles)
+    return drop_empty_caveats(table)
 
 
-def format_differences(differences: pd.DataFrame, task: type[Task] = Classes) -> pd.DataFrame:
+def format_differences(differences: pd.DataFrame, task: Task) -> pd.DataFrame:
     """Format a table of paired differences, as `emolab.compare` returns it."""
-    heading = f"{short_metric_name(task)} difference"
+    heading = f"{task.metric.short_title} difference"
     return pd.DataFrame(
         {
             "run": row["run"],

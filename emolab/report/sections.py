@@ -24,8 +24,8 @@ MAX_FEATURES, MAX_FEATURES_PER_GROUP = 5, 3
 MIN_RELATIVE_EFFECT = 0.25
 
 CLASS_MEAN_NOTE = (
-    "The CCC of the true class's mean is not a score of the model. It belongs to a baseline that "
-    "knows each utterance's class, and predicts the mean rating of that class."
+    "The {metric} of the true class's mean is not a score of the model. It belongs to a baseline "
+    "that knows each utterance's class, and predicts the mean rating of that class."
 )
 CEILING_NOTE = (
     "The human ceiling scores the model in the same way as each rater: against the consensus of "
@@ -34,11 +34,11 @@ CEILING_NOTE = (
 IMPORTANCE_TITLE = "Feature importance"
 IMPORTANCE_METHOD = (
     "This is permutation importance. In each fold, the features of one group in the test rows are "
-    "replaced by those of other rows. The drop is the loss in score, and its confidence interval "
-    "(CI) comes from resampling speakers. It shows what this model relies on: a drop may be small "
-    "because another group holds the same information. An effect is the change in {output} per "
-    "standard deviation of a feature, while the other features of its group change with it. The "
-    "medians are those of the tested utterances, in the feature's unit."
+    "replaced by those of other rows. The {change} is how much worse the score gets, and its "
+    "confidence interval (CI) comes from resampling speakers. It shows what this model relies on: "
+    "a {change} may be small because another group holds the same information. An effect is the "
+    "change in {output} per standard deviation of a feature, while the other features of its group "
+    "change with it. The medians are those of the tested utterances, in the feature's unit."
 )
 CONTRARY_NOTE = (
     "Some directions are marked as contrary to the medians. The direction is how the model "
@@ -59,7 +59,7 @@ POOLING_NOTE = (
 CALIBRATION_METHOD = "A calibrated model lies on the diagonal. Larger dots hold more utterances."
 SEARCH_METHOD = (
     "These are the trials of the final search, which chose the winner. Their best score is "
-    "optimistic, because it is the highest of many. Report the nested score at the top of the page."
+    "optimistic, because it is the best of many. Report the nested score at the top of the page."
 )
 
 
@@ -73,8 +73,8 @@ def scores_section(scored: Scored, tables: Tables, figures: Figures) -> Section:
     lines = describe_averaging(scored)
     if secondary := describe_secondary_metrics(scored):
         lines.append(", ".join(secondary) + ".")
-    if "class_mean_ccc" in tables.get("by_target", ()):
-        lines.append(CLASS_MEAN_NOTE)
+    if f"class_mean_{scored.task.primary}" in tables.get("by_target", ()):
+        lines.append(CLASS_MEAN_NOTE.format(metric=scored.task.title))
     if "ceiling" in tables:
         lines.append(CEILING_NOTE.format(metric=scored.task.title))
     return Section("Scores", lines, figures, formatted)
@@ -92,18 +92,21 @@ def importance_section(task: Task, tables: Tables, figures: Figures, why_missing
     if _is_contrary(effects).any():
         lines.append(CONTRARY_NOTE)
     unit = "the predicted rating" if task.targets else "a class's probability, in points,"
-    method = IMPORTANCE_METHOD.format(output=unit)
+    method = IMPORTANCE_METHOD.format(output=unit, change=task.metric.worsening)
     return Section(IMPORTANCE_TITLE, lines, figures, formatted, method=method)
 
 
 def importance_verdict(task: Task, groups: pd.DataFrame) -> str:
+    change = task.metric.worsening
     important = [
-        f"{name} (a drop of {task.format_score(row['fall'])}, with some drop in "
+        f"{name} (a {change} of {task.format_score(row['fall'])}, with some {change} in "
         f"{row['folds_hurt']:.0f} of {row['folds']:.0f} folds)"
         for name, row in groups[groups["low"] > 0][:3].iterrows()
     ]
     if not important:
-        return "The model needs no single group: no drop has a 95% confidence interval above 0."
+        return (
+            f"The model needs no single group: no {change} has a 95% confidence interval above 0."
+        )
     return f"The model relies most on {', then '.join(important)}."
 
 
@@ -111,9 +114,9 @@ def importance_table(task: Task, groups: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": row.Index,
-            f"drop in {task.title}": task.format_score(row.fall, signed=True),
+            f"{task.metric.worsening} in {task.title}": task.format_score(row.fall, signed=True),
             "95% interval": format_interval(task, row.low, row.high, signed=True),
-            "folds with a drop": f"{row.folds_hurt} of {row.folds}",
+            f"folds with a {task.metric.worsening}": f"{row.folds_hurt} of {row.folds}",
             "features": row.features,
         }
         for row in groups.itertuples()

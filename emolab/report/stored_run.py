@@ -68,6 +68,7 @@ class StoredRun:
             return evaluation.tables[Path(file).stem].reset_index()
 
         params = {"dataset": str(corpus or evaluation.data.corpus.name), "protocol": protocol}
+        params["metric"] = evaluation.task.primary
         tags = {key: format_flag(value) for key, value in evaluation.tags.items()}
         if "winners" in evaluation.tables:
             tags["study"] = name
@@ -78,12 +79,14 @@ class StoredRun:
         return parse_numeric_columns(self.table("predictions.csv"))
 
     @property
-    def task_type(self) -> type[Task]:
-        return next(task for task in (Classes, Ratings) if task.primary in self.metrics)
+    def task(self) -> Task:
+        """The kind of task and its primary metric. Only the predictions name its parts."""
+        task = next(task for task in (Classes(()), Ratings(())) if task.primary in self.metrics)
+        return task.with_metric(self.params.get("metric"))
 
     @property
     def score(self) -> float:
-        return self.metrics[self.task_type.primary]
+        return self.metrics[self.task.primary]
 
     @property
     def confusion(self) -> pd.DataFrame:

@@ -13,13 +13,6 @@ from emolab.evaluation.uncertainty import resampling_unit
 from emolab.report import terminal
 from emolab.report.tables import format_interval, format_p, format_percent, row_percentages
 
-SECONDARY_METRICS = {
-    "wa_recall": "WA recall",
-    "ua_precision": "UA precision",
-    "wa_precision": "WA precision",
-    "macro_f1": "macro F1",
-}
-
 
 def show_evaluation(name: str, evaluation: Evaluation) -> None:
     terminal.remark(evaluation.notes)
@@ -62,10 +55,11 @@ def describe_averaging(scored: Scored) -> list[str]:
 
 
 def describe_secondary_metrics(scored: Scored) -> list[str]:
+    """Those of ratings are in the table by target."""
     return [
-        f"{title} {format_percent(scored.scores[key])}%"
-        for key, title in SECONDARY_METRICS.items()
-        if key in scored.scores
+        f"{metric.title} {format_percent(scored.scores[key])}%"
+        for key, metric in scored.task.metrics.items()
+        if key != scored.task.primary and not scored.task.targets
     ]
 
 
@@ -99,9 +93,9 @@ def format_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, p
         ).rename_axis(shares.index.name)
     if (table := tables.get("by_target")) is not None:
         text = table.drop(columns=["ratings", "low", "high"]).map(task.format_score)
-        text.insert(1, "95% interval", intervals(table))
-        names = {"ccc": "CCC", "pearson": "r", "rmse": "RMSE", "mae": "MAE"}
-        names["class_mean_ccc"] = "CCC of the true class's mean"
+        text.insert(text.columns.get_loc(task.primary) + 1, "95% interval", intervals(table))
+        names = {key: each.short_title for key, each in task.metrics.items()}
+        names[f"class_mean_{task.primary}"] = f"{metric} of the true class's mean"
         formatted["By target"] = table[["ratings"]].join(text.rename(columns=names))
     if (table := tables.get("by_corpus")) is not None and len(table) > 1:
         formatted["By corpus"] = table[["utterances"]].assign(**{metric: scores(table)})
@@ -118,7 +112,9 @@ def format_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, p
         formatted["By test condition"] = pd.DataFrame(
             {
                 metric: scores(table),
-                "drop from clean": [task.format_score(x, signed=True) for x in table["fall"]],
+                f"{task.metric.worsening} from clean": [
+                    task.format_score(x, signed=True) for x in table["fall"]
+                ],
                 "95% interval": intervals(table, "fall_", signed=True),
                 "p": table["p"].map(format_p),
                 "unchanged (%)": table["unchanged"].map(format_percent),

@@ -36,7 +36,7 @@ def format_interval(
     return f"{task.format_score(low, signed=signed)} to {task.format_score(high, signed=signed)}"
 
 
-def metric_label(task: Task | type[Task]) -> str:
+def metric_label(task: Task) -> str:
     """Return the primary metric's name with its unit, such as "UA recall (%)"."""
     return task.title + " (%)" * (task.scale == 100)
 

@@ -9,6 +9,7 @@ from emolab.evaluation.scoring import Scored
 from emolab.evaluation.statistics.comparison import holm, min_p_value
 from emolab.evaluation.statistics.subgroups import part_names, to_subgroups
 from emolab.evaluation.statistics.systems import MEAN, Systems
+from emolab.evaluation.tasks.task import Task
 from emolab.report.tables import format_count, format_interval, format_p
 
 SIGNIFICANCE_LEVEL = 0.05
@@ -79,7 +80,7 @@ def _summarize_tests(differences: pd.DataFrame) -> str:
 def _describe_pair(
     systems: Systems, system: str, baseline: str, target: str, tests: pd.DataFrame
 ) -> str:
-    task = systems.task_type
+    task = systems.task
     difference = f"{'the' if target else 'The'} difference between {system} and {baseline}"
     claims = {
         "better": f"{system} is significantly better than {baseline}",
@@ -92,7 +93,7 @@ def _describe_pair(
         size = task.format_score(row.difference, signed=True)
         is_significant = row.p_holm < SIGNIFICANCE_LEVEL
         if is_significant:
-            outcome = "better" if row.difference > 0 else "worse"
+            outcome = "better" if task.metric.sign * row.difference > 0 else "worse"
         else:
             outcome = "not significant" if row.reachable else "too few speakers"
         if is_significant or not systems.has_several_corpora:
@@ -127,13 +128,17 @@ def _describe_weakest(scored: Scored, column: str, groups: pd.DataFrame) -> list
     if len(overall) == 1:
         return [f"By {column}, there is only one group, {overall.index[0]}."]
     parts = "targets" if task.targets else "classes"
-    weakest = groups.loc[groups["score"].idxmin()]
-    score, overall_score = task.format_score(weakest["score"]), task.format_score(overall.min())
+    sign = task.metric.sign
+    weakest, overall_weakest = (
+        groups.loc[(sign * groups["score"]).idxmin()],
+        (sign * overall).idxmin(),
+    )
+    score, overall_score = map(task.format_score, (weakest["score"], overall[overall_weakest]))
     among = f" of the {len(groups)} largest" if len(groups) < len(overall) else ""
     sentence = f"By {column}, the weakest group{among} is {weakest['group']}"
     sentence += f", with {task.title} {score}"
-    if weakest["gap"] < 0:
-        sentence += f", which is {task.format_score(-weakest['gap'])} below the others"
+    if sign * weakest["gap"] < 0:
+        sentence += f", which is {_describe_gap(task, weakest['gap'])}"
     sentences = [f"{sentence}."]
     left_out = [part for part in part_names(scored) if part not in weakest["compared_on"]]
     if groups["compared_on"].nunique() > 1:
@@ -150,9 +155,13 @@ def _describe_weakest(scored: Scored, column: str, groups: pd.DataFrame) -> list
         file = f" (as in by_{column}.csv)" if is_logged else ""
         sentences.append(
             f"If every group is scored on all its {parts}{file}, the weakest is "
-            f"{overall.idxmin()}, with {overall_score}."
+            f"{overall_weakest}, with {overall_score}."
         )
     return sentences
+
+
+def _describe_gap(task: Task, gap: float) -> str:
+    return f"{task.format_score(abs(gap))} {'above' if gap > 0 else 'below'} the others"
 
 
 def _describe_gaps(scored: Scored, groups: pd.DataFrame) -> list[str]:
@@ -161,10 +170,9 @@ def _describe_gaps(scored: Scored, groups: pd.DataFrame) -> list[str]:
     if len(untested) == len(groups):
         return [f"No gap can be tested: {requirement}."] if len(groups) > 1 else []
     # Two groups have only one gap, which is reported for the weaker group.
-    is_reported = (groups["gap"] < 0) | (len(groups) > 2)
+    is_reported = (scored.task.metric.sign * groups["gap"] < 0) | (len(groups) > 2)
     sentences = [
-        f"The group {row.group} scores {scored.task.format_score(abs(row.gap))} "
-        f"{'above' if row.gap > 0 else 'below'} the others, which is significant "
+        f"The group {row.group} scores {_describe_gap(scored.task, row.gap)}, which is significant "
         f"({SIGNIFICANCE}; corrected p {format_p(row.p_holm)})."
         for row in groups[(groups["p_holm"] < SIGNIFICANCE_LEVEL) & is_reported].itertuples()
     ]

@@ -8,7 +8,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from emolab.datasets.features import Features
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.statistics.comparison import Difference, paired_difference
+from emolab.evaluation.statistics.comparison import Difference, paired_gain
 from emolab.tuning.search import Outcome
 from emolab.tuning.space import Configuration, Space
 
@@ -31,7 +31,8 @@ class Tuning:
     trials : DataFrame
         That search's trials.
     gain : named tuple
-        The paired `difference` from the baseline, with `low`, `high` and `p`.
+        The paired `difference` from the baseline, with `low`, `high` and `p`. It is positive if
+        tuning helped, also for RMSE and MAE.
     stability : Series
         For each of the winner's parameters, the fraction of the folds' searches that agree.
     space, outcome, searched : Space, Outcome, array
@@ -68,7 +69,7 @@ class Tuning:
 
     @property
     def gain(self) -> Difference:
-        return paired_difference(self.evaluation.predictions, self.baseline.predictions)
+        return paired_gain(self.evaluation.predictions, self.baseline.predictions, self.space.task)
 
     @property
     def stability(self) -> pd.Series:

@@ -12,6 +12,7 @@ import optuna
 import pandas as pd
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from emolab._runtime.digests import digest
@@ -20,14 +21,16 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner, checked_outputs
-from emolab.evaluation.statistics.comparison import paired_difference
+from emolab.evaluation.statistics.comparison import paired_gain
+from emolab.evaluation.tasks.task import Task
 from emolab.tuning.folds import InnerFold, Search
 from emolab.tuning.space import Configuration, Params, Space, key_of
 from emolab.tuning.studies import StudyStorage
 
 # After this many consecutive draws without a new configuration, the space counts as exhausted.
 MAX_FAILED_DRAWS = 30
-# One fold is a small sample: after it, only a trial this far below the median is pruned.
+# One fold is a small sample: after it, only a trial this much worse than the median is
+# pruned. For an error, which is in the unit of the ratings, it is a fraction of the median.
 FIRST_FOLD_MARGIN = 0.04
 
 Announce = Callable[[Search, int, FrozenTrial | None], None]
@@ -53,10 +56,14 @@ class Searcher:
     def run(self, search: Search, slot: int = 0) -> Outcome:
         """Add trials until there are enough. Parallel workers pass different `slot` numbers."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        study = optuna.create_study(direction="maximize")
+        is_error = self.space.task.metric.is_error
+        direction = StudyDirection.MINIMIZE if is_error else StudyDirection.MAXIMIZE
+        study = optuna.create_study(direction=direction)
         known: dict[str, FrozenTrial] = {}
         refused: dict[str, UserError] = {}
-        stored = self.study_storage.open(search.name, functools.partial(self._reproduces, search))
+        stored = self.study_storage.open(
+            search.name, functools.partial(self._reproduces, search), direction
+        )
         failed_draws, params = 0, None
         while failed_draws < MAX_FAILED_DRAWS:
             for trial in stored.trials():
@@ -101,15 +108,14 @@ class Searcher:
         return trial.params
 
     def _run_trial(self, search: Search, params: Params, others: list[FrozenTrial]) -> FrozenTrial:
-        """Score fold by fold, and prune once the score is below the complete trials' median."""
+        """Score fold by fold, and prune once it is worse than the complete trials' median."""
         complete = [
             other.intermediate_values for other in others if other.state == TrialState.COMPLETE
         ]
         running = {}
         for step, score in enumerate(self._running_scores(search, params), 1):
             running[step] = score
-            margin = FIRST_FOLD_MARGIN if step == 1 else 0
-            if complete and score < np.median([scores[step] for scores in complete]) - margin:
+            if complete and self._lags(score, [scores[step] for scores in complete], step):
                 break
         return optuna.trial.create_trial(
             state=TrialState.COMPLETE if len(running) == len(search.folds) else TrialState.PRUNED,
@@ -118,6 +124,12 @@ class Searcher:
             distributions=self.space.distributions_of(params),
             intermediate_values=running,
         )
+
+    def _lags(self, score: float, others: list[float], step: int) -> bool:
+        median, margin = float(np.median(others)), FIRST_FOLD_MARGIN if step == 1 else 0
+        if self.space.task.metric.is_error:
+            return score > median * (1 + margin)
+        return score < median - margin
 
     def _running_scores(self, search: Search, params: Params) -> Iterator[float]:
         task, tables = self.space.task, self._predictions(search, params)
@@ -141,8 +153,8 @@ class Searcher:
 
     def _choose_winner(self, search: Search, known: dict[str, FrozenTrial]) -> Params:
         """The best trial is partly lucky, so it must beat the baseline by a standard error."""
-        complete = [trial for trial in known.values() if trial.state == TrialState.COMPLETE]
-        best = max(complete, key=lambda trial: trial.value or 0).params
+        trials = list(known.values())
+        best = trials[best_trial(trials, self.space.task)].params
         baseline = self.space.starts[0]
         if best == baseline or key_of(baseline) not in known:
             return best
@@ -150,7 +162,7 @@ class Searcher:
             best_table, baseline_table = (
                 pd.concat(self._predictions(search, params)) for params in (best, baseline)
             )
-        gain = paired_difference(best_table, baseline_table, self.space.task, test=False)
+        gain = paired_gain(best_table, baseline_table, self.space.task, test=False)
         return best if gain.difference > gain.error else baseline
 
     def _reproduces(self, search: Search, trials: list[FrozenTrial]) -> bool:
@@ -169,6 +181,12 @@ class Searcher:
             if not all(abs(a - b) < 1e-9 for a, b in pairs):
                 return False
         return True
+
+
+def best_trial(trials: list[FrozenTrial], task: Task) -> int:
+    """The position of the complete trial with the best score."""
+    complete = (n for n, trial in enumerate(trials) if trial.state == TrialState.COMPLETE)
+    return max(complete, key=lambda n: task.metric.sign * (trials[n].value or 0))
 
 
 def _sampler(entropy: list[int], last_drawn: Params, failed_draws: int) -> BaseSampler:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import optuna
 from optuna.storages import BaseStorage, InMemoryStorage
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from emolab.tuning.space import key_of
@@ -54,14 +55,19 @@ class StudyStorage:
     def name(self, search: str = "") -> str:
         return "-".join(filter(None, [self.family, self.exact, search and f"without-{search}"]))
 
-    def open(self, search: str, reproduces: Callable[[list[FrozenTrial]], bool]) -> StoredTrials:
+    def open(
+        self,
+        search: str,
+        reproduces: Callable[[list[FrozenTrial]], bool],
+        direction: StudyDirection,
+    ) -> StoredTrials:
         """Open a study. A new one copies the trials of an earlier version if they reproduce."""
         work = f"{self.work} {search}"
         with self.lock():
             study = optuna.create_study(
                 storage=self.storage,
                 study_name=self.name(search),
-                direction="maximize",
+                direction=direction,
                 load_if_exists=True,
             )
             is_new = "work" not in study.user_attrs

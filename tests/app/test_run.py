@@ -32,6 +32,7 @@ def test_a_run_logs_all_that_it_takes_to_read_and_repeat_it(project):
         "ua_precision",
         "wa_precision",
         "macro_f1",
+        "weighted_f1",
         "recall/anger",
     } <= metrics.keys()
     assert {

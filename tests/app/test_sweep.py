@@ -150,3 +150,20 @@ def test_a_change_in_an_imported_module_changes_the_key_of_a_run(tmp_path, monke
     assert run_key_with_code("", features, spec) == key
     (package / "helper.py").write_text("import keyed.step\nC = 2")
     assert run_key_with_code("", features, spec) != key
+
+
+def test_the_chosen_metric_ranks_a_sweep_and_follows_its_runs(project):
+    line = "-m features=std.zcr,std.pitch selector=none classifier=naive_bayes metric=weighted_f1"
+    output = project(f"{line} protocol=speaker_kfold protocol.folds=2 name=grid")
+    assert "Ranked by weighted F1" in output
+    best = max(project.scored(), key=lambda run: run.data.metrics["weighted_f1"])
+    metrics = best.data.metrics
+    assert metrics["weighted_f1_low"] < metrics["weighted_f1"] < metrics["weighted_f1_high"]
+    assert "ua_recall_low" not in metrics
+    [sweep] = project.runs("attributes.run_name = 'grid'")
+    assert project.table(sweep, "ranking.csv")["run"][0] == best.info.run_name
+    project("compare grid out=table.md")
+    assert "weighted F1 difference" in Path("table.md").read_text()
+    assert "drop in weighted F1" in project(
+        f"explain {best.info.run_id} out=a.pdf figure=importance"
+    )

@@ -70,7 +70,7 @@ def test_the_paired_test_equals_trying_every_swap():
 
     swaps = [s for k in range(7) for s in itertools.combinations("012345", k)]
     expected = np.mean([abs(difference(s)) >= abs(difference(())) - 1e-12 for s in swaps])
-    assert paired_difference(b, a)[::3] == pytest.approx((difference(()), expected))
+    assert paired_difference(b, a, TASK)[::3] == pytest.approx((difference(()), expected))
 
 
 def rated(shuffled=False, rows=240):

@@ -32,7 +32,7 @@ def test_scores_are_scikit_learn_s(pairs):
         )
         assert ours[f"{prefix}_recall"] == pytest.approx(recall)
         assert ours[f"{prefix}_precision"] == pytest.approx(precision)
-        assert average != "macro" or ours["macro_f1"] == pytest.approx(f1)
+        assert ours[f"{average}_f1"] == pytest.approx(f1)
 
 
 def simulated(rng, skill):
@@ -56,7 +56,7 @@ def test_intervals_cover_the_truth_with_uneven_speakers(speakers, at_most):
     pairs = [[simulated(rng, rng.uniform(0.4, 0.9, speakers)) for _ in "ab"] for _ in range(300)]
     intervals = [ua_interval(a) for a, _ in pairs]
     assert 0.92 <= np.mean([low <= 0.65 <= high for low, high in intervals]) <= at_most
-    intervals = [paired_difference(a, b, test=False)[1:3] for a, b in pairs]
+    intervals = [paired_difference(a, b, TASK, test=False)[1:3] for a, b in pairs]
     assert 0.89 <= np.mean([low <= 0 <= high for low, high in intervals]) <= at_most
 
 

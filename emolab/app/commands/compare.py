@@ -21,7 +21,7 @@ def main(arguments: Arguments) -> None:
         raise UserError(
             "compare needs at least two different runs, or a sweep. Give their names or ids."
         )
-    table = MainTable(rows, config["all_pairs"])
+    table = MainTable(rows, config["all_pairs"], config["metric"])
     verdicts = table.verdicts()
     for summary in verdicts[:1]:
         terminal.say(summary, "bold")

@@ -22,7 +22,7 @@ from emolab.app.arguments import Arguments
 from emolab.app.config.composition import compose_config, compose_single, hydra_context
 from emolab.app.config.setup import PreparedRun, extract_features, load_dataset
 from emolab.app.outputs import output_path
-from emolab.app.tracking.logger import PRIMARY_METRICS
+from emolab.app.tracking.logger import DEFAULT_METRICS
 from emolab.app.tracking.lookup import as_stored_runs, find_run, read_artifact
 from emolab.app.tracking.store import Store
 from emolab.catalog import Config
@@ -54,7 +54,7 @@ def main(arguments: Arguments) -> None:
         raise UserError("explain takes exactly one run. Give its name or id.")
     store = Store.existing()
     run = find_run(store.find(), arguments.names[0])
-    if not any(key in run.data.metrics for key in PRIMARY_METRICS):
+    if not any(key in run.data.metrics for key in DEFAULT_METRICS):
         kind = "a sweep. Name one of its runs" if "sweep" in run.data.tags else "not an evaluation"
         raise UserError(f"The run {arguments.names[0]} is {kind}.")
     explanation = _explain_artifacts(store, run, config["by"], config["clips"] if is_page else 0)
@@ -137,7 +137,7 @@ def _refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None)
     if is_test:
         with _loading("model or data"):
             model, corpus = load_model(config["model"]), load_dataset(config)
-            options = {key: config[key] for key in ("adaptation", "skip_bad_files")}
+            options = {key: config[key] for key in ("adaptation", "metric", "skip_bad_files")}
             tested = test(model, corpus, jobs=workers, **options)
         learner, features = tested.learner, tested.data
         folds = [result.fold for result in tested.results]
@@ -145,6 +145,7 @@ def _refit(run: StoredRun, run_id: str, groups: Sequence[str], jobs: int | None)
         with _loading("data or code"):
             setup = PreparedRun.of(config)
             plan, features = setup.plan, extract_features(setup.config, setup.corpus, quiet=True)
+        features = replace(features, metric=plan.metric)
         learner = with_adaptation(plan.learner, plan.adaptation)
         folds = make_folds(features, plan.splitter)
     assert learner is not None

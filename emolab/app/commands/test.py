@@ -52,6 +52,7 @@ def main(arguments: Arguments) -> None:
             corpus,
             conditions=condition_specs(config),
             adaptation=config["adaptation"],
+            metric=config["metric"],
             separate_speakers=bool(config["dataset"].get("separate_speakers")),
             skip_bad_files=config["skip_bad_files"],
             seed=config["seed"],

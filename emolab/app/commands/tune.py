@@ -38,6 +38,7 @@ from emolab.report.tables import format_count, format_interval, format_p
 from emolab.report.verdicts import SIGNIFICANCE_LEVEL
 from emolab.tuning.folds import Search
 from emolab.tuning.result import Tuning, importances
+from emolab.tuning.search import best_trial
 from emolab.tuning.studies import StudyStorage
 
 
@@ -172,7 +173,7 @@ def _summary(tuning: Tuning, winner: str, requested: int) -> list[str]:
         f"(95% confidence interval {format_interval(task, gain.low, gain.high, signed=True)}; "
         f"p {format_p(gain.p)}), which {verdict} at the {SIGNIFICANCE_LEVEL:.0%} level.",
         f"The winner of the final search is {winner}. {_explain_winner(tuning)}",
-        f"The best search score, {task.format_score(_best_score(tuning))}, is the highest of "
+        f"The best search score, {task.format_score(_best_score(tuning))}, is the best of "
         f"{format_count(trials, 'trial')}, and so is optimistic. Report the nested score.",
     ]
     if trials < requested:
@@ -186,11 +187,11 @@ def _summary(tuning: Tuning, winner: str, requested: int) -> list[str]:
 
 
 def _explain_winner(tuning: Tuning) -> str:
-    scores = tuning.trials.query("not pruned")["search_score"]
-    best, untuned = tuning.outcome.trials[scores.idxmax()].params, tuning.space.starts[0]
-    trial = f"trial {scores.idxmax()}"
+    number = best_trial(tuning.outcome.trials, tuning.space.task)
+    best, untuned = tuning.outcome.trials[number].params, tuning.space.starts[0]
+    trial = f"trial {number}"
     if best == untuned:
-        return "It is the untuned configuration: no trial scored higher."
+        return "It is the untuned configuration: no trial scored better."
     if best != tuning.outcome.winner:
         return (
             f"It is the untuned configuration: the best, {trial}, does not beat it by more than "
@@ -205,7 +206,7 @@ def _explain_winner(tuning: Tuning) -> str:
 
 
 def _best_score(tuning: Tuning) -> float:
-    return tuning.trials.query("not pruned")["search_score"].max()
+    return tuning.trials["search_score"][best_trial(tuning.outcome.trials, tuning.space.task)]
 
 
 def _tuning_record(tuning: Tuning) -> Record:
@@ -225,7 +226,7 @@ def _tuning_record(tuning: Tuning) -> Record:
         files={
             "trials.csv": trials,
             "untuned_predictions.csv": tuning.baseline.predictions,
-            "history.png": to_png(figures.history_figure(trials, task.title)),
+            "history.png": to_png(figures.history_figure(trials, task)),
             "importance.png": to_png(figures.hyperparameter_figure(importances(trials))),
         },
     )

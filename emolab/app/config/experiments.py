@@ -13,7 +13,7 @@ from hydra.core.config_store import ConfigStore
 from emolab import catalog
 from emolab.app.messages import redact
 from emolab.app.tracking.database import database_file
-from emolab.app.tracking.logger import tracking_uri
+from emolab.app.tracking.logger import DEFAULT_METRICS, tracking_uri
 from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
 from emolab.migration import current_experiment
@@ -108,6 +108,7 @@ def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     settings = {key: config[key] for key in SETTINGS if key in config}
     # Left out at their defaults, so that stored studies keep their keys.
     settings |= {key: True for key in ("allow_confounds", "layer_curve") if config.get(key)}
+    settings |= changed_metric(config)
     settings |= {
         key: without_builtin_target(key, config[key]["name"], config[key])
         for key in CHOICES
@@ -120,6 +121,11 @@ def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
             name: without_builtin_target(group, name, spec) for name, spec in config[group].items()
         }
     return settings
+
+
+def changed_metric(config: Mapping[str, Any]) -> dict[str, str]:
+    """The setting `metric`, unless it is unset or names the default."""
+    return {} if config.get("metric") in (None, *DEFAULT_METRICS) else {"metric": config["metric"]}
 
 
 def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:

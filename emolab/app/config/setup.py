@@ -89,7 +89,10 @@ def condition_specs(config: Config) -> list[dict[str, Any]]:
 
 def plan_settings(config: Config) -> dict[str, Any]:
     """The config as keyword arguments for `emolab.evaluate`."""
-    keys = (*CHOICES[1:], "seed", "corpus_weights", "optimistic", "learning_curve", "layer_curve")
+    keys = (
+        *(*CHOICES[1:], "seed", "corpus_weights", "metric"),
+        *("optimistic", "learning_curve", "layer_curve"),
+    )
     return {key: config[key] for key in keys if key in config} | {
         "conditions": condition_specs(config)
     }

@@ -13,7 +13,7 @@ from emolab.catalog import CHOICES, STEPS
 from emolab.errors import UserError, unknown
 
 #: Settings that an experiment may hold, and that commands without an evaluation ignore.
-FOR_EVALUATIONS = ("conditions", "learning_curve", "layer_curve", "optimistic")
+FOR_EVALUATIONS = ("conditions", "learning_curve", "layer_curve", "optimistic", "metric")
 _PER_CORPUS_KEYS = tuple(
     f"dataset.{key}" for key in ("audio", "columns", "sheet", "encoding", "pattern")
 )

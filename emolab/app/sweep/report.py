@@ -11,7 +11,7 @@ from emolab.app.tracking.logger import DESCRIPTION, Record
 from emolab.catalog import Config
 from emolab.report import terminal
 from emolab.report.export import to_pdf, to_png
-from emolab.report.scores import ranking_table, short_metric_name
+from emolab.report.scores import rank_runs, ranking_table
 from emolab.report.stored_run import StoredRun
 from emolab.report.tables import escape_markdown
 
@@ -20,8 +20,9 @@ DESCRIBED_RUNS = 10
 
 
 def report_ranking(runs: list[StoredRun]) -> Record:
-    table = ranking_table(runs)
-    title = f"Ranked by {runs[0].task_type.title}, within each set of test items"
+    ranked = rank_runs(runs)
+    table, metrics = ranking_table(ranked), dict.fromkeys(run.task.title for run in runs)
+    title = f"Ranked by {' or '.join(metrics)}, within each set of test items"
     advice = (
         "The best run was selected on the test data, so its score is optimistic. Use `compare` to "
         "test the differences, and `tune` for a score to report."
@@ -32,9 +33,9 @@ def report_ranking(runs: list[StoredRun]) -> Record:
     # The UI draws a Markdown table without any space between its columns.
     lines = [
         f"Rank {row['rank']}: {escape_markdown(row['run'])}, "
-        f"**{row[short_metric_name(runs[0].task_type)]}** "
+        f"**{row[ranked[position][1].task.metric.short_title]}** "
         f"(95% interval {row['95% interval']})" + f"; {row.get('caveat')}" * bool(row.get("caveat"))
-        for row in best.to_dict("records")
+        for position, row in best.to_dict("index").items()
     ]
     lines += [f"ranking.csv has all {len(table)} runs."] * (len(best) < len(table))
     description = "\n\n".join([f"**{title}.**", *lines, advice])

@@ -15,8 +15,8 @@ from emolab.app.tracking.database import database_url
 if TYPE_CHECKING:
     import pandas as pd
 
-#: The primary metrics of classification and of regression. Every scored run has one of them.
-PRIMARY_METRICS = ("ua_recall", "ccc")
+#: The default primary metrics of classes and of ratings. Every scored run logs one of them.
+DEFAULT_METRICS = ("ua_recall", "ccc")
 #: The tag that the UI shows as the description of a run or an experiment, in Markdown.
 DESCRIPTION = "mlflow.note.content"
 

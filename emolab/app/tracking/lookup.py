@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from emolab.app.tracking.logger import PRIMARY_METRICS
+from emolab.app.tracking.logger import DEFAULT_METRICS
 from emolab.app.tracking.store import PARENT, Store
 from emolab.corpora.cells import unescape_formula
 from emolab.errors import UserError, unknown
@@ -93,7 +93,7 @@ def _latest_sweep_runs(runs: list[Run], sweep: Run) -> list[Run]:
 
 
 def _is_scored(run: Run) -> bool:
-    return run.info.status == "FINISHED" and any(key in run.data.metrics for key in PRIMARY_METRICS)
+    return run.info.status == "FINISHED" and any(key in run.data.metrics for key in DEFAULT_METRICS)
 
 
 def find_run(runs: list[Run], name: str) -> Run:

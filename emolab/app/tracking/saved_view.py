@@ -10,12 +10,15 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from emolab.app.tracking.logger import DESCRIPTION, PRIMARY_METRICS
+from emolab.app.tracking.logger import DEFAULT_METRICS, DESCRIPTION
 from emolab.catalog import CHOICES
+from emolab.evaluation.tasks.classes import Classes
+from emolab.evaluation.tasks.ratings import Ratings
 from emolab.report.stored_run import SEARCHED
 
 KIND = "mlflow.experimentKind"
-_VIEW_NAMES = ("scores", "ratings")  # sorted by each of the primary metrics
+_VIEW_NAMES = ("scores", "ratings")  # sorted by each of the default metrics
+_METRICS = {**Classes.metrics, **Ratings.metrics}
 _DATASET = "attributes.`Dataset`"
 _CHOICES = (_DATASET, *(f"params.`{name}`" for name in ("features", *CHOICES[1:])))
 _MAX_SETTINGS = 6
@@ -23,9 +26,9 @@ _ADVICE = "With plain `mlflow ui`, press **Override saved view** to keep the vie
 
 
 def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
-    """A view sorted by the metric that most runs have, showing the settings that differ."""
-    scored = [run for run in runs if run.data.metrics.keys() & PRIMARY_METRICS]
-    metric = max(PRIMARY_METRICS, key=lambda key: sum(key in run.data.metrics for run in scored))
+    """A view sorted by the primary metric of most runs, showing the settings that differ."""
+    scored = [run for run in runs if run.data.metrics.keys() & DEFAULT_METRICS]
+    metric = max(_METRICS, key=Counter(map(_primary_metric, scored)).__getitem__)
     values: dict[str, Counter[str]] = defaultdict(Counter)
     for run in scored:
         values[_DATASET].update(used.dataset.name for used in run.inputs.dataset_inputs)
@@ -42,10 +45,15 @@ def view_of_runs(runs: Sequence[Run]) -> dict[str, Any]:
     return view_state(metric, [*choices, *settings[:_MAX_SETTINGS]])
 
 
+def _primary_metric(run: Run) -> str:
+    default = next(key for key in DEFAULT_METRICS if key in run.data.metrics)
+    return run.data.params.get("metric", default)
+
+
 def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
     """A view of the scores, the caveat and the columns `first`. The UI omits empty columns."""
-    metrics = sorted(PRIMARY_METRICS, key=lambda name: name != metric)
-    widths = {f"metrics.`{name}`": 105 if name == PRIMARY_METRICS[0] else 80 for name in metrics}
+    metrics = list(dict.fromkeys([metric, *DEFAULT_METRICS]))
+    widths = {f"metrics.`{name}`": 80 if len(name) < 5 else 105 for name in metrics}
     widths |= {"tags.`caveat`": 130} | dict.fromkeys(first, 115)
     widths |= {f"metrics.`{name}_{end}`": 125 for name in metrics for end in ("low", "high")}
     widths |= dict.fromkeys(_CHOICES, 115)
@@ -53,7 +61,7 @@ def view_state(metric: str, first: Sequence[str] = ()) -> dict[str, Any]:
     pinned = {"attributes.`Run Name`": 220, "runDateAndNestInfo": 45}
     return {
         "orderByKey": f"metrics.`{metric}`",
-        "orderByAsc": False,
+        "orderByAsc": _METRICS[metric].is_error,
         "selectedColumns": list(widths),
         "columnOrder": [*pinned, *widths],
         "columnWidths": pinned | widths,
@@ -68,7 +76,7 @@ def table_address(experiment_id: str) -> str:
 def missing_tags(experiment_id: str, tags: Mapping[str, str]) -> dict[str, str]:
     """The tags that an experiment still needs for the views. The user's own values are kept."""
     wanted, links = {KIND: "custom_model_development"}, []
-    for name, metric in zip(_VIEW_NAMES, PRIMARY_METRICS, strict=True):
+    for name, metric in zip(_VIEW_NAMES, DEFAULT_METRICS, strict=True):
         view = {"name": name.title(), "createdAt": 0, "state": json.dumps(view_state(metric))}
         wanted[f"mlflow.sharedViewState.{name}"] = json.dumps(view)
         address = f"{table_address(experiment_id)}&viewStateShareKey={name}"

@@ -8,7 +8,7 @@ import pandas as pd
 from emolab.evaluation.dataset import Subset
 from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation
-from emolab.evaluation.statistics.comparison import paired_difference
+from emolab.evaluation.statistics.comparison import paired_gain
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Conditions:
         rows = {}
         for name in by_fold[0]:
             altered = clean.with_outputs([outputs[name] for outputs in by_fold])
-            drop = paired_difference(clean.predictions, altered.predictions)
+            drop = paired_gain(clean.predictions, altered.predictions, clean.task)
             rows[name] = {
                 clean.task.primary: altered.score,
                 **altered.interval._asdict(),

@@ -14,7 +14,7 @@ import pandas as pd
 from emolab.evaluation.dataset import Subset
 from emolab.evaluation.learner import Predictor
 from emolab.evaluation.result import Evaluation, FoldResult
-from emolab.evaluation.statistics.comparison import paired_difference
+from emolab.evaluation.statistics.comparison import paired_gain
 from emolab.evaluation.statistics.subgroups import part_names
 
 #: A small corpus is permuted up to MAX_REPEATS times, to get about TARGET_ROWS rows per group.
@@ -78,16 +78,16 @@ class Importance:
 
         def part_scores(scored: Evaluation) -> np.ndarray:
             """These are averaged over repeats and held-out corpora, as the primary metric is."""
-            return scored.by_part.iloc[:, 1].reindex(parts, fill_value=0).to_numpy()
+            return scored.by_part[task.metric.column].reindex(parts, fill_value=0).to_numpy()
 
         base_by_fold, base_by_part = base.by("fold")[task.primary], part_scores(base)
         for name, columns in self.groups.items():
             permuted = _pool_as_repeats(run, [fold.permuted[name] for fold in by_fold])
-            drop = paired_difference(base.predictions, permuted.predictions, task, test=False)
-            fold_drops = base_by_fold - permuted.by("fold")[task.primary]
+            drop = paired_gain(base.predictions, permuted.predictions, task, test=False)
+            fold_drops = task.metric.sign * (base_by_fold - permuted.by("fold")[task.primary])
             counts = int((fold_drops > 1e-9).sum()), len(base_by_fold)
             rows[name] = (len(columns), drop.difference, drop.low, drop.high, *counts)
-            drops_by_part[name] = base_by_part - part_scores(permuted)
+            drops_by_part[name] = task.metric.sign * (base_by_part - part_scores(permuted))
         names = ["features", "fall", "low", "high", "folds_hurt", "folds"]
         groups = pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("group")
         groups = groups.sort_values("fall", ascending=False, kind="stable")

@@ -1,7 +1,7 @@
 """Paired significance tests between runs that predicted the same test items."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,10 @@ class Difference(NamedTuple):
 
 
 def compare(
-    runs: Mapping[str, Evaluation | pd.DataFrame], *, all_pairs: bool = False
+    runs: Mapping[str, Evaluation | pd.DataFrame],
+    *,
+    all_pairs: bool = False,
+    metric: str | None = None,
 ) -> pd.DataFrame:
     """Compare each run's primary metric with the first run's, by a paired test over speakers.
 
@@ -42,6 +45,8 @@ def compare(
         Evaluations, or their tables of predictions, on the same test items.
     all_pairs : bool
         Compare each run with every earlier run, not only with the first.
+    metric : str, optional
+        The metric to compare. By default, the evaluations' primary metric, which must be the same.
 
     Returns
     -------
@@ -67,7 +72,8 @@ def compare(
     for name in others:
         _check_same_items(first, name, tables[first], tables[name])
     pairs = itertools.combinations(tables, 2) if all_pairs else itertools.product([first], others)
-    task = infer_task(tables[first])
+    evaluated = (run.task for run in runs.values() if isinstance(run, Evaluation))
+    task = infer_task(tables[first]).with_metric(metric or shared_metric(evaluated))
     tasks = {"mean": task, **task.by_target()} if len(task.targets) > 1 else {"": task}
     rows = [
         (run, base, target, *paired_difference(tables[run], tables[base], target_task))
@@ -77,6 +83,17 @@ def compare(
     table = pd.DataFrame(rows, columns=["run", "baseline", "target", *Difference._fields])
     table["p_holm"] = table.groupby("target")["p"].transform(lambda p: holm(p.to_numpy()))
     return table.drop(columns=["error"] if len(tasks) > 1 else ["error", "target"])
+
+
+def shared_metric(tasks: Iterable[Task]) -> str | None:
+    """The primary metric of all these tasks, or None if there are none. They must agree."""
+    keys = list(dict.fromkeys(task.primary for task in tasks))
+    if len(keys) > 1:
+        raise UserError(
+            f"These runs have different primary metrics: {', '.join(keys)}. Choose the one to "
+            f"compare, as in metric={keys[0]}."
+        )
+    return keys[0] if keys else None
 
 
 def _checked_predictions(name: str, run: object) -> pd.DataFrame:
@@ -121,26 +138,36 @@ def index_by_item(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def paired_difference(
-    run: pd.DataFrame, baseline: pd.DataFrame, task: Task | None = None, *, test: bool = True
+    run: pd.DataFrame, baseline: pd.DataFrame, task: Task, *, test: bool = True
 ) -> Difference:
     """Return `run`'s primary metric minus `baseline`'s. Without `test`, its p is NaN.
 
     The tables must have the same index values. Both are resampled by the baseline's speakers.
     """
-    task = task or infer_task(baseline)
     base = Scored(task, baseline)
     is_first = ~baseline.index.duplicated()
     positions = baseline.index[is_first].get_indexer(run.index)
     units, strata = base.units[is_first][positions], base.strata[is_first][positions]
     run_sums, base_sums = Scored(task, run).sums(units, strata), base.sums(base.units, base.strata)
     difference = float(_score_difference(task, run_sums.sum(axis=0), base_sums.sum(axis=0)))
+    limit = np.inf if task.metric.is_error else 1.0
     if len(run_sums) < 2:
-        return Difference(difference, -1.0, 1.0, 1.0, 1.0)
+        return Difference(difference, -limit, limit, 1.0, limit)
     leave_one_out = _score_difference(task, jackknife_sums(run_sums), jackknife_sums(base_sums))
     error, t = jackknife_error(leave_one_out)
     p = _permutation_p(task, run_sums, base_sums) if test else np.nan
-    low, high = max(difference - t * error, -1), min(difference + t * error, 1)
+    low, high = max(difference - t * error, -limit), min(difference + t * error, limit)
     return Difference(difference, low, high, p, error)
+
+
+def paired_gain(
+    run: pd.DataFrame, baseline: pd.DataFrame, task: Task, *, test: bool = True
+) -> Difference:
+    """Like `paired_difference`, but positive where `run` is better, also for an error."""
+    change = paired_difference(run, baseline, task, test=test)
+    if not task.metric.is_error:
+        return change
+    return change._replace(difference=-change.difference, low=-change.high, high=-change.low)
 
 
 def _score_difference(task: Task, run_sums: np.ndarray, base_sums: np.ndarray) -> np.ndarray:

@@ -103,7 +103,7 @@ def _score_subgroups(scored: Scored, terms: np.ndarray, subgroups: pd.Categorica
             **task.interval(score, leave_one_out, total[:, 0])._asdict(),
         }
         if n_outside:
-            row["gap"] = score - float(task.score(used_terms[~inside].sum(axis=0)))
+            row["gap"] = score - float(task.score(used_terms[~inside & used_rows].sum(axis=0)))
         if (dof := min(n_inside, n_outside) - 1) > 0:
             # Speakers may score alike by chance, so the error over utterances is a lower limit.
             error = max(

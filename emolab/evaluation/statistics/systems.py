@@ -35,6 +35,8 @@ class Systems:
     cells: Mapping[tuple[str, str], pd.DataFrame]
     #: Test each system against every earlier one, not only against the first.
     all_pairs: bool = False
+    #: The key of the primary metric; None is the task's default.
+    metric: str | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -53,8 +55,9 @@ class Systems:
         return len(self.corpora) > 1
 
     @property
-    def task_type(self) -> type[Task]:
-        return type(next(iter(self.scored.values())).task)
+    def task(self) -> Task:
+        """The first cell's task. All cells have its metric."""
+        return next(iter(self.scored.values())).task
 
     @cached_property
     def scored(self) -> dict[tuple[str, str, str], Scored]:
@@ -109,7 +112,7 @@ class Systems:
         return self.scores.merge(from_first[[*keys, "difference", "p_holm"]], "left", keys)
 
     def _tasks_by_target(self, table: pd.DataFrame) -> dict[str, Task]:
-        task = infer_task(table)
+        task = infer_task(table).with_metric(self.metric)
         rated = {name: part for name, part in task.by_target().items() if table[name].notna().any()}
         return {MEAN: task, **(rated if self._has_several_targets else {})}
 

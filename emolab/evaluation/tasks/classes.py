@@ -1,7 +1,7 @@
-"""Classification: one class per utterance, scored by unweighted average recall (UAR)."""
+"""Classification: one class per utterance, by default scored by unweighted average recall."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,25 @@ from sklearn.base import BaseEstimator, is_regressor
 
 from emolab.errors import UserError, unknown
 from emolab.evaluation.protocols import Fold
-from emolab.evaluation.tasks.task import Examples, Interval, Task, balance_corpora, check_finite
+from emolab.evaluation.tasks.task import (
+    Examples,
+    Interval,
+    Metric,
+    Task,
+    balance_corpora,
+    check_finite,
+)
 from emolab.evaluation.uncertainty import jackknife_error
 
 FEW_ROWS = 5  # the number of SMOTE's neighbours; also too few to estimate a covariance
+METRICS = {
+    "ua_recall": Metric("UA recall", "UA", "recall"),
+    "wa_recall": Metric("WA recall", "WA", "recall", weighted=True),
+    "ua_precision": Metric("UA precision", "UA precision", "precision"),
+    "wa_precision": Metric("WA precision", "WA precision", "precision", weighted=True),
+    "macro_f1": Metric("macro F1", "macro F1", "f1"),
+    "weighted_f1": Metric("weighted F1", "weighted F1", "f1", weighted=True),
+}
 
 
 @dataclass(frozen=True)
@@ -21,9 +36,9 @@ class Classes(Task):
     """`classes` is sorted. The outputs are `label` and each `p_<class>`. Scores are from 0 to 1."""
 
     classes: tuple[str, ...]
+    primary: str = field(default="ua_recall", kw_only=True)
 
-    primary = "ua_recall"
-    title = "UA recall"
+    metrics = METRICS
     part_table = "by_class"
     scale, decimals = 100, 1
 
@@ -106,42 +121,35 @@ class Classes(Task):
         return pd.concat([table["label"], outputs.rename(columns={"label": "predicted"})], axis=1)
 
     def sums(self, predictions: pd.DataFrame) -> np.ndarray:
-        classes = pd.factorize(predictions["label"], sort=True)[0]
-        hits = (predictions["label"] == predictions["predicted"]).to_numpy()
-        sums = np.zeros((len(classes), classes.max() + 1, 2))
-        sums[np.arange(len(classes)), classes] = np.c_[np.ones(len(hits)), hits]
+        """For each true class: its rows, its correct predictions, and all predictions of it."""
+        true, classes = pd.factorize(predictions["label"], sort=True)
+        predicted, rows = classes.get_indexer(predictions["predicted"]), np.arange(len(true))
+        sums = np.zeros((len(true), len(classes), 3))
+        sums[rows, true, 0] = 1
+        sums[rows, true, 1] = true == predicted
+        sums[rows, predicted, 2] = predicted >= 0
         return sums
 
-    def part_scores(self, sums: np.ndarray) -> np.ndarray:
-        return sums[..., 1] / np.maximum(sums[..., 0], 1e-9)
+    def part_scores(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        """A class that is never predicted has precision 0."""
+        support, hits, predicted = np.moveaxis(sums, -1, 0)
+        return {
+            "recall": hits / np.maximum(support, 1e-9),
+            "precision": hits / np.maximum(predicted, 1e-9),
+            "f1": 2 * hits / np.maximum(support + predicted, 1e-9),
+        }
 
     def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
-        return super().summary(sums) | {"wa_recall": self.part_scores(sums.sum(axis=-2))}
+        return super().summary(sums) | {"wa_recall": self.with_metric("wa_recall").score(sums)}
 
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
-        """Unweighted (ua) and support-weighted (wa) averages over the classes."""
-        classes = self.by_part(predictions)
-        shares = classes["support"] / classes["support"].sum()
-        return {
-            "ua_recall": float(classes["recall"].mean()),
-            "wa_recall": float(shares @ classes["recall"]),
-            "ua_precision": float(classes["precision"].mean()),
-            "wa_precision": float(shares @ classes["precision"]),
-            "macro_f1": float(classes["f1"].mean()),
-        }
+        sums = self.sums(predictions).sum(axis=0)
+        return {key: float(self.with_metric(key).score(sums)) for key in self.metrics}
 
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        """A class that is never predicted has precision 0."""
-        matrix = confusion(predictions)
-        counts = matrix.to_numpy()
-        hits, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-        scores = {
-            "support": support,
-            "recall": hits / np.maximum(support, 1),
-            "precision": hits / np.maximum(predicted, 1),
-            "f1": 2 * hits / (support + predicted),
-        }
-        return pd.DataFrame(scores, index=matrix.index)[support > 0]
+        sums = self.sums(predictions).sum(axis=0)
+        classes = pd.Index(sorted(predictions["label"].unique()), name="label").astype(str)
+        return pd.DataFrame({"support": sums[:, 0].astype(int), **self.part_scores(sums)}, classes)
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
         """Wilson's interval, with the effective sample size that the jackknife implies."""
@@ -149,7 +157,7 @@ class Classes(Task):
             return Interval(0.0, 1.0)
         error, t = jackknife_error(left_out)
         # The effective sample size cannot exceed that of independent utterances.
-        trials = len(counts) ** 2 / (1 / counts).sum()
+        trials = counts.sum() if self.metric.weighted else len(counts) ** 2 / (1 / counts).sum()
         if error > 1e-12 and 0 < score < 1:
             trials = min(trials, score * (1 - score) / error**2)
         centre = score + t**2 / (2 * trials)

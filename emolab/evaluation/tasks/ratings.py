@@ -1,7 +1,7 @@
-"""Regression of ratings such as arousal, scored by Lin's concordance correlation (CCC)."""
+"""Regression of ratings such as arousal, by default scored by Lin's concordance (CCC)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator, is_classifier
 
 import emolab.learn
 from emolab.errors import UserError
-from emolab.evaluation.tasks.task import Examples, Interval, Task, balance_corpora, check_finite
+from emolab.evaluation.tasks.task import (
+    Examples,
+    Interval,
+    Metric,
+    Task,
+    balance_corpora,
+    check_finite,
+)
 from emolab.evaluation.uncertainty import jackknife_error
 from emolab.learn.tags import abilities
 
@@ -18,6 +25,12 @@ PREDICTED = "predicted_"
 MIN_ROWS = 3
 #: A prediction counts as unchanged if it moves by at most this many standard deviations.
 UNCHANGED_TOLERANCE = 0.25
+METRICS = {
+    "ccc": Metric("CCC", "CCC", "ccc"),
+    "pearson": Metric("Pearson's r", "r", "pearson"),
+    "rmse": Metric("RMSE", "RMSE", "rmse", is_error=True),
+    "mae": Metric("MAE", "MAE", "mae", is_error=True),
+}
 
 
 @dataclass(frozen=True)
@@ -25,9 +38,9 @@ class Ratings(Task):
     """The outputs have a column per target. Missing ratings are neither trained on nor scored."""
 
     targets: tuple[str, ...]
+    primary: str = field(default="ccc", kw_only=True)
 
-    primary = "ccc"
-    title = "CCC"
+    metrics = METRICS
     part_table = "by_target"
     default_steps = (("classifier", "ridge"),)
 
@@ -40,7 +53,7 @@ class Ratings(Task):
         return self.targets
 
     def by_target(self) -> dict[str, Task]:
-        return {target: Ratings((target,)) for target in self.targets}
+        return {target: Ratings((target,), primary=self.primary) for target in self.targets}
 
     def check(self, table: pd.DataFrame) -> None:
         for target in self.targets:
@@ -98,12 +111,20 @@ class Ratings(Task):
         x, y = np.where(rated, x - centre, 0), np.where(rated, y - centre, 0)
         return np.stack([rated, x, y, x * x, y * y, x * y, np.abs(x - y)], axis=-1)
 
-    def part_scores(self, sums: np.ndarray) -> np.ndarray:
-        return _metrics(sums)["ccc"]
+    def part_scores(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        """The correlations are 0 where there is no variance."""
+        _, x, y, xx, yy, xy, distance = np.moveaxis(sums / np.maximum(sums[..., :1], 1e-9), -1, 0)
+        variances, covariance = np.maximum([xx - x * x, yy - y * y], 0), xy - x * y
+        return {
+            "ccc": 2 * covariance / np.maximum(variances.sum(axis=0) + (x - y) ** 2, 1e-12),
+            "pearson": covariance / np.maximum(np.sqrt(variances.prod(axis=0)), 1e-12),
+            "rmse": np.sqrt(np.maximum(xx + yy - 2 * xy, 0)),
+            "mae": distance,
+        }
 
     def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
         per_target = {
-            f"ccc/{t}": scores
+            f"{self.primary}/{t}": scores
             for t, scores in zip(self.targets, self._scores_or_nan(sums).T, strict=True)
         }
         return super().summary(sums) | (per_target if len(per_target) > 1 else {})
@@ -117,12 +138,19 @@ class Ratings(Task):
 
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
         sums = self.sums(predictions).sum(axis=0)
-        table = pd.DataFrame(_metrics(sums), pd.Index(self.targets, name="target"))
+        table = pd.DataFrame(self.part_scores(sums), pd.Index(self.targets, name="target"))
         table.insert(0, "ratings", sums[:, 0].astype(int))
         return table[table["ratings"] > 0]
 
     def interval(self, score: float, left_out: np.ndarray, counts: np.ndarray) -> Interval:
-        """A jackknife interval on Fisher's z scale, where the error is about symmetric."""
+        """A jackknife interval on a scale where it is about symmetric: log, or Fisher's z."""
+        if self.metric.is_error:
+            if len(left_out) < 2:
+                return Interval(0.0, np.inf)
+            # The delta method, since a jackknife score may be 0, which has no logarithm.
+            error, t = jackknife_error(left_out)
+            factor = np.exp(t * error / max(score, 1e-12))
+            return Interval(float(score / factor), float(score * factor))
         if len(left_out) < 2:
             return Interval(-1.0, 1.0)
         z = np.arctanh(np.clip([score, *left_out], -0.999999, 0.999999))
@@ -150,16 +178,4 @@ class Ratings(Task):
         return predictions[truth].to_numpy(float), predictions[predicted].to_numpy(float)
 
     def _scores_or_nan(self, sums: np.ndarray) -> np.ndarray:
-        return np.where(sums[..., 0] > 0, self.part_scores(sums), np.nan)
-
-
-def _metrics(sums: np.ndarray) -> dict[str, np.ndarray]:
-    """All metrics from the sums. The correlations are 0 where there is no variance."""
-    _, x, y, xx, yy, xy, distance = np.moveaxis(sums / np.maximum(sums[..., :1], 1e-9), -1, 0)
-    variances, covariance = np.maximum([xx - x * x, yy - y * y], 0), xy - x * y
-    return {
-        "ccc": 2 * covariance / np.maximum(variances.sum(axis=0) + (x - y) ** 2, 1e-12),
-        "pearson": covariance / np.maximum(np.sqrt(variances.prod(axis=0)), 1e-12),
-        "rmse": np.sqrt(np.maximum(xx + yy - 2 * xy, 0)),
-        "mae": distance,
-    }
+        return np.where(sums[..., 0] > 0, self.part_scores(sums)[self.primary], np.nan)

@@ -1,19 +1,44 @@
 """The interface through which the fold loop and the statistics work with any task."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from emolab.errors import UserError
+from emolab.errors import UserError, unknown
 from emolab.evaluation.protocols import Fold
 
 
 class Interval(NamedTuple):
     low: float
     high: float
+
+
+class Metric(NamedTuple):
+    """A mean over the parts of a task, which are its classes or its targets."""
+
+    #: Its name in reports, and in the heading of a narrow column.
+    title: str
+    short_title: str
+    #: The column of `Task.by_part` that is averaged.
+    column: str
+    #: Whether each part is weighted by its number of rows.
+    weighted: bool = False
+    #: An error is in the unit of the ratings, has no upper limit, and is better if it is lower.
+    is_error: bool = False
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a higher value the better one."""
+        return -1 if self.is_error else 1
+
+    @property
+    def worsening(self) -> str:
+        """What reports call a change for the worse."""
+        return "rise" if self.is_error else "drop"
 
 
 class Examples(NamedTuple):
@@ -27,15 +52,16 @@ class Examples(NamedTuple):
 class Task(ABC):
     """What is predicted, and how it is scored.
 
-    The primary metric is a mean over parts (classes or targets), and a function of sums over the
-    rows. One jackknife and one paired test therefore work for every task.
+    Every metric is a mean over parts (classes or targets), and a function of sums over the
+    rows. One jackknife and one paired test therefore work for every task and metric.
     """
 
     #: The ratings to predict; empty for classes.
     targets: tuple[str, ...] = ()
-    #: The key of the primary metric, and its name in reports.
-    primary: ClassVar[str]
-    title: ClassVar[str]
+    #: The key of the primary metric.
+    primary: str
+    #: The metrics by key. The first is the primary one by default.
+    metrics: ClassVar[Mapping[str, Metric]]
     #: The name under which the table of `by_part` is logged.
     part_table: ClassVar[str]
     #: Scores are multiplied by `scale` and printed with this number of decimals.
@@ -53,6 +79,21 @@ class Task(ABC):
     @abstractmethod
     def names(self) -> tuple[str, ...]:
         """The classes or the targets, in the order of the columns of `truth` and `outputs`."""
+
+    @property
+    def metric(self) -> Metric:
+        return self.metrics[self.primary]
+
+    @property
+    def title(self) -> str:
+        return self.metric.title
+
+    def with_metric(self, key: str | None) -> Self:
+        """This task with another primary metric. None chooses the default."""
+        if key is not None and key not in list(self.metrics):
+            raise unknown(f"metric for {type(self).__name__.lower()}", key, self.metrics)
+        task: Any = self  # the subclasses are dataclasses
+        return dataclasses.replace(task, primary=key or next(iter(self.metrics)))
 
     def by_target(self) -> dict[str, Task]:
         """A separate task for each rating; empty for classes."""
@@ -94,12 +135,12 @@ class Task(ABC):
         """Each row's additive terms, shape (rows, parts, terms). The first term is a count."""
 
     @abstractmethod
-    def part_scores(self, sums: np.ndarray) -> np.ndarray:
-        """(..., parts, terms) -> (..., parts). The score of a part without rows is arbitrary."""
+    def part_scores(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        """(..., parts, terms) -> (..., parts), by column. A part without rows scores anything."""
 
     @abstractmethod
     def scores(self, predictions: pd.DataFrame) -> dict[str, float]:
-        """All metrics, with the primary metric first."""
+        """All metrics, by key."""
 
     @abstractmethod
     def by_part(self, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -124,8 +165,11 @@ class Task(ABC):
         return "" if pd.isna(score) else f"{value:{'+' * signed}z.{cls.decimals}f}"
 
     def score(self, sums: np.ndarray) -> np.ndarray:
-        """(..., parts, terms) -> (...): the mean over the parts that have rows."""
-        return mean_where(self.part_scores(sums), sums[..., 0] > 1e-9)
+        """(..., parts, terms) -> (...): the primary metric, over the parts that have rows."""
+        scores, counts = self.part_scores(sums)[self.metric.column], sums[..., 0]
+        if self.metric.weighted:
+            return (scores * counts).sum(axis=-1) / np.maximum(counts.sum(axis=-1), 1e-9)
+        return mean_where(scores, counts > 1e-9)
 
     def summary(self, sums: np.ndarray) -> dict[str, np.ndarray]:
         """The metrics that a breakdown by group shows."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
+from emolab.errors import UserError
 from emolab.evaluation.statistics.comparison import compare
 from emolab.evaluation.tasks.classes import Classes
 from emolab.report.scores import format_differences
@@ -39,6 +40,8 @@ def group_by_task(runs: Iterable[StoredRun]) -> dict[str, list[StoredRun]]:
     """Group the runs by their test items, under names such as `emodb, 7 classes`."""
     tasks: dict[str, list[StoredRun]] = {}
     for task_runs in group_by(runs, lambda run: run.tags["test_items"]).values():
+        if any(run.task.primary != "ua_recall" for run in task_runs):
+            raise UserError("The paper's tables show UA recall. Unset metric, or add report=null.")
         classes = task_runs[0].classes
         description = " vs ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
         name = f"{task_runs[0].params['dataset']}, {description}"
@@ -56,5 +59,5 @@ def gain_cells(run: StoredRun, baseline: StoredRun | None) -> dict[str, str]:
     if baseline is None:
         return {"gain": "", "p": ""}
     pair = {"baseline": baseline.predictions, "run": run.predictions}
-    cells = format_differences(compare(pair)).iloc[0]
+    cells = format_differences(compare(pair), run.task).iloc[0]
     return {"gain": f"{cells['UA difference']} ({cells['95% interval']})", "p": cells["p"]}
