@@ -4,7 +4,7 @@ import importlib
 import sys
 
 NAMES = (
-    *("extraction", "selection", "weka", "command", "neural"),
+    *("extraction", "selection", "weka", "command", "neural", "training"),
     *("prediction", "scale", "copies", "tables", "largest"),
 )
 

@@ -6,7 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import mlflow.pyfunc
 import pytest
+
+from tests.tiny_encoders import save_whisper
 
 ROOT = Path(__file__).parents[2]
 
@@ -73,3 +76,23 @@ def test_a_page_s_examples_run(project, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_a_head_of_one_s_own_through_the_commands(project, demo, tmp_path):
+    save_whisper(encoder := tmp_path / "encoder")
+    for block in blocks("training.md", "(?:python|yaml)"):
+        file = Path(block.splitlines()[0].removeprefix("# "))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(block)
+    line = f"--config-dir mine features=wavlm group.wavlm.model={encoder} learner=maximum "
+    line += "learner.epochs=2 device=cpu"
+    project(f"{line} protocol=speaker_kfold protocol.folds=2")
+    [run] = project.scored()
+    assert run.data.tags["feature_count"] == "0"  # no pass of the encoder was spent on features
+    history = mlflow.MlflowClient().get_metric_history(run.info.run_id, "validation_loss")
+    assert sorted(metric.step for metric in history) == [1, 2]
+    project(f"train {line}")
+    [folder] = Path("mlruns/models").glob("*/artifacts")
+    assert "torch==" in (folder / "requirements.txt").read_text()
+    served = mlflow.pyfunc.load_model(str(folder)).predict([demo.table["file"][0]])
+    assert served["label"][0] in set(demo.table["label"])
