@@ -145,8 +145,8 @@ def head() -> Row:
 
     with empty_cache(), mock.patch.dict(os.environ, EMOLAB_DEVICE="cpu"):
         return Row(
-            f"`learner=head` on wav2vec2-base, {len(corpus.table)} clips, five folds of ten epochs, "
-            "cold",
+            f"`learner=head` on wav2vec2-base, {len(corpus.table)} clips, five folds of ten "
+            "epochs, cold",
             "the encoder in every epoch",
             50 * cpu_seconds(one_epoch),
             cpu_seconds(ours),
