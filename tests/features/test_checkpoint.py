@@ -52,6 +52,9 @@ def asked(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "client"))
     monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(hub, "hf_hub_download", download)
+    # Each test publishes other files under the same commit.
+    SOUND.contours.clear()
+    pytest.importorskip("emolab.neural.encoder")._load_for_inference.cache_clear()
     return names
 
 
@@ -141,7 +144,7 @@ def test_a_run_records_its_encoder_and_forks_and_ends_cleanly(project, folder, m
     [run] = project.scored()
     used = Encoder(str(folder)).definition()
     monkeypatch.setattr(
-        "emolab.features.groups.encoders._cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
+        "emolab.features.groups.encoders.cpu_has_bfloat16", lambda: used["precision"] != "bfloat16"
     )
     again = [f"experiment={run.info.run_id}"]
     stored = compose_single(parse(again))["group"]["whisper"]
