@@ -4,6 +4,8 @@ from .api.comparing import main_table as main_table
 from .api.evaluating import evaluate as evaluate
 from .api.explaining import explain as explain
 from .api.extracting import extract as extract
+from .api.scoring import score as score
+from .api.splitting import folds as folds
 from .api.testing import test as test
 from .api.training import train as train
 from .api.tuning import tune as tune

@@ -39,6 +39,7 @@ NESTED_SEARCH = (
     "each fold of a nested search has the configuration that its own search chose. Run the "
     "winning configuration, and explain that run."
 )
+NO_MODEL = "the predictions come from another tool, whose model emolab does not have."
 NOT_REPRODUCED = (
     "the refitted folds give other predictions than the run did. The code or the libraries may "
     "have changed since the run. Repeat the run, and explain the new one."
@@ -61,7 +62,7 @@ def explain(
     Parameters
     ----------
     evaluation : Evaluation
-        The result of `evaluate` or `test`, or the `evaluation` of a tuning.
+        The result of `evaluate`, `test` or `score`, or the `evaluation` of a tuning.
     by : str or list of str, optional
         Columns of the corpus that define subgroups, in addition to speaker, sex and corpus.
     groups : list of str, optional
@@ -93,8 +94,8 @@ def explain(
     notes = [*evaluation.data.corpus.notes, *evaluation.notes]
     tables = {key: table for key, table in evaluation.tables.items() if key in STORED_TABLES}
     explanation = explain_predictions(run, tables, notes, by, clips)
-    if run.is_tuning:
-        return replace(explanation, why_no_importance=NESTED_SEARCH)
+    if reason := why_no_refit(run):
+        return replace(explanation, why_no_importance=reason)
     if not importance or evaluation.learner is None:
         return explanation
     if reason := why_no_importance(evaluation.learner):
@@ -129,6 +130,11 @@ def explain_predictions(
     worst = tables["errors"][~tables["errors"].index.duplicated()][:clips]
     errors = with_audio(worst, predictions)
     return Explanation(run, scored, tables, gaps, errors, notes, NOT_REQUESTED)
+
+
+def why_no_refit(run: StoredRun) -> str:
+    """Return the reason why this kind of run cannot be fitted again, or "" if it can."""
+    return NESTED_SEARCH if run.is_tuning else NO_MODEL if run.is_imported else ""
 
 
 def why_no_importance(learner: Learner) -> str:

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 from emolab import catalog
 
 CONFIG_GROUPS = (*catalog.CHOICES, "experiment")
-_FOR_RUNS = (
+_FOR_TRAINING = (
     "learner",
     *catalog.STEPS,
     "augmentation",
     "adaptation",
-    "seed",
     "corpus_weights",
     "tuned_on",
-    "name",
 )
+_FOR_RUNS = (*_FOR_TRAINING, "seed", "name")
 _FOR_FEATURES = ("features", "skip_bad_files", "bandwidth", "allow_confounds", "device")
 
 
@@ -63,6 +62,18 @@ COMMANDS = {
             "tune dataset=emodb classifier=svm  # fixes what you name",
         ),
         (*CONFIG_GROUPS, "search"),
+    ),
+    "folds": Command(
+        "Write each fold's training and test rows, for use in another tool.",
+        ("folds dataset=emodb out=folds.csv", "folds experiment=RUN  # the folds of a stored run"),
+        ("dataset", "protocol", "experiment"),
+        (*_FOR_TRAINING, "name", "features", "group", "bandwidth", "allow_confounds", "device"),
+    ),
+    "score": Command(
+        "Log another tool's predictions as a run, for compare and explain.",
+        ("score dataset=emodb predictions=other_tool.csv name=other",),
+        ("dataset", "protocol", "experiment"),
+        (*_FOR_TRAINING, *_FOR_FEATURES, "group", "jobs", "cluster"),
     ),
     "compare": Command(
         "Compare runs on one or more corpora, with paired significance tests over speakers.",

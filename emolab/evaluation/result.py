@@ -31,7 +31,7 @@ class FoldResult(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation[Data: Dataset = Any](Scored):
-    """The result of `evaluate` or `test`.
+    """The result of `evaluate`, `test` or `score`.
 
     Attributes
     ----------
@@ -48,7 +48,7 @@ class Evaluation[Data: Dataset = Any](Scored):
     notes : list of str
         Warnings and facts that are needed to interpret the scores.
     speaker_independent : bool or None
-        Whether no fold tests a speaker that it trains on; None if `test` cannot tell.
+        Whether no fold tests a speaker that it trains on; None if that is unknown.
     task, data : Task, Features
         The classes or ratings that were predicted, and the input data.
     results, probes : list

@@ -138,6 +138,8 @@ def _row_keys(runs: Sequence[StoredRun], entries: Sequence[Entry]) -> dict[Store
 def _configuration_key(run: StoredRun) -> Hashable:
     if run.is_tuning:  # its parameters include the winner's, which differ by corpus
         return "tuned"
+    if run.is_imported:  # only its name says which system it is
+        return "imported", run.name
     ignored = ("seed", "metric", *CORPUS_PARAMS)
     return frozenset(item for item in run.params.items() if not item[0].startswith(ignored))
 

@@ -21,6 +21,7 @@ CAVEATS = {
     ("synthetic", "true"): "synthetic audio",
     ("speaker_independent", "false"): "speaker-dependent",
     ("speaker_independent", "unknown"): "speaker independence unknown",
+    ("imported", "true"): "another tool's predictions with unverified folds",
     ("tuned_on_test", "true"): "tuned on these test items",
     ("trained_on_test", "true"): "trained on some of these test items",
     ("speaker_normalized", "true"): "speaker-normalised",
@@ -28,6 +29,8 @@ CAVEATS = {
 }
 #: What a tuning run logs for a searched choice. The chosen value is under `winner.<choice>`.
 SEARCHED = "nested search"
+#: The protocol that a run of `score` logs.
+IMPORTED = "imported"
 USER_DATASETS = ("manifest", "table", "folder")
 PROTOCOLS = {
     "loso": "leave one speaker out",
@@ -37,6 +40,7 @@ PROTOCOLS = {
     "leave_corpus_out": "leave one corpus out",
     "cross_corpus": "cross-corpus",
     "saved model": "a saved model",
+    IMPORTED: "another tool's",
 }
 
 
@@ -55,12 +59,14 @@ class StoredRun:
         if not isinstance(evaluation, Evaluation):
             raise UserError(
                 f"Expected an evaluation, but got a {type(evaluation).__name__}. Pass the result "
-                "of evaluate or test."
+                "of evaluate, test or score."
             )
         folds = len(evaluation.results) // len(evaluation.by_repeat)
         protocol = f"{folds} folds" if folds > 1 else "one split"
         if "trained_on_test" in evaluation.tags:  # only `test` sets this tag
             protocol = "saved model"
+        if "imported" in evaluation.tags:
+            protocol = IMPORTED
 
         def read_table(file: str) -> pd.DataFrame:
             if file == "predictions.csv":
@@ -111,6 +117,10 @@ class StoredRun:
     @property
     def is_tuning(self) -> bool:
         return "study" in self.tags
+
+    @property
+    def is_imported(self) -> bool:
+        return "imported" in self.tags
 
     @property
     def protocol(self) -> str:

@@ -10,12 +10,12 @@ from mlflow.entities import Run
 
 from emolab._runtime.parallel import Workers
 from emolab.api.explaining import (
-    NESTED_SEARCH,
     STORED_TABLES,
     add_importance,
     explain_predictions,
     refit_with_importance,
     why_no_importance,
+    why_no_refit,
 )
 from emolab.api.testing import test
 from emolab.app.arguments import Arguments
@@ -100,8 +100,8 @@ def _read_numeric_table(run: StoredRun, name: str) -> pd.DataFrame:
 
 
 def _try_importance(explanation: Explanation, run_id: str, config: Config) -> Explanation:
-    if explanation.run.is_tuning:
-        return replace(explanation, why_no_importance=NESTED_SEARCH)
+    if why_not := why_no_refit(explanation.run):
+        return replace(explanation, why_no_importance=why_not)
     try:
         refit = _refit(explanation.run, run_id, as_names(config["groups"]), config["jobs"])
     except CannotRefit as reason:

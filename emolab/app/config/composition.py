@@ -123,6 +123,10 @@ def compose_config(command: str, overrides: list[str]) -> Config:
         config["experiment"] = chosen["experiment"].removeprefix(REGISTERED)
     if "model" in config.keys() - command_defaults.keys():
         raise UserError("That run tested a saved model. Repeat it with: test experiment=...")
+    if "predictions" in config.keys() - command_defaults.keys():
+        raise UserError(
+            "That run scored a file of predictions. Repeat it with: score experiment=..."
+        )
     config = {
         key: config[key] for key in config if key in command_defaults or key not in FOR_EVALUATIONS
     }

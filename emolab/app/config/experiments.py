@@ -20,10 +20,16 @@ from emolab.migration import current_experiment
 
 #: A prefix for the name in Hydra, which would otherwise merge it with a user's file of that name.
 REGISTERED = "as_read_"
+#: The settings with which `score` reads another tool's predictions.
+IMPORT_SETTINGS = (
+    *("predictions", "columns", "mapping", "keep_unknown", "skip_missing"),
+    *("sheet", "encoding"),
+)
 #: The settings, other than the choices, that affect a result.
 SETTINGS = (
     *("features", "seed", "skip_bad_files", "bandwidth", "corpus_weights"),
     *("conditions", "learning_curve", "optimistic", "model"),
+    *IMPORT_SETTINGS,
 )
 
 

@@ -125,7 +125,7 @@ def _why_unused(command: str, key: str, config: Mapping[str, Any]) -> str | None
         used = {part.strip().partition(".")[0] for part in str(config["features"]).split("+")}
         # A search may try any group.
         return None if name in used or command == "tune" else f"unless features= includes {name}"
-    if section == "protocol" and command not in ("run", "tune"):
+    if section == "protocol" and "protocol" not in COMMANDS[command].groups:
         chooses_corpora = config.get("protocol", {}).get("name") == "cross_corpus"
         return None if chooses_corpora else f"on {command}, which makes no folds"
     if command == "predict" and key in (FOR_FILES if config["input"] == "-" else FOR_STREAMS):
