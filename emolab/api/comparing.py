@@ -20,7 +20,7 @@ from emolab.report.stored_run import StoredRun
 from emolab.report.tables import to_markdown
 from emolab.report.verdicts import system_verdicts
 
-FORMATS = (".md", ".csv", ".tex", ".html", ".pdf")
+FORMATS = (".md", ".csv", ".xlsx", ".tex", ".html", ".pdf")
 RENDERERS = {
     ".md": report.render_markdown,
     ".tex": report.render_latex,
@@ -109,7 +109,7 @@ class MainTable:
         return system_verdicts(self.systems)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a .md, .csv, .tex or .html file, or the figures as a .pdf.
+        """Write a .md, .csv, .xlsx, .tex or .html file, or the figures as a .pdf.
 
         Parameters
         ----------
@@ -120,7 +120,7 @@ class MainTable:
         """
         file = checked_path(path, overwrite)
         suffix = file_format(file, FORMATS)
-        if suffix == ".csv":
+        if suffix in (".csv", ".xlsx"):
             write_table(self.numbers(), file)
             return
         if suffix == ".pdf":

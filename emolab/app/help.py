@@ -50,7 +50,7 @@ COMMANDS = {
         (*_FOR_RUNS, *_FOR_FEATURES, "group"),
     ),
     "extract": Command(
-        "Write the feature table as CSV, Parquet or ARFF.",
+        "Write the feature table as CSV, Excel, Parquet or ARFF.",
         ("extract dataset=emodb features=vogt out=features.csv",),
         ("dataset",),
         _FOR_RUNS,
@@ -101,9 +101,10 @@ COMMANDS = {
         ("group",),
     ),
     "predict": Command(
-        "Predict emotions for files, folders, long recordings or a live stream.",
+        "Predict emotions for files, folders, long recordings, calls or a live stream.",
         (
             "predict model=model.emolab input=FILE_OR_FOLDER out=predictions.csv",
+            "predict model=model.emolab input=calls out=turns.xlsx summary=people.xlsx",
             "predict model=model.emolab input=- rate=16000  # a JSON line per utterance",
         ),
         ("adaptation",),

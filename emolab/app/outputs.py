@@ -20,11 +20,14 @@ from emolab.corpora.files import AUDIO_SUFFIXES
 from emolab.corpora.formats.export import check_format
 from emolab.errors import UserError
 
+_OUTPUT_KEYS = ("out", "summary")
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
-def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) -> Path:
-    """Check and return the path for an output. `kind` is any noun, such as "model".
+def output_path(
+    out: str | Path | None, config: Mapping[str, Any], kind: str, key: str = "out"
+) -> Path:
+    """Check and return the path that the setting `key` gives. `kind` is a noun, such as "model".
 
     Even `overwrite` does not allow replacing a recording, a database of runs or studies, or a file
     that the command reads.
@@ -32,16 +35,16 @@ def output_path(out: str | Path | None, config: Mapping[str, Any], kind: str) ->
     if not out:
         raise UserError("Say where to write, with out=FILE.")
     path = Path(out).expanduser()
-    _check_output(path, config, kind)
-    files.write_guards[path.resolve()] = functools.partial(_guard_write, path, config, kind)
+    _check_output(path, config, kind, key)
+    files.write_guards[path.resolve()] = functools.partial(_guard_write, path, config, kind, key)
     return path
 
 
-def table_path(config: Mapping[str, Any], kind: str) -> Path:
-    """Like `output_path` for `config["out"]`, which must name a table format."""
-    if config["out"]:
-        check_format(Path(config["out"]))
-    return output_path(config["out"], config, kind)
+def table_path(config: Mapping[str, Any], kind: str, key: str = "out") -> Path:
+    """Like `output_path` for `config[key]`, which must name a table format."""
+    if config[key]:
+        check_format(Path(str(config[key])))
+    return output_path(config[key], config, kind, key)
 
 
 def objection(path: Path, kind: str) -> str | None:
@@ -51,25 +54,27 @@ def objection(path: Path, kind: str) -> str | None:
 
 
 @contextmanager
-def _guard_write(path: Path, config: Mapping[str, Any], kind: str) -> Iterator[None]:
+def _guard_write(path: Path, config: Mapping[str, Any], kind: str, key: str) -> Iterator[None]:
     # Since the first check, the file may have been read as an input, or edited.
-    _check_output(path, config, kind)
+    _check_output(path, config, kind, key)
     yield
     with record_inputs(False):
         files.record_output(path, kind)
 
 
-def _check_output(path: Path, config: Mapping[str, Any], kind: str) -> None:
+def _check_output(path: Path, config: Mapping[str, Any], kind: str, key: str) -> None:
     if _is_in_store(path.resolve(), config):
-        raise UserError(f"out={path} would overwrite the store of runs. Choose another name.")
+        raise UserError(f"{key}={path} would overwrite the store of runs. Choose another name.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     is_special = path.exists() and not path.is_file()
     if is_special or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"Cannot write a file at {path}.")
     if path.suffix.lower() in AUDIO_SUFFIXES or _is_input(path, config):
-        raise UserError(f"out={path} would overwrite an input or a recording. Choose another name.")
+        raise UserError(
+            f"{key}={path} would overwrite an input or a recording. Choose another name."
+        )
     if not config.get("overwrite") and (reason := objection(path, kind)):
-        raise UserError(f"{reason}. Choose another out=, or add overwrite=true to replace it.")
+        raise UserError(f"{reason}. Choose another {key}=, or add overwrite=true to replace it.")
 
 
 def _is_in_store(path: Path, config: Mapping[str, Any]) -> bool:
@@ -91,7 +96,7 @@ def _is_input(path: Path, config: Mapping[str, Any]) -> bool:
     """Whether the file has been read, or may be read later because a setting names it."""
     if not path.exists():
         return False
-    settings = {key: value for key, value in config.items() if key != "out"}
+    settings = {key: value for key, value in config.items() if key not in _OUTPUT_KEYS}
     for name in (*_strings(settings), *(_opened.get() or ())):
         with suppress(OSError, ValueError, RuntimeError):  # most settings are not paths
             if path.samefile(Path(name).expanduser()):

@@ -11,7 +11,15 @@ import numpy as np
 from emolab.dsp.channels import MultiVoiceDetector, has_several_voices
 from emolab.dsp.decoding import Decoder, SoundFileDecoder, open_decoder
 from emolab.dsp.samples import RATE as RATE
-from emolab.dsp.samples import AudioError, Header, mono_blocks, resample, to_mono
+from emolab.dsp.samples import (
+    AudioError,
+    Header,
+    mono_blocks,
+    resample,
+    resample_blocks,
+    to_mono,
+    validate_blocks,
+)
 
 #: Part of the cache's key. Increase it whenever some file decodes to other samples than before.
 DECODING_VERSION = 3
@@ -114,16 +122,30 @@ def read_clips(path: str | Path, spans: list[Span]) -> Iterator[Clip | AudioErro
         yield from [error] * (len(spans) - done)
 
 
-def read_blocks(path: str | Path, findings: set[str] | None = None) -> Iterator[np.ndarray]:
-    """Read a recording of any length as mono blocks, following the strongest channel.
+def read_blocks(
+    path: str | Path, findings: set[str] | None = None, *, mono: bool = True
+) -> Iterator[np.ndarray]:
+    """Read a recording of any length as mono blocks that follow the strongest channel.
 
-    After the last block, the names of the FINDINGS that apply are added to `findings`.
+    With `mono=False` they have the shape (samples, channels). After the last block, the names of
+    the FINDINGS about gaps and sound tracks that apply are added to `findings`.
     """
     with open_decoder(path) as decoder:
-        detector = MultiVoiceDetector(decoder.rate)
-        yield from mono_blocks(detector.observe(decoder.blocks()), decoder.rate)
+        if mono:
+            yield from mono_blocks(decoder.blocks(), decoder.rate)
+        else:
+            yield from resample_blocks(validate_blocks(decoder.blocks())[1], decoder.rate)
         if findings is not None:
-            findings |= _findings(decoder, math.inf, voices=detector.found)
+            findings |= _findings(decoder, math.inf, voices=False)
+
+
+def is_conversation(path: str | Path) -> bool:
+    """Whether a recording's channels hold different voices. It is read until they are found."""
+    with open_decoder(path) as decoder:
+        if decoder.channels < 2:
+            return False
+        detector = MultiVoiceDetector(decoder.rate)
+        return any(map(detector.add, validate_blocks(decoder.blocks())[1])) or detector.check()
 
 
 def _findings(decoder: Decoder, end: float, *, voices: bool) -> frozenset[str]:

@@ -1,7 +1,5 @@
 """Detecting different voices on a recording's channels, such as the two sides of a call."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 FRAME_SECONDS, BAND_BINS = 0.128, 4
@@ -22,25 +20,24 @@ class MultiVoiceDetector:
         self.rate, self.found = rate, False
         self.loudest: list[np.ndarray] = []
         self.power = 0.0
+        self.pending: list[np.ndarray] = []
+        self.pending_samples = 0
 
-    def observe(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Yield the blocks unchanged. After the last one, `found` holds the result."""
-        pending: list[np.ndarray] = []
-        for block in blocks:
-            yield block
-            if block.shape[1] > 1 and not self.found:
-                pending.append(block)
-                if sum(map(len, pending)) >= STRETCH_SECONDS * self.rate:
-                    self._analyse(pending)
-                    pending = []
-        if pending:
-            self._analyse(pending)
+    def add(self, block: np.ndarray) -> bool:
+        """Whether several voices have been found. The last few seconds may be unchecked."""
+        self.pending.append(block)
+        self.pending_samples += len(block)
+        return self.check() if self.pending_samples >= STRETCH_SECONDS * self.rate else self.found
 
-    def _analyse(self, stretch: list[np.ndarray]) -> None:
-        # The loudest stretch so far is included, because two people may speak minutes apart.
-        self.found = has_several_voices(np.concatenate([*self.loudest, *stretch]), self.rate)
-        if (power := sum(float(block.var()) * len(block) for block in stretch)) > self.power:
-            self.loudest, self.power = stretch, power
+    def check(self) -> bool:
+        """Whether all that was added holds several voices."""
+        stretch, self.pending, self.pending_samples = self.pending, [], 0
+        if stretch and not self.found:
+            # The loudest stretch so far is included, because two people may speak minutes apart.
+            self.found = has_several_voices(np.concatenate([*self.loudest, *stretch]), self.rate)
+            if (power := sum(float(block.var()) * len(block) for block in stretch)) > self.power:
+                self.loudest, self.power = stretch, power
+        return self.found
 
 
 def has_several_voices(channels: np.ndarray, rate: float) -> bool:
@@ -55,26 +52,44 @@ def has_several_voices(channels: np.ndarray, rate: float) -> bool:
         return False
     frames = np.ascontiguousarray(channels[: count * size].T).reshape(-1, count, size)
     frames = frames - frames.mean(axis=2, keepdims=True)
-    power = np.sort(np.einsum("cfs,cfs->cf", frames, frames))
-    loud, noise = power[:, -VOICE_FRAMES], power[:, count // 20]
-    voiced = (loud > VOICE_ABOVE_NOISE * noise) & (loud * VOICE_BELOW_LOUDEST > loud.max())
+    power = np.einsum("cfs,cfs->cf", frames, frames)
+    loud, noise = np.sort(power)[:, [-VOICE_FRAMES, count // 20]].T
+    floors = np.maximum(VOICE_ABOVE_NOISE * noise, loud.max() / VOICE_BELOW_LOUDEST)
     main = int(power.sum(axis=1).argmax())
-    others = (frames[other] for other in np.flatnonzero(voiced) if other != main)
-    return any(_dominant_share(other, frames[main]) > DOMINANT_SHARE for other in others)
+    return any(
+        _take_turns(power[[other, main]], floors[[other, main]])
+        or _dominant_share(frames[other], frames[main]) > DOMINANT_SHARE
+        for other in np.flatnonzero(loud > floors)
+        if other != main
+    )
+
+
+def _take_turns(power: np.ndarray, floors: np.ndarray) -> bool:
+    """Whether each of two channels is at times far louder than the other, if only for a word."""
+    dominates = (power > DOMINANT_RATIO * _with_echo(power.T).T[::-1]) & (power > floors[:, None])
+    return bool((dominates[:, 1:] & dominates[:, :-1]).any(axis=1).all())
+
+
+def _with_echo(power: np.ndarray) -> np.ndarray:
+    """Let the power of each frame, or row, die away in those that follow."""
+    power = power.copy()
+    for frame in range(1, len(power)):
+        power[frame] = np.maximum(power[frame], ECHO * power[frame - 1])
+    return power
 
 
 def _dominant_share(other: np.ndarray, main: np.ndarray) -> float:
     if abs(np.vdot(other, main)) > 0.9 * np.linalg.norm(other) * np.linalg.norm(main):
         return 0.0  # the same waveform, as in most stereo files: no spectra are needed
-    other_power, main_power = _band_power(other), _band_power(main)
+    other_power, main_power = band_power(other), band_power(main)
     main_total = main_power.sum(axis=0)
-    for frame in range(1, len(main_power)):
-        main_power[frame] = np.maximum(main_power[frame], ECHO * main_power[frame - 1])
+    main_power = _with_echo(main_power)
     # Each band is divided by its total, because microphones and rooms colour the sound.
     dominates = other_power * main_total > DOMINANT_RATIO * main_power * other_power.sum(axis=0)
     return float(other_power[dominates].sum() / other_power.sum())
 
 
-def _band_power(frames: np.ndarray) -> np.ndarray:
+def band_power(frames: np.ndarray) -> np.ndarray:
+    """Power spectra, shape (frames, bands), of frames of shape (frames, samples)."""
     power = np.abs(np.fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32))) ** 2
     return np.add.reduceat(power, np.arange(0, power.shape[1], BAND_BINS), axis=1, dtype=float)

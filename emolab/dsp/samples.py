@@ -48,12 +48,7 @@ class Header(NamedTuple):
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
     """Convert one utterance from a user. It has the shape (samples,) or (samples, channels)."""
-    return resample(to_mono(as_floats(samples)), _validate_rate(rate))
-
-
-def from_stream(blocks: Iterable[ArrayLike], rate: float) -> Iterator[np.ndarray]:
-    """Like `from_array`, for a signal that arrives in blocks."""
-    return mono_blocks(map(as_floats, blocks), _validate_rate(rate))
+    return resample(to_mono(as_floats(samples)), validate_rate(rate))
 
 
 def as_floats(samples: ArrayLike) -> np.ndarray:
@@ -78,7 +73,7 @@ def as_floats(samples: ArrayLike) -> np.ndarray:
     return floats
 
 
-def _validate_rate(rate: float) -> float:
+def validate_rate(rate: float) -> float:
     if not isinstance(rate, numbers.Real) or not 1000 <= rate < np.inf:
         raise UserError(f"rate is the number of samples per second, such as 16000, not {rate!r}.")
     return rate
@@ -111,27 +106,36 @@ def resample(samples: np.ndarray, rate: float) -> np.ndarray:
 
 def mono_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
     """Convert blocks of (samples, channels) to mono at RATE, following the strongest channel."""
-    mono = _follow_strongest_channel(map(_validate_range, blocks), rate)
+    channels, blocks = validate_blocks(blocks)
+    mono = (b[:, 0] for b in blocks) if channels < 2 else _follow_strongest_channel(blocks, rate)
+    yield from resample_blocks(mono, rate)
+
+
+def resample_blocks(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
+    """Resample blocks of (samples,) or (samples, channels) from `rate` Hz to the analysis rate."""
     if rate == RATE:
-        yield from mono
+        yield from blocks
         return
-    stream = soxr.ResampleStream(rate, RATE, 1)
-    yield from map(stream.resample_chunk, mono)
-    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+    stream = None
+    for block in blocks:
+        stream = stream or soxr.ResampleStream(rate, RATE, math.prod(block.shape[1:]))
+        yield stream.resample_chunk(block)
+    if stream:
+        yield stream.resample_chunk(block[:0], last=True)
+
+
+def validate_blocks(blocks: Iterable[np.ndarray]) -> tuple[int, Iterator[np.ndarray]]:
+    """The number of channels, or 0 if there are no samples, and the blocks that are not empty."""
+    nonempty = (_validate_range(block) for block in blocks if block.size)
+    if (first := next(nonempty, None)) is None:
+        return 0, nonempty
+    channels = first.shape[1]
+    return channels, (_validate_channels(b, channels) for b in itertools.chain([first], nonempty))
 
 
 def _follow_strongest_channel(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
-    nonempty = (block for block in blocks if block.size)
-    if (first := next(nonempty, None)) is None:
-        return
-    nonempty = (
-        _validate_channels(block, first.shape[1]) for block in itertools.chain([first], nonempty)
-    )
-    if first.shape[1] == 1:
-        yield from (block[:, 0] for block in nonempty)
-        return
-    power, current = np.zeros(first.shape[1]), 0
-    for frame in in_frames(nonempty, round(SWITCH_FRAME_SECONDS * rate)):
+    power, current = np.zeros(1), 0
+    for frame in in_frames(blocks, round(SWITCH_FRAME_SECONDS * rate)):
         power = SWITCH_DECAY * power + frame.var(axis=0)
         if power.max() > SWITCH_RATIO * power[current]:
             current = int(power.argmax())

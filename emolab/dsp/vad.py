@@ -34,7 +34,7 @@ def contains_speech(samples: np.ndarray) -> bool:
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     levels, run = frames.std(axis=1), 0
     for speech, flat in zip(
-        _detect_speech(frames, levels.max(initial=0)), _steady_frames(levels), strict=True
+        detect_speech(frames, levels.max(initial=0)), _steady_frames(levels), strict=True
     ):
         run = run + 1 if speech and not flat else 0
         if run == MIN_SPEECH_FRAMES:
@@ -51,7 +51,7 @@ def _steady_frames(levels: np.ndarray) -> np.ndarray:
     return np.convolve(even, np.ones(STEADY_FRAMES)) > 0
 
 
-def _detect_speech(frames: Iterable[np.ndarray], loudest: float = 0.0) -> Iterator[bool]:
+def detect_speech(frames: Iterable[np.ndarray], loudest: float = 0.0) -> Iterator[bool]:
     """Yield whether each frame is speech, as soon as it arrives.
 
     `loudest` is the level of a whole clip, if it is known. All frames are then scaled alike.
@@ -117,6 +117,8 @@ class Segment(NamedTuple):
     start: float
     end: float
     samples: np.ndarray
+    #: The channel that it was spoken on, if the channels can be told apart.
+    channel: int | None = None
 
 
 def cut_at_pauses(
@@ -127,40 +129,55 @@ def cut_at_pauses(
     One that reaches `longest` seconds is cut at the quietest point of its second half. Only the
     open utterance is held in memory, and the cuts do not depend on the sizes of the blocks.
     """
-    pause_frames = max(MARGIN, round(pause * RATE / FRAME))
-    longest_frames = max(2 * MIN_SPEECH_FRAMES, round(longest * RATE / FRAME))
-    buffer: list[np.ndarray] = []
-    first = 0  # the number of buffer[0] in the whole recording
-    speech_frames: list[int] = []  # the numbers of the buffered frames that are speech
+    segmenter = Segmenter(pause, longest)
+    frames, detector_input = itertools.tee(whole_frames(blocks))
+    for frame, speech in zip(frames, detect_speech(detector_input), strict=True):
+        yield from segmenter.add(frame, speech)
+    yield from segmenter.finish()
 
-    def release(stop: int) -> Iterator[Segment]:
-        nonlocal first
-        count = sum(number < stop for number in speech_frames)
-        if count >= MIN_SPEECH_FRAMES and _enough_unsteady(
-            buffer, np.array(speech_frames[:count]) - first
-        ):
-            samples = np.concatenate(
-                buffer[: min(stop, speech_frames[count - 1] + 1 + MARGIN) - first]
-            )
-            yield Segment(first * FRAME / RATE, (first * FRAME + len(samples)) / RATE, samples)
-        del buffer[: stop - first], speech_frames[:count]
-        first = stop
 
-    frames, detector_input = itertools.tee(f for f in in_frames(blocks, FRAME) if len(f) == FRAME)
-    for number, (frame, speech) in enumerate(
-        zip(frames, _detect_speech(detector_input), strict=True)
-    ):
+def whole_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    return (frame for frame in in_frames(blocks, FRAME) if len(frame) == FRAME)
+
+
+class Segmenter:
+    """Joins the frames of one channel into utterances, as `cut_at_pauses` describes."""
+
+    def __init__(self, pause: float, longest: float = 15.0, channel: int | None = None) -> None:
+        self.pause_frames = max(MARGIN, round(pause * RATE / FRAME))
+        self.longest_frames = max(2 * MIN_SPEECH_FRAMES, round(longest * RATE / FRAME))
+        self.channel = channel
+        self.buffer: list[np.ndarray] = []
+        self.first = 0  # the number of buffer[0] in the whole recording
+        self.speech: list[int] = []  # the numbers of the buffered frames that are speech
+
+    def add(self, frame: np.ndarray, is_speech: bool) -> Iterator[Segment]:
+        """Yield the utterance that this frame ends, if any."""
+        buffer, speech, number = self.buffer, self.speech, self.first + len(self.buffer)
         buffer.append(frame)
-        if speech:
-            speech_frames.append(number)
-        if not speech_frames:
-            yield from release(max(first, number + 1 - MARGIN))
-        elif _has_paused(buffer, number - speech_frames[-1], pause_frames):
-            yield from release(speech_frames[-1] + 1 + MARGIN)
-        elif len(buffer) >= longest_frames:
+        if is_speech:
+            speech.append(number)
+        if not speech:
+            yield from self._release(max(self.first, number + 1 - MARGIN))
+        elif _has_paused(buffer, number - speech[-1], self.pause_frames):
+            yield from self._release(speech[-1] + 1 + MARGIN)
+        elif len(buffer) >= self.longest_frames:
             half = len(buffer) // 2
-            yield from release(first + half + int(np.argmin(np.var(buffer[half:], axis=1))))
-    yield from release(first + len(buffer))
+            quietest = int(np.argmin(np.var(buffer[half:], axis=1)))
+            yield from self._release(self.first + half + quietest)
+
+    def finish(self) -> Iterator[Segment]:
+        return self._release(self.first + len(self.buffer))
+
+    def _release(self, stop: int) -> Iterator[Segment]:
+        buffer, first = self.buffer, self.first
+        speech = [number for number in self.speech if number < stop]
+        if len(speech) >= MIN_SPEECH_FRAMES and _enough_unsteady(buffer, np.array(speech) - first):
+            samples = np.concatenate(buffer[: min(stop, speech[-1] + 1 + MARGIN) - first])
+            start, end = first * FRAME / RATE, (first * FRAME + len(samples)) / RATE
+            yield Segment(start, end, samples, self.channel)
+        del buffer[: stop - first], self.speech[: len(speech)]
+        self.first = stop
 
 
 def _has_paused(frames: list[np.ndarray], since_speech: int, pause: int) -> bool:

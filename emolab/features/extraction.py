@@ -62,9 +62,9 @@ def measure(group: FeatureGroup, utterance: Utterance) -> np.ndarray:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def measure_all(groups: Sequence[FeatureGroup], samples: np.ndarray) -> np.ndarray:
+def measure_all(groups: Sequence[FeatureGroup], audio: np.ndarray | Utterance) -> np.ndarray:
     """One row of features, for samples that come from no file."""
-    utterance = Utterance(samples)
+    utterance = audio if isinstance(audio, Utterance) else Utterance(audio)
     return np.concatenate([[], *(measure(group, utterance) for group in groups)])
 
 

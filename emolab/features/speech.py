@@ -15,7 +15,7 @@ from emolab.features.group import Column, FeatureGroup, Utterance
 @dataclasses.dataclass(frozen=True)
 class Speech(FeatureGroup):
     name = "speech"
-    version = 3
+    version = 4
     needs_float64 = True
 
     def columns(self) -> Sequence[Column]:

@@ -14,24 +14,29 @@ import pandas as pd
 from emolab._runtime.files import feature_cache
 from emolab._runtime.parallel import Workers, on_cores
 from emolab._runtime.progress import advance, part, tracked, untracked
-from emolab.corpora.cells import examples
+from emolab.corpora.cells import as_text, examples
 from emolab.corpora.files import audio_files, existing
-from emolab.dsp.audio import FINDINGS, AudioError, read_blocks, read_header
+from emolab.dsp.audio import FINDINGS, AudioError, is_conversation, read_blocks, read_header
+from emolab.dsp.turns import cut_channels
 from emolab.dsp.vad import Segment, cut_at_pauses
 from emolab.errors import UserError
 from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
 from emolab.features.speech import Speech
+from emolab.speakers import identified
 
+#: Without a diarization, a speaker's name is this and the number of their channel.
+ON_CHANNEL = "channel "
 SEGMENTS_PER_BATCH = 32
 FILES_PER_BATCH = 2000
 #: Long files get one core each only if they keep at least this fraction of the cores busy.
 MIN_CORE_USAGE = 0.75
-#: The note that `predict` gives for each of FINDINGS.
+#: The note that `predict` gives for each of FINDINGS, and for recordings that were cut by channel.
 FILE_NOTES = {
+    "by_channel": "have different voices on their channels, so each channel is labelled by itself",
     "several_voices": (
-        "have different voices on their channels. Only the louder channel is labelled, so a row "
-        "may miss one speaker or join the turns of both. To label each, save each channel as a file"
+        "have rows with different voices on their channels, of which only the louder is labelled. "
+        "Choose one with a column `channel`, or give the recordings in place of a list"
     ),
     "gaps": "have gaps (lost packets, damage or a late start), which are read as silence",
     "several_tracks": "have several sound tracks, of which the default one is read",
@@ -39,11 +44,16 @@ FILE_NOTES = {
 
 
 class Batch(NamedTuple):
-    #: `file`, `start`, `end`, `silent` (without speech), and whether each of FINDINGS applies.
+    #: `file`, `start`, `end`, `silent` (without speech), any `speaker` and `channel`, and whether
+    #: each of FILE_NOTES applies.
     segments: pd.DataFrame
     values: np.ndarray
     #: The predictions for the rows with speech, indexed as in `segments`.
     outputs: pd.DataFrame
+
+    def take(self, rows: np.ndarray) -> Batch:
+        """The rows of a mask. They keep their index."""
+        return Batch(self.segments[rows], self.values[rows], self.outputs[rows[self.outputs.index]])
 
 
 def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
@@ -69,7 +79,6 @@ class FilePredictor:
     #: The feature groups, with the model's bandwidth limit if it has one.
     groups: list[FeatureGroup]
     #: Takes a table, its features, and its samples or None if the table names the audio files.
-    #: files).
     predict: Callable[[pd.DataFrame, np.ndarray, list[np.ndarray] | None], pd.DataFrame]
     workers: Workers
     cache: Path | None = None
@@ -81,7 +90,7 @@ class FilePredictor:
         return pd.DataFrame(causes).assign(start=np.nan)
 
     def predict_files(self, files: list[str], max_seconds: float, pause: float) -> Iterator[Batch]:
-        """A file of up to `max_seconds` is one utterance. Longer files are cut at pauses."""
+        """A file of up to `max_seconds` is one utterance. Others, and conversations, are cut."""
         seconds = {}
         for file in files:
             try:
@@ -91,13 +100,20 @@ class FilePredictor:
         short = [file for file in seconds if seconds[file] <= max_seconds]
         long = [file for file in seconds if seconds[file] > max_seconds]
         short_fraction = sum(map(seconds.__getitem__, short)) / (sum(seconds.values()) or 1)
+        conversations: list[str] = []
         with part(0, short_fraction):
             whole = pd.DataFrame({"file": short, "start": np.nan, "end": np.nan})
-            yield from self.predict_utterances(whole)
+            for batch in self.predict_utterances(whole):
+                several = batch.segments["several_voices"].to_numpy()
+                conversations += batch.segments["file"][several].tolist()
+                yield from [batch.take(~several)] if not several.all() else []
         with part(short_fraction, 1):
-            yield from self._predict_long_files({file: seconds[file] for file in long}, pause)
+            to_cut = {file: seconds[file] for file in [*long, *conversations]}
+            yield from self._cut_and_predict(to_cut, set(conversations), pause)
 
-    def _predict_long_files(self, seconds: dict[str, float], pause: float) -> Iterator[Batch]:
+    def _cut_and_predict(
+        self, seconds: dict[str, float], conversations: set[str], pause: float
+    ) -> Iterator[Batch]:
         """Finding a file's pauses uses one core, so several files are processed in parallel."""
         workers, lengths = workers_for(self.groups, self.workers), list(seconds.values())
         usage = sum(lengths) / max(lengths, default=1) / workers.count
@@ -105,13 +121,17 @@ class FilePredictor:
 
         def predict_file(file: str) -> list[Batch] | AudioError:
             findings: set[str] = set()
-            cuts = cut_at_pauses(read_blocks(file, findings), pause=pause)
             try:  # a file that fails midway is left out entirely
+                if file in conversations or is_conversation(file):
+                    findings.add("by_channel")
+                    cuts = cut_channels(read_blocks(file, findings, mono=False), pause=pause)
+                else:
+                    cuts = cut_at_pauses(read_blocks(file, findings), pause=pause)
                 file_workers = Workers(1) if per_file else workers
                 batches = list(self._predict_segments(file, seconds[file], cuts, file_workers))
             except AudioError as error:
                 return error
-            applies = {name: name in findings for name in FINDINGS}
+            applies = {name: name in findings for name in FILE_NOTES}
             return [batch._replace(segments=batch.segments.assign(**applies)) for batch in batches]
 
         files = list(seconds)
@@ -149,10 +169,11 @@ class FilePredictor:
                 "start": start,
                 "end": start + usable["speech.seconds"],
                 "silent": usable["speech.found"] == 0,
+                "by_channel": False,
                 **{name: usable[f"speech.{name}"] == 1 for name in FINDINGS},
             }
             values = usable.to_numpy()[:, len(Speech().columns()) :]
-            segments = pd.DataFrame(columns).join(rows.filter(["speaker", "corpus"]))
+            segments = pd.DataFrame(columns).join(rows.filter(["speaker", "channel", "corpus"]))
             spoken = np.flatnonzero(~segments["silent"])
             with on_cores(self.workers.count):
                 outputs = self.predict(rows.loc[usable.index[spoken]], values[spoken], None)
@@ -168,8 +189,8 @@ class FilePredictor:
             has_speech = True
             samples = [cut.samples for cut in batch]
             segments = pd.DataFrame(
-                [(file, cut.start, cut.end, False) for cut in batch],
-                columns=["file", "start", "end", "silent"],
+                [(file, cut.start, cut.end, cut.channel, False) for cut in batch],
+                columns=["file", "start", "end", "channel", "silent"],
             )
             with untracked():
                 values = np.array(list(workers.map(measure, samples)))
@@ -183,8 +204,19 @@ class FilePredictor:
             yield Batch(silence, values, self.predict(silence[:0], values[:0], []))
 
 
+def locate(segments: pd.DataFrame) -> pd.DataFrame:
+    """`file`, `start` and `end`, and then `speaker` and `channel` if any row has one."""
+    given = segments.reindex(columns=["speaker", "channel"])
+    channels = pd.to_numeric(given["channel"], errors="coerce").astype("Int64")
+    speakers = as_text(given["speaker"]).where(lambda names: identified(names), "")
+    speakers = speakers.mask((speakers == "") & channels.notna(), ON_CHANNEL + as_text(channels))
+    known = {"speaker": speakers} if (speakers != "").any() else {}
+    known |= {"channel": channels} if channels.notna().any() else {}
+    return segments[["file", "start", "end"]].assign(**known)
+
+
 def file_notes(segments: pd.DataFrame) -> list[str]:
-    """One note for each of FINDINGS that applies, with the names of the affected files."""
+    """One note for each of FILE_NOTES that applies, with the names of the affected files."""
     notes = []
     for finding, text in FILE_NOTES.items():
         names = [Path(file).name for file in segments["file"][segments[finding]].unique()]

@@ -25,18 +25,28 @@ from emolab.datasets.features import unlabelled_features
 from emolab.datasets.measuring import mostly_undefined, unusable_files_error, utterance_note
 from emolab.diagnostics.bandwidth import parse_bandwidth
 from emolab.dsp.bandwidth import Band
-from emolab.dsp.samples import RATE, from_array, from_stream
-from emolab.dsp.vad import contains_speech, cut_at_pauses
+from emolab.dsp.channels import has_several_voices
+from emolab.dsp.samples import RATE, as_floats, from_array, to_mono
+from emolab.dsp.turns import cut_stream
+from emolab.dsp.vad import contains_speech
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import adapt_outputs
 from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
-from emolab.features.group import FeatureGroup, column_names
+from emolab.features.group import FeatureGroup, Utterance, column_names
 from emolab.features.selection import GroupSettings
 from emolab.learners.ready_made import ReadyMade
-from emolab.models.inference import Batch, FilePredictor, audio_paths, file_notes
+from emolab.models.inference import (
+    ON_CHANNEL,
+    Batch,
+    FilePredictor,
+    audio_paths,
+    file_notes,
+    locate,
+)
 from emolab.models.storage import model_file, self_check
+from emolab.models.summary import summarize
 
 #: The prefix of the arrays of `Model.memory` in a model file.
 _MEMORY_PREFIX = "training_"
@@ -124,10 +134,11 @@ class Model:
         with threadpool_limits(1), untracked():
             return checked_outputs(self.predictor, rows)
 
-    def _predict_clips(self, clips: list[np.ndarray]) -> pd.DataFrame:
+    def _predict_utterances(self, utterances: list[Utterance]) -> pd.DataFrame:
         with threadpool_limits(1):
-            values = np.array([measure_all(self._limited_groups, samples) for samples in clips])
-        return self._predict_rows(pd.DataFrame(index=range(len(clips))), values, clips)
+            values = np.array([measure_all(self._limited_groups, one) for one in utterances])
+        table = pd.DataFrame({"transcript": [one.transcript for one in utterances]})
+        return self._predict_rows(table, values, [one.samples for one in utterances])
 
     @interruptible()
     @show_progress("Labelling")
@@ -146,8 +157,9 @@ class Model:
         Parameters
         ----------
         audio : path, paths, Corpus or DataFrame
-            Long files are cut at pauses. Each row of a corpus is one utterance, however long. A
-            table is read as by `load_corpus`, and needs no labels.
+            Long files are cut at pauses, and so is each channel of a file with different voices on
+            its channels. Each row of a corpus is one utterance, however long. A table is read as by
+            `load_corpus`, and needs no labels.
         pause : float
             The seconds without speech that end an utterance.
         adaptation : str or dict, optional
@@ -162,9 +174,10 @@ class Model:
         Returns
         -------
         DataFrame
-            `file`, `start`, `end`, and then the columns of `predict_features`, which are empty for
-            a file without speech. `attrs["notes"]` names such files, those that were skipped, and
-            those with gaps, several sound tracks or a different voice on each channel.
+            `file`, `start`, `end`; `speaker` and `channel` if they are known; and then the columns
+            of `predict_features`, which are empty for a file without speech. `attrs["notes"]` names
+            such files, those that were skipped, and those with gaps, several sound tracks or a
+            different voice on each channel.
 
         Examples
         --------
@@ -191,16 +204,16 @@ class Model:
                 with threadpool_limits(1):
                     outputs = adapt_outputs(method, task, outputs, X, segments[spoken])
                 notes += outputs.attrs.pop("notes")
-            tables.append(segments[["file", "start", "end"]].join(outputs).fillna({"label": ""}))
+            tables.append(outputs.reindex(segments.index).fillna({"label": ""}))
             unreliable.append(segments[mostly_undefined(values, self.groups) & spoken])
             all_segments.append(segments)
         skipped = reader.unusable
         if len(skipped) and not (skip_bad_files and tables):
             raise unusable_files_error(skipped)
-        predictions = pd.concat(tables, ignore_index=True)
+        segments = pd.concat(all_segments, ignore_index=True)
+        predictions = locate(segments).join(pd.concat(tables, ignore_index=True))
         if not isinstance(audio, Corpus):  # a corpus's rows keep their order
             predictions = predictions.sort_values(["file", "start"], ignore_index=True)
-        segments = pd.concat(all_segments, ignore_index=True)
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(unreliable),
@@ -210,13 +223,39 @@ class Model:
         predictions.attrs["notes"] = notes + file_notes(segments)
         return predictions
 
+    def summarize(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """Summarise the result of `predict` in a row per recording and speaker.
+
+        Parameters
+        ----------
+        predictions : DataFrame
+            From `predict`, or some of its rows.
+
+        Returns
+        -------
+        DataFrame
+            `file`, any `speaker` and `channel`, `speaking_seconds`, `turns`, `utterances`, and then
+            `share_<class>` for each class or the mean of each rating. Utterances count by their
+            length. A turn is a run of one speaker's utterances, and is missing without speakers.
+
+        Examples
+        --------
+        >>> features = emolab.extract(emolab.load_corpus("demo"), "std.zcr", jobs=1)
+        >>> model = emolab.train(features, selector="none", jobs=1)
+        >>> summary = model.summarize(model.predict(features.table["file"][0], jobs=1))
+        >>> list(summary.columns[:5])
+        ['file', 'speaking_seconds', 'turns', 'utterances', 'share_anger']
+        """
+        return summarize(predictions, self.classes, self.targets)
+
     def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
         """Predict the class or ratings of one utterance.
 
         Parameters
         ----------
         samples : array of shape (samples,) or (samples, channels)
-            Floats from -1 to 1, or integers such as int16.
+            Floats from -1 to 1, or integers such as int16. Different voices on the channels are
+            refused.
         rate : float
             The sample rate in Hz.
 
@@ -234,8 +273,15 @@ class Model:
         >>> model.predict_samples(samples, rate)["label"] in model.classes
         True
         """
-        mono = from_array(samples, rate)
-        outputs = self._predict_clips([mono] if contains_speech(mono) else [])
+        channels = as_floats(samples)
+        mono = from_array(channels, rate)
+        if has_several_voices(channels, rate):
+            raise UserError(
+                "The channels hold different voices, so they are not one utterance. Pass one "
+                "channel, such as samples[:, 0]. predict and predict_stream label each channel."
+            )
+        utterance = Utterance(mono, rate, stored_samples=to_mono(channels))
+        outputs = self._predict_utterances([utterance] if contains_speech(mono) else [])
         return outputs.reindex([0]).fillna({"label": ""}).iloc[0]
 
     def predict_stream(
@@ -256,7 +302,8 @@ class Model:
         ------
         dict
             As soon as a pause ends an utterance: its `start` and `end` in seconds, and `label` and
-            `probabilities`, or `ratings`.
+            `probabilities`, or `ratings`. Channels with different voices are cut separately. An
+            utterance that is on one channel of several also has `speaker` and `channel`.
 
         Examples
         --------
@@ -267,14 +314,17 @@ class Model:
         >>> list(next(model.predict_stream(blocks, 16_000)))
         ['start', 'end', 'label', 'probabilities']
         """
-        for segment in cut_at_pauses(from_stream(blocks, rate), pause=pause):
-            outputs = self._predict_clips([segment.samples]).iloc[0].tolist()
+        for segment in cut_stream(blocks, rate, pause=pause):
+            outputs = self._predict_utterances([Utterance(segment.samples)]).iloc[0].tolist()
             if self.targets:
                 prediction = {"ratings": dict(zip(self.targets, outputs, strict=True))}
             else:
                 probabilities = dict(zip(self.classes, outputs[1:], strict=True))
                 prediction = {"label": outputs[0], "probabilities": probabilities}
-            yield {"start": segment.start, "end": segment.end, **prediction}
+            place: dict[str, Any] = {"start": segment.start, "end": segment.end}
+            if segment.channel is not None:
+                place |= {"speaker": f"{ON_CHANNEL}{segment.channel}", "channel": segment.channel}
+            yield place | prediction
 
     def predict_features(self, values: np.ndarray | pd.DataFrame) -> pd.DataFrame:
         """Predict from features that are already extracted.

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from rich.cells import cell_len
 
 from emolab.evaluation.scoring import Scored
@@ -23,6 +25,7 @@ CURVE_LABELS = {
 }
 DEFAULT_TASK = Classes(())
 MAX_SCATTER_POINTS = 5000
+MAX_TIMELINE_PANELS = 40
 MARKERS = "osD^v<>ph"
 
 
@@ -326,28 +329,40 @@ def utterance_figure(
 def timeline_figure(predictions: pd.DataFrame, classes: list[str], targets: list[str]) -> Figure:
     """Plot the predictions over time, with one panel per recording.
 
-    A class is a row of bars, which are darker where it is more probable. A rating is a curve.
+    Each speaker has a lane of bars in the colours of the classes, which are darker where the class
+    is more probable. Without speakers, each class has a lane. Ratings are curves, in a panel per
+    speaker.
     """
-    recordings = list(predictions.groupby("file"))
-    figure = Figure(
-        figsize=(11, (1 + 0.3 * (len(classes) or 5)) * len(recordings)), layout="constrained"
-    )
-    panels = figure.subplots(len(recordings), squeeze=False)[:, 0]
-    for axes, (file, segments) in zip(panels, recordings, strict=True):
-        for lane, label in enumerate(classes):
-            rows = segments[segments["label"] == label]
-            bars = list(zip(rows["start"] / 60, (rows["end"] - rows["start"]) / 60, strict=True))
-            shades = [(f"C{lane}", 0.25 + 0.75 * min(p, 1)) for p in rows[f"p_{label}"]]
-            axes.broken_barh(bars, (lane - 0.4, 0.8), facecolors=shades)
-        for target in targets:
-            minutes = (segments["start"] + segments["end"]) / 120
-            axes.plot(minutes, segments[target], ".-", label=target)
+    rows = predictions.assign(speaker=predictions.get("speaker", ""))
+    panels = list(rows.groupby(["file", "speaker"] if targets else ["file"]))[:MAX_TIMELINE_PANELS]
+    heights = [1 + 0.3 * max(len(classes) or 5, part["speaker"].nunique()) for _, part in panels]
+    figure = Figure(figsize=(11, min(sum(heights), 100)), layout="constrained")
+    grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
+    minutes = rows.groupby("file")["end"].max() / 60
+    for axes, ((file, *speaker), segments) in zip(grid, panels, strict=True):
         if targets:
+            segments = segments.sort_values("start")
+            middles = (segments["start"] + segments["end"]) / 120
+            axes.plot(middles, segments[targets], ".-", label=targets)
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
         else:
-            axes.set(
-                yticks=range(len(classes)), yticklabels=classes, ylim=(len(classes) - 0.5, -0.5)
-            )
-        axes.set(xlabel="minutes", xlim=(0, None))
-        axes.set_title(Path(str(file)).name, loc="left", fontsize=10)
+            _draw_lanes(axes, segments, classes)
+        axes.set(xlabel="minutes", xlim=(0, 1.01 * minutes[file]))
+        title = ", ".join(filter(None, [Path(str(file)).name, *speaker]))
+        axes.set_title(title, loc="left", fontsize=10)
     return figure
+
+
+def _draw_lanes(axes: Axes, segments: pd.DataFrame, classes: list[str]) -> None:
+    by = "speaker" if (segments["speaker"] != "").any() else "label"
+    lanes = classes if by == "label" else sorted(set(segments["speaker"]))
+    palette = colormaps["tab10" if len(classes) <= 10 else "turbo"].resampled(max(10, len(classes)))
+    colours = {label: palette(number)[:3] for number, label in enumerate(classes)}
+    for (lane, label), rows in segments[segments["label"] != ""].groupby([by, "label"]):
+        bars = list(zip(rows["start"] / 60, (rows["end"] - rows["start"]) / 60, strict=True))
+        shades = [(colours[label], 0.25 + 0.75 * min(p, 1)) for p in rows[f"p_{label}"]]
+        axes.broken_barh(bars, (lanes.index(lane) - 0.4, 0.8), facecolors=shades)
+    axes.set(yticks=range(len(lanes)), yticklabels=lanes, ylim=(len(lanes) - 0.5, -0.5))
+    if by == "speaker":
+        patches = [Patch(color=colour) for colour in colours.values()]
+        axes.legend(patches, classes, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)

@@ -43,7 +43,9 @@ def test_long_recordings_get_a_timeline_and_streams_a_line_per_utterance(project
     clips = [soundfile.read(file, dtype="int16")[0] for file in demo.table["file"][:20]]
     spaced = [np.pad(clip, (0, 16000)) for clip in clips]
     soundfile.write("long.flac", np.concatenate(spaced), 16000)
-    project("predict input=long.flac out=p.csv")
+    project("predict input=long.flac out=p.csv summary=people.xlsx")
+    people = pd.read_excel("people.xlsx", engine="calamine")
+    assert people["utterances"].tolist() == [len(pd.read_csv("p.csv"))]
     assert Path("p.timeline.png").exists()
 
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": False}

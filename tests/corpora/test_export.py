@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -78,6 +79,32 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     ]
 
 
+def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
+    texts = ["=1+1", "007", "https://example.org", "<r><t>x</t></r>", "{=A1}", " ünï "]
+    numbers = [-1.5, np.nan, np.inf, 0, 1e-20, 3]
+    table = pd.DataFrame({"=h": texts, "x": numbers, "n": pd.array([2**60 + 1, None, 0, 1, 2, 3])})
+    write_table(table.assign(ok=True), tmp_path / "t.xlsx")
+    text, x, n, ok = openpyxl.load_workbook(tmp_path / "t.xlsx").active.columns
+    assert [(c.value, c.data_type, c.hyperlink) for c in text] == [
+        (value, "s", None) for value in ["=h", *texts]
+    ]
+    assert [cell.value for cell in x] == ["x", -1.5, None, "inf", 0, 1e-20, 3]
+    assert [cell.value for cell in n] == ["n", str(2**60 + 1), None, 0, 1, 2, 3]
+    assert ok[1].value is True
+
+
+def test_a_workbook_is_read_back_and_never_cut_short(tmp_path):
+    table, features = sample()
+    table = table.replace("'q'", "q")  # the reader takes this for Weka's quotes
+    write_table(pd.concat([table, features], axis=1), tmp_path / "t.xlsx")
+    for large in pd.DataFrame(np.zeros((1, 2**14 + 1))), pd.DataFrame({"text": ["a" * 2**15]}):
+        with pytest.raises(UserError, match="Excel"):
+            write_table(large, tmp_path / "t.xlsx")
+    corpus = load("table", tmp_path / "t.xlsx")
+    pd.testing.assert_frame_equal(corpus.table[table.columns], table)
+    np.testing.assert_allclose(corpus.features, features, rtol=1e-15)
+
+
 def test_a_failure_keeps_the_old_file(tmp_path, monkeypatch):
     def disk_full(*_, **__):
         raise OSError(28, "No space left on device")
@@ -91,8 +118,8 @@ def test_a_failure_keeps_the_old_file(tmp_path, monkeypatch):
 
 def test_bad_targets_are_refused_beforehand(tmp_path):
     (tmp_path / "folder.csv").mkdir()
-    with pytest.raises(UserError, match=r"\.csv, \.parquet, \.arff"):
-        check_format(tmp_path / "t.xlsx")
+    with pytest.raises(UserError, match=r"\.csv, \.xlsx, \.parquet, \.arff"):
+        check_format(tmp_path / "t.sav")
     with pytest.raises(UserError, match="is a folder"):
         check_format(tmp_path / "folder.csv")
 

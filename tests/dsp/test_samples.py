@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from emolab.dsp.samples import RATE, from_array, from_stream
+from emolab.dsp.samples import RATE, as_floats, from_array, mono_blocks, validate_rate
 from emolab.errors import UserError
 from tests.voices import noise, vowel
 
@@ -23,7 +23,7 @@ FORMS = {
 
 def streamed(samples, rate=RATE, size=333):
     blocks = (samples[first : first + size] for first in range(0, len(samples), size))
-    return np.concatenate(list(from_stream(blocks, rate)))
+    return np.concatenate(list(mono_blocks(map(as_floats, blocks), validate_rate(rate))))
 
 
 @pytest.mark.parametrize("rate", [RATE, 22050])

@@ -73,7 +73,7 @@ def test_a_recording_is_cut_at_its_pauses(background, gain):
     samples = gain * recording(background)
     pieces = list(cut_at_pauses([samples]))
     np.testing.assert_allclose([piece[:2] for piece in pieces], SPEECH, atol=0.3)
-    for start, end, piece in pieces:
+    for start, end, piece, _ in pieces:
         np.testing.assert_array_equal(piece, samples[round(start * RATE) : round(end * RATE)])
 
 

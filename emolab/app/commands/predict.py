@@ -33,6 +33,9 @@ def main(arguments: Arguments) -> None:
 
 def _label_files(config: Config) -> None:
     out = table_path(config, "predictions")
+    summary = table_path(config, "summary", "summary") if config["summary"] else None
+    if summary and summary.resolve() == out.resolve():
+        raise UserError("out= and summary= name the same file.")
     model = load_model(config["model"], trust=config["trust"])
     if model.provenance["synthetic"]:
         terminal.remark(
@@ -54,6 +57,10 @@ def _label_files(config: Config) -> None:
         labels = predictions["label"].replace("", "(no speech)")
         terminal.show(labels.value_counts().reset_index(name="utterances"))
     terminal.say(f"Wrote {len(predictions)} row(s) to {out}")
+    if summary:
+        people = model.summarize(predictions)
+        write_table(people, summary)
+        terminal.say(f"Wrote {len(people)} row(s) to {summary}")
 
     long_files = predictions["file"][predictions["file"].duplicated()].unique()[:MAX_TIMELINES]
     if len(long_files):
@@ -64,7 +71,7 @@ def _label_files(config: Config) -> None:
         segments = predictions[predictions["file"].isin(long_files)]
         with write_output(picture) as stream:
             stream.write(to_png(timeline_figure(segments, model.classes, model.targets)))
-        terminal.say(f"Drew {len(long_files)} long recording(s) in {picture}")
+        terminal.say(f"Drew {len(long_files)} recording(s) in {picture}")
 
 
 def _label_stream(config: Config) -> None:
@@ -74,10 +81,6 @@ def _label_stream(config: Config) -> None:
         raise UserError("rate must be from 4000 to 384000 Hz, and channels from 1 to 64.")
     model = load_model(config["model"], trust=config["trust"])
     terminal.remark([f"Listening: 16-bit PCM at {config['rate']} Hz."], style="")
-    if config["channels"] > 1:
-        terminal.remark(
-            ["Only the louder channel is labelled, so a line may join the turns of two speakers."]
-        )
     blocks = _pcm_blocks(config["rate"], config["channels"])
     for utterance in model.predict_stream(blocks, config["rate"], pause=config["pause"]):
         print(json.dumps(utterance), flush=True)

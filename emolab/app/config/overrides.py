@@ -16,6 +16,7 @@ TEXT_KEYS = {
     "audio",
     "manifest",
     "out",
+    "summary",
     "input",
     "model",
     "pattern",

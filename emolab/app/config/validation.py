@@ -76,7 +76,7 @@ def unknown_setting(overrides: Sequence[str], valid: Collection[str]) -> UserErr
 
 #: The parts of Hydra's own config that a sweep's launcher reads.
 FOR_LAUNCHERS = ("hydra/launcher", "hydra.launcher.", "hydra.sweep.", "hydra.job.")
-FOR_STREAMS, FOR_FILES = ("rate", "channels"), ("out", "overwrite", "skip_bad_files")
+FOR_STREAMS, FOR_FILES = ("rate", "channels"), ("out", "summary", "overwrite", "skip_bad_files")
 
 
 def check_known(command: str, overrides: Sequence[str]) -> None:

@@ -1,9 +1,9 @@
-"""Writing tables as CSV, Parquet or ARFF, so that `dataset=table` reads the same values back."""
+"""Writing tables as CSV, Excel, Parquet or ARFF, so that `dataset=table` reads them back."""
 
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from emolab.errors import UserError
 
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
 _CELLS_AT_ONCE, _CELLS_IN_ROW_GROUP = 4_000_000, 100_000_000
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 2**20, 2**14, 2**15 - 1
 
 
 def check_format(path: Path) -> None:
@@ -60,6 +61,49 @@ def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
 def _csv_cell(text: str) -> str:
     text = escape_formula(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _write_xlsx(table: pd.DataFrame, stream: BinaryIO) -> None:
+    """Cells have the type of their column, so text is never a formula, a number or a link."""
+    import xlsxwriter
+
+    if len(table) >= _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
+        raise UserError(
+            f"Excel holds {_EXCEL_ROWS - 1:,} rows of {_EXCEL_COLUMNS:,} columns, and this table "
+            f"has {len(table):,} of {table.shape[1]:,}. Write .csv or .parquet."
+        )
+    with xlsxwriter.Workbook(stream, {"constant_memory": True, "use_zip64": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for column, name in enumerate(map(str, table.columns)):
+            sheet.set_column(column, column, min(max(len(name) + 2, 10), 40))
+            _write_xlsx_cell(sheet, 0, column, name)
+        row = 0
+        for batch in _batches(table, _CELLS_AT_ONCE // 10):
+            columns = (
+                cells if cells.dtype.kind in "iufb" else as_text(cells)
+                for _, cells in batch.items()
+            )
+            for values in zip(*(cells.tolist() for cells in columns), strict=True):
+                row += 1
+                for column, value in enumerate(values):
+                    _write_xlsx_cell(sheet, row, column, value)
+
+
+def _write_xlsx_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+    if value is pd.NA or value != value or value == "":
+        return
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    # Excel has no infinity, and would round a long id.
+    elif not isinstance(value, str) and abs(value) < (10**15 if isinstance(value, int) else np.inf):
+        sheet.write_number(row, column, value)
+    elif len(text := str(value)) > _EXCEL_CHARACTERS:
+        raise UserError(f"Row {row + 1} has a text that is too long for Excel. Write .csv.")
+    elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it as XML
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 def _write_arff(table: pd.DataFrame, stream: BinaryIO) -> None:
@@ -111,4 +155,9 @@ def _other_cells(column: pd.Series, text_cell: Callable[[str], str], missing: st
     return pa.array([text_cell(text) for text in as_text(column).tolist()], pa.string())
 
 
-_WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".arff": _write_arff}
+_WRITERS = {
+    ".csv": _write_csv,
+    ".xlsx": _write_xlsx,
+    ".parquet": _write_parquet,
+    ".arff": _write_arff,
+}
