@@ -18,7 +18,7 @@ defaults:
 features: std+vq+int # feature groups or their parts, joined by +, such as std.pitch+vq
 skip_bad_files: false # leave out files that cannot be read, and record which
 bandwidth: auto # the highest frequency analysed, in Hz; auto lowers it if it predicts the label
-allow_confounds: false # continue even if lossy encoding or a shared jingle could fake the score
+allow_confounds: false # continue even if lossy encoding, a jingle or a script could fake the score
 corpus_weights: equal # for training on several corpora; size gives larger ones more weight
 seed: 0
 jobs: null # processes; null is all cores. Results do not depend on it

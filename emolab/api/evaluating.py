@@ -38,8 +38,9 @@ from emolab.evaluation.probes.layers import LayerCurve, layer_columns
 from emolab.evaluation.probes.refits import LearningCurve, TransferMatrix
 from emolab.evaluation.protocols import Fold, LeaveCorpusOut, Splitter
 from emolab.evaluation.result import Evaluation
+from emolab.evaluation.sentence_leakage import guard_sentences
 from emolab.features.altered import Alteration
-from emolab.features.group import FeatureGroup, column_names
+from emolab.features.group import FeatureGroup, column_names, reads_words
 
 MANY_SPEAKERS = (
     f"With more than {MAX_LOSO_SPEAKERS} speakers, the default protocol is ten speaker folds. Use "
@@ -137,6 +138,14 @@ class EvaluationPlan:
             )
         return workers if self.learner.forkable else limit_processes(workers, 1)
 
+    def reads_words(self, groups: Sequence[FeatureGroup]) -> bool:
+        return self.learner.reads_words or reads_words(groups)
+
+    def guard_sentences(self, features: Features, folds: Sequence[Fold]) -> list[str]:
+        """Refuse folds whose sentences could be memorised, or return a note on them."""
+        reads, allowed = self.reads_words(features.groups), features.allow_confounds
+        return guard_sentences(features.corpus, folds, reads_words=reads, allowed=allowed)
+
     def prepare(self, features: Features, workers: Workers) -> tuple[Features, Workers]:
         """Add the augmented copies and the conditions. Also returns the workers for fitting."""
         limited = self.check(workers, features.corpus, features.groups, features.values.shape[1])
@@ -151,9 +160,10 @@ class EvaluationPlan:
         fit_cache: FitCache | None = None,
         head_start: float = 0.0,
     ) -> Evaluation[Features]:
+        folds = make_folds(features, self.splitter)
+        remarks = (*self.remarks, *self.guard_sentences(features, folds))
         data, workers = self.prepare(features, workers)
         unadapted = self.learner.sharing_fits(fit_cache) if fit_cache else self.learner
-        folds = make_folds(data, self.splitter)
         with unadapted.running(data, workers, [fold.train for fold in folds]) as (ready, workers):
             learner = with_adaptation(ready, self.adaptation)
             probes = self._probes(learner, data)
@@ -161,7 +171,7 @@ class EvaluationPlan:
                 learner, data, folds, probes, workers=workers, head_start=head_start
             )
         finished = with_adaptation(unadapted, self.adaptation)
-        return dataclasses.replace(evaluation, learner=finished, remarks=self.remarks)
+        return dataclasses.replace(evaluation, learner=finished, remarks=remarks)
 
     def _probes(self, learner: Learner, data: Features) -> list[Probe]:
         probes = [*learner.probes(), *common_probes(data.corpus, self.conditions)]

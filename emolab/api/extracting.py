@@ -51,7 +51,7 @@ def extract(
         The frequency band that is analysed, in Hz. None is the full band. So is "auto", unless
         bandwidth is confounded with the label: then it is the band that all the audio has.
     allow_confounds : bool
-        Continue even if lossy encoding or a shared jingle could inflate the scores.
+        Continue even if lossy encoding, a shared jingle or a script could inflate the scores.
     jobs : int, optional
         Processes; all cores by default.
 
@@ -79,7 +79,12 @@ def extract(
             corpus = corpus.with_notes(f"features={features} uses {used} of the table's features.")
         corpus = corpus.with_notes(*map(str, speaker_confounds(corpus)))
         return with_duplicate_notes(
-            Features(corpus, values, row_identities(corpus.features, corpus.table))
+            Features(
+                corpus,
+                values,
+                row_identities(corpus.features, corpus.table),
+                allow_confounds=allow_confounds,
+            )
         )
     groups = make_groups(features, settings) if isinstance(features, str) else list(features)
     measured = measure_corpus(
@@ -87,7 +92,9 @@ def extract(
     )
     families = (family(group.name) for group in groups)
     return dataclasses.replace(
-        measured, settings={name: (settings or {}).get(name, {}) for name in families}
+        measured,
+        settings={name: (settings or {}).get(name, {}) for name in families},
+        allow_confounds=allow_confounds,
     )
 
 

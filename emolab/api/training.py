@@ -87,7 +87,8 @@ def fit_model(features: Features, plan: EvaluationPlan, workers: Workers) -> Mod
         features.longest_seconds,
         provenance,
         features.bandwidth,
-        hash_training_data(features) | {"ranges": ranges.to_numpy(dtype=float)},
+        hash_training_data(features, reads_words=plan.reads_words(groups))
+        | {"ranges": ranges.to_numpy(dtype=float)},
     )
 
 

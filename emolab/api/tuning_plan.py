@@ -1,6 +1,7 @@
 """The validated settings of a tuning, and its execution. `tune` and its command share this."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -21,8 +22,9 @@ from emolab.evaluation.fit_cache import FitCache
 from emolab.evaluation.learner import Learner
 from emolab.evaluation.loop import cross_validate
 from emolab.evaluation.memory import limit_workers_for_values
-from emolab.evaluation.protocols import GivenFolds
-from emolab.tuning.folds import plan_searches
+from emolab.evaluation.protocols import Fold, GivenFolds, SpeakerSentenceFolds
+from emolab.evaluation.sentence_leakage import REMEDY, find_sentence_leak
+from emolab.tuning.folds import Search, plan_searches
 from emolab.tuning.learner import TunedLearner
 from emolab.tuning.result import Tuning
 from emolab.tuning.search import Announce, Searcher
@@ -70,6 +72,17 @@ class TuningPlan:
             plan, space, trials, holdout, search_folds, settings.get("corpus_weights", "equal")
         )
 
+    def _plan_searches(self, data: Features) -> tuple[list[Fold], list[Search], list[str]]:
+        """The outer folds, the searches, and any note on sentences that leak."""
+        plan = self.evaluation
+        settings = (data, plan.splitter, self.search_folds, self.holdout, plan.seed)
+        outer, searches = plan_searches(*settings)
+        remarks = plan.guard_sentences(data, outer)
+        # A test set may have new sentences, while the training speakers share a script.
+        if plan.reads_words(data.groups) and not remarks and _inner_folds_leak(data, searches):
+            _, searches = plan_searches(*settings, SpeakerSentenceFolds(random_state=plan.seed))
+        return outer, searches, remarks
+
     def run(
         self,
         data: Features,
@@ -85,9 +98,7 @@ class TuningPlan:
         workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
         # Any trial may choose a step that holds its rows in memory.
         workers = limit_workers_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
-        outer, searches = plan_searches(
-            data, plan.splitter, self.search_folds, self.holdout, plan.seed
-        )
+        outer, searches, remarks = self._plan_searches(data)
         feature_sets = None
         if {"features", "group"} <= set(space.fixed):
             data, _ = plan.prepare(data, workers)
@@ -97,6 +108,14 @@ class TuningPlan:
                 feature_sets.fetch(space.likely_groups(self.trials), workers)
             else:
                 data, _ = plan.prepare(data, workers)
+
+        @functools.cache
+        def is_safe_for_words() -> bool:
+            if plan.reads_words(data.groups):  # the folds were planned for it
+                return True
+            leaks = remarks or _inner_folds_leak(data, searches)
+            return "transcript" in data.table and (data.allow_confounds or not leaks)
+
         # For an estimate of the time: pruning saves about half of the trials' inner folds.
         fits = [fold.train for search in searches for fold in search.folds]
         fits *= math.ceil(self.trials / 2)
@@ -120,6 +139,8 @@ class TuningPlan:
                     else data
                 )
                 trial_plan = dataclasses.replace(plan, learner=learner)
+                if trial_plan.reads_words(features.groups) and not is_safe_for_words():
+                    raise UserError(f"A trial that reads the words could memorise them. {REMEDY}")
                 trial_plan.check(
                     workers, features.corpus, features.groups, features.values.shape[1]
                 )
@@ -141,6 +162,12 @@ class TuningPlan:
             evaluation = cross_validate(tuned, data, GivenFolds(outer), probes, workers=local)
             features, untuned = build(space.configuration(space.starts[0]))
             baseline = cross_validate(untuned, features, GivenFolds(outer), workers=workers)
+        evaluation = dataclasses.replace(evaluation, remarks=remarks)
         used_searches = evaluation.tables["winners"]["search"].unique()
         winners = [space.configuration(tuned.outcomes[name].winner) for name in used_searches]
         return Tuning(evaluation, baseline, space, tuned.outcomes[""], searches[0].rows, winners)
+
+
+def _inner_folds_leak(data: Features, searches: list[Search]) -> bool:
+    folds = [Fold("", fold.train, fold.test) for fold in searches[0].folds]
+    return find_sentence_leak(data.corpus, folds) is not None

@@ -20,7 +20,7 @@ from emolab.app.config.experiments import result_settings
 from emolab.catalog import Config, Spec
 from emolab.datasets.features import Features
 from emolab.features.altered import Alteration
-from emolab.features.group import FeatureGroup, reads_words
+from emolab.features.group import FeatureGroup
 from emolab.migration import GROUPS_IN_STUDY_KEYS
 
 #: The versions of these libraries are part of the key, so their source is not hashed separately.
@@ -44,7 +44,7 @@ def run_key(config: Config, plan: EvaluationPlan, features: Features, *extra: ob
         *plan.conditions.values(),
     ]
     # Studies that were stored before a column was derived keep their keys.
-    derived = () if plan.learner.reads_words or reads_words(features.groups) else corpus.derived
+    derived = () if plan.reads_words(features.groups) else corpus.derived
     table = features.table.drop(columns=["file", *derived], errors="ignore").to_numpy().tolist()
     data = (features.fingerprint, list(features.values.columns), table, corpus.name)
     return digest(settings, [part.definition() for part in components], *data, *extra)

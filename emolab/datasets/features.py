@@ -60,6 +60,8 @@ class Features(Dataset):
         The primary metric of the evaluation that holds these features.
     samples : list of arrays, optional
         Each row's audio, if that is in memory and not in files.
+    allow_confounds : bool
+        As given to `extract`. A run that reads the words then continues although sentences leak.
 
     Examples
     --------
@@ -78,6 +80,7 @@ class Features(Dataset):
     alterations: Mapping[int | str, Alteration] = field(default_factory=dict)
     alteration: Alteration | None = None
     samples: Sequence[np.ndarray] | None = None
+    allow_confounds: bool = False
 
     def __repr__(self) -> str:
         return f"<Features of {self.corpus.name}: {len(self.values)} × {self.values.shape[1]}>"

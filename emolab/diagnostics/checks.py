@@ -15,6 +15,7 @@ from emolab.diagnostics.confounds import (
     Confound,
     find_confounds,
     read_formats,
+    sentence_confounds,
     speaker_confounds,
 )
 from emolab.diagnostics.duplicates import (
@@ -138,7 +139,9 @@ def _summarise(
             [(row, names[row], finding) for row, finding in sorted(findings)],
             columns=["row", "file", "finding"],
         ),
-        confounds=pd.DataFrame(confounds, columns=list(Confound._fields)),
+        confounds=pd.DataFrame(
+            confounds + sentence_confounds(corpus), columns=list(Confound._fields)
+        ),
         **audio_fields,
     )
 

@@ -12,6 +12,10 @@ import pandas as pd
 from emolab._runtime.progress import show_progress, tracked
 from emolab.corpora.corpus import Corpus
 from emolab.dsp.audio import AudioError, read_header
+from emolab.errors import UserError
+from emolab.evaluation.choices import default_protocol, make_protocol
+from emolab.evaluation.protocols import RandomFolds
+from emolab.evaluation.sentence_leakage import REMEDY, find_sentence_leak
 from emolab.evaluation.statistics.association import association
 
 #: The level is strict because many properties are tested.
@@ -25,6 +29,8 @@ RISKS = {
     "sex": _PITCH_RISK,
     "gender": _PITCH_RISK,
     "corpus": "A classifier can score well by recognising the corpus instead of the emotion.",
+    "sentence": "A classifier can score well by memorising the script, so a run that reads the "
+    f"words is refused. {REMEDY}",
     "sample rate": _STORAGE_RISK,
     "channel count": _STORAGE_RISK,
     "format": _STORAGE_RISK,
@@ -71,6 +77,19 @@ def find_confounds(corpus: Corpus, properties: pd.DataFrame) -> list[Confound]:
 
 def speaker_confounds(corpus: Corpus) -> list[Confound]:
     return find_confounds(corpus, corpus.table.filter(["speaker", "sex", "gender", "corpus"]))
+
+
+def sentence_confounds(corpus: Corpus) -> list[Confound]:
+    """Find sentences that leak a target in the corpus's default folds."""
+    table = corpus.table
+    if "transcript" not in table or not any(targets_to_test(corpus)):
+        return []
+    try:
+        folds = make_protocol(default_protocol(table)).split(table)
+    except UserError:  # there are no speakers to hold out
+        folds = RandomFolds().split(table)
+    leak = find_sentence_leak(corpus, folds)
+    return [Confound("sentence", *leak)] if leak else []
 
 
 def targets_to_test(corpus: Corpus) -> Iterator[tuple[str, pd.Series]]:

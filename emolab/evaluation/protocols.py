@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, product
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,10 +11,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from emolab.errors import UserError, unknown
+from emolab.evaluation.sentences import SIMILARITY, sentence_ids
 from emolab.learn.folds import inner_folds
 from emolab.speakers import identified
 
 ROLES = {"train", "dev", "test"}
+#: How many assignments of sentences to folds are tried, to find one that trains on every class.
+SENTENCE_DRAWS = 20
 
 
 class Fold:
@@ -82,6 +85,96 @@ class GroupedFolds:
             rng = np.random.default_rng(seed) if any(seed) else None
             folds += each_held_out(inner_folds(groups, groups, count, rng) + 1, repeat)
         return within_rows(rows, folds)
+
+
+@dataclass(frozen=True)
+class SpeakerSentenceFolds:
+    """Folds whose training rows share neither a speaker nor a sentence with their test rows.
+
+    The speakers and the sentences are each divided into up to `folds` blocks. Each pair of a
+    speaker block and a sentence block is a test fold. Without speakers, only the sentences are
+    held out.
+    """
+
+    folds: int = 4
+    sentences: str = "transcript"
+    similarity: float = SIMILARITY
+    random_state: int = 0
+
+    def split(self, table: pd.DataFrame) -> list[Fold]:
+        count, rng = (
+            _check_integer("folds", self.folds, 2),
+            np.random.default_rng(self.random_state),
+        )
+        rows, speakers = np.arange(len(table)), np.zeros(len(table), dtype=int)
+        if table["speaker"].any():
+            rows, names = grouped_rows(table, "speaker")
+            speakers = inner_folds(names, names, count, rng if self.random_state else None)
+        ids, strata = self.sentence_ids(table)[rows], _strata(table.iloc[rows])
+        if np.ptp(ids) == 0:
+            raise UserError(
+                "All rows have one sentence, so none can be held out. If the sentences differ in "
+                "just a word, set protocol.similarity=1."
+            )
+        for _ in range(SENTENCE_DRAWS):
+            blocks = _deal_sentences(ids, strata, count, rng)
+            folds, lost = _crossed_folds(speakers, blocks, ids, strata)
+            if not lost:
+                return within_rows(rows, folds)
+        raise UserError(
+            f"Holding out sentences and speakers leaves some fold without {lost} to train on, "
+            "because there are too few sentences. Add sentences, leave the class out with "
+            "dataset.labels, or use more protocol.folds."
+        )
+
+    def sentence_ids(self, table: pd.DataFrame) -> np.ndarray:
+        if self.sentences not in table:
+            raise UserError(
+                f"protocol=speaker_sentence needs the column {self.sentences}. Give the corpus "
+                "transcripts, or name a column of sentence codes with protocol.sentences=NAME."
+            )
+        if not isinstance(self.similarity, int | float) or not 0.5 <= self.similarity <= 1:
+            raise UserError(f"protocol.similarity must be from 0.5 to 1, not {self.similarity}.")
+        if self.sentences != "transcript":  # codes such as 1.11 and 11.1 must stay as they are
+            return pd.factorize(table[self.sentences], sort=True, use_na_sentinel=False)[0]
+        return sentence_ids(table["transcript"], self.similarity)
+
+
+def _strata(table: pd.DataFrame) -> pd.Series:
+    """Each row's first rating if the table has ratings, and otherwise its class."""
+    ratings = table.select_dtypes(float).filter(regex="^(?!start$|end$|share_)")
+    return (ratings.iloc[:, 0] if ratings.shape[1] else table["label"]).reset_index(drop=True)
+
+
+def _deal_sentences(
+    ids: np.ndarray, strata: pd.Series, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Each row's block. Sentences are dealt in turn, sorted by their usual class or mean rating."""
+    if strata.dtype.kind == "f":
+        keys = strata.groupby(ids).mean()
+    else:
+        usual = pd.DataFrame({"id": ids, "label": strata}).value_counts().reset_index()
+        keys = usual.drop_duplicates("id").set_index("id")["label"].sort_index()
+    order = keys.sample(frac=1, random_state=rng).sort_values(kind="stable").index
+    return order.get_indexer(ids) % count
+
+
+def _crossed_folds(
+    speakers: np.ndarray, sentences: np.ndarray, ids: np.ndarray, strata: pd.Series
+) -> tuple[list[Fold], str]:
+    """A fold for each pair of blocks, and what one of them cannot train on, if anything."""
+    folds = []
+    for one, other in product(np.unique(speakers), np.unique(sentences)):
+        if not (test := (speakers == one) & (sentences == other)).any():
+            continue
+        others = speakers != one if speakers.any() else np.ones(len(ids), dtype=bool)
+        train = others & ~np.isin(ids, ids[test])
+        if not train.any():
+            return [], "any row"
+        if strata.dtype.kind != "f" and (lost := set(strata[others]) - set(strata[train])):
+            return [], f"the class {min(lost)}"
+        folds.append(Fold(f"{one + 1}-{other + 1}", train, test))
+    return folds, ""
 
 
 @dataclass(frozen=True)

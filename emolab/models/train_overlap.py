@@ -13,6 +13,9 @@ from emolab.corpora.loading import public_name
 from emolab.datasets.features import Features
 from emolab.diagnostics.duplicates import duplicates_of
 from emolab.diagnostics.inspection import Inspection
+from emolab.evaluation.protocols import RandomFolds
+from emolab.evaluation.sentence_leakage import find_sentence_leak
+from emolab.evaluation.sentences import normalize_sentences
 from emolab.models.model import Model
 from emolab.speakers import identified
 
@@ -43,8 +46,8 @@ READY_MADE = Overlap(
 )
 
 
-def hash_training_data(features: Features) -> dict[str, np.ndarray]:
-    """The hashes of the speakers' names and of the audio, which a model stores."""
+def hash_training_data(features: Features, *, reads_words: bool = False) -> dict[str, np.ndarray]:
+    """The hashes of the speakers' names, the audio and any leaking script, which a model stores."""
     prints = features.prints
     return {
         "speakers": np.array(
@@ -53,11 +56,39 @@ def hash_training_data(features: Features) -> dict[str, np.ndarray]:
         ),
         "identities": prints[:, 0] if prints.size else features.identities,
         _FINGERPRINTS: prints[:: 1 + len(prints) // MAX_FINGERPRINTS],
-    }
+    } | (
+        {"sentences": np.unique(_hash_sentences(features))}
+        if reads_words and _is_scripted(features)
+        else {}
+    )
+
+
+def _is_scripted(features: Features) -> bool:
+    return bool(find_sentence_leak(features.corpus, RandomFolds().split(features.table)))
+
+
+def _hash_sentences(features: Features) -> np.ndarray:
+    """A hash for each row that has a transcript."""
+    sentences = normalize_sentences(features.table["transcript"])
+    return np.array([digest(sentence) for sentence in sentences if sentence], dtype=str)
 
 
 def find_overlap(model: Model, features: Features, *, separate_speakers: bool = False) -> Overlap:
     """With `separate_speakers`, equal speaker names are taken as different people."""
+    overlap = _find_shared_rows(model, features, separate_speakers)
+    if overlap.utterances or "sentences" not in model.memory or "transcript" not in features.table:
+        return overlap
+    if not (seen := int(np.isin(_hash_sentences(features), model.memory["sentences"]).sum())):
+        return overlap
+    note = (
+        f"The model reads the words, and was trained on the sentences of {seen} of these "
+        f"{len(features.table)} utterances, in a corpus whose sentences predict the target. The "
+        "score may measure how well it memorised them."
+    )
+    return Overlap(note, seen, overlap.speakers)
+
+
+def _find_shared_rows(model: Model, features: Features, separate_speakers: bool) -> Overlap:
     rows = len(features.table)
     if "speakers" in model.memory:
         seen = int(_is_training_row(model.memory, features).sum())

@@ -4,7 +4,9 @@ The outer folds are grouped into a few blocks, and each search leaves one block 
 are the other blocks, so the fit without blocks i and j is shared by both their searches.
 """
 
+import dataclasses
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,14 @@ import pandas as pd
 from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.evaluation.loop import make_folds
-from emolab.evaluation.protocols import Fold, GivenFolds, GroupedFolds, RandomFolds, Splitter
+from emolab.evaluation.protocols import (
+    Fold,
+    GivenFolds,
+    GroupedFolds,
+    RandomFolds,
+    SpeakerSentenceFolds,
+    Splitter,
+)
 from emolab.learn.folds import inner_folds
 
 # With fewer blocks, each inner fit would have too little training data.
@@ -37,31 +46,43 @@ class Search(NamedTuple):
 
 
 def plan_searches(
-    data: Dataset, splitter: Splitter, count: int, holdout: float | None, seed: int
+    data: Dataset,
+    splitter: Splitter,
+    count: int,
+    holdout: float | None,
+    seed: int,
+    inner: Splitter | None = None,
 ) -> tuple[list[Fold], list[Search]]:
     """Return the outer folds, and the searches with up to `count` inner folds each.
 
-    The first search is the final one, which uses the training rows of all folds.
+    The first search is the final one, which uses the training rows of all folds. The inner folds
+    are like those of the protocol `inner`, which is by default the outer one.
     """
     if not isinstance(count, int) or count < 2:
         raise UserError(f"search_folds must be a whole number, 2 or more, not {count}.")
-    outer = make_folds(data, splitter)
+    outer, inner = make_folds(data, splitter), inner or splitter
     if holdout is not None:
-        outer = make_folds(data, GivenFolds([hold_out(outer, holdout, seed)]))
+        held_out = hold_out(outer, holdout, seed)
+        if isinstance(splitter, SpeakerSentenceFolds):  # merged folds would share sentences
+            coarse = dataclasses.replace(splitter, folds=max(2, round(1 / holdout)))
+            largest = max(make_folds(data, coarse), key=lambda fold: len(fold.test))
+            held_out = largest.replace(name=held_out.name)
+        outer = make_folds(data, GivenFolds([held_out]))
     if len(outer) == 1:
-        return outer, [_search_within("", data, outer[0].train, splitter, count)]
+        return outer, [_search_within("", data, outer[0].train, inner, count)]
     trained = np.unique(np.concatenate([fold.train for fold in outer]))
-    searches = [_search_within("", data, trained, splitter, count)]
+    searches = [_search_within("", data, trained, inner, count)]
     for repeat, repeat_folds in itertools.groupby(outer, key=lambda fold: fold.repeat):
         folds = list(repeat_folds)
         if (
             min(len(folds), count) >= MIN_BLOCKS
+            and not isinstance(inner, SpeakerSentenceFolds)
             and np.isin(trained, np.concatenate([f.test for f in folds])).all()
         ):
             searches += _block_searches(f"{repeat + 1}." if repeat else "", data, folds, count)
         else:
             searches += [
-                _search_within(fold.name, data, fold.train, splitter, count) for fold in folds
+                _search_within(fold.name, data, fold.train, inner, count) for fold in folds
             ]
     return outer, searches
 
@@ -118,6 +139,9 @@ def _inner_protocol(outer: Splitter, table: pd.DataFrame, count: int) -> Splitte
     """Group the inner folds like the outer ones if possible, and otherwise by speaker."""
     if isinstance(outer, RandomFolds):
         return RandomFolds(count, random_state=outer.random_state)
+    # With one sentence left, there is nothing to memorise.
+    if isinstance(outer, SpeakerSentenceFolds) and np.ptp(outer.sentence_ids(table)):
+        return dataclasses.replace(outer, folds=math.ceil(math.sqrt(count)))
     for by in (getattr(outer, "by", "speaker"), "speaker"):
         if table[by].nunique() > 1:
             return GroupedFolds(count, by)

@@ -46,7 +46,10 @@ class Case:
 
     def features(self, table, **options):
         corpus = emolab.load_corpus(table, **options)
-        return emolab.extract(corpus, self.groups, settings=self.group_settings)
+        # The toy transcripts give the labels away.
+        return emolab.extract(
+            corpus, self.groups, settings=self.group_settings, allow_confounds=True
+        )
 
     def evaluate(self, features, **more):
         return emolab.evaluate(features, protocol=TWO_FOLDS, **self.settings, **more)

@@ -15,7 +15,8 @@ from emolab.datasets.altered import with_alteration_notes
 from emolab.datasets.features import Features, groups_for_inputs
 from emolab.errors import unknown
 from emolab.evaluation.choices import default_protocol, make_learner
-from emolab.evaluation.protocols import CrossCorpus
+from emolab.evaluation.protocols import CrossCorpus, Fold, SpeakerSentenceFolds
+from emolab.evaluation.sentence_leakage import guard_sentences
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import NO_FEATURES, canonical, family, make_groups
 from emolab.report import terminal
@@ -57,8 +58,15 @@ class PreparedRun:
             config["has_ready_made_features"] = True
             width = ready_made_columns(corpus.features, config["features"]).sum()
         workers = plan.check(workers, corpus, groups, width)
-        if folds:
-            plan.splitter.split(corpus.table)
+        # Folds of sentences have to wait for transcripts that the extraction makes.
+        reads_words = plan.reads_words(groups)
+        is_pending = reads_words and "transcript" not in corpus.table
+        if folds and not (is_pending and isinstance(plan.splitter, SpeakerSentenceFolds)):
+            planned = [Fold(*fold) for fold in plan.splitter.split(corpus.table)]
+            if reads_words:
+                guard_sentences(
+                    corpus, planned, reads_words=True, allowed=config["allow_confounds"]
+                )
         return cls(config, corpus, plan, workers)
 
 
