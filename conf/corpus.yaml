@@ -2,7 +2,7 @@
 dataset:
   path: null # the corpus's file or folder; for a public corpus, null is $EMOLAB_DATA/<name>
   speakers: null # a table with a row per speaker, whose columns, such as sex and age, are added
-  labels: null # classes to keep, such as [anger,sadness]
+  labels: null # classes to keep, such as [anger,sadness]; false reads no labels, and keeps every row
   mapping: null # applied after labels: activation, valence, common, or {old:new}; null drops a class
   targets: null # ratings to predict: [arousal,valence], or by rater as in {arousal:[r1_a,r2_a]}
   scale: null # the ratings' range, as in [1,5]; also by target or by corpus, as in {a:[1,7]}

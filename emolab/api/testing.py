@@ -17,7 +17,7 @@ from emolab.datasets.features import Features, check_inputs
 from emolab.datasets.measuring import measure_corpus
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import AdaptedLearner, AdaptedPredictor
-from emolab.evaluation.dataset import Subset
+from emolab.evaluation.dataset import Subset, check_labelled
 from emolab.evaluation.learner import Learner, Predictor
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
@@ -136,6 +136,7 @@ def test(
     workers, alterations = Workers.of(jobs), make_conditions(conditions, seed)
     method = build_optional("adaptation", adaptation)
     model_task = model.predictor.task.with_metric(metric)
+    check_labelled(corpus)
     check_inputs(model.reads, corpus, model.groups)
     corpus = (align_rating_scales if model.targets else align_class_names)(model, corpus)
     # Adaptation also gets the rows of unknown classes, since removing them would use test labels.

@@ -53,8 +53,8 @@ class Corpus:
 
         - `file`: an absolute path, or any id when the corpus has no audio;
         - `start`, `end`: seconds; both NaN for the whole file, `end` alone for the rest of it;
-        - `speaker`: "" on every row when the corpus names none;
-        - `label`: with `targets`, "" where a row has no class;
+        - `speaker`: "" on every row when the corpus names none; without labels, on any row;
+        - `label`: "" in a corpus without labels and, with `targets`, where a row has no class;
         - `fold`: "" on every row, or train/dev/test, or the names of test folds;
 
         and then any others, such as `transcript`, as text. The exceptions are float64, with NaN
@@ -80,6 +80,10 @@ class Corpus:
     derived : tuple of str
         The columns that only repeat what other columns say, such as the `transcript` of a
         sentence's code. The keys of stored studies leave them out.
+    why_unlabelled : str
+        For a corpus without labels, the error that scoring or training gives; otherwise "".
+    listed : DataFrame, optional
+        For a manifest without labels, its own columns as the user wrote them, aligned with `table`.
 
     Examples
     --------
@@ -101,6 +105,8 @@ class Corpus:
     vote: Vote = field(default_factory=Vote)
     text_only: bool = False
     derived: tuple[str, ...] = ()
+    why_unlabelled: str = ""
+    listed: pd.DataFrame | None = None
 
     @property
     def has_audio(self) -> bool:
@@ -121,7 +127,16 @@ class Corpus:
         """
         mask = np.asarray(rows, dtype=bool)
         features = None if self.features is None else large.take(self.features, mask)
-        return replace(self, table=self.table[mask].reset_index(drop=True), features=features)
+        listed = None if self.listed is None else self.listed[mask].reset_index(drop=True)
+        table = self.table[mask].reset_index(drop=True)
+        return replace(self, table=table, features=features, listed=listed)
+
+    @property
+    def as_listed(self) -> pd.DataFrame:
+        """The user's own columns for each row, or else the columns of `table` that are in use."""
+        if self.listed is not None:
+            return self.listed
+        return self.table.loc[:, (self.table.notna() & (self.table != "")).any()]
 
     def with_notes(self, *notes: str) -> Self:
         """Return a copy with additional notes.

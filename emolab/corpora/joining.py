@@ -16,6 +16,12 @@ from emolab.errors import UserError
 
 def concatenate(parts: Sequence[Corpus]) -> Corpus:
     """Concatenate corpora, adding a column `corpus`. Folds are kept if all have the same kind."""
+    unlabelled = [part for part in parts if part.why_unlabelled]
+    if 0 < len(unlabelled) < len(parts):
+        raise UserError(
+            f"{unlabelled[0].name}: {unlabelled[0].why_unlabelled} To use all the corpora without "
+            "their labels, set dataset.labels=false."
+        )
     if len({frozenset(part.targets) for part in parts}) > 1:
         found = "; ".join(f"{part.name}: {', '.join(part.targets) or 'none'}" for part in parts)
         raise UserError(f"The corpora must have the same targets ({found}).")
@@ -42,6 +48,8 @@ def concatenate(parts: Sequence[Corpus]) -> Corpus:
         scales=parts[0].scales,
         judgements=pd.concat(judgements, ignore_index=True) if judgements else None,
         vote=vote,
+        why_unlabelled=parts[0].why_unlabelled,
+        listed=pd.concat([p.as_listed for p in parts], ignore_index=True) if unlabelled else None,
         text_only=any(part.text_only for part in parts),
         derived=tuple(
             name
@@ -162,6 +170,7 @@ def qualify_speakers(corpus: Corpus, public: Mapping[str, str], separate: bool) 
     if not table["speaker"].any():
         return corpus
     needs_prefix = table["corpus"].isin(public) | (table["speaker"] == "") | separate
+    needs_prefix &= (table["speaker"] != "") | (not corpus.why_unlabelled)
     prefix = table["corpus"].replace(dict(public)) + ":"
     return replace(
         corpus, table=table.assign(speaker=prefix.where(needs_prefix, "") + table["speaker"])

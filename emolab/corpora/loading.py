@@ -5,6 +5,8 @@
 2. Validate: `validation` parses the annotations, checks the rows and removes leaking features.
 3. Join: `joining` concatenates the corpora, if there are several.
 4. Label: `labelling` counts the votes, and keeps, renames and merges the classes.
+
+A corpus without labels keeps all its rows, in their order, and skips the last stage.
 """
 
 import os
@@ -25,7 +27,9 @@ from emolab.corpora.annotations.scales import align_scales
 from emolab.corpora.cells import as_text
 from emolab.corpora.columns.features import match_patterns
 from emolab.corpora.corpus import Corpus
+from emolab.corpora.diarization import qualify_diarized_speakers
 from emolab.corpora.filtering import Filter, filter_rater_rows, filter_rows, parse_filters
+from emolab.corpora.formats import audformat, kaldi
 from emolab.corpora.headers import assigned_columns
 from emolab.corpora.joining import (
     assign_joint_labels,
@@ -73,10 +77,12 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
         DataFrame with a manifest's columns, whose paths are relative to the current folder.
     **options
         The dataset's settings, such as `path`, `labels`, `mapping`, `targets` and `where`.
+        With `labels=False`, no labels are looked for, and every row is kept in its order.
 
     Returns
     -------
     Corpus
+        If it has no labels, it can be checked and its features extracted, but it cannot be scored.
 
     Examples
     --------
@@ -93,27 +99,55 @@ def load_corpus(name: Member | Sequence[Member] = "demo", **options: Any) -> Cor
     filters = parse_filters(joining["where"], joining["without"])
 
     if isinstance(members, list | tuple):
-        classes = _pop_given(options, _CLASS_OPTIONS)
+        classes = {} if options.get("labels") is False else _pop_given(options, _CLASS_OPTIONS)
         specs = [spec_of(member) for member in members]
         corpus, public, filters = _load_several(specs, options, filters, classes)
     else:
         dataset = _load_dataset(options | spec_of(members), filters)
         filters = [each for each in filters if each not in dataset.applied]
         if "corpus" not in dataset.corpus.table:
-            return filter_rows(_finish(dataset), filters)
+            return qualify_diarized_speakers(filter_rows(_finish(dataset), filters))
         # The table holds several corpora, so its options are shared by them.
         classes, public, filters = dataset.classes, {}, [*dataset.filters, *filters]
         corpus = _finish(replace(dataset, classes={}, filters=[]), defer_labels=bool(classes))
 
+    if corpus.why_unlabelled:
+        corpus = filter_rows(assign_labels(corpus, **classes), filters)
+    else:
+        corpus = _label_jointly(corpus, classes, filters, unshared=joining["unshared_classes"])
+    corpus = qualify_diarized_speakers(corpus)
+    return qualify_speakers(corpus, public, bool(joining["separate_speakers"]))
+
+
+def load_unlabelled(source: Member | Sequence[Member], **options: Any) -> Corpus:
+    """Load utterances to predict. `load_unlabelled` never demands, guesses at or validates labels.
+
+    `source` and `options` are those of `load_corpus`, and a folder of recordings needs no
+    `dataset=folder`. Every row is kept, in its order, and `Corpus.as_listed` has the user's own
+    columns. A row's `start` is NaN if it is a whole file. A loaded corpus is returned as it is.
+    """
+    if isinstance(source, Corpus):
+        return source
+    if isinstance(source, str | os.PathLike) and set(options) <= {"pattern", "where", "without"}:
+        path = Path(source).expanduser()
+        is_folder = path.is_dir() and source not in catalog.choices("dataset")
+        if is_folder and not (kaldi.is_data_folder(path) or audformat.is_database(path)):
+            source = {"name": "folder", "path": path}
+    return load_corpus(source, **options | {"labels": False})
+
+
+def _label_jointly(
+    corpus: Corpus, classes: Spec, filters: Sequence[Filter], *, unshared: bool
+) -> Corpus:
     on_labels = [each for each in filters if each.on_labels]
     corpus = filter_rows(_sort_by_corpus(corpus), [f for f in filters if f not in on_labels])
     corpus = assign_joint_labels(corpus, classes.get("labels"), classes.get("mapping"))
     corpus = filter_rows(corpus, on_labels)
     check_class_codes(corpus, classes.get("mapping"))
-    corpus = keep_shared_classes(corpus, unshared=joining["unshared_classes"])
+    corpus = keep_shared_classes(corpus, unshared=unshared)
     if classes:
         check_targets_vary(corpus.table, corpus.targets)
-    return qualify_speakers(corpus, public, bool(joining["separate_speakers"]))
+    return corpus
 
 
 def _load_several(
@@ -172,6 +206,8 @@ def _load_dataset(
     voting = {key: value for key, value in (shared_voting or {}).items() if key not in spec}
     if "rows" in settings:
         corpus, classes = settings.pop("rows"), _pop_given(settings, _CLASS_OPTIONS)
+        if classes.get("labels") is False:
+            corpus, classes = _without_labels(corpus), {}
         unusable = [key for key, value in settings.items() if key != "name" and value is not None]
         unusable += list(voting) if voting and voted_rows(corpus).any() else []
         if unusable:
@@ -207,9 +243,13 @@ def _read(spec: Spec, filters: Sequence[Filter]) -> tuple[Corpus, dict[str, Any]
     arguments = {key: value for key, value in settings.items() if key not in defaults}
     if settings["path"] is not None:  # a loader need not take `path` while it is unset
         arguments["path"] = settings["path"]
+    if unlabelled := settings["labels"] is False:
+        settings |= dict.fromkeys([*_CLASS_OPTIONS, *_VOTE_OPTIONS, *_ANNOTATION_OPTIONS])
     annotations = AnnotationColumns.of(settings["targets"], settings["raters"], settings["votes"])
     optional = {"path": None, "rated": annotations.columns, "filtered": [f.column for f in filters]}
-    corpus = as_corpus(spec["name"], catalog.build(arguments, offered=optional))
+    loaded = catalog.build(arguments, offered=optional | {"unlabelled": unlabelled})
+    corpus = as_corpus(spec["name"], loaded)
+    corpus = _without_labels(corpus) if unlabelled else corpus
     if settings["speakers"] is not None:
         corpus = add_speaker_columns(corpus, settings["speakers"], settings.get("encoding"))
     if "transcript" in (table := corpus.table):
@@ -217,6 +257,12 @@ def _read(spec: Spec, filters: Sequence[Filter]) -> tuple[Corpus, dict[str, Any]
         if public_name(spec) or any(map(table["transcript"].equals, others)):
             corpus = replace(corpus, derived=("transcript",))
     return corpus, settings
+
+
+def _without_labels(corpus: Corpus) -> Corpus:
+    """Blank the labels that a recipe or a pattern gives."""
+    table, why = corpus.table.assign(label=""), "dataset.labels is false."
+    return replace(corpus, table=table, targets=(), judgements=None, why_unlabelled=why)
 
 
 def _finish(dataset: _Dataset, *, defer_labels: bool = False) -> Corpus:

@@ -41,12 +41,17 @@ def load(
     pattern: str | None = None,
     rated: Sequence[str] = (),
     filtered: Sequence[str] = (),
+    unlabelled: bool = False,
 ) -> Corpus:
     """Read one manifest or several. conf/dataset/manifest.yaml explains the options.
 
     `rated` names the columns of ratings and votes, which are returned unchanged and make a label
-    column optional. `filtered` names the columns that rows will be filtered by.
+    column optional. `filtered` names the columns that rows will be filtered by. With
+    `unlabelled`, no column is taken as the label.
     """
+    if unlabelled:
+        columns = {**(columns or {}), "label": False}
+    listed, reasons = [], []
     paths, tables, notes, text_only = [], [], [], False
     for source in resolve_sources(path):
         with show_progress("Reading the list"):
@@ -60,18 +65,34 @@ def load(
         cells = _as_text(parsed, columns, rated)
         layout = find_layout(parsed, cells, columns, rated, recordings, pattern, filtered)
         if "label" not in layout.roles and not rated:
-            raise UserError(
-                f"{parsed.source} has no label column; it has {examples(parsed.cells, 12)}. Name "
-                "it with dataset.columns.label=NAME. For ratings, use dataset.targets; for a "
-                "column of classes per rater, dataset.raters; for votes per class, dataset.votes."
-            )
+            reasons.append(parsed.why_unlabelled or _no_label_column(parsed))
+        listed += [parsed.cells] if parsed.is_table else []
         table, dropped = drop_repeated_rows(layout, layout.to_table(time_unit, first_channel))
         check_no_unnamed_raters(layout, table)
         tables.append(table)
         text_only |= not layout.has_audio
         notes += [layout.summary() + layout.describe_unused(), *layout.notes, *dropped]
     table, fold_notes = concatenate_folds(tables, paths)
-    return Corpus("manifest", table, notes=(*notes, *fold_notes), text_only=text_only)
+    has_labels = bool(rated) or table["label"].any()
+    if reasons and has_labels:
+        raise UserError(reasons[0])
+    keeps_cells = not has_labels and len(listed) == len(tables)
+    return Corpus(
+        "manifest",
+        table,
+        notes=(*notes, *fold_notes),
+        text_only=text_only,
+        why_unlabelled=next(iter(reasons), ""),
+        listed=pd.concat(listed, ignore_index=True) if keeps_cells else None,
+    )
+
+
+def _no_label_column(sheet: Sheet) -> str:
+    return (
+        f"{sheet.source} has no label column; it has {examples(sheet.cells, 12)}. Name it with "
+        "dataset.columns.label=NAME. For ratings, use dataset.targets; for a column of classes per "
+        "rater, dataset.raters; for votes per class, dataset.votes."
+    )
 
 
 def _as_text(sheet: Sheet, columns: Columns, rated: Sequence[str]) -> pd.DataFrame:

@@ -75,7 +75,9 @@ def validate(
         corpus.targets if targets is None else targets, raters, votes
     )
     missing_codes = parse_names(missing, "missing")
-    text = _as_text(name, corpus.table, needs_label=not annotations.columns)
+    text = pd.DataFrame({str(column): as_text(cells) for column, cells in corpus.table.items()})
+    if not annotations.columns and corpus.judgements is None and not any(text.get("label", ())):
+        return _validate_unlabelled(replace(corpus, name=name, table=_add_missing_columns(text)))
     table, cells = annotations.split(text)
     corpus = replace(corpus, name=name, table=_add_missing_columns(table))
     corpus = select_targets(corpus, annotations)
@@ -115,10 +117,25 @@ def as_corpus(name: str, loaded: pd.DataFrame | Corpus) -> Corpus:
     return replace(corpus, table=table.assign(file=range(1, len(table) + 1)), text_only=True)
 
 
-def _as_text(name: str, table: pd.DataFrame, *, needs_label: bool) -> pd.DataFrame:
-    if needs_label and "label" not in table:
-        raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
-    return pd.DataFrame({str(column): as_text(table[column]) for column in table.columns})
+def _validate_unlabelled(corpus: Corpus) -> Corpus:
+    """Keep every row, in its order. No folds are made, so speakers and folds may be incomplete."""
+    table = corpus.table
+    _check_files_named(table)
+    start, end = parse_segment_times(table)
+    table = table.assign(start=start, end=end).reset_index(drop=True)
+    table = _with_absolute_paths(table) if corpus.has_audio else table
+    why = corpus.why_unlabelled or f"The dataset {corpus.name} has no row with a label."
+    return replace(corpus, table=table, why_unlabelled=why)
+
+
+def _check_files_named(table: pd.DataFrame) -> None:
+    if (no_file := table["file"] == "").any():
+        raise UserError(f"No file is named at {locate_row(table, no_file)}.")
+
+
+def _with_absolute_paths(table: pd.DataFrame) -> pd.DataFrame:
+    # pathlib is many times slower, and keeps "..".
+    return table.assign(file=[os.path.abspath(f) for f in table["file"].tolist()])  # noqa: PTH100
 
 
 def _add_missing_columns(table: pd.DataFrame) -> pd.DataFrame:
@@ -158,10 +175,8 @@ def _drop_unannotated(corpus: Corpus) -> Corpus:
 
 def _sort_by_file(table: pd.DataFrame) -> pd.DataFrame:
     """Sort the rows, so that scores do not depend on the order of a folder or a manifest."""
-    # pathlib is many times slower, and keeps "..".
-    files = [os.path.abspath(file) for file in table["file"].tolist()]  # noqa: PTH100
     keys = list(table.filter([*COLUMNS, "channel"]))
-    ordered = table.assign(file=files).sort_values(keys, na_position="first")
+    ordered = _with_absolute_paths(table).sort_values(keys, na_position="first")
     return ordered.reset_index(drop=True)
 
 
@@ -184,8 +199,7 @@ def _clean(corpus: Corpus) -> Corpus:
     """Unify the spellings of labels, speakers, folds and sexes, and parse the times."""
     labels, notes = unify_spellings(corpus.table, "label")
     table = corpus.table.assign(label=labels)
-    if (no_file := table["file"] == "").any():
-        raise UserError(f"No file is named at {locate_row(table, no_file)}.")
+    _check_files_named(table)
     for column in ("speaker", "fold"):
         blank = table[column] == ""
         if blank.any() and not blank.all():

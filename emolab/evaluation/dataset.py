@@ -34,10 +34,19 @@ class CorpusLike(Protocol):
     @property
     def synthetic(self) -> bool: ...
 
+    @property
+    def why_unlabelled(self) -> str: ...
+
     def take(self, rows: ArrayLike) -> Self: ...
 
 
+def check_labelled(corpus: CorpusLike) -> None:
+    if corpus.why_unlabelled:
+        raise UserError(f"Scoring and training need labels. {corpus.why_unlabelled}")
+
+
 def make_task(corpus: CorpusLike, metric: str | None = None) -> Task:
+    check_labelled(corpus)
     if corpus.targets:
         return Ratings(corpus.targets).with_metric(metric)
     return Classes(tuple(sorted(corpus.table["label"].unique()))).with_metric(metric)

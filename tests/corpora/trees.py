@@ -5,6 +5,7 @@ import soundfile
 
 import emolab
 from emolab import catalog
+from emolab.evaluation.dataset import check_labelled
 
 
 def touch(root, *names):
@@ -27,10 +28,12 @@ def listed(root, text, **options):
 
 
 def load(name, path=None, **options):
-    """A dataset built from its YAML, as the commands do. It never has the real URL."""
+    """A dataset built from its YAML, as an evaluation needs it. It never has the real URL."""
     offline = {"url": None} if "url" in catalog.read("dataset", name) else {}
     path = list(map(str, path)) if isinstance(path, list) else path and str(path)
-    return emolab.load_corpus(name, **offline | {"path": path} | options)
+    corpus = emolab.load_corpus(name, **offline | {"path": path} | options)
+    check_labelled(corpus)
+    return corpus
 
 
 def rows(corpus, *columns):

@@ -26,6 +26,7 @@ def main(arguments: Arguments) -> int:
         "speakers": (corpus.table["speaker"].unique() != "").sum(),
     }
     summary = ", ".join(f"{size} {what}" for what, size in sizes.items() if size)
+    summary += ", no labels" if corpus.why_unlabelled else ""
     terminal.say(f"{corpus.name}: {summary}\n")
     if not result.classes.empty:
         _show_classes(result.classes)

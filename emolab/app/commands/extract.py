@@ -9,6 +9,7 @@ from emolab.app.config.setup import canonical_config, extract_features, load_dat
 from emolab.app.outputs import table_path
 from emolab.corpora.formats.export import write_table
 from emolab.corpora.table import SAME_AUDIO
+from emolab.datasets.features import Features
 from emolab.features.group import reads_words
 from emolab.report import terminal
 
@@ -17,8 +18,18 @@ def main(arguments: Arguments) -> None:
     config = canonical_config(compose_single(arguments))
     out = table_path(config, "feature table")
     features = extract_features(config, load_dataset(config))
+    if features.corpus.why_unlabelled:
+        metadata = features.corpus.as_listed.drop(columns=features.values.columns, errors="ignore")
+    else:
+        metadata = _metadata(features)
+    write_table(pd.concat([metadata, features.values], axis=1), out)
+    rows, width = features.values.shape
+    terminal.say(f"Wrote {rows} utterances × {width} features to {out}")
+
+
+def _metadata(features: Features) -> pd.DataFrame:
+    """The columns that are needed to identify the rows, and to get the same folds from the file."""
     table = features.table
-    # The columns that are needed to identify the rows, and to get the same folds from the file.
     extra = [
         column
         for column in ("start", "end", "channel", "fold", "corpus", *features.corpus.targets)
@@ -31,5 +42,4 @@ def main(arguments: Arguments) -> None:
     if (shared := identities.duplicated(keep=False)).any():
         audio_ids = "audio-" + identities[shared].map(digest)
         metadata = metadata.assign(**{SAME_AUDIO: audio_ids.reindex(table.index, fill_value="")})
-    write_table(pd.concat([metadata, features.values], axis=1), out)
-    terminal.say(f"Wrote {len(table)} utterances × {features.values.shape[1]} features to {out}")
+    return metadata

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from emolab.corpora.columns.roles import (
     find_file_column,
     find_role_column,
     flags_to_split,
+    has_label_candidate,
     transcript_candidates,
 )
 from emolab.corpora.files import Recordings
@@ -105,7 +107,8 @@ def find_layout(
     The roles that the user or the format states come first. Each later step chooses among the
     columns that are still free. A sheet with transcripts that names no recording is text alone.
     """
-    cells = times.split_ranges(cells) if recordings else cells
+    is_manifest = recordings is not None
+    cells = times.split_ranges(cells) if is_manifest else cells
     annotations = {str(name): find_column(str(name), cells) for name in rated}
     disabled, roles = headers.disabled_roles(columns), dict[str, str]()
     for role, name in (sheet.roles | headers.assigned_columns(columns)).items():
@@ -140,8 +143,12 @@ def find_layout(
     )
     if pattern is not None:
         layout = _add_pattern_fields(layout, pattern)
-    layout = _find_rater(_find_times(layout))
-    return _find_transcript(_find_channel(_find_descriptive_roles(layout, sheet.default_label)))
+    layout = _find_times(layout)
+    if is_manifest and not _may_have_labels(layout, sheet.default_label):
+        layout = _find_unlabelled_roles(layout)
+    else:
+        layout = _find_descriptive_roles(_find_rater(layout), sheet.default_label)
+    return _find_transcript(_find_channel(layout))
 
 
 def _resolve_template(cells: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
@@ -262,6 +269,24 @@ def _find_descriptive_roles(layout: Layout, default_label: str | None) -> Layout
         layout = layout.with_roles({role: find_role_column(role, candidates, default_label)})
     if layout.is_open("label") and not layout.annotations and default_label in layout.free:
         return layout.with_roles({"label": default_label})
+    return layout
+
+
+def _may_have_labels(layout: Layout, default_label: str | None) -> bool:
+    if layout.annotations or "label" in layout.roles:
+        return True
+    free = layout.free
+    return layout.is_open("label") and (default_label in free or has_label_candidate(free))
+
+
+def _find_unlabelled_roles(layout: Layout) -> Layout:
+    """Without labels there are no raters, and an unclear fold or sex is just another column."""
+    layout = replace(layout, disabled=layout.disabled | {"rater"})
+    for role in filter(layout.is_open, ("corpus", "speaker")):
+        layout = layout.with_roles({role: find_role_column(role, layout.free, labelled=False)})
+    for role in filter(layout.is_open, ("fold", "sex")):
+        with suppress(UserError):
+            layout = layout.with_roles({role: find_role_column(role, layout.free)})
     return layout
 
 

@@ -42,11 +42,12 @@ _TEXT = re.compile(
 
 
 def find_role_column(
-    role: str, cells: pd.DataFrame, default_label: str | None = None
+    role: str, cells: pd.DataFrame, default_label: str | None = None, *, labelled: bool = True
 ) -> str | None:
     """Return the only candidate among `cells`, if any. Equivalent columns count as one.
 
-    `default_label` is the column that the file format treats as the label.
+    `default_label` is the column that the file format treats as the label. A table that is not
+    `labelled` has no listeners, so its participants are speakers.
     """
     usual = columns_named_as(cells, role)
     found = usual + [n for n in cells if n not in usual and _is_candidate(role, n, cells[n])]
@@ -54,12 +55,20 @@ def find_role_column(
         found += _other_label_candidates(cells, found, default_label)
     others = [name for name in found[1:] if not _are_equivalent(role, cells[found[0]], cells[name])]
     chosen = single_candidate(found[:1] + others, role)
-    if chosen and (alternative := _other_meaning(role, found, cells[chosen])):
+    if (
+        chosen
+        and (labelled or role != "speaker")
+        and (alternative := _other_meaning(role, found, cells[chosen]))
+    ):
         raise UserError(
             f"The column {chosen} could be the {role} or {alternative}. Set dataset.columns.{role}="
             f"{chosen} or dataset.columns.{role}=false."
         )
     return chosen
+
+
+def has_label_candidate(cells: pd.DataFrame) -> bool:
+    return any(_is_candidate("label", name, cells[name]) for name in cells)
 
 
 def _is_candidate(role: str, name: str, cells: pd.Series) -> bool:

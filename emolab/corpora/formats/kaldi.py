@@ -38,12 +38,12 @@ def read(path: Path, encoding: str | None) -> Sheet:
     if (folder / "text").is_file():
         column_files["text"] = folder / "text"
     column_files = {name: file for name, file in column_files.items() if name != "dur"}
-    if not column_files.keys() - {"spk"}:
-        raise UserError(
-            f"The Kaldi folder {folder} has no labels. Add a file utt2emo, with an utterance and "
-            "its label on each line."
-        )
+    why_unlabelled = (
+        f"The Kaldi folder {folder} has no labels. Add a file utt2emo, with an utterance and its "
+        "label on each line."
+    ) * (not column_files.keys() - {"spk", "text"})
     table = table.assign(**{name: read_pairs(file) for name, file in column_files.items()})
     if "spk" in table and (folder / "spk2gender").is_file():
         table["sex"] = table["spk"].map(read_pairs(folder / "spk2gender"))
-    return Sheet(path, table.reset_index(drop=True), tuple(notes))
+    table = table.reset_index(drop=True)
+    return Sheet(path, table, tuple(notes), why_unlabelled=why_unlabelled)

@@ -38,14 +38,13 @@ def read(
     if isinstance(path, pd.DataFrame):
         return records.read_frame(path)
     expected = [*assigned_columns(columns).values(), *map(str, rated)]
-    tier = assigned_columns(columns).get("label") or next(iter(rated), None)
     if audformat.is_database(path):
         return Sheet(path, audformat.read(path, sheet, columns))
     if kaldi.is_data_folder(path):
         return kaldi.read(path, encoding)
     if path.is_dir():
         if files := segments.find_annotation_files(path):
-            return segments.read(path, files, tier, encoding)
+            return segments.read(path, files, columns, rated, encoding)
         if parquet.find_shards(path):
             return parquet.read_shards(path, expected)
         raise UserError(
@@ -65,7 +64,7 @@ def read(
         return records.expand_regions(spreadsheets.read_workbook(path, sheet, expected), expected)
     text = TextFile(path, encoding)
     if segments.is_annotation(text):
-        return segments.read(path, [path], tier, encoding)
+        return segments.read(path, [path], columns, rated, encoding)
     lines = (line for line in text if line.strip() and not line.lstrip().startswith("%"))
     opening = "".join(line[:200] for line in itertools.islice(lines, 3))
     if suffix == ".arff" or opening.lstrip().lower().startswith("@relation"):

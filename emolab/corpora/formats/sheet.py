@@ -32,6 +32,10 @@ class Sheet:
     roles: dict[str, str] = field(default_factory=dict)
     #: The label column by the format's convention, used if no other column is a candidate.
     default_label: str | None = None
+    #: Whether the cells are a table that the user wrote, and not made from annotation files.
+    is_table: bool = True
+    #: If the format shows that there are no labels, what to tell a user who needs them.
+    why_unlabelled: str = ""
 
 
 class TextFile:
