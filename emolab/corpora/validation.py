@@ -111,7 +111,7 @@ def as_corpus(name: str, loaded: pd.DataFrame | Corpus) -> Corpus:
     corpus = loaded if isinstance(loaded, Corpus) else Corpus(name, loaded)
     table = corpus.table
     if not isinstance(table, pd.DataFrame) or table.filter(["file", "transcript"]).columns.empty:
-        raise UserError(f"The loader of {name} must return a DataFrame with file and label.")
+        raise UserError(f"The loader of {name} must return a DataFrame with file or transcript.")
     if "file" in table:
         return corpus
     return replace(corpus, table=table.assign(file=range(1, len(table) + 1)), text_only=True)

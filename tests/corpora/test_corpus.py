@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from emolab.corpora.corpus import COLUMNS, Corpus
 from emolab.errors import UserError
+from emolab.evaluation.dataset import check_labelled
 from tests.corpora.trees import told
 from tests.tables import prepare
 
@@ -84,12 +85,12 @@ def test_spellings_are_merged_and_said():
 )
 def test_faults_name_their_cause(columns, cause):
     with pytest.raises(UserError, match=cause):
-        prepared(**columns)
+        check_labelled(prepared(**columns))
 
 
-def test_a_loader_must_give_file_and_label():
-    with pytest.raises(UserError, match="file and label"):
-        prepare("mine", pd.DataFrame({"file": ["a.wav"]}))
+def test_a_loader_must_give_files_or_transcripts():
+    with pytest.raises(UserError, match="file or transcript"):
+        prepare("mine", pd.DataFrame({"label": ["a"]}))
 
 
 @pytest.mark.parametrize(

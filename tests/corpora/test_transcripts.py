@@ -1,6 +1,7 @@
 """Transcripts as a role of manifests and from the recipes, and corpora of text alone."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -8,6 +9,9 @@ import pytest
 import emolab
 from emolab import UserError
 from emolab._runtime.parallel import Workers
+from emolab.app.config.composition import compose_config, hydra_context
+from emolab.app.config.setup import PreparedRun
+from emolab.app.run_keys import run_key
 from emolab.features import extraction
 from tests.corpora.trees import listed, load, rows, told, touch
 from tests.texts import Words, conversation
@@ -193,3 +197,13 @@ def test_no_audio_is_opened_for_a_group_that_reads_the_transcript(demo, tmp_path
     extraction.extract(table[:1], zcr.groups, **options)
     both = extraction.extract(table, [Words(8)], zcr.groups, **options).tables
     assert both[0].sum(axis=1).tolist() == [1, 2, 3] and both[1].equals(zcr.values[:3])
+
+
+def test_a_derived_transcript_changes_no_key_of_a_study(demo):
+    table = demo.table.assign(text="Good day.")
+    before, now = (emolab.load_corpus(table, columns={"transcript": it}) for it in (False, None))
+    with hydra_context():
+        run = PreparedRun.of(compose_config("run", ["features=std.zcr"]), before)
+    features = emolab.extract(before, "std.zcr", jobs=1)
+    keys = {run_key(run.config, run.plan, replace(features, corpus=c)) for c in (before, now)}
+    assert "transcript" in now.table and "transcript" not in before.table and len(keys) == 1
