@@ -101,10 +101,11 @@ COMMANDS = {
         ("group",),
     ),
     "predict": Command(
-        "Predict emotions for files, folders, long recordings, calls or a live stream.",
+        "Predict emotions for files, folders, lists, long recordings, calls or a live stream.",
         (
             "predict model=model.emolab input=FILE_OR_FOLDER out=predictions.csv",
             "predict model=model.emolab input=calls out=turns.xlsx summary=people.xlsx",
+            "predict model=model.emolab input=test.csv dataset.audio=wav  # or .rttm, .srt ...",
             "predict model=model.emolab input=- rate=16000  # a JSON line per utterance",
         ),
         ("adaptation",),
@@ -169,13 +170,12 @@ def _format_choices(group: str) -> str:
 
 def _format_settings(file: Path) -> list[str]:
     """Format the `key: value # comment` lines of a config file as `key=value  comment`."""
-    lines, section = [], ""
+    lines: list[str] = []
+    path: list[str] = []
     for line in file.read_text("utf-8").splitlines():
         setting, _, comment = line.partition(" # ")
         key, _, value = setting.partition(": ")
-        if not line.startswith(" "):
-            section = key.removesuffix(":")
-        if value and section != "defaults":
-            key = f"{section}.{key.strip()}" if line.startswith(" ") else key
-            lines.append(f"  {f'{key}={value}':29} {comment}".rstrip())
+        path[(len(key) - len(key.lstrip())) // 2 :] = [key.strip().removesuffix(":")]
+        if value and path[0] != "defaults":
+            lines.append(f"  {f'{".".join(path)}={value}':29} {comment}".rstrip())
     return lines

@@ -2,8 +2,7 @@
 
 import functools
 import itertools
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +14,9 @@ from emolab._runtime.files import feature_cache
 from emolab._runtime.parallel import Workers, on_cores
 from emolab._runtime.progress import advance, part, tracked, untracked
 from emolab.corpora.cells import as_text, examples
-from emolab.corpora.files import audio_files, existing
 from emolab.dsp.audio import FINDINGS, AudioError, is_conversation, read_blocks, read_header
 from emolab.dsp.turns import cut_channels
 from emolab.dsp.vad import Segment, cut_at_pauses
-from emolab.errors import UserError
 from emolab.features.extraction import extract, measure_all, workers_for
 from emolab.features.group import FeatureGroup
 from emolab.features.speech import Speech
@@ -44,8 +41,8 @@ FILE_NOTES = {
 
 
 class Batch(NamedTuple):
-    #: `file`, `start`, `end`, `silent` (without speech), any `speaker` and `channel`, and whether
-    #: each of FILE_NOTES applies.
+    #: `file`, `start`, `end`, `silent` (without speech), any `speaker` and `channel`, a table's
+    #: `row`, and whether each of FILE_NOTES applies.
     segments: pd.DataFrame
     values: np.ndarray
     #: The predictions for the rows with speech, indexed as in `segments`.
@@ -54,22 +51,6 @@ class Batch(NamedTuple):
     def take(self, rows: np.ndarray) -> Batch:
         """The rows of a mask. They keep their index."""
         return Batch(self.segments[rows], self.values[rows], self.outputs[rows[self.outputs.index]])
-
-
-def audio_paths(audio: str | Path | Iterable[str | Path]) -> list[str]:
-    """The given files, and the audio files in the given folders and their subfolders."""
-    files = []
-    for given in [audio] if isinstance(audio, str | Path) else audio:
-        if not isinstance(given, str | os.PathLike):
-            raise UserError("predict takes files and folders. For samples, use predict_samples.")
-        path = existing(given, "input")
-        found = audio_files(path) if path.is_dir() else [str(path)]
-        if not found:
-            raise UserError(f"There are no audio files in {path}.")
-        files += found
-    if not files:
-        raise UserError("No audio was given.")
-    return files
 
 
 @dataclass
@@ -82,6 +63,8 @@ class FilePredictor:
     predict: Callable[[pd.DataFrame, np.ndarray, list[np.ndarray] | None], pd.DataFrame]
     workers: Workers
     cache: Path | None = None
+    #: False for a model of the transcript alone, for which no file is opened.
+    reads_audio: bool = True
     problems: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -148,6 +131,7 @@ class FilePredictor:
 
     def predict_utterances(self, table: pd.DataFrame) -> Iterator[Batch]:
         """Each row of `file`, `start` and `end` is one utterance, however long it is."""
+        table = table.assign(row=range(len(table)))
         for first in tracked(range(0, len(table), FILES_PER_BATCH)):
             yield from self._predict_batch(
                 table[first : first + FILES_PER_BATCH].reset_index(drop=True)
@@ -156,28 +140,34 @@ class FilePredictor:
     def _predict_batch(self, rows: pd.DataFrame) -> Iterator[Batch]:
         extracted = extract(
             rows,
-            [Speech(), *self.groups],
+            [Speech()] if self.reads_audio else [],
+            self.groups,
             cache=self.cache or feature_cache(),
             workers=self.workers,
         )
         self.problems |= {rows["file"][row]: cause for row, cause in extracted.problems.items()}
-        usable = extracted.tables[0].drop(index=list(extracted.problems))
-        if len(usable):
-            start = rows["start"][usable.index].fillna(0.0)
-            columns = {
-                "file": rows["file"][usable.index],
-                "start": start,
-                "end": start + usable["speech.seconds"],
-                "silent": usable["speech.found"] == 0,
-                "by_channel": False,
-                **{name: usable[f"speech.{name}"] == 1 for name in FINDINGS},
-            }
-            values = usable.to_numpy()[:, len(Speech().columns()) :]
-            segments = pd.DataFrame(columns).join(rows.filter(["speaker", "channel", "corpus"]))
+        rows, speech, features = (
+            table.drop(index=list(extracted.problems)).reset_index(drop=True)
+            for table in (rows, *extracted.tables)
+        )
+        if len(rows):
+            segments = rows.filter(["file", "start", "end", "speaker", "channel", "corpus", "row"])
+            segments = segments.assign(**dict.fromkeys(FILE_NOTES, False))
+            if self.reads_audio:
+                start = rows["start"].fillna(0.0)
+                segments = segments.assign(
+                    start=start,
+                    end=rows["end"].fillna(start + speech["speech.seconds"]),
+                    silent=speech["speech.found"] == 0,
+                    **{name: speech[f"speech.{name}"] == 1 for name in FINDINGS},
+                )
+            else:
+                segments["silent"] = rows["transcript"].str.strip() == ""
+            values = features.to_numpy(np.float64)
             spoken = np.flatnonzero(~segments["silent"])
             with on_cores(self.workers.count):
-                outputs = self.predict(rows.loc[usable.index[spoken]], values[spoken], None)
-            yield Batch(segments.reset_index(drop=True), values, outputs.set_axis(spoken))
+                outputs = self.predict(rows.loc[spoken], values[spoken], None)
+            yield Batch(segments, values, outputs.set_axis(spoken))
 
     def _predict_segments(
         self, file: str, seconds: float, cuts: Iterator[Segment], workers: Workers
@@ -205,14 +195,14 @@ class FilePredictor:
 
 
 def locate(segments: pd.DataFrame) -> pd.DataFrame:
-    """`file`, `start` and `end`, and then `speaker` and `channel` if any row has one."""
+    """`file`, and those of `start`, `end`, `speaker` and `channel` that any row has."""
     given = segments.reindex(columns=["speaker", "channel"])
     channels = pd.to_numeric(given["channel"], errors="coerce").astype("Int64")
     speakers = as_text(given["speaker"]).where(lambda names: identified(names), "")
     speakers = speakers.mask((speakers == "") & channels.notna(), ON_CHANNEL + as_text(channels))
     known = {"speaker": speakers} if (speakers != "").any() else {}
     known |= {"channel": channels} if channels.notna().any() else {}
-    return segments[["file", "start", "end"]].assign(**known)
+    return segments[["file", "start", "end"]].dropna(axis=1, how="all").assign(**known)
 
 
 def file_notes(segments: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """A trained model, which predicts from audio and is saved as one file."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,10 +20,10 @@ from emolab._runtime.progress import show_progress, untracked
 from emolab.blocks import Blocks
 from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.loading import load_corpus
 from emolab.datasets.features import unlabelled_features
 from emolab.datasets.measuring import mostly_undefined, unusable_files_error, utterance_note
 from emolab.diagnostics.bandwidth import parse_bandwidth
+from emolab.dsp.audio import END_TOLERANCE_SECONDS
 from emolab.dsp.bandwidth import Band
 from emolab.dsp.channels import has_several_voices
 from emolab.dsp.samples import RATE, as_floats, from_array, to_mono
@@ -41,10 +41,10 @@ from emolab.models.inference import (
     ON_CHANNEL,
     Batch,
     FilePredictor,
-    audio_paths,
     file_notes,
     locate,
 )
+from emolab.models.inputs import join_listed, resolve_input
 from emolab.models.storage import model_file, self_check
 from emolab.models.summary import summarize
 
@@ -124,11 +124,34 @@ class Model:
     def _columns(self) -> pd.Index:
         return pd.Index(column_names(self.groups))
 
+    @property
+    def _inputs(self) -> set[str]:
+        """Which of "audio" and "transcript" the feature groups and the predictor read."""
+        kinds = {"audio": "audio", "frames": "audio", "text": "transcript"}
+        direct = {kinds[kind] for kind in self.reads if kind in kinds}
+        return direct.union(*(group.reads for group in self.groups))
+
+    def _check_inputs(self, *, audio: bool, transcripts: bool) -> list[str]:
+        """Refuse input that the model cannot work with. Returns a note if it lacks a part."""
+        if "audio" in self._inputs and not audio:
+            raise UserError(
+                "This model reads audio, and the list names no recordings. Give their folder with "
+                "dataset.audio=FOLDER, or their column with dataset.columns.file=NAME."
+            )
+        if "audio" not in self._inputs and not transcripts:
+            raise UserError(
+                "This model reads only transcripts. Give a list with a column `transcript`, or "
+                "transcript= in predict_samples."
+            )
+        note = "This model also reads transcripts, and got none. Give a list with that column."
+        return [note] if "transcript" in self._inputs and not transcripts else []
+
     def _predict_rows(
         self, table: pd.DataFrame, values: np.ndarray, samples: list[np.ndarray] | None = None
     ) -> pd.DataFrame:
         if not len(table):  # scikit-learn estimators reject an empty table
             return self.predictor.task.outputs(np.empty((0, len(self.predictor.task.names))))
+        table = table if "transcript" in table else table.assign(transcript="")
         named = pd.DataFrame(values, columns=self._columns, copy=False)
         rows = unlabelled_features(table, named, self.groups, self.bandwidth, samples).subset()
         with threadpool_limits(1), untracked():
@@ -146,20 +169,24 @@ class Model:
         self,
         audio: str | Path | Iterable[str | Path] | Corpus | pd.DataFrame,
         *,
+        dataset: Mapping[str, Any] | None = None,
         pause: float = 0.4,
         adaptation: Named | None = None,
         skip_bad_files: bool = False,
         jobs: int | Workers | None = None,
         cache: Path | None = None,
     ) -> pd.DataFrame:
-        """Predict classes or ratings for files, folders or a corpus.
+        """Predict classes or ratings for recordings, a list of files or segments, or a corpus.
 
         Parameters
         ----------
         audio : path, paths, Corpus or DataFrame
             Long files are cut at pauses, and so is each channel of a file with different voices on
-            its channels. Each row of a corpus is one utterance, however long. A table is read as by
-            `load_corpus`, and needs no labels.
+            its channels. A path may have the wildcard *. A list is a DataFrame, a manifest, or a
+            file of segments such as RTTM, SRT, WebVTT, Whisper's JSON or a TextGrid, and needs no
+            labels. Each row of a list or corpus is one utterance, however long.
+        dataset : dict, optional
+            How to read a list, as in `load_corpus`: {"audio": "wav", "columns": {"file": "id"}}.
         pause : float
             The seconds without speech that end an utterance.
         adaptation : str or dict, optional
@@ -177,7 +204,7 @@ class Model:
             `file`, `start`, `end`; `speaker` and `channel` if they are known; and then the columns
             of `predict_features`, which are empty for a file without speech. `attrs["notes"]` names
             such files, those that were skipped, and those with gaps, several sound tracks or a
-            different voice on each channel.
+            different voice on each channel. A list keeps its order, and its own columns come first.
 
         Examples
         --------
@@ -188,15 +215,18 @@ class Model:
         True
         """
         method = build_optional("adaptation", adaptation)
-        reader = FilePredictor(self._limited_groups, self._predict_rows, Workers.of(jobs), cache)
-        if isinstance(audio, pd.DataFrame):
-            audio = load_corpus(audio.assign(label="any"))
-        if isinstance(audio, Corpus):
-            batches = reader.predict_utterances(audio.table)
+        groups, reads_audio = self._limited_groups, "audio" in self._inputs
+        reader = FilePredictor(groups, self._predict_rows, Workers.of(jobs), cache, reads_audio)
+        max_seconds = max(MAX_UNSEGMENTED_SECONDS, self.longest_seconds)
+        source = resolve_input(audio, dataset or {})
+        if isinstance(source, list):
+            notes = self._check_inputs(audio=True, transcripts=False)
+            batches = reader.predict_files(source, max_seconds, pause)
         else:
-            max_seconds = max(MAX_UNSEGMENTED_SECONDS, self.longest_seconds)
-            batches = reader.predict_files(audio_paths(audio), max_seconds, pause)
-        tables, unreliable, all_segments, notes = [], [], [], []
+            has_words = "transcript" in source.table
+            notes = self._check_inputs(audio=not source.text_only, transcripts=has_words)
+            batches = reader.predict_utterances(source.table)
+        tables, unreliable, all_segments = [], [], []
         for segments, values, outputs in _concatenate(batches) if method else batches:
             spoken = ~segments["silent"].to_numpy()
             if method and spoken.any():
@@ -212,12 +242,18 @@ class Model:
             raise unusable_files_error(skipped)
         segments = pd.concat(all_segments, ignore_index=True)
         predictions = locate(segments).join(pd.concat(tables, ignore_index=True))
-        if not isinstance(audio, Corpus):  # a corpus's rows keep their order
+        if isinstance(source, list):
             predictions = predictions.sort_values(["file", "start"], ignore_index=True)
+        elif source.listed is not None:
+            predictions = join_listed(source, predictions.set_axis(segments["row"]))
+            notes += source.notes
+        seconds = (segments["end"] - segments["start"]).mask(segments["silent"])
+        long = (seconds > max_seconds + END_TOLERANCE_SECONDS) & (not isinstance(source, list))
         findings = {
             "were left out as unusable": skipped,
             "have many undefined features, so their labels are doubtful": pd.concat(unreliable),
             "hold no speech, and have no label": segments[segments["silent"]],
+            f"are longer than {max_seconds:.0f} s, but a list's rows are not cut": segments[long],
         }
         notes += [utterance_note(rows, what) for what, rows in findings.items() if len(rows)]
         predictions.attrs["notes"] = notes + file_notes(segments)
@@ -248,7 +284,9 @@ class Model:
         """
         return summarize(predictions, self.classes, self.targets)
 
-    def predict_samples(self, samples: ArrayLike, rate: float = RATE) -> pd.Series:
+    def predict_samples(
+        self, samples: ArrayLike, rate: float = RATE, *, transcript: str = ""
+    ) -> pd.Series:
         """Predict the class or ratings of one utterance.
 
         Parameters
@@ -258,6 +296,8 @@ class Model:
             refused.
         rate : float
             The sample rate in Hz.
+        transcript : str, optional
+            The words, for a model that reads them.
 
         Returns
         -------
@@ -273,6 +313,9 @@ class Model:
         >>> model.predict_samples(samples, rate)["label"] in model.classes
         True
         """
+        if not isinstance(transcript, str):
+            raise UserError(f"transcript is the utterance's words as a string, not {transcript!r}.")
+        self._check_inputs(audio=True, transcripts=bool(transcript))
         channels = as_floats(samples)
         mono = from_array(channels, rate)
         if has_several_voices(channels, rate):
@@ -280,7 +323,7 @@ class Model:
                 "The channels hold different voices, so they are not one utterance. Pass one "
                 "channel, such as samples[:, 0]. predict and predict_stream label each channel."
             )
-        utterance = Utterance(mono, rate, stored_samples=to_mono(channels))
+        utterance = Utterance(mono, rate, stored_samples=to_mono(channels), transcript=transcript)
         outputs = self._predict_utterances([utterance] if contains_speech(mono) else [])
         return outputs.reindex([0]).fillna({"label": ""}).iloc[0]
 
@@ -314,6 +357,7 @@ class Model:
         >>> list(next(model.predict_stream(blocks, 16_000)))
         ['start', 'end', 'label', 'probabilities']
         """
+        self._check_inputs(audio=True, transcripts=False)
         for segment in cut_stream(blocks, rate, pause=pause):
             outputs = self._predict_utterances([Utterance(segment.samples)]).iloc[0].tolist()
             if self.targets:

@@ -11,7 +11,7 @@ def summarize(predictions: pd.DataFrame, classes: list[str], targets: list[str])
     """See `Model.summarize`. A name such as SPEAKER_00 is a different person in each recording."""
     for name in ("file", "start", "end", *(targets or ["label"])):
         if name not in predictions:
-            raise UserError(f"A summary needs predictions for audio, with the column {name}.")
+            raise UserError(f"A summary needs the column {name}, which these predictions lack.")
     rows = predictions.sort_values(["file", "start"], ignore_index=True)
     speakers = as_text(rows.reindex(columns=["speaker"])["speaker"])
     spoken = rows[targets].notna().any(axis=1) if targets else rows["label"].isin(classes)

@@ -334,6 +334,7 @@ def timeline_figure(predictions: pd.DataFrame, classes: list[str], targets: list
     speaker.
     """
     rows = predictions.assign(speaker=predictions.get("speaker", ""))
+    rows["speaker"] = rows["speaker"].astype("str").fillna("")
     panels = list(rows.groupby(["file", "speaker"] if targets else ["file"]))[:MAX_TIMELINE_PANELS]
     heights = [1 + 0.3 * max(len(classes) or 5, part["speaker"].nunique()) for _, part in panels]
     figure = Figure(figsize=(11, min(sum(heights), 100)), layout="constrained")

@@ -44,7 +44,11 @@ def test_long_recordings_get_a_timeline_and_streams_a_line_per_utterance(project
     spaced = [np.pad(clip, (0, 16000)) for clip in clips]
     soundfile.write("long.flac", np.concatenate(spaced), 16000)
     project("predict input=long.flac out=p.csv summary=people.xlsx")
-    people = pd.read_excel("people.xlsx", engine="calamine")
+    Path("lists").mkdir()
+    Path("lists/turns.csv").write_text("who,id,start,end\nbob,long,2,4\nann,long,0,2\n")
+    project("predict input=lists/turns.csv dataset.audio=. dataset.columns.speaker=who out=l.csv")
+    assert pd.read_csv("l.csv")["speaker"].tolist() == ["bob", "ann"]
+    people = pd.read_excel("people.xlsx", engine="openpyxl")
     assert people["utterances"].tolist() == [len(pd.read_csv("p.csv"))]
     assert Path("p.timeline.png").exists()
 

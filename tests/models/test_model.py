@@ -123,9 +123,9 @@ def test_arguments_of_the_wrong_kind_are_named(saved, demo, demo_features):
 def test_a_table_without_labels_is_labelled_as_its_corpus(saved, demo):
     model, corpus = emolab.load_model(saved), demo.take(demo.table.index < 5)
     expected = model.predict(corpus)
-    assert model.predict(corpus.table).equals(expected)
+    assert model.predict(corpus.table)[expected.columns].equals(expected)
     paths = corpus.table[["file"]].rename(columns={"file": "path"})
-    assert model.predict(paths).equals(expected.drop(columns="speaker"))
+    assert model.predict(paths).equals(paths.join(expected.drop(columns="speaker")))
 
 
 def test_what_is_not_speech_is_not_counted_for_adaptation(saved, tmp_path):

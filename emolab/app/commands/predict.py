@@ -1,4 +1,4 @@
-"""`predict`: apply a model to files, folders, long recordings or live audio."""
+"""`predict`: apply a model to files, folders, lists, long recordings or live audio."""
 
 import json
 import sys
@@ -24,7 +24,9 @@ def main(arguments: Arguments) -> None:
     if not config["model"]:
         raise UserError("Name the model file, with model=FILE.")
     if not config["input"]:
-        raise UserError("Say what to label: input=FILE_OR_FOLDER, or input=- for standard input.")
+        raise UserError(
+            "Say what to label: input=FILE, FOLDER or LIST, or input=- for standard input."
+        )
     if config["input"] == "-":
         _label_stream(config)
     else:
@@ -43,6 +45,7 @@ def _label_files(config: Config) -> None:
         )
     predictions = model.predict(
         config["input"],
+        dataset=_given(config["dataset"]),
         pause=config["pause"],
         adaptation=config["adaptation"],
         skip_bad_files=config["skip_bad_files"],
@@ -62,7 +65,8 @@ def _label_files(config: Config) -> None:
         write_table(people, summary)
         terminal.say(f"Wrote {len(people)} row(s) to {summary}")
 
-    long_files = predictions["file"][predictions["file"].duplicated()].unique()[:MAX_TIMELINES]
+    timed = predictions.reindex(columns=["file", "start", "end"]).dropna().drop_duplicates()
+    long_files = timed["file"][timed["file"].duplicated()].unique()[:MAX_TIMELINES]
     if len(long_files):
         from emolab.report.export import to_png  # Matplotlib is slow to import
         from emolab.report.figures import timeline_figure
@@ -72,6 +76,12 @@ def _label_files(config: Config) -> None:
         with write_output(picture) as stream:
             stream.write(to_png(timeline_figure(segments, model.classes, model.targets)))
         terminal.say(f"Drew {len(long_files)} recording(s) in {picture}")
+
+
+def _given(settings: Config) -> Config:
+    """The settings that are not null, also within `columns`."""
+    nested = {key: (_given(v) or None) if isinstance(v, dict) else v for key, v in settings.items()}
+    return {key: value for key, value in nested.items() if value is not None}
 
 
 def _label_stream(config: Config) -> None:

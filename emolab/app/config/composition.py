@@ -104,6 +104,8 @@ def compose_config(command: str, overrides: list[str]) -> Config:
     """Compose and check one config. Call it inside `hydra_context`."""
     command_defaults = command_settings(command)
     validation.check_known(command, overrides)
+    if command == "predict" and "dataset" in map(key_of, overrides):
+        raise UserError("predict takes no dataset=. Give the recordings or their list as input=.")
     overrides, given = _prepare_overrides(overrides, uses_model="model" in command_defaults)
     try:
         composed = _compose(command, overrides)

@@ -76,7 +76,10 @@ def unknown_setting(overrides: Sequence[str], valid: Collection[str]) -> UserErr
 
 #: The parts of Hydra's own config that a sweep's launcher reads.
 FOR_LAUNCHERS = ("hydra/launcher", "hydra.launcher.", "hydra.sweep.", "hydra.job.")
-FOR_STREAMS, FOR_FILES = ("rate", "channels"), ("out", "summary", "overwrite", "skip_bad_files")
+FOR_STREAMS, FOR_FILES = (
+    ("rate", "channels"),
+    ("dataset", "out", "summary", "overwrite", "skip_bad_files"),
+)
 
 
 def check_known(command: str, overrides: Sequence[str]) -> None:
@@ -128,8 +131,8 @@ def _why_unused(command: str, key: str, config: Mapping[str, Any]) -> str | None
     if section == "protocol" and "protocol" not in COMMANDS[command].groups:
         chooses_corpora = config.get("protocol", {}).get("name") == "cross_corpus"
         return None if chooses_corpora else f"on {command}, which makes no folds"
-    if command == "predict" and key in (FOR_FILES if config["input"] == "-" else FOR_STREAMS):
-        return "on a stream (input=-)" if key in FOR_FILES else "on files; it is for input=-"
+    if command == "predict" and section in (FOR_FILES if config["input"] == "-" else FOR_STREAMS):
+        return "on a stream (input=-)" if section in FOR_FILES else "on files; it is for input=-"
     return None
 
 
