@@ -16,7 +16,7 @@ from emolab._runtime.files import data_folder
 from emolab.evaluation.adaptation import AdaptedPredictor
 
 CLASSES = ["anger", "happiness", "neutral", "sadness"]
-SYSTEMS = ("default", "ridge", "best")
+SYSTEMS = ("default", "ridge", "probe", "best")
 DRAWS = 5
 SCORES = ["UA", "WA"]
 
@@ -28,10 +28,13 @@ def corpora() -> dict[str, str]:
 
 
 def configuration(system: str) -> tuple[dict, dict]:
-    """The arguments of `extract` and of `train`. `ridge` has the features of `best_classic`."""
+    """The arguments of `extract` and of `train`.
+
+    `ridge` has the features of `best_classic`, and `probe` is `best` without augmentation.
+    """
     if system == "default":
         return {}, {}
-    config = catalog.read("experiment", "best" if system == "best" else "best_classic")
+    config = catalog.read("experiment", "best_classic" if system == "ridge" else "best")
     steps = {"selector": "none", "classifier": "ridge"}
     steps |= {"augmentation": "mixed"} if system == "best" else {}
     return {"features": config["features"], "settings": config["group"]}, steps

@@ -39,6 +39,8 @@ GROUPS_IN_STUDY_KEYS = (
     *("compare", "egemaps", "int", "mel", "rocket"),
     *("std", "tri", "vogt", "vq", "whisper"),
 )
+#: Settings that 0.2.0 lacked. At these defaults they are left out of a study's key.
+ADDED_SETTINGS = {"classifier": {"balanced": True}}
 
 
 def current_name(stored: str) -> str:

@@ -39,3 +39,17 @@ def save_waveform_model(folder, kind, **options):
     model.save_pretrained(folder)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
     return model.base_model
+
+
+def save_text_model(folder, words, kind="bert"):
+    transformers = _seeded_transformers()
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    sizes = {"num_hidden_layers": LAYERS, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(vocabulary), hidden_size=WIDTH, max_position_embeddings=34, **sizes
+    )
+    model = transformers.AutoModel.from_config(config).eval()
+    model.save_pretrained(folder)
+    tokenizer = transformers.BertTokenizer(vocab={word: n for n, word in enumerate(vocabulary)})
+    tokenizer.save_pretrained(folder)
+    return model, tokenizer

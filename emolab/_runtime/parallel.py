@@ -78,6 +78,11 @@ def on_cores(count: int) -> Iterator[None]:
         _cores.set(before)
 
 
+def granted_workers() -> Workers:
+    """The cores that `on_cores` has granted, for work that needs processes and not threads."""
+    return Workers(_cores.get())
+
+
 def on_threads[Task, Result](
     function: Callable[[Task], Result], tasks: Sequence[Task]
 ) -> Iterator[Result]:

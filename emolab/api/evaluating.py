@@ -17,6 +17,7 @@ from emolab.catalog import Named, build_optional
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import check_alterable, with_altered_features
 from emolab.datasets.features import Features, check_inputs
+from emolab.datasets.transcripts import with_transcripts
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import Unlabelled, with_adaptation
 from emolab.evaluation.choices import (
@@ -141,6 +142,12 @@ class EvaluationPlan:
     def reads_words(self, groups: Sequence[FeatureGroup]) -> bool:
         return self.learner.reads_words or reads_words(groups)
 
+    def with_transcripts(self, features: Features, workers: Workers) -> Features:
+        """The folds and their guard need the words, also if only a member transcribes them."""
+        if "transcript" in features.table or not features.corpus.has_audio:
+            return features
+        return with_transcripts(features, self.learner.feature_groups, workers)
+
     def guard_sentences(self, features: Features, folds: Sequence[Fold]) -> list[str]:
         """Refuse folds whose sentences could be memorised, or return a note on them."""
         reads, allowed = self.reads_words(features.groups), features.allow_confounds
@@ -160,6 +167,7 @@ class EvaluationPlan:
         fit_cache: FitCache | None = None,
         head_start: float = 0.0,
     ) -> Evaluation[Features]:
+        features = self.with_transcripts(features, workers)
         folds = make_folds(features, self.splitter)
         remarks = (*self.remarks, *self.guard_sentences(features, folds))
         data, workers = self.prepare(features, workers)

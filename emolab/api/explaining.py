@@ -26,7 +26,7 @@ from emolab.report.stored_run import StoredRun
 
 #: The tables that cannot be computed from the predictions, and are shown as the run stored them.
 STORED_TABLES = (
-    *("by_corpus", "by_target", "ceiling"),
+    *("by_corpus", "by_target", "ceiling", "members"),
     *("conditions", "curve", "learning_curve", "layer_curve", "matrix"),
 )
 MAX_CLIPS = 200

@@ -13,6 +13,7 @@ from emolab._runtime.parallel import Workers
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features
 from emolab.datasets.measuring import measure_corpus, with_duplicate_notes
+from emolab.datasets.transcripts import with_transcripts
 from emolab.diagnostics.bandwidth import parse_bandwidth
 from emolab.diagnostics.confounds import (
     speaker_confounds,
@@ -90,6 +91,7 @@ def extract(
     measured = measure_corpus(
         corpus, groups, bandwidth, Workers.of(jobs), skip_bad_files, allow_confounds=allow_confounds
     )
+    measured = with_transcripts(measured, groups, Workers.of(jobs))
     families = (family(group.name) for group in groups)
     return dataclasses.replace(
         measured,

@@ -15,6 +15,7 @@ from emolab.corpora.corpus import Corpus
 from emolab.datasets.altered import with_altered_features
 from emolab.datasets.features import Features, check_inputs
 from emolab.datasets.measuring import measure_corpus
+from emolab.datasets.transcripts import with_transcripts
 from emolab.errors import UserError
 from emolab.evaluation.adaptation import AdaptedLearner, AdaptedPredictor
 from emolab.evaluation.dataset import Subset, check_labelled
@@ -22,6 +23,7 @@ from emolab.evaluation.learner import Learner, Predictor
 from emolab.evaluation.loop import run_fold
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.result import Evaluation
+from emolab.features.group import for_prediction
 from emolab.models.matching import align_class_names, align_rating_scales
 from emolab.models.model import Model
 from emolab.models.train_overlap import NOT_RECORDED, Overlap, find_overlap
@@ -137,13 +139,18 @@ def test(
     method = build_optional("adaptation", adaptation)
     model_task = model.predictor.task.with_metric(metric)
     check_labelled(corpus)
-    check_inputs(model.reads, corpus, model.groups)
+    # As in `predict`, a model that needs words takes the corpus's, or else transcribes.
+    groups = for_prediction(
+        model.groups, has_audio=corpus.has_audio, has_text="transcript" in corpus.table
+    )
+    check_inputs(model.reads, corpus, groups)
     corpus = (align_rating_scales if model.targets else align_class_names)(model, corpus)
     # Adaptation also gets the rows of unknown classes, since removing them would use test labels.
     if not method:
         corpus = corpus.take(_can_be_scored(model, corpus))
     band = model.bandwidth if corpus.has_audio else None
-    features = measure_corpus(corpus, model.groups, band, workers, skip_bad_files, trains=False)
+    features = measure_corpus(corpus, groups, band, workers, skip_bad_files, trains=False)
+    features = with_transcripts(features, groups, workers)
     features = with_altered_features(replace(features, metric=metric), (), alterations, workers)
     scorable = _can_be_scored(model, features.corpus)
     scored, probes = (

@@ -98,6 +98,7 @@ class TuningPlan:
         workers = plan.check(workers, data.corpus, data.groups, data.values.shape[1])
         # Any trial may choose a step that holds its rows in memory.
         workers = limit_workers_for_values(workers, data.values.size * (1 + len(plan.augmentation)))
+        data = plan.with_transcripts(data, workers)
         outer, searches, remarks = self._plan_searches(data)
         feature_sets = None
         if {"features", "group"} <= set(space.fixed):

@@ -39,6 +39,8 @@ COMMANDS = {
             "'dataset=[emodb,ravdess,my.csv]' protocol=leave_corpus_out",
             "dataset=manifest dataset.path=my.csv 'dataset.targets=[arousal,valence]'",
             "dataset=emodb augmentation=mixed 'conditions=[noise,room,telephone,gain]'",
+            "dataset=emodb features=w2vbert learner=head",
+            "dataset=emodb learner=ensemble 'learner.members=[best,best_classic]'",
             "experiment=yang_fig6",
         ),
         (*CONFIG_GROUPS, "condition"),

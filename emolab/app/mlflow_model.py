@@ -40,7 +40,8 @@ def log_model(store: Store, run_id: str, file: Path) -> str:
     mlflow.set_experiment(experiment_id=store.experiment_id)
     with tempfile.TemporaryDirectory() as code, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        requirements = _bundle_code(loaded.model.groups, config["trust"], Path(code))
+        groups = [*loaded.model.groups, *loaded.model.predictor.feature_groups]
+        requirements = _bundle_code(groups, config["trust"], Path(code))
         logged = mlflow.models.Model.log(
             artifact_path=None,
             name="model",

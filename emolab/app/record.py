@@ -121,11 +121,13 @@ def escape_key(text: str) -> str:
 
 
 def _format_value(key: str, value: object) -> str:
+    if isinstance(value, dict) and key == "members":
+        return value["name"]
     if isinstance(value, dict):
         return ",".join(f"{k}:{_format_value(k, v)}" for k, v in value.items() if v is not None)
     if isinstance(value, list):
         return ",".join(_format_value(key, part) for part in value)
-    if key in ("path", "audio", "model"):
+    if key in ("path", "audio", "model", "asr"):
         return re.split(r"[/\\]", str(value).rstrip("/\\"))[-1]
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
@@ -146,6 +148,7 @@ METRICS_BY_ROW = {
     ("conditions", "{}"): "{}",
     ("conditions", "fall"): "{}_fall",
     ("conditions", "unchanged"): "unchanged",
+    ("members", "{}"): "{}_by_member",
     ("ceiling", "alpha"): "krippendorff_alpha",
     ("ceiling", "raters"): "raters_{}",
     ("ceiling", "model"): "model_against_raters_{}",

@@ -1,9 +1,11 @@
 """Features of augmented and degraded audio, and of the feature sets that a search tries."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from emolab._runtime import large
@@ -14,10 +16,11 @@ from emolab.alterations.base import Seeded
 from emolab.corpora.corpus import Corpus
 from emolab.datasets.features import Features, groups_for_inputs
 from emolab.datasets.measuring import unusable_files_error
+from emolab.datasets.transcripts import GIVEN
 from emolab.errors import UserError
 from emolab.features import extraction
 from emolab.features.altered import Alteration, band_limited, with_alteration
-from emolab.features.group import FeatureGroup, column_names
+from emolab.features.group import FeatureGroup, column_names, for_prediction
 from emolab.features.selection import GroupSettings, make_groups
 
 
@@ -40,6 +43,44 @@ def with_altered_features(
         conditions=dict(zip(conditions, tables[len(augmentation) :], strict=True)),
         alterations=dict(zip([*range(len(augmentation)), *conditions], alterations, strict=True)),
     )
+
+
+def with_groups(
+    features: Features,
+    groups: Sequence[FeatureGroup],
+    augmentation: Sequence[Alteration],
+    workers: Workers,
+    *,
+    predicting: bool = False,
+) -> Features:
+    """The same rows with the features of other groups. `predicting` is for a saved model."""
+    if predicting:
+        groups = for_prediction(groups, has_audio=features.corpus.has_audio)
+    bare = dataclasses.replace(features, groups=groups, copies=(), conditions={}, alterations={})
+    if predicting and not features.prints.size:  # new rows, of which nothing is cached
+        return dataclasses.replace(bare, values=_measure_rows(bare, workers))
+    if GIVEN in bare.table:  # another group's transcripts
+        table = bare.table.drop(columns="transcript").rename(columns={GIVEN: "transcript"})
+        bare = dataclasses.replace(bare, corpus=dataclasses.replace(bare.corpus, table=table))
+    [values] = _extract_altered(bare, [groups], [features.alteration], workers)
+    copies = augmentation if features.corpus.has_audio else ()
+    return with_altered_features(dataclasses.replace(bare, values=values), copies, {}, workers)
+
+
+def _measure_rows(features: Features, workers: Workers) -> pd.DataFrame:
+    groups, rows = features.groups, np.arange(len(features.table))
+    if not (names := column_names(groups)):
+        return pd.DataFrame(index=rows)
+
+    def measure(batch: np.ndarray) -> list[np.ndarray]:
+        return [extraction.measure_all(groups, one) for one in features.utterances(batch, groups)]
+
+    # The first row loads the models, which the forked workers then share.
+    batches = np.array_split(rows[1:], 4 * workers.count) if len(rows) > 1 else []
+    values = itertools.chain(
+        measure(rows[:1]), *extraction.workers_for(groups, workers).map(measure, batches)
+    )
+    return pd.DataFrame(np.array(list(values)), columns=names)
 
 
 def check_alterable(corpus: Corpus) -> None:
@@ -67,7 +108,7 @@ def _extract_altered(
         for change in alterations
     ]
     if not any(map(column_names, wanted)):  # the learner reads no features
-        return [features.values for _ in wanted]
+        return [pd.DataFrame(index=features.table.index) for _ in wanted]
     extracted = extraction.extract(features.table, *wanted, cache=feature_cache(), workers=workers)
     if extracted.problems:
         rows = features.table.loc[list(extracted.problems)]

@@ -1,7 +1,7 @@
 """A corpus and its features."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -16,8 +16,9 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import Dataset
 from emolab.features.altered import Alteration, BandLimit
 from emolab.features.extraction import read_segments
-from emolab.features.group import FeatureGroup, Utterance, column_names
-from emolab.features.groups.encoders import Encoder, encoder_of
+from emolab.features.group import FeatureGroup, Utterance, column_names, reads_words
+from emolab.features.groups.encoders import PretrainedEncoder, encoder_of
+from emolab.features.groups.text import TextEncoder
 from emolab.features.selection import GroupSettings
 
 NO_TRANSCRIPTS = (
@@ -113,12 +114,15 @@ class Features(Dataset):
         return dataclasses.replace(super().variant(key), alteration=self.alterations.get(key))
 
     def read(self, kind: str, rows: np.ndarray) -> Iterator[Any]:
+        texts = [group for group in self.groups if isinstance(group, TextEncoder)]
+        if kind == "text" and texts:  # it may transcribe
+            return map(texts[0].transcript, self.utterances(rows, texts))
         check_inputs([kind], self.corpus, [encoder_of(self.groups)] if kind == "frames" else ())
         if kind == "text":
             return iter(self.table["transcript"].iloc[rows])
         if kind == "frames":
             encoder = encoder_of(self.groups)
-            return (encoder.frames(Utterance(samples)) for samples in self.read("audio", rows))
+            return map(encoder.frames, self.utterances(rows, [encoder]))
         audio = (
             read_segments(self.table.iloc[rows])
             if self.samples is None
@@ -127,6 +131,16 @@ class Features(Dataset):
         if self.alteration:
             audio = map(self.alteration, audio)
         return map(BandLimit(*band_edges(self.bandwidth)), audio) if self.bandwidth else audio
+
+    def utterances(self, rows: np.ndarray, groups: Sequence[FeatureGroup]) -> Iterator[Utterance]:
+        """These rows as the groups read them. Audio is decoded only if one of them needs it."""
+        texts = (
+            self.table["transcript"].iloc[rows] if "transcript" in self.table else [""] * len(rows)
+        )
+        clips: Iterable[np.ndarray] = [np.empty(0, np.float32)] * len(rows)
+        if any("audio" in group.reads for group in groups):
+            clips = self.read("audio", rows)
+        return (Utterance(clip, transcript=text) for clip, text in zip(clips, texts, strict=True))
 
     @cached_property
     def labelled(self) -> str:
@@ -143,7 +157,8 @@ class Features(Dataset):
 
 def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
     """Refuse a learner that reads inputs which this corpus and these feature groups lack."""
-    if not corpus.has_audio and (missing := {"audio", "frames"} & set(kinds)):
+    absent = {"audio"} if corpus.text_only else {"audio", "frames"}  # a text encoder has frames
+    if not corpus.has_audio and (missing := absent & set(kinds)):
         kind = "a corpus of text alone" if corpus.text_only else "a feature table"
         raise UserError(f"The learner reads {min(missing)}, and {kind} has none.")
     check_group_inputs(corpus, groups)
@@ -158,7 +173,7 @@ def check_inputs(kinds: Collection[str], corpus: Corpus, groups: Sequence[Featur
                 "The learner reads only an encoder's frames, and would ignore the other feature "
                 f"groups. Set features={encoder_of(groups).name}."
             )
-    if "text" in kinds and "transcript" not in corpus.table:
+    if "text" in kinds and "transcript" not in corpus.table and not reads_words(groups):
         raise UserError(f"The learner reads text, and {NO_TRANSCRIPTS}")
 
 
@@ -173,14 +188,20 @@ def check_group_inputs(corpus: Corpus, groups: Sequence[FeatureGroup]) -> None:
                 "dataset.columns.file=NAME."
             )
         if "transcript" in group.reads and "transcript" not in corpus.table:
-            raise UserError(f"The feature group {group.name} reads text, and {NO_TRANSCRIPTS}")
+            remedy = " Or transcribe the audio, with group.text.asr=openai/whisper-small."
+            raise UserError(
+                f"The feature group {group.name} reads text, and {NO_TRANSCRIPTS}"
+                + (remedy if isinstance(group, TextEncoder) else "")
+            )
 
 
 def groups_for_inputs(groups: Sequence[FeatureGroup], kinds: Collection[str]) -> list[FeatureGroup]:
     """The groups to extract for a learner. One that reads no features needs no pooled layers."""
+    if "features" not in kinds and "frames" not in kinds:
+        groups = [group for group in groups if group.reads_words and "text" in kinds]
     return [
         dataclasses.replace(group, statistics=())
-        if isinstance(group, Encoder) and "features" not in kinds
+        if isinstance(group, PretrainedEncoder) and "features" not in kinds
         else group
         for group in groups
     ]
@@ -192,12 +213,14 @@ def unlabelled_features(
     groups: Sequence[FeatureGroup],
     bandwidth: Band | None = None,
     samples: Sequence[np.ndarray] | None = None,
+    *,
+    text_only: bool = False,
 ) -> Features:
     """Rows for a trained predictor. Their audio is `samples`, or else the files of `table`."""
     table = table.reset_index(drop=True)
     table = table if "speaker" in table else table.assign(speaker="")
     return Features(
-        Corpus("unlabelled", table),
+        Corpus("unlabelled", table, text_only=text_only),
         values,
         np.arange(len(table)),
         groups=groups,

@@ -15,7 +15,7 @@ LONGEST_CLIP_SECONDS = 30
 
 
 def with_audio(errors: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Add the columns `place`, which describes each clip, and `mp3` (None without audio)."""
+    """Add `place`, which describes each clip, its `transcript`, and `mp3` (None without audio)."""
     rows = predictions[~predictions.index.duplicated()].loc[errors.index]
     files = predictions["file"].astype(str).unique()
     # Folders are shown only if the file names are not unique.
@@ -36,7 +36,10 @@ def with_audio(errors: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
         }
         places.append(", ".join(text for text, applies in details.items() if applies))
         clips.append(_encode_mp3(samples[: LONGEST_CLIP_SECONDS * RATE]) if len(samples) else None)
-    return errors.assign(place=places, mp3=pd.Series(clips, errors.index, dtype=object))
+    texts = rows.reindex(columns=["transcript"])["transcript"].fillna("")
+    return errors.assign(
+        place=places, transcript=texts, mp3=pd.Series(clips, errors.index, dtype=object)
+    )
 
 
 def _read_clip(file: Path, span: Span) -> np.ndarray:

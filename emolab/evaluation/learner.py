@@ -55,6 +55,11 @@ class Predictor(ABC):
         return ()
 
     @property
+    def feature_groups(self) -> list[Any]:
+        """As for `Learner`. A served model must bring their code and their libraries."""
+        return []
+
+    @property
     def training_curves(self) -> pd.DataFrame:
         """A row for each epoch and a column for each metric, if the training had epochs."""
         return pd.DataFrame()
@@ -124,6 +129,11 @@ class Learner(ABC):
     @property
     def reads_words(self) -> bool:
         return "text" in self.reads
+
+    @property
+    def feature_groups(self) -> list[Any]:
+        """The feature groups that it extracts by itself, as an ensemble does for its members."""
+        return []
 
     @property
     def forkable(self) -> bool:

@@ -65,6 +65,10 @@ class Altered(FeatureGroup):
         return inner | {"altered": [*inner.get("altered", []), self.alteration.definition()]}
 
     @property
+    def batched(self) -> bool:
+        return self.group.batched
+
+    @property
     def forkable(self) -> bool:
         return self.group.forkable
 

@@ -29,8 +29,8 @@ from emolab.features.group import FeatureGroup, Utterance, column_names, split_b
 
 # A worker takes this much audio at a time. A killed process loses at most one such batch.
 BATCH_SECONDS = 60.0
-#: The clips that are decoded before a GPU analyses them together.
-GPU_BATCH_CLIPS = 32
+#: The clips that are decoded before a `batched` group analyses them together.
+PREFETCHED_CLIPS = 64
 #: For the size of a batch, a row whose audio is not needed counts as this long.
 TEXT_SECONDS = 0.25
 
@@ -275,12 +275,10 @@ def _measure_batch(
     groups: Sequence[FeatureGroup], batch: list[Segment]
 ) -> list[list[np.ndarray] | AudioError]:
     results: list[list[np.ndarray] | AudioError] = []
-    on_gpu = not all(group.forkable for group in groups)
-    size = GPU_BATCH_CLIPS if on_gpu else 1
+    size = PREFETCHED_CLIPS if any(group.batched for group in groups) else 1
     for chunk in itertools.batched(_utterances(batch), size, strict=False):
         try:
-            if on_gpu:
-                _prefetch(groups, chunk)
+            _prefetch(groups, chunk)
             for segment, utterance in chunk:
                 results.append(_measure_utterance([groups[n] for n in segment.missing], utterance))
         except Exception as error:
@@ -307,8 +305,9 @@ def _prefetch(
 ) -> None:
     readable = [(segment, one) for segment, one in chunk if isinstance(one, Utterance)]
     for position, group in enumerate(groups):
-        with contextlib.suppress(AudioError):  # it is raised again for the utterance at fault
-            group.prefetch([one for segment, one in readable if position in segment.missing])
+        if group.batched:
+            with contextlib.suppress(AudioError):  # it is raised again for the utterance at fault
+                group.prefetch([one for segment, one in readable if position in segment.missing])
 
 
 def _measure_utterance(
@@ -320,3 +319,5 @@ def _measure_utterance(
         return [measure(group, utterance) for group in groups]
     except AudioError as error:
         return error
+    finally:
+        utterance.contours.clear()  # its chunk may live much longer

@@ -165,7 +165,16 @@ class FeatureGroup(ABC):
         return []
 
     def prefetch(self, utterances: Sequence[Utterance]) -> None:  # noqa: B027 (it is optional)
-        """Analyse several utterances as one batch on a GPU, and keep that in their `contours`."""
+        """Analyse several utterances as one batch, and keep the results in their `contours`."""
+
+    @property
+    def batched(self) -> bool:
+        """Whether `prefetch` is faster than one utterance at a time, as it is on a GPU."""
+        return not self.forkable
+
+    def for_prediction(self, *, has_audio: bool, has_text: bool) -> FeatureGroup:
+        """This group as a trained model applies it to new rows, with the inputs they may have."""
+        return self
 
     @property
     def forkable(self) -> bool:
@@ -175,6 +184,12 @@ class FeatureGroup(ABC):
 
 def column_names(groups: Sequence[FeatureGroup]) -> list[str]:
     return [name for group in groups for name in group.column_names()]
+
+
+def for_prediction(
+    groups: Sequence[FeatureGroup], *, has_audio: bool = True, has_text: bool = True
+) -> list[FeatureGroup]:
+    return [group.for_prediction(has_audio=has_audio, has_text=has_text) for group in groups]
 
 
 def reads_words(groups: Sequence[FeatureGroup]) -> bool:

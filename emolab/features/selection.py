@@ -1,5 +1,6 @@
 """Building feature groups from a string such as `vq+std.pitch`."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -65,3 +66,14 @@ def make_groups(features: str, settings: GroupSettings | None = None) -> list[Fe
             offered={"family": name},
         ),
     )
+
+
+def restore_group(definition: Mapping[str, Any], settings: GroupSettings) -> FeatureGroup:
+    """The group of a stored definition. Only the installed YAML may name code to run."""
+    name = family(definition["name"])
+    installed = catalog.read("group", name)
+    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
+    values.pop("device", None)  # that of the training need not exist here
+    if "_target_" in json.dumps(values):
+        raise TypeError("its feature settings name code to run")
+    return make_groups(definition["name"], {name: values})[0]

@@ -140,6 +140,19 @@ class LinearClassifier(ProbabilisticClassifier, LinearModel):
     """
 
     abilities = Abilities(needs_classes=True, takes_blocks=True)
+    _parameter_constraints: ClassVar[dict] = LinearModel._parameter_constraints | {
+        "balanced": ["boolean"]
+    }
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        kernel: str = "linear",
+        folds: int = 5,
+        balanced: bool = True,
+    ) -> None:
+        super().__init__(alpha, kernel, folds)
+        self.balanced = balanced
 
     def fit(
         self,
@@ -173,7 +186,7 @@ class LinearClassifier(ProbabilisticClassifier, LinearModel):
         )
         self.classes_, codes = np.unique(labels, return_inverse=True)
         members = codes == np.arange(len(self.classes_))[:, None]
-        weights = len(rows) * balanced_weights(codes, row_weights)
+        weights = len(rows) * balanced_weights(codes * self.balanced, row_weights)
         folds = inner_folds(codes, groups, self.folds)
         subsets = folds != np.arange(folds.max() + 1)[:, None]
         # A held-out row whose class is missing from the other folds cannot score a penalty.
@@ -182,7 +195,9 @@ class LinearClassifier(ProbabilisticClassifier, LinearModel):
         def calibrate(scores: np.ndarray) -> tuple[float, float]:
             held_out = scores[folds[scorable], :, scorable].T.astype(float, order="C")
             scorable_weights = None if row_weights is None else row_weights[scorable]
-            return fit_temperature(held_out, members[:, scorable], scorable_weights)
+            return fit_temperature(
+                held_out, members[:, scorable], scorable_weights, balanced=self.balanced
+            )
 
         self.sharpness_ = self._fit_scores(
             rows, members, weights, subsets, calibrate if len(scorable) else None
@@ -196,7 +211,7 @@ class LinearClassifier(ProbabilisticClassifier, LinearModel):
 class Ridge(LinearClassifier):
     """A one-vs-rest ridge classifier, with the squared loss ½ (score − t)², t = ±1.
 
-    The classes have equal weight, the penalty is L2, and the probabilities are calibrated.
+    The penalty is L2, and the probabilities are calibrated. The classes weigh the same by default.
 
     Parameters
     ----------
@@ -208,6 +223,8 @@ class Ridge(LinearClassifier):
         the Nyström approximation with 1,500 rows as landmarks.
     folds : int
         The maximum number of inner folds. They never split one of `groups` (speakers).
+    balanced : bool
+        Whether the classes have equal weight. Otherwise the rows do, as in accuracy.
 
     Attributes
     ----------
@@ -239,12 +256,12 @@ class Ridge(LinearClassifier):
 class Logistic(LinearClassifier):
     """Multinomial logistic regression, with the loss −2 log softmax(scores)[class].
 
-    The classes have equal weight, the penalty is L2, and the probabilities are calibrated. The
-    factor 2 makes the maximum curvature of the loss 1, as for the squared loss.
+    The penalty is L2, and the probabilities are calibrated. The classes weigh the same by default.
+    The factor 2 makes the maximum curvature of the loss 1, as for the squared loss.
 
     Parameters
     ----------
-    alpha, kernel, folds : float or None, str, int
+    alpha, kernel, folds, balanced : float or None, str, int, bool
         As in `Ridge`, which also describes the fitted attributes.
 
     Examples
@@ -263,12 +280,12 @@ class Logistic(LinearClassifier):
 class SVM(LinearClassifier):
     """A one-vs-rest SVM, with the squared hinge loss ½ max(0, 1 − t · score)², t = ±1.
 
-    The classes have equal weight, the penalty is L2, and the probabilities are calibrated.
+    The penalty is L2, and the probabilities are calibrated. The classes weigh the same by default.
     LIBLINEAR's C equals 1 / (2 · alpha · total variance), but here the intercept is not penalised.
 
     Parameters
     ----------
-    alpha, kernel, folds : float or None, str, int
+    alpha, kernel, folds, balanced : float or None, str, int, bool
         As in `Ridge`, which also describes the fitted attributes.
 
     Examples

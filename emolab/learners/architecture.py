@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from emolab.datasets.features import Features
+from emolab.errors import UserError
 from emolab.features.group import FeatureGroup, Utterance
-from emolab.features.groups.encoders import Encoder, encoder_of
+from emolab.features.groups.encoders import PretrainedEncoder, encoder_of
+from emolab.features.groups.text import TextEncoder
 
 #: Of every supported speech encoder.
 FRAMES_PER_SECOND = 50
@@ -20,7 +23,7 @@ FLOAT16_MAX = float(np.finfo(np.float16).max)
 class Backbone(ABC):
     """An encoder, split into a frozen part, whose output is cached, and a trainable trunk."""
 
-    encoder: Encoder
+    encoder: PretrainedEncoder
 
     @property
     @abstractmethod
@@ -43,6 +46,10 @@ class Backbone(ABC):
     @property
     def frame_rate(self) -> float:
         return FRAMES_PER_SECOND
+
+    def seconds(self, dataset: Features) -> np.ndarray:
+        """The length of each row, for estimates."""
+        return dataset.seconds
 
     def trunk(self) -> Any:
         return None
@@ -120,6 +127,22 @@ class FineTuned(Backbone):
         return speech_trunk(checkpoint, self.trained_layers, self.head_layers, self.lora_rank)
 
 
+@dataclass(frozen=True)
+class FineTunedText(FineTuned):
+    """Its input is the tokens, so the frozen layers run in every step."""
+
+    def seconds(self, dataset: Features) -> np.ndarray:
+        """Of the audio that has as many frames as the text has tokens, at four letters each."""
+        lengths = dataset.table["transcript"].str.len() if "transcript" in dataset.table else 0
+        return np.zeros(len(dataset.table)) + np.asarray(lengths / 4 + 2) / FRAMES_PER_SECOND
+
+    def trunk(self) -> Any:
+        from emolab.neural.text import text_trunk
+
+        checkpoint = self.encoder.checkpoint
+        return text_trunk(checkpoint, self.trained_layers, self.head_layers, self.lora_rank)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
     """With the model's encoder, this is all that is needed to build the network again."""
@@ -136,6 +159,12 @@ class Architecture:
 
     def backbone(self, groups: Sequence[FeatureGroup]) -> Backbone:
         encoder = encoder_of(groups)
+        if isinstance(encoder, TextEncoder):
+            if not self.fine_tunes:
+                raise UserError(
+                    "learner=head needs a speech encoder. For text, use learner=finetune."
+                )
+            return FineTunedText(encoder, self.layers, self.lora_rank)
         if self.fine_tunes:
             return FineTuned(encoder, self.layers, self.lora_rank)
         return Frozen(encoder, self.frame_stride)

@@ -25,7 +25,7 @@ from emolab.evaluation.dataset import CorpusLike, Dataset, Subset, make_task
 from emolab.evaluation.learner import Learner, Probe, Weights
 from emolab.evaluation.memory import limit_processes
 from emolab.learn.folds import inner_folds
-from emolab.learners.architecture import Architecture, Backbone
+from emolab.learners.architecture import Architecture, Backbone, FineTunedText
 from emolab.learners.costs import Costs
 from emolab.learners.frames import FrameCache, TrainingInputs, frame_caches, frames_folder
 from emolab.learners.predictor import NetworkPredictor, TrainingProbe
@@ -37,8 +37,9 @@ from emolab.learners.targets import (
     labelled_rows,
     validate,
 )
+from emolab.learners.tokens import TokenInputs
 from emolab.neural.devices import accelerator, cpu_has_bfloat16, resolve_device
-from emolab.neural.jobs import Job, Trained
+from emolab.neural.jobs import Inputs, Job, Trained
 
 POOLINGS = ("mean", "attentive")
 #: The type, the lowest and the highest value of each numeric setting.
@@ -146,7 +147,8 @@ class NeuralLearner(Learner):
         device = resolve_device(backbone.encoder.device)
         if device != "cpu" and self.processes > (gpus := accelerator()[1]):
             raise UserError(f"learner.processes={self.processes} needs as many GPUs, not {gpus}.")
-        missing = {cache: cache.missing() for cache in frame_caches(features, backbone)}
+        caches = [] if isinstance(backbone, FineTunedText) else frame_caches(features, backbone)
+        missing = {cache: cache.missing() for cache in caches}
         fitting = workers
         if device == "cpu":
             fitting = self._check_memory(features, backbone, workers)
@@ -166,12 +168,14 @@ class NeuralLearner(Learner):
         has_bfloat16 = (
             backbone.encoder.definition()["precision"] == "bfloat16" and cpu_has_bfloat16()
         )
-        fit_key = digest(dataset.prints[train.rows, 0], train.task.names)
+        fit_key = digest(
+            train.table[["file", "start", "end"]].to_numpy().tolist(), train.task.names
+        )
         job = Job(
             build_network=functools.partial(
                 self.architecture.build, backbone, targets[-1].objective.outputs.stop
             ),
-            inputs=TrainingInputs(dataset, train.rows, backbone, self.max_seconds, self.masking),
+            inputs=self._inputs(dataset, train.rows, backbone),
             objectives=[target.objective for target in targets],
             train_rows=train_rows,
             validation_rows=validation_rows,
@@ -204,6 +208,11 @@ class NeuralLearner(Learner):
             trained.history,
             self._notes(trained),
         )
+
+    def _inputs(self, dataset: Features, rows: np.ndarray, backbone: Backbone) -> Inputs:
+        if isinstance(backbone, FineTunedText):
+            return TokenInputs(dataset, rows, backbone)
+        return TrainingInputs(dataset, rows, backbone, self.max_seconds, self.masking)
 
     def _train(self, job: Job) -> Trained:
         if self.processes > 1:
@@ -265,7 +274,7 @@ class NeuralLearner(Learner):
 
     def _memory(self, features: Features, backbone: Backbone) -> float:
         # Nearly every batch has a clip this long.
-        seconds = min(float(np.quantile(features.seconds, 0.9)), self.max_seconds)
+        seconds = min(float(np.quantile(backbone.seconds(features), 0.9)), self.max_seconds)
         return self._costs(backbone).memory(self.batch_size, seconds)
 
     def _check_memory(self, features: Features, backbone: Backbone, workers: Workers) -> Workers:
@@ -285,12 +294,12 @@ class NeuralLearner(Learner):
         training_rows: Sequence[np.ndarray],
         missing: Mapping[FrameCache, np.ndarray],
     ) -> None:
-        costs, seconds = self._costs(backbone), features.seconds
+        costs, seconds = self._costs(backbone), backbone.seconds(features)
         cropped = np.minimum(seconds, self.max_seconds) * (1 - self.masking)
         passes = self.epochs * (2 - self.validation if self.refit and self.validation else 1)
         heard = passes * sum(cropped[rows].sum() for rows in training_rows)
         encoded = sum(seconds[rows].sum() for rows in missing.values())
-        redrawn = 1 - len(missing) / (1 + len(features.copies))
+        redrawn = 1 - len(missing) / (1 + len(features.copies))  # all, for text
         work = costs.encoding_seconds(encoded + redrawn * heard) + costs.training_seconds(heard)
         estimate = work / workers.count
         finding = (

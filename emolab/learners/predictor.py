@@ -18,9 +18,10 @@ from emolab.evaluation.result import Evaluation
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
-from emolab.learners.architecture import Architecture, Backbone
+from emolab.learners.architecture import Architecture, Backbone, FineTunedText
 from emolab.learners.frames import BATCH_CLIPS, FrameCache
 from emolab.learners.targets import score, to_table
+from emolab.learners.tokens import TokenSource
 from emolab.neural.devices import resolve_device
 
 
@@ -60,14 +61,17 @@ class NetworkPredictor(Predictor):
 
         dataset = cast(Features, rows.dataset)
         backbone = self.architecture.backbone(dataset.groups)
-        cache, device = FrameCache(dataset, backbone), resolve_device(backbone.encoder.device)
+        source = (TokenSource if isinstance(backbone, FineTunedText) else FrameCache)(
+            dataset, backbone
+        )
+        device = resolve_device(backbone.encoder.device)
         if (backbone, device) not in self._networks:
             build = functools.partial(self.architecture.build, backbone, len(self.scales))
             self._networks[backbone, device] = restore(build, self.weights, device)
         network = self._networks[backbone, device]
 
         def outputs_of(batch: Sequence[int]) -> list[np.ndarray]:
-            return [network_outputs(network, clip, device) for clip in cache.read_or_encode(batch)]
+            return [network_outputs(network, clip, device) for clip in source.read_or_encode(batch)]
 
         size = min(BATCH_CLIPS, math.ceil(len(rows) / 8)) or 1
         batches = list(itertools.batched(rows.rows, size, strict=False))

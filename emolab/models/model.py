@@ -1,5 +1,6 @@
 """A trained model, which predicts from audio and is saved as one file."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +35,7 @@ from emolab.evaluation.adaptation import adapt_outputs
 from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
-from emolab.features.group import FeatureGroup, Utterance, column_names
+from emolab.features.group import FeatureGroup, Utterance, column_names, for_prediction
 from emolab.features.selection import GroupSettings
 from emolab.learners.ready_made import ReadyMade
 from emolab.models.inference import (
@@ -117,8 +118,9 @@ class Model:
         return list(self.predictor.task.targets)
 
     @cached_property
-    def _limited_groups(self) -> list[FeatureGroup]:
-        return band_limited(self.groups, self.bandwidth)
+    def _prediction_groups(self) -> dict[bool, list[FeatureGroup]]:
+        """For rows whose audio is read (True), and for rows of which only the text is."""
+        return {audio: for_prediction(self.groups, has_audio=audio) for audio in (True, False)}
 
     @cached_property
     def _columns(self) -> pd.Index:
@@ -126,10 +128,16 @@ class Model:
 
     @property
     def _inputs(self) -> set[str]:
-        """Which of "audio" and "transcript" the feature groups and the predictor read."""
-        kinds = {"audio": "audio", "frames": "audio", "text": "transcript"}
+        """Which of "audio" and "transcript" the model cannot do without."""
+        kinds = {"audio": "audio", "text": "transcript"}
         direct = {kinds[kind] for kind in self.reads if kind in kinds}
-        return direct.union(*(group.reads for group in self.groups))
+        return direct.union(*(group.reads for group in self._prediction_groups[False]))
+
+    @cached_property
+    def _transcribes(self) -> bool:
+        """Whether it can make the transcripts that it is not given."""
+        groups = for_prediction([*self.groups, *self.predictor.feature_groups])
+        return any(group.reads_words and "audio" in group.reads for group in groups)
 
     def _check_inputs(self, *, audio: bool, transcripts: bool) -> list[str]:
         """Refuse input that the model cannot work with. Returns a note if it lacks a part."""
@@ -138,6 +146,7 @@ class Model:
                 "This model reads audio, and the list names no recordings. Give their folder with "
                 "dataset.audio=FOLDER, or their column with dataset.columns.file=NAME."
             )
+        transcripts |= audio and self._transcribes
         if "audio" not in self._inputs and not transcripts:
             raise UserError(
                 "This model reads only transcripts. Give a list with a column `transcript`, or "
@@ -147,19 +156,28 @@ class Model:
         return [note] if "transcript" in self._inputs and not transcripts else []
 
     def _predict_rows(
-        self, table: pd.DataFrame, values: np.ndarray, samples: list[np.ndarray] | None = None
+        self,
+        table: pd.DataFrame,
+        values: np.ndarray,
+        samples: list[np.ndarray] | None = None,
+        *,
+        audio: bool = True,
     ) -> pd.DataFrame:
         if not len(table):  # scikit-learn estimators reject an empty table
             return self.predictor.task.outputs(np.empty((0, len(self.predictor.task.names))))
         table = table if "transcript" in table else table.assign(transcript="")
         named = pd.DataFrame(values, columns=self._columns, copy=False)
-        rows = unlabelled_features(table, named, self.groups, self.bandwidth, samples).subset()
+        groups = self._prediction_groups[audio]
+        rows = unlabelled_features(
+            table, named, groups, self.bandwidth, samples, text_only=not audio
+        ).subset()
         with threadpool_limits(1), untracked():
             return checked_outputs(self.predictor, rows)
 
     def _predict_utterances(self, utterances: list[Utterance]) -> pd.DataFrame:
+        groups = band_limited(self._prediction_groups[True], self.bandwidth)
         with threadpool_limits(1):
-            values = np.array([measure_all(self._limited_groups, one) for one in utterances])
+            values = np.array([measure_all(groups, one) for one in utterances])
         table = pd.DataFrame({"transcript": [one.transcript for one in utterances]})
         return self._predict_rows(table, values, [one.samples for one in utterances])
 
@@ -215,10 +233,12 @@ class Model:
         True
         """
         method = build_optional("adaptation", adaptation)
-        groups, reads_audio = self._limited_groups, "audio" in self._inputs
-        reader = FilePredictor(groups, self._predict_rows, Workers.of(jobs), cache, reads_audio)
         max_seconds = max(MAX_UNSEGMENTED_SECONDS, self.longest_seconds)
         source = resolve_input(audio, dataset or {})
+        reads_audio = "audio" in self._inputs or (self._transcribes and _lacks_words(source))
+        groups = band_limited(self._prediction_groups[reads_audio], self.bandwidth)
+        predict_rows = functools.partial(self._predict_rows, audio=reads_audio)
+        reader = FilePredictor(groups, predict_rows, Workers.of(jobs), cache, reads_audio)
         if isinstance(source, list):
             notes = self._check_inputs(audio=True, transcripts=False)
             batches = reader.predict_files(source, max_seconds, pause)
@@ -505,6 +525,15 @@ def _ready_made_model(name: str) -> Model:
     probe_rows = self_check.probe_rows(predictor, ["audio"], [], np.empty(0), np.empty(0))
     return Model(
         [], {}, predictor, ("audio",), np.empty(0), probe_rows, 0.0, provenance, memory=memory
+    )
+
+
+def _lacks_words(source: list[str] | Corpus) -> bool:
+    """Whether there are recordings without a transcript."""
+    if isinstance(source, list):
+        return True
+    return source.has_audio and not (
+        "transcript" in source.table and source.table["transcript"].all()
     )
 
 

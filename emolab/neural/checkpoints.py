@@ -46,6 +46,12 @@ class Layout(NamedTuple):
 
 SPEECH_ENCODER = Layout(FRONT_ENDS, types=("whisper", "wav2vec2-bert", *WAVEFORM_TYPES))
 AUDIO_CLASSIFIER = Layout(FRONT_ENDS)
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spm.model")
+TOKENIZER_FILES = ("tokenizer_config.json", "special_tokens_map.json", "merges.txt")
+TEXT_ENCODER = Layout(VOCABULARIES, TOKENIZER_FILES)
+TRANSCRIBER = Layout(
+    FRONT_ENDS, ("generation_config.json", "tokenizer.json", *TOKENIZER_FILES), ("whisper",)
+)
 
 
 @dataclass(frozen=True)

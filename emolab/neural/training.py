@@ -6,6 +6,7 @@ So any epoch can be the last, and no schedule has to know the number of epochs.
 
 import contextlib
 import functools
+import itertools
 import math
 import time
 from collections.abc import Sequence
@@ -33,9 +34,9 @@ STANDARDISATION_CLIPS = 256
 MIN_IMPROVEMENT = 1e-3
 #: Polynomial-decay averaging (Shamir and Zhang, 2013): step t has the weight t to this power.
 AVERAGING_POWER = 3
-#: On a CPU, a batch goes through the encoder in groups of this many clips of similar length. That
-#: saves most of the padding, and the groups can run in threads without changing any sum's order.
-CPU_GROUP_SIZE = 4
+#: On a CPU, a batch goes through the encoder in groups of similar length, of up to this many
+#: frames. That saves most of the padding, and threads can share them without changing any result.
+CPU_GROUP_FRAMES = 640
 #: After an epoch that is so short that saving would add more than this share, nothing is saved.
 MAX_CHECKPOINT_SHARE = 0.1
 
@@ -177,9 +178,11 @@ class Trainer:
         clips = [clips[position] for position in order]
         if not self.network.trunk:
             return Encoded(to_batch(clips, self.device)[0], mask, order, [])
-        size = CPU_GROUP_SIZE if self.device.type == "cpu" else len(clips)
+        budget = CPU_GROUP_FRAMES if self.device.type == "cpu" else math.inf
         run_trunk = functools.partial(self._run_trunk, self.network.trunk, torch.is_grad_enabled())
-        encoded = on_threads(run_trunk, [clips[n : n + size] for n in range(0, len(clips), size)])
+        encoded = on_threads(
+            run_trunk, [clips[group] for group in length_groups(lengths[order], budget)]
+        )
         groups = [(output, output.detach().requires_grad_()) for output in encoded]
         frames = [pad(copy, (0, 0, 0, mask.shape[1] - copy.shape[2])) for _, copy in groups]
         return Encoded(torch.cat(frames), mask, order, groups)
@@ -298,6 +301,15 @@ def ccc_loss(outputs: torch.Tensor, ratings: torch.Tensor, weights: torch.Tensor
     covariance = (shares * x * y).sum(0)
     # The denominator of the CCC is the squared error plus twice the covariance.
     return (squared_error / (squared_error + 2 * covariance + 1e-6)).mean()
+
+
+def length_groups(lengths: np.ndarray, budget: float) -> list[slice]:
+    """Split ascending lengths into groups whose padded size is within the budget, if possible."""
+    starts = [0] if len(lengths) else []
+    for position, length in enumerate(lengths):
+        if position > starts[-1] and (position - starts[-1] + 1) * length > budget:
+            starts.append(position)
+    return [slice(*ends) for ends in itertools.pairwise([*starts, len(lengths)])]
 
 
 def to_batch(clips: list[np.ndarray], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:

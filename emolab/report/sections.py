@@ -169,7 +169,8 @@ def errors_section(task: Task, worst: pd.DataFrame, n_errors: int) -> Section:
         else:
             title = f"{row['label']}, predicted as {row['predicted']}"
             detail = f"with a probability of {format_percent(row['confidence'])}%"
-        cards.append(Card(title, [detail, row["place"]], row["mp3"]))
+        words = [f"“{row['transcript']}”"] if row["transcript"] else []
+        cards.append(Card(title, [detail, *words, row["place"]], row["mp3"]))
     wrong = "off by more than one standard deviation of the ratings" if task.targets else "wrong"
     lines = [f"{format_count(n_errors, 'utterance')} had a prediction that was {wrong}."]
     if cards:

@@ -108,6 +108,15 @@ def format_tables(task: Task, tables: Mapping[str, pd.DataFrame]) -> dict[str, p
             formatted[heading] = pd.DataFrame(columns)
     if (table := tables.get("auxiliary")) is not None:
         formatted["Auxiliary targets"] = table.assign(score=table["score"].map("{:.3f}".format))
+    if (table := tables.get("members")) is not None:
+        formatted["By member of the ensemble"] = pd.DataFrame(
+            {
+                metric: scores(table),
+                "ensemble minus member": [task.format_score(x, signed=True) for x in table["gain"]],
+                "95% interval": intervals(table, "gain_", signed=True),
+                "p (Holm)": table["p"].map(format_p),
+            }
+        )
     if (table := tables.get("conditions")) is not None:
         formatted["By test condition"] = pd.DataFrame(
             {

@@ -63,7 +63,7 @@ def test_each_kind_of_extension_from_outside(project, recordings):
     assert len(Path("predictions.csv").read_text().splitlines()) == 1 + 120
 
 
-@pytest.mark.parametrize("page", ["api.md", "ratings.md", "robustness.md"])
+@pytest.mark.parametrize("page", ["api.md", "ensembles.md", "ratings.md", "robustness.md"])
 def test_a_page_s_examples_run(project, page):
     run_commands(project, page)
     [example] = blocks(page, "python")

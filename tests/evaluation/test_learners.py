@@ -20,6 +20,10 @@ TOY = "tests.evaluation.toy_learners"
 TRUST = [f"{TOY}.Linear"]
 TWO_FOLDS = {"name": "speaker_kfold", "folds": 2}
 QUICK = {"epochs": 4, "batch_size": 6, "projection": 32, "pooling": "mean", "refit": False}
+MEMBERS = [
+    {"features": "std.energy", "selector": "none", "classifier": {"name": "ridge", "alpha": 1.0}},
+    {"features": "none", "learner": {"_target_": f"{TOY}.Ridge", "kind": "audio"}},
+]
 
 
 def toy(kind):
@@ -31,6 +35,7 @@ LEARNERS = {
     "pipeline": ("std.energy", {"learner": "pipeline", "selector": "none", "classifier": "ridge"}),
     "head": ("whisper", {"learner": {"name": "head", **QUICK}}),
     "finetune": ("whisper", {"learner": {"name": "finetune", **QUICK}}),
+    "ensemble": ("none", {"learner": {"name": "ensemble", "members": MEMBERS, "folds": 2}}),
     "toy on features": ("std.energy", toy("features")),
     "toy on audio": ("none", toy("audio")),
     "toy on frames": ("whisper", toy("frames")),

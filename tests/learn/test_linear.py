@@ -123,3 +123,12 @@ def test_tiny_classes_and_wild_scales_give_probabilities(kind, rows, scales, ker
 def test_the_config_lists_every_option_with_its_default(name, kind):
     spec = catalog.read("classifier", name)
     assert spec == {"_target_": f"emolab.learn.{kind.__name__}", **kind().get_params()}
+
+
+def test_without_balancing_ridge_is_scikit_learn_s_unweighted_one():
+    random = np.random.default_rng(0)
+    y = random.choice(3, 300, p=[0.8, 0.15, 0.05])
+    X = random.normal(size=(300, 5)) + np.eye(5)[y]
+    ours = Ridge(alpha=1e-6, balanced=False).fit(X, y)
+    reference = RidgeClassifier(alpha=1e-6).fit(X, y)
+    np.testing.assert_allclose(ours.coef_, reference.coef_, atol=2e-3)

@@ -154,7 +154,8 @@ def test_a_class_of_one_speaker_is_never_held_out(extract, table):
         assert "f1" in rows.speakers[neural._hold_out(rows, neural._targets(rows)[0])[0]]
 
 
-def test_threads_change_no_weight_and_the_seed_does(features):
+def test_threads_change_no_weight_and_the_seed_does(features, monkeypatch):
+    monkeypatch.setattr(training, "CPU_GROUP_FRAMES", 70)
     alone = fit(features, "finetune", epochs=1)
     with on_cores(2):
         assert_same_weights(alone, fit(features, "finetune", epochs=1))
@@ -216,8 +217,9 @@ def test_only_the_top_layers_are_trained(features):
 
 
 def test_grouped_gradients_equal_those_of_one_backward_pass(features, monkeypatch):
+    monkeypatch.setattr(training, "CPU_GROUP_FRAMES", 70)
     grouped = fit(features, "finetune", epochs=1, validation=0)
-    monkeypatch.setattr(training, "CPU_GROUP_SIZE", 100)
+    monkeypatch.setattr(training, "CPU_GROUP_FRAMES", np.inf)
     whole = fit(features, "finetune", epochs=1, validation=0)
     rows = features.subset()
     np.testing.assert_allclose(*(p.predict(rows).iloc[:, 1:] for p in (grouped, whole)), atol=1e-3)

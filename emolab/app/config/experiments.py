@@ -16,7 +16,7 @@ from emolab.app.tracking.database import database_file
 from emolab.app.tracking.logger import DEFAULT_METRICS, tracking_uri
 from emolab.catalog import CHOICES, LISTED
 from emolab.errors import UserError, unknown
-from emolab.migration import current_experiment
+from emolab.migration import ADDED_SETTINGS, current_experiment
 
 #: A prefix for the name in Hydra, which would otherwise merge it with a user's file of that name.
 REGISTERED = "as_read_"
@@ -109,7 +109,10 @@ def result_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
     def without_builtin_target(group: str, name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
         shipped = catalog.read(group, name) if catalog.is_shipped(group, name) else {}
-        return {k: v for k, v in spec.items() if k != "_target_" or v != shipped.get(k)}
+        implied = {"_target_": shipped.get("_target_")} | (
+            ADDED_SETTINGS.get(group, {}) if shipped else {}
+        )
+        return {k: v for k, v in spec.items() if (k, v) not in implied.items()}
 
     settings = {key: config[key] for key in SETTINGS if key in config}
     # Left out at their defaults, so that stored studies keep their keys.

@@ -19,6 +19,7 @@ from emolab.evaluation.protocols import CrossCorpus, Fold, SpeakerSentenceFolds
 from emolab.evaluation.sentence_leakage import guard_sentences
 from emolab.features.group import FeatureGroup
 from emolab.features.selection import NO_FEATURES, canonical, family, make_groups
+from emolab.learners.members import resolve_members
 from emolab.report import terminal
 
 SYNTHETIC = "This corpus is synthetic: its scores say nothing about real speech."
@@ -52,7 +53,9 @@ class PreparedRun:
         # Check inputs and memory now, because extraction may take hours.
         groups = []
         if corpus.features is None:
-            groups = make_groups(config["features"], config["group"])
+            groups = feature_groups(config, corpus)
+            if not groups:  # the learner reads none of them
+                config |= {"features": NO_FEATURES, "group": {}}
             width = sum(len(group.columns()) for group in groups)
         else:
             config["has_ready_made_features"] = True
@@ -76,9 +79,19 @@ def canonical_config(config: Config) -> Config:
     used = {family(name): config["group"][family(name)] for name in names}
     unused = {"learner", *STEPS} - catalog.learner_settings(config).keys()
     config = {key: value for key, value in config.items() if key not in unused}
+    if "members" in config.get("learner", {}):
+        config = _with_members(config)
     return with_listed_conditions(
         config | {"features": "+".join(names) or NO_FEATURES, "group": used}
     )
+
+
+def _with_members(config: Config) -> Config:
+    """Spell out an ensemble's members, so that the config is complete without their files."""
+    members = resolve_members(config["learner"]["members"])
+    hashes = (str(spec["tuned_on"]) for spec in (config, *members) if spec.get("tuned_on"))
+    tuned_on = " ".join(dict.fromkeys(" ".join(hashes).split())) or None
+    return config | {"learner": config["learner"] | {"members": members}, "tuned_on": tuned_on}
 
 
 def with_listed_conditions(config: Config) -> Config:
@@ -136,7 +149,7 @@ def extract_features(
         groups = feature_groups(config, corpus)
     features = extract(
         corpus,
-        groups or config["features"],
+        config["features"] if groups is None else groups,
         settings=config["group"],
         skip_bad_files=config["skip_bad_files"],
         bandwidth=config["bandwidth"],

@@ -1,12 +1,13 @@
-"""The hidden states of a pretrained speech encoder, pooled over time."""
+"""The hidden states of a pretrained encoder, pooled over time."""
 
 import dataclasses
 import functools
 import itertools
 import math
 import platform
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from emolab.dsp.series import smooth
 from emolab.errors import UserError, unknown
 from emolab.features import contours
 from emolab.features.group import Column, FeatureGroup, Utterance
-from emolab.neural.checkpoints import Checkpoint, find_checkpoint
+from emolab.neural.checkpoints import SPEECH_ENCODER, Checkpoint, Layout, find_checkpoint
 from emolab.neural.devices import cpu_has_bfloat16, resolve_device
 
 #: Whisper has position embeddings for 30 s.
@@ -35,14 +36,15 @@ STATISTICS = {"mean": "mean", "std": "standard deviation", "max": "maximum", "mi
 
 
 @dataclasses.dataclass(frozen=True)
-class Encoder(FeatureGroup):
-    """Statistics over time of every unit in the layers of a pretrained speech encoder.
+class PretrainedEncoder(FeatureGroup):
+    """Statistics over time of every unit in the layers of a pretrained encoder.
 
     Building it fetches the model if the disk lacks it, and does not import torch. Without
     `statistics` it has no columns, and only names the encoder for a learner that reads frames.
     """
 
     libraries = versions.ENCODERS
+    layout: ClassVar[Layout]
 
     model: str = "openai/whisper-small"
     revision: str | None = None
@@ -53,8 +55,6 @@ class Encoder(FeatureGroup):
     device: str | None = None
     first_layer: int | None = None
     last_layer: int | None = None
-    absolute_level: bool = True
-    trim: bool = False
     #: The name of its file in conf/group, such as `wavlm`.
     family: str = "whisper"
 
@@ -85,7 +85,9 @@ class Encoder(FeatureGroup):
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:
         try:
-            return find_checkpoint(str(self.model), self.revision and str(self.revision))
+            return find_checkpoint(
+                str(self.model), self.revision and str(self.revision), self.layout
+            )
         except UserError as error:
             raise UserError(f"group.{self.name}.model: {error}") from error
 
@@ -114,10 +116,64 @@ class Encoder(FeatureGroup):
         empty = np.empty((len(self.layers), 0, self.checkpoint.width), np.float32)
         return np.concatenate([empty, *next(self.encode([utterance], self.layers))], axis=1)
 
+    @abstractmethod
     def encode(
         self, utterances: Sequence[Utterance], layers: range, *, normalize: bool = True
     ) -> Iterator[Iterator[np.ndarray]]:
-        """For each utterance, the hidden states of its `windows`. Read them in this order."""
+        """For each utterance, the hidden states (layers, frames, width) of each of its windows.
+
+        Read them in this order. An utterance with nothing to encode has no window.
+        """
+
+    def definition(self) -> dict[str, Any]:
+        """Without the device, so that a model trained on a GPU can be applied on a CPU."""
+        return self._changed_settings("first_layer", "last_layer") | {
+            "name": self.name,
+            "version": self.version,
+            "model": self.checkpoint.source,
+            "revision": self.checkpoint.revision,
+            "layer_step": self.layer_step,
+            "statistics": list(self.statistics),
+            "precision": self._precision,
+        }
+
+    def _changed_settings(self, *names: str) -> dict[str, Any]:
+        """Settings at their defaults are left out, so that stored definitions stay valid."""
+        values = {name: getattr(self, name) for name in names}
+        return {name: value for name, value in values.items() if value != getattr(type(self), name)}
+
+    def resolved_settings(self) -> dict[str, str]:
+        """The settings that give these same features on another day or machine."""
+        return {key: self.definition()[key] for key in ("model", "revision", "precision")}
+
+    @property
+    def forkable(self) -> bool:
+        return resolve_device(self.device) == "cpu"
+
+    @functools.cached_property
+    def _precision(self) -> str:
+        if self.precision != "auto":
+            return self.precision
+        on_cpu = resolve_device(self.device) == "cpu"
+        if on_cpu and cpu_has_bfloat16():
+            return "bfloat16"
+        on_x86 = on_cpu and platform.machine() in ("x86_64", "AMD64")
+        # Only for w2v-BERT has it been measured that int8 costs no accuracy.
+        return "int8" if on_x86 and self.checkpoint.kind == "wav2vec2-bert" else "float32"
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoder(PretrainedEncoder):
+    """A speech encoder."""
+
+    layout = SPEECH_ENCODER
+
+    absolute_level: bool = True
+    trim: bool = False
+
+    def encode(
+        self, utterances: Sequence[Utterance], layers: range, *, normalize: bool = True
+    ) -> Iterator[Iterator[np.ndarray]]:
         if not utterances:
             return
         from emolab.neural.encoder import hidden_states
@@ -148,50 +204,16 @@ class Encoder(FeatureGroup):
         return np.array_split(samples, math.ceil(len(samples) / WINDOW_SAMPLES))
 
     def definition(self) -> dict[str, Any]:
-        """Without the device, so that a model trained on a GPU can be applied on a CPU."""
-        # Left out at their defaults, so that they change no definition that is already stored.
-        options = {
-            name: getattr(self, name)
-            for name in ("first_layer", "last_layer", "absolute_level", "trim")
-            if getattr(self, name) != getattr(Encoder, name)
-        }
-        return options | {
-            "name": self.name,
-            "version": self.version,
-            "model": self.checkpoint.source,
-            "revision": self.checkpoint.revision,
-            "layer_step": self.layer_step,
-            "statistics": list(self.statistics),
-            "precision": self._precision,
-        }
-
-    def resolved_settings(self) -> dict[str, str]:
-        """The settings that give these same features on another day or machine."""
-        return {key: self.definition()[key] for key in ("model", "revision", "precision")}
-
-    @property
-    def forkable(self) -> bool:
-        return resolve_device(self.device) == "cpu"
-
-    @functools.cached_property
-    def _precision(self) -> str:
-        if self.precision != "auto":
-            return self.precision
-        on_cpu = resolve_device(self.device) == "cpu"
-        if on_cpu and cpu_has_bfloat16():
-            return "bfloat16"
-        on_x86 = on_cpu and platform.machine() in ("x86_64", "AMD64")
-        # Only for w2v-BERT has it been measured that int8 costs no accuracy.
-        return "int8" if on_x86 and self.checkpoint.kind == "wav2vec2-bert" else "float32"
+        return self._changed_settings("absolute_level", "trim") | super().definition()
 
 
 @dataclasses.dataclass(frozen=True)
 class EncoderLayer(FeatureGroup):
-    """One layer of an `Encoder`, whose cache serves every choice of layers that includes it."""
+    """One layer of an encoder, whose cache serves every choice of layers that includes it."""
 
     libraries = versions.ENCODERS
 
-    encoder: Encoder
+    encoder: PretrainedEncoder
     number: int
 
     @property
@@ -199,8 +221,16 @@ class EncoderLayer(FeatureGroup):
         return self.encoder.name
 
     @property
+    def reads(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.encoder.reads
+
+    @property
     def forkable(self) -> bool:
         return self.encoder.forkable
+
+    @property
+    def batched(self) -> bool:
+        return self.encoder.batched
 
     def columns(self) -> list[Column]:
         return [
@@ -226,7 +256,7 @@ class EncoderLayer(FeatureGroup):
                 values[:] = np.stack([pooled[name] for name in encoder.statistics], axis=1)
 
     @property
-    def _key(self) -> tuple[Encoder, Checkpoint]:
+    def _key(self) -> tuple[PretrainedEncoder, Checkpoint]:
         return self.encoder, self.encoder.checkpoint
 
     def definition(self) -> dict[str, Any]:
@@ -234,9 +264,9 @@ class EncoderLayer(FeatureGroup):
         return {key: value for key, value in definition.items() if key not in _LAYER_SETTINGS}
 
 
-def encoder_of(groups: Sequence[FeatureGroup]) -> Encoder:
-    """The one speech encoder among the groups, for a learner that reads its frames."""
-    encoders = [group for group in groups if isinstance(group, Encoder)]
+def encoder_of(groups: Sequence[FeatureGroup]) -> PretrainedEncoder:
+    """The one encoder among the groups, for a learner that reads its frames."""
+    encoders = [group for group in groups if isinstance(group, PretrainedEncoder)]
     if len(encoders) != 1:
         raise UserError(
             f"The learner needs one speech encoder among the features, not {len(encoders)}. Set "

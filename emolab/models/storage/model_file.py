@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emolab import catalog
 from emolab._runtime.files import write_output
 from emolab._runtime.versions import imported_version
 from emolab.errors import UserError
@@ -19,9 +18,8 @@ from emolab.evaluation.pipeline.predictor import FittedPipeline
 from emolab.evaluation.tasks.classes import Classes
 from emolab.evaluation.tasks.ratings import Ratings
 from emolab.evaluation.tasks.task import Task
-from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup
-from emolab.features.selection import GroupSettings, family, make_groups
+from emolab.features.selection import restore_group
 from emolab.models.storage import foreign, format_1, self_check
 from emolab.models.storage.state import State, UnknownClass, user_predictor_classes
 
@@ -56,7 +54,7 @@ def write(path: Path, content: Content) -> None:
         "groups": [group.definition() for group in groups],
         "columns": [group.column_names() for group in groups],
     }
-    arrays = arrays | {"probe": samples, "probe_values": measure_all(groups, samples)}
+    arrays = arrays | {"probe": samples, "probe_values": self_check.probe_values(groups, samples)}
     try:
         members, libraries = _pack(Content(header, groups, predictor, arrays))
         restored, arrays, stored_outputs = _unpack(header, members, _untrusted_classes(members))
@@ -91,7 +89,7 @@ def read(path: Path, trust: Iterable[str] = ()) -> Content:
         predictor, arrays, stored_outputs = _unpack(description, members, trust)
     try:
         definitions = description.setdefault("groups", [])
-        groups = [_rebuild_group(stored, description["settings"]) for stored in definitions]
+        groups = [restore_group(stored, description["settings"]) for stored in definitions]
         changed = groups and self_check.changed_groups(groups, description, arrays)
     except (KeyError, TypeError, AttributeError) as error:
         raise damaged_error(path, error) from error
@@ -190,17 +188,6 @@ def _untrusted_classes(members: Members) -> list[str]:
     if "fitted.json" not in members:
         return sorted(set(untrusted) - format_1.emolab_classes())
     return sorted({*untrusted, *user_predictor_classes(members["fitted.json"])})
-
-
-def _rebuild_group(definition: dict[str, Any], settings: GroupSettings) -> FeatureGroup:
-    """The installed YAML names the code to call; the file supplies plain values only."""
-    name = family(definition["name"])
-    installed = catalog.read("group", name)
-    values = {**settings[name], **{key: definition[key] for key in definition if key in installed}}
-    values.pop("device", None)  # that of the training need not exist here
-    if "_target_" in json.dumps(values):
-        raise TypeError("its feature settings name code to run")
-    return make_groups(definition["name"], {name: values})[0]
 
 
 def _open(path: Path) -> tuple[Description, Members]:

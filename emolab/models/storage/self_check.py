@@ -15,7 +15,13 @@ from emolab.dsp.audio import RATE
 from emolab.errors import UserError
 from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.extraction import measure_all
-from emolab.features.group import FeatureGroup, column_names, split_by_group
+from emolab.features.group import (
+    FeatureGroup,
+    Utterance,
+    column_names,
+    for_prediction,
+    split_by_group,
+)
 
 # Other processors round differently, which may push a few features over a threshold.
 TOLERANCE = 0.05  # of a feature's standard deviation in training
@@ -38,6 +44,12 @@ def probe_samples() -> np.ndarray:
     envelope = np.clip(np.sin(2 * np.pi * 2 * time) + 0.5, 0, None)
     noise = np.random.default_rng(0).normal(0, 0.002, len(time))
     return (0.3 * envelope * vowel + noise).astype(np.float32)
+
+
+def probe_values(
+    groups: Sequence[FeatureGroup], samples: np.ndarray, text: str = PROBE_TEXTS[0]
+) -> np.ndarray:
+    return measure_all(for_prediction(groups), Utterance(samples, transcript=text))
 
 
 def _agrees(current: np.ndarray, stored: np.ndarray, spread: np.ndarray) -> bool:
@@ -65,7 +77,7 @@ def changed_groups(
         return redefined
     if not groups:
         return []
-    current = measure_all(groups, arrays["probe"])
+    current = probe_values(groups, arrays["probe"])
     blocks = split_by_group(np.array([current, arrays["probe_values"], arrays["spread"]]), groups)
     return [group.name for group, block in zip(groups, blocks, strict=True) if not _agrees(*block)]
 
@@ -83,7 +95,9 @@ def probe_rows(
     predictor that reads more than features gets the features of a few synthetic clips instead.
     """
     if list(reads) != ["features"]:
-        return np.array([measure_all(groups, clip) for clip in _probe_clips()])
+        return np.array(
+            [probe_values(groups, *one) for one in zip(_probe_clips(), PROBE_TEXTS, strict=True)]
+        )
     rng = np.random.default_rng(0)
     distances = np.geomspace(0.2, 3, CANDIDATE_ROWS)[:, None]
     rows = mean + distances * spread * rng.standard_normal((CANDIDATE_ROWS, len(spread)))
@@ -104,7 +118,7 @@ def outputs(
     if list(reads) != ["features"]:
         table, clips = table.assign(transcript=PROBE_TEXTS), _probe_clips()
     values = pd.DataFrame(rows, columns=column_names(groups) or None)
-    subset = unlabelled_features(table, values, groups, samples=clips).subset()
+    subset = unlabelled_features(table, values, for_prediction(groups), samples=clips).subset()
     with threadpool_limits(1), untracked(), warnings.catch_warnings(action="ignore"):
         return checked_outputs(predictor, subset).select_dtypes("number").to_numpy()
 

@@ -103,6 +103,7 @@ PART = "emolab part"
 PREDICTORS = {
     "Pipeline": "emolab.evaluation.pipeline.predictor.FittedPipeline",
     "Network": "emolab.learners.predictor.NetworkPredictor",
+    "Ensemble": "emolab.learners.ensemble.EnsemblePredictor",
     "ReadyMade": "emolab.learners.ready_made.ReadyMade",
 }
 
