@@ -4,7 +4,7 @@ import importlib
 import sys
 
 NAMES = (
-    *("extraction", "selection", "weka", "command", "neural", "training"),
+    *("extraction", "selection", "weka", "command", "neural", "training", "words"),
     *("prediction", "scale", "copies", "tables", "largest"),
 )
 
