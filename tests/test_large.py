@@ -198,7 +198,11 @@ def test_duplicates_are_told_by_all_columns_of_a_large_table(tmp_path, monkeypat
 def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_path, monkeypatch):
     frame = table().drop(columns="speaker").assign(badge=np.arange(400) % 8 + 20_240_101.0)
     # At an edge, this would be taken for a rating.
-    frame.insert(10, "beats", 3 * frame["label"].factorize()[0] + np.arange(400) % 2)
+    frame.insert(
+        10,
+        "beats",
+        3 * frame["label"].factorize()[0] + np.random.default_rng(0).integers(2, size=400),
+    )
     small = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
     count_as_large(monkeypatch)
     found = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})

@@ -24,7 +24,7 @@ from emolab import catalog
 from emolab.errors import UserError, unknown
 from emolab.evaluation.tasks.task import Task
 from emolab.features.group import FeatureGroup
-from emolab.features.selection import family, make_groups
+from emolab.features.selection import NO_FEATURES, family, make_groups
 from emolab.learn.tags import abilities
 
 # In the order of sampling: another learner excludes all steps, and a classifier may exclude
@@ -115,6 +115,7 @@ class Space:
             for name in dict.fromkeys(
                 family(part.strip()) for part in chosen["features"].split("+")
             )
+            if name != NO_FEATURES
         }
         for step in (step for step in STEPS if step in self.ranges):
             if step != "learner" and "learner" in catalog.learner_settings(chosen):

@@ -89,7 +89,7 @@ def test_a_head_of_one_s_own_through_the_commands(project, demo, tmp_path):
     project(f"{line} protocol=speaker_kfold protocol.folds=2")
     [run] = project.scored()
     assert run.data.tags["feature_count"] == "0"  # no pass of the encoder was spent on features
-    history = mlflow.MlflowClient().get_metric_history(run.info.run_id, "validation_loss")
+    history = project.client.get_metric_history(run.info.run_id, "validation_loss")
     assert sorted(metric.step for metric in history) == [1, 2]
     project(f"train {line}")
     [folder] = Path("mlruns/models").glob("*/artifacts")

@@ -89,7 +89,7 @@ def test_a_typed_value_replaces_an_experiment_s_dict(tmp_path, typed, expected):
         ("tune conditions=[gain]", "has no conditions"),
         ("predict +channel=0", "Did you mean 'channels'"),
         ("predict ++channel=0", "Unknown setting 'channel'"),
-        ("predict +dataset=emodb", "Unknown setting 'dataset'"),
+        ("predict +dataset=emodb", "predict takes no dataset="),
         ("predict input=a.wav channels=2", "no effect on files"),
         ("predict input=- out=p.csv", "no effect on a stream"),
         ("predict hydra/launcher=joblib", "no effect"),

@@ -112,7 +112,7 @@ def test_a_model_keeps_its_bandwidth(demo, tmp_path):
     features = emolab.extract(demo.take(demo.table.index % 3 == 0), "std.energy", bandwidth=2000)
     emolab.train(features, selector="none").save(tmp_path / "m.emolab")
     model = emolab.load_model(tmp_path / "m.emolab")
-    heard = model.predict(features.corpus).iloc[:, 3:]
+    heard = model.predict(features.corpus).loc[:, "label":]
     assert heard.equals(model.predict_features(features.values))
 
 

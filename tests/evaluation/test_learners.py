@@ -209,8 +209,9 @@ def test_a_long_recording_is_labelled_from_its_pieces(table, tmp_path):
 )
 def test_predictions_that_cannot_be_scored_are_refused(table, monkeypatch, outputs, message):
     monkeypatch.setattr(toy_learners.Linear, "predict", lambda p, rows: outputs(p.task, len(rows)))
+    features = emolab.extract(emolab.load_corpus(table), "none", allow_confounds=True)
     with pytest.raises(UserError, match=message):
-        emolab.evaluate(emolab.extract(emolab.load_corpus(table), "none"), **toy("text"))
+        emolab.evaluate(features, **toy("text"))
 
 
 @pytest.mark.parametrize(
