@@ -8,7 +8,7 @@ dataset:
   scale: null # the ratings' range, as in [1,5]; also by target or by corpus, as in {a:[1,7]}
   raters: null # columns with each rater's class, in place of a label column
   votes: null # or a column per class, with its count or share of the votes
-  missing: null # values that mean no answer in those columns, such as [99,skipped]
+  missing: null # values that mean no answer, in those columns or as a label, such as [99,skipped]
   levels: null # numbers for ratings that are given in words, as in {low:1,medium:2,high:3}
   ties: null # classes that win a tied vote, in order of priority; other ties are left out
   min_agreement: null # the minimum share of the votes that a label needs, such as 0.6

@@ -14,7 +14,7 @@ _VOCABULARY = {
     "excitement": ("high", "positive", ["excited", "exc"]),
     "fear": ("high", "negative", ["fearful", "afraid", "anxiety", "anxious", "fea"]),
     "frustration": ("high", "negative", ["frustrated", "fru"]),
-    "happiness": ("high", "positive", ["happy", "joy", "hap"]),
+    "happiness": ("high", "positive", ["happy", "joy", "joyful", "hap"]),
     "neutral": ("low", "positive", ["neutrality", "neu"]),
     "sadness": ("low", "negative", ["sad"]),
     "surprise": ("high", "positive", ["surprised", "sur"]),

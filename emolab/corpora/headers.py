@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
@@ -247,3 +247,15 @@ def find_rating_columns(names: Sequence[str]) -> list[str]:
         for name, stem in stems.items()
         if sizes[stem] <= MAX_RATERS or any(map(_RATING_WORD.fullmatch, split_words(stem)))
     ] + (initials if {"a", "v"} <= set(map(normalize_name, initials)) else [])
+
+
+def find_families(names: Iterable[str]) -> list[list[int]]:
+    """Group the positions of a few names that differ in one word, like j1 and j2, or A and B."""
+    families = defaultdict(list)
+    for position, name in enumerate(names):
+        words = _WORD.findall(name)
+        for n in range(len(words)):
+            rest = (*words[:n], "", *words[n + 1 :])
+            if len(name) == 1 or any(map(str.isalpha, rest)):
+                families[rest].append(position)
+    return [family for family in families.values() if 1 < len(family) <= MAX_RATERS]

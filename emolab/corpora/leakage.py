@@ -6,7 +6,8 @@ raters and their consensus. The checks use the values, because such a column may
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,13 @@ import pandas as pd
 
 from emolab._runtime import large
 from emolab.blocks import Blocks
+from emolab.corpora.annotations.ratings import MISSING_CODES, find_missing_codes
 from emolab.corpora.annotations.scales import likely_scale
-from emolab.corpora.cells import examples
+from emolab.corpora.cells import examples, parse_numbers
+from emolab.corpora.classes import COMMON
 from emolab.corpora.columns.features import MIN_ROWS, constant_within
 from emolab.corpora.corpus import Corpus
-from emolab.corpora.headers import MAX_RATERS, normalize_name, split_words
+from emolab.corpora.headers import MAX_RATERS, find_families, normalize_name, split_words
 from emolab.corpora.labelling import votes_by_class
 from emolab.errors import UserError
 
@@ -31,15 +34,21 @@ _ROUNDING = 1e-3
 _NEAR_COPY = 0.95
 # The chi-squared statistic that an unrelated column exceeds with a probability of 0.001.
 _CHI2_CRITICAL = 11
+# Listeners choose among about this many classes or points of a scale, at most.
+_MAX_OPTIONS = 12
+# The mean of ten ratings from 1 to 5 has this many steps.
+_MAX_STEPS = 40
 _SCORE_WORDS = "p|prob|probability|score|share|mean|is|logit"  # no digits: F0 is not the class F
 _COUNT_WORDS = {"n", "num", "number", "count", "counts"}
 
 
-def drop_leaking_features(corpus: Corpus, features: pd.DataFrame, keep: Collection[str]) -> Corpus:
+def drop_leaking_features(
+    corpus: Corpus, features: pd.DataFrame, keep: Collection[str], missing: Sequence[str]
+) -> Corpus:
     """Leave out the leaking columns that are not in `keep`, with a note. Ask about unclear ones."""
     leaking, reasons = pd.Index([]), []
     if len(features) >= MIN_ROWS:
-        leaks, unclear = _find_leaks(corpus, features.to_numpy(), features.columns)
+        leaks, unclear = _find_leaks(corpus, features.to_numpy(), features.columns, keep, missing)
         for reason, mask in leaks.items():
             if len(names := features.columns[mask].difference([*keep, *leaking], sort=False)):
                 leaking = leaking.append(names)
@@ -47,9 +56,9 @@ def drop_leaking_features(corpus: Corpus, features: pd.DataFrame, keep: Collecti
         if len(names := features.columns[unclear].difference([*keep, *leaking], sort=False)):
             listed = ",".join(names)
             raise UserError(
-                f"The column(s) {examples(names, 10)} have coarse values that follow the target "
-                "closely, so they could be features or listeners' answers. If they were measured "
-                f"from the audio, set 'dataset.keep=[{listed}]'; if not, set "
+                f"The column(s) {examples(names, 10)} could be features or listeners' answers: "
+                "they, or columns with similar names, follow the target closely. If they were "
+                f"measured from the audio, set 'dataset.keep=[{listed}]'; if not, set "
                 f"'dataset.ignore=[{listed}]'."
             )
     note = f"{features.shape[1] - len(leaking)} feature(s)."
@@ -62,7 +71,11 @@ def drop_leaking_features(corpus: Corpus, features: pd.DataFrame, keep: Collecti
 
 
 def _find_leaks(
-    corpus: Corpus, values: np.ndarray, names: pd.Index
+    corpus: Corpus,
+    values: np.ndarray,
+    names: pd.Index,
+    keep: Collection[str],
+    missing: Sequence[str],
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return masks of the leaking columns, keyed by the reason, and a mask of unclear columns."""
     table, votes = corpus.table.reset_index(drop=True), votes_by_class(corpus)
@@ -83,27 +96,140 @@ def _find_leaks(
 
     # A count, such as n_pauses, has the coarse values of an answer but is a feature.
     is_count = np.array([not _COUNT_WORDS.isdisjoint(split_words(name)) for name in names])
-    answers = [_are_class_codes(X, y) for y in labels] + [_are_on_scale(X, y) for y in ratings]
-    means, unclear = _coarse_edge_columns(X, labels, ratings)
+    # A code for "no answer" hides a rater's column, but the same number may be a real value.
+    answered = _blank_missing_codes(X, missing)
+    views = [X] if np.array_equal(X, answered, equal_nan=True) else [X, answered]
+    answers = union(
+        [_are_class_codes(V, y, 1) for V in views for y in labels]
+        + [_are_on_scale(V, y) for V in views for y in ratings]
+    )
     leaks = {
         "constant within each class": union(
             _constant_within_classes(values, y, groups) for y in classes for groups in groupings
         ),
-        "a copy of the ratings or votes": union(_are_monotone_in(X, y) for y in numbers),
+        "a copy of the ratings or votes": union(
+            _are_monotone_in(V, y) for V in views for y in numbers
+        ),
         "what the ratings are computed from": union(
-            _are_terms_of(X, y) | _have_median(X, y) for y in ratings
+            _are_terms_of(V, y) | _have_median(V, y) for V in views for y in ratings
         ),
         "nearly a copy of the ratings": union(
             _are_near_copies(values, table[target], groups)
             for target in corpus.targets
             for groups in groupings
         ),
-        "a rater's answers, by their values": union([*answers, means]) & ~is_count,
+        "a rater's answers, by their values": answers & ~is_count,
         "scores of the classes": union(
-            _are_named_scores(X, names, y) | _have_argmax(X, y) for y in labels
+            _are_named_scores(V, names, y) | _have_argmax(V, y) for V in views for y in labels
         ),
     }
-    return leaks, unclear & ~is_count
+    leaking = union(leaks.values()) & ~names.isin(keep)
+    unclear = _could_be_answers(answered, labels, ratings) & ~is_count
+    unclear |= union(_are_cut_into_classes(answered, y) for y in labels)
+    suspects = leaking | (unclear & ~names.isin(keep))
+    return leaks, unclear | _in_suspect_families(answered, names, suspects, labels)
+
+
+def _blank_missing_codes(X: np.ndarray, missing: Sequence[str]) -> np.ndarray:
+    """Blank `dataset.missing`, and the usual codes that lie apart from a column's other values."""
+    X = np.where(np.isin(X, parse_numbers(pd.Series(missing, dtype="str"))[0]), np.nan, X)
+    for column in (X[:, n] for n in np.flatnonzero(np.isin(X, [*MISSING_CODES, 8]).any(axis=0))):
+        column[np.isin(column, find_missing_codes(column))] = np.nan
+    return X
+
+
+def _grid_step(X: np.ndarray) -> np.ndarray:
+    """Return the spacing of each column that takes a few evenly spaced values, and else NaN."""
+    low = np.fmin.reduce(X)
+    span, gaps = np.fmax.reduce(X) - low, np.diff(np.sort(X, axis=0), axis=0)
+    gaps[~(gaps > 1e-6 * span)] = np.nan
+    n_steps = (span / np.fmin.reduce(gaps)).round()
+    steps = (X - low) / (span / n_steps)
+    is_grid = (n_steps <= _MAX_STEPS) & ~(np.abs(steps - steps.round()) > 0.1).any(axis=0)
+    is_grid &= 3 * np.isfinite(gaps).sum(axis=0) < np.isfinite(X).sum(axis=0)
+    return np.where(is_grid, span / n_steps, np.nan)
+
+
+def _could_be_answers(
+    X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]
+) -> np.ndarray:
+    """Find columns that resemble listeners' answers, but that a measurement could resemble too."""
+    found = np.zeros(X.shape[1], dtype=bool)
+    if len(X) < _MIN_ROWS_FOR_STATISTICS:
+        return found
+    # Undo any linear rescaling of answers. Steps such as 1 and 0.01 come from rounding instead.
+    step = _grid_step(X)
+    steps = ((X - np.fmin.reduce(X)) / step).round()
+    is_rounded = np.isclose(step[:, None], 0.1 ** np.arange(7), rtol=1e-3, atol=0).any(axis=1)
+    is_rescaled = (np.fmax.reduce(steps) <= _MAX_OPTIONS) & ~is_rounded
+    X = np.where(is_rescaled, steps, X)
+
+    is_candidate = is_rescaled | _are_coarse_at_edges(X)
+    candidates = pd.DataFrame(X[:, is_candidate])
+    for y in labels:
+        found |= _are_class_codes(X, y, _MAX_OPTIONS - y.nunique())
+        if is_rescaled.sum() >= y.nunique():
+            found[is_rescaled] |= _have_argmax(X[:, is_rescaled], y)
+        if len(X) >= 4 * y.nunique():
+            within = candidates - candidates.groupby(y).transform("mean")
+            found[is_candidate] |= (within.var() < candidates.var() / 2).to_numpy()
+    for rating in ratings:
+        found[is_candidate] |= _correlate_above(X[:, is_candidate], rating, 0.5)
+        # Ratios and min-max scaled features fit a scale that ends at 1, as a slider does.
+        ends = np.fmin.reduce(rating), np.fmax.reduce(rating)
+        if likely_scale(*ends)[1] == 1 and not _is_min_max_scaled(X):
+            found |= _agree_within_scale(X, rating)
+    return found
+
+
+def _is_min_max_scaled(X: np.ndarray) -> bool:
+    """Whether most columns lie within -1 and 1, so that it says nothing about one of them."""
+    return bool((np.fmax.reduce(np.abs(X)) <= 1 + 1e-6).mean() > 0.5)
+
+
+def _are_cut_into_classes(X: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """Find columns of which the classes are adjacent intervals, as after a median split.
+
+    A real feature may separate the classes too, but its values thin out between them.
+    """
+    found, step = np.zeros(X.shape[1], dtype=bool), np.nan_to_num(_grid_step(X))
+    parts = [X[rows] for rows in labels.groupby(labels).indices.values()]
+    if len(parts) < 2:
+        return found
+    lows = np.sort([np.fmin.reduce(part) for part in parts], axis=0)
+    highs = np.sort([np.fmax.reduce(part) for part in parts], axis=0)
+    separates = (highs[:-1] < lows[1:]).all(axis=0)
+    for position in np.flatnonzero(separates):
+        columns = (part[:, position] for part in parts)
+        intervals = sorted((np.sort(c[np.isfinite(c)]) for c in columns), key=lambda c: c[0])
+        for below, above in itertools.pairwise(intervals):
+            if (n := min(len(below), len(above)) // 5) >= 6:
+                # Three ranges with equally many rows: across the boundary, and on either side.
+                across = above[n - 1] - below[-n]
+                beside = min(below[-n] - below[-3 * n], above[3 * n - 1] - above[n - 1])
+                found[position] |= across < 1.6 * max(beside, step[position])
+    # If most of the separating columns leave a gap, the classes are just easy.
+    return found & (2 * found.sum() >= separates.sum())
+
+
+def _in_suspect_families(
+    X: np.ndarray, names: pd.Index, suspects: np.ndarray, labels: list[pd.Series]
+) -> np.ndarray:
+    """Judge columns with similar names together, like j1 to j3 or the shares of all options."""
+    found, is_grid = np.zeros(len(names), dtype=bool), np.isfinite(_grid_step(X))
+    for family in find_families(names):
+        n_suspects, is_coarse = suspects[family].sum(), is_grid[family].all()
+        if (n_suspects and is_coarse) or n_suspects > len(family) / 2:
+            found[family] = True
+        elif len(family) > 2 and len(X) >= _MIN_ROWS_FOR_STATISTICS:
+            scores = np.nan_to_num(X[:, family])
+            totals = scores.sum(axis=1)
+            are_shares = np.ptp(totals) < 0.05 * totals.mean() and totals.std() < scores.std() / 9
+            # The shares of energy in a few bands may tell two classes apart.
+            for y in labels:
+                if are_shares and (is_coarse or y.nunique() > 2) and len(X) >= 4 * y.nunique():
+                    found[family] |= _codes_agree(pd.Series(scores.argmax(axis=1)), y, MAX_RATERS)
+    return found
 
 
 def _take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -287,27 +413,37 @@ def _are_on_scale(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     spans_scale = gap <= (np.ceil(highest) - np.floor(lowest)) / 4
     integers = _are_small_integers(X) & spans_scale & _correlate_above(X, y, 0.25)
 
-    # Means and sliders are fractional. Unlike a noisy measurement, they never leave the scale.
+    fractions = _agree_within_scale(X, y)
     floor, ceiling = likely_scale(lowest, highest)
-    fractions = (floor <= low) & (high <= ceiling) & (high - low >= 0.75 * (highest - lowest))
-    fractions &= (_concordance(X, y) > 0.6) & _correlate_above(X, y, 0)
     if floor < -1:  # any standardised feature fits a scale such as -5 to 5
         fractions[fractions] = [_is_coarse(column) for column in X[:, fractions].T]
-    return integers | fractions
+    return integers | (fractions & (ceiling != 1))
 
 
-def _are_class_codes(X: np.ndarray, labels: pd.Series) -> np.ndarray:
+def _agree_within_scale(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find means and sliders. Unlike a noisy measurement, they never leave the scale."""
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    lowest, highest = np.nanmin(y), np.nanmax(y)
+    floor, ceiling = likely_scale(lowest, highest)
+    fits = (floor <= low) & (high <= ceiling) & (high - low >= 0.75 * (highest - lowest))
+    return fits & (_concordance(X, y) > 0.6) & _correlate_above(X, y, 0)
+
+
+def _are_class_codes(X: np.ndarray, labels: pd.Series, n_other: int) -> np.ndarray:
     """Find columns of integers that agree with the labels like a rater's coded answers."""
     found = np.zeros(X.shape[1], dtype=bool)
     if len(X) >= max(_MIN_ROWS_FOR_STATISTICS, 4 * labels.nunique()):
         for position in np.flatnonzero(_are_small_integers(X)):
-            found[position] = _codes_agree(pd.Series(X[:, position]), labels)
+            found[position] = _codes_agree(pd.Series(X[:, position]), labels, n_other)
     return found
 
 
-def _codes_agree(codes: pd.Series, labels: pd.Series) -> bool:
-    """Whether each class has its own code, with a significant Cohen's kappa above 0.4."""
-    if not 1 < labels.nunique() <= codes.nunique() <= labels.nunique() + 1:
+def _codes_agree(codes: pd.Series, labels: pd.Series, n_other: int) -> bool:
+    """Whether each class has its own code, with a significant Cohen's kappa above 0.4.
+
+    Up to `n_other` codes may be options that are not among the classes.
+    """
+    if not 1 < labels.nunique() <= codes.nunique() <= labels.nunique() + n_other:
         return False
     counts = pd.crosstab(labels, codes).to_numpy()
     shares = counts / max(counts.sum(), 1)
@@ -318,32 +454,16 @@ def _codes_agree(codes: pd.Series, labels: pd.Series) -> bool:
     return bool(shares.max(axis=1).sum() - chance > min_kappa * (1 - chance))
 
 
-def _coarse_edge_columns(
-    X: np.ndarray, labels: list[pd.Series], ratings: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find coarse columns before or after the features, of whose variance a target explains half.
-
-    Returns two masks. Values such as thirds are means of answers. Integers and rounded decimals
-    may be either answers or features.
-    """
+def _are_coarse_at_edges(X: np.ndarray) -> np.ndarray:
+    """Find columns of small, coarse values before or after the features."""
     width = X.shape[1]
     edges: list[int] = []
     for order in (range(width), reversed(range(width))):
         edges += itertools.takewhile(lambda position: _is_coarse(X[:, position]), order)
-    found = np.zeros(width, dtype=bool)
-    if len(X) < _MIN_ROWS_FOR_STATISTICS or len(edges) > width:  # then every column is coarse
-        return found, found
+    if len(edges) > width:  # then every column is coarse
+        return np.zeros(width, dtype=bool)
     is_short_scale = (np.fmin.reduce(X) >= -5) & (np.fmax.reduce(X) <= 10)
-    is_candidate = np.isin(np.arange(width), edges) & (_are_small_integers(X) | is_short_scale)
-    candidates = pd.DataFrame(X[:, is_candidate])
-    for y in labels:
-        if len(X) >= 4 * y.nunique():
-            within = candidates - candidates.groupby(y).transform("mean")
-            found[is_candidate] |= (within.var() < candidates.var() / 2).to_numpy()
-    for rating in ratings:
-        found[is_candidate] |= _correlate_above(X[:, is_candidate], rating, 0.5)
-    is_decimal = ~(np.abs(X - X.round(2)) > 1e-5).any(axis=0)
-    return found & ~is_decimal, found & is_decimal
+    return np.isin(np.arange(width), edges) & (_are_small_integers(X) | is_short_scale)
 
 
 def _are_named_scores(X: np.ndarray, names: pd.Index, labels: pd.Series) -> np.ndarray:
@@ -351,10 +471,23 @@ def _are_named_scores(X: np.ndarray, names: pd.Index, labels: pd.Series) -> np.n
     classes = {normalize_name(name): name for name in labels.dropna().unique()}
     alternatives = "|".join(filter(str.isalpha, classes))
     pattern = re.compile(f"(?:{_SCORE_WORDS})?({alternatives})(?:{_SCORE_WORDS})?")
+    # An emotion may be any word of the name, also as a synonym or abbreviated, as in how_happy.
+    emotions = {
+        synonym[:length]: name
+        for key, name in classes.items()
+        for synonym, emotion in COMMON.items()
+        if emotion == COMMON.get(key)
+        for length in range(3, len(synonym) + 1)
+    }
+    words = [sorted(split_words(name) & emotions.keys()) for name in names]
+    uses = Counter(itertools.chain(*words))  # fea_1 to fea_88 are not about fear
     found = np.zeros(len(names), dtype=bool)
     for position, name in enumerate(names):
+        named = [emotions[word] for word in words[position] if uses[word] <= 4]
         if match := pattern.fullmatch(normalize_name(name)):
-            in_class = (labels == classes.get(match[1])).to_numpy()
+            named = [classes.get(match[1])]
+        if named:
+            in_class = (labels == named[0]).to_numpy()
             column = pd.Series(X[:, position])
             found[position] = column[in_class].mean() - column[~in_class].mean() > column.std()
     return found
@@ -384,7 +517,7 @@ def _have_argmax(X: np.ndarray, labels: pd.Series) -> np.ndarray:
         if not is_new or not _are_class_scores(X[:, chosen], y):
             break
         found[chosen] = True
-    if len(classes) == 2:  # one probability is enough
+    if len(classes) == 2 and not _is_min_max_scaled(X):  # one probability is enough
         is_probability = (X.min(axis=0) >= 0) & (X.max(axis=0) <= 1)
         signs = np.sign(X - 0.5) * (2 * y[:, None] - 1)
         separates = (signs >= 0).all(axis=0) | (signs <= 0).all(axis=0)

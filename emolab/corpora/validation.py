@@ -16,6 +16,8 @@ from emolab.corpora.annotations.raters import (
     collect_judgements,
 )
 from emolab.corpora.annotations.ratings import (
+    blank_missing,
+    check_labels_are_answers,
     check_labels_are_classes,
     parse_ratings,
 )
@@ -81,6 +83,9 @@ def validate(
     table, cells = annotations.split(text)
     corpus = replace(corpus, name=name, table=_add_missing_columns(table))
     corpus = select_targets(corpus, annotations)
+    if not annotations.columns:  # beside ratings, a code such as 0 may be a class
+        answers = blank_missing(corpus.table["label"], missing_codes)
+        corpus = replace(corpus, table=corpus.table.assign(label=answers))
 
     has_scale = scale is not None or shared_scale is not None
     ratings = {
@@ -97,9 +102,11 @@ def validate(
             check_single_labels(corpus, label_columns)
         if labels is None:
             corpus = check_labels_are_classes(corpus, label_columns)
+    if labels is None and mapping != {} and not (annotations.votes or corpus.targets):
+        check_labels_are_answers(corpus, mapping)
     # Before the scales are aligned, while a copy of the ratings still equals them.
     if keep is not None and corpus.features is not None:
-        corpus = drop_leaking_features(corpus, corpus.features, keep)
+        corpus = drop_leaking_features(corpus, corpus.features, keep, missing_codes)
     corpus = align_scales_within(corpus, scales)
     if corpus.features is not None:
         return _replace_infinite_features(corpus, corpus.features)

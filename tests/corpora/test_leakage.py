@@ -164,3 +164,60 @@ def test_a_count_stays_and_unclear_integers_are_asked_about():
     with pytest.raises(UserError, match=r"dataset\.keep=\[q\].*dataset\.ignore=\[q\]"):
         loaded(answers, {"q": counts}, place=20)
     assert "q" in loaded(answers, {"q": counts}, place=20, keep="q").features
+
+
+@pytest.mark.parametrize(("code", "missing"), [(9, None), (-99, None), (6, 6)])
+@pytest.mark.parametrize("kind", ["classes", "ratings"])
+def test_a_code_for_no_answer_does_not_hide_raters(kind, code, missing):
+    rng = np.random.default_rng(0)
+    answers, options, _, single = study(kind, rng)
+    extra = pd.DataFrame(single, columns=["j1", "j2", "j3"]).mask(rng.random((N, 3)) < 0.05, code)
+    assert_left_out(loaded(answers, extra, missing=missing, **options), extra)
+
+
+@pytest.mark.parametrize("form", ["z codes", "z ratings", "z votes", "codes", "shares", "survivor"])
+def test_answers_in_another_form_are_asked_about_together(form):
+    rng = np.random.default_rng(0)
+    is_rated = form in ("z ratings", "survivor")
+    answers, options, y, single = study("ratings" if is_rated else "classes", rng)
+    if form in ("z votes", "shares"):
+        n = 4 if form == "z votes" else 8
+        single = rng.multinomial(10, np.where(np.arange(n) == y[:, None], 0.45, 0.55 / (n - 1)))
+    elif form == "codes":
+        single = np.where(rng.random((N, 3)) < 0.2, rng.integers(4, 7, (N, 3)), single)
+    elif form == "survivor":
+        single = np.column_stack([single, rng.integers(1, 6, N)])
+    single = single[:, :2] if form == "z ratings" else single
+    extra = pd.DataFrame(single).add_prefix("j")
+    extra = (extra - extra.mean()) / extra.std() if form.startswith("z") else extra
+    listed = "j3" if form == "survivor" else ",".join(extra)
+    with pytest.raises(UserError, match=rf"dataset\.ignore=\[{listed}\]"):
+        loaded(answers, extra / 10 if form == "shares" else extra, **options)
+
+
+def test_scores_named_after_a_synonym_or_an_abbreviation():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 3, N)
+    scores = 2.5 * np.eye(3)[codes] + rng.normal(size=(N, 3))
+    extra = pd.DataFrame(scores, columns=["logit_ang", "how_joyful", "n_sadn"])
+    assert_left_out(loaded({"label": CLASSES[codes]}, extra), extra)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_classes_that_are_intervals_of_a_column(n_classes):
+    values = np.random.default_rng(0).normal(size=N)
+    codes = pd.qcut(values, n_classes, labels=False)
+    with pytest.raises(UserError, match=r"dataset\.ignore=\[k\]"):
+        loaded({"label": CLASSES[codes]}, {"k": values})
+    assert "k" in loaded({"label": CLASSES[codes]}, {"k": values + 3 * codes}).features
+
+
+@pytest.mark.parametrize("kind", ["classes", "ratings"])
+def test_min_max_scaled_features_stay(kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, N) if kind == "classes" else rng.random(N)
+    X = pd.DataFrame(y[:, None] + rng.normal(0, 0.12, (N, 8))).add_prefix("m")
+    X = (X - X.min()) / (X.max() - X.min())
+    answers = {"label": CLASSES[y]} if kind == "classes" else {"x": y}
+    options = {} if kind == "classes" else {"targets": "x"}
+    assert emolab.load_corpus("table", path=X.assign(**answers), **options).features.shape[1] == 8

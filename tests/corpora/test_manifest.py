@@ -133,7 +133,8 @@ def test_paths_are_relative_to_the_manifest_or_to_audio(tmp_path):
 
 def test_markup_and_formulas_stay_text(tmp_path):
     path = written(tmp_path, "file,label\n1.wav,=1+1\n2.wav,<b>\n3.wav,a/b\n4.wav,-1")
-    assert load("manifest", path).table["label"].tolist() == ["=1+1", "<b>", "a/b", "-1"]
+    corpus = load("manifest", path, mapping={})  # which confirms that -1 is a class
+    assert corpus.table["label"].tolist() == ["=1+1", "<b>", "a/b", "-1"]
 
 
 def test_columns_can_be_named(tmp_path):

@@ -13,7 +13,7 @@ from emolab.corpora.headers import normalize_name
 from emolab.errors import UserError
 
 # What questionnaires and statistics programs write for "no answer".
-_MISSING_CODES = [
+MISSING_CODES = [
     sign * code
     for sign in (1, -1)
     for code in (9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9999, 99999)
@@ -33,6 +33,10 @@ _NO_ANSWER = re.compile(
     r"|not (?:applicable|rated|sure)|does ?n.?t apply|prefer not|n/?a|dk|unsure|unknown|missing"
     r"|no (?:answer|opinion|idea|response|rating|speech|audio)|skip(?:ped)?|inaudible"
     r"|wei(?:ß|ss) nicht|keine angabe|sais pas|no (?:lo )?s[eé]|nie wiem)\b"
+)
+# `NA` and `None` may be classes.
+_NO_LABEL = re.compile(
+    rf"(?i)(?!na$)(?:i )?(?:{_NO_ANSWER.pattern.removeprefix('(?i)')}|nan|\?+|(?:un|not )label?led)"
 )
 # A dimension that is binned into low, medium and high is a set of classes.
 _MAX_LEVELS = 3
@@ -142,11 +146,10 @@ def check_rating_range(
         invalid = (values < scale[0]) | (values > scale[1])
         cause = f"is off the scale of {scale[0]:g} to {scale[1]:g}"
     else:
-        seen = np.unique(values[~np.isnan(values)])
-        codes = _find_missing_codes(seen)
+        codes = find_missing_codes(values)
         if not codes:
             return
-        invalid, rest = np.isin(values, codes), np.setdiff1d(seen, codes)
+        invalid, rest = np.isin(values, codes), np.setdiff1d(values[~np.isnan(values)], codes)
         cause = (
             f"looks like a code for a missing rating, as the others run from {rest[0]:g} to "
             f"{rest[-1]:g}"
@@ -161,21 +164,51 @@ def check_rating_range(
         )
 
 
-def _find_missing_codes(seen: np.ndarray) -> list[float]:
-    """Return the common missing-value codes that are far from all other (sorted) values."""
-    rest = np.setdiff1d(seen, [*_MISSING_CODES, -1])
+def find_missing_codes(values: np.ndarray) -> list[float]:
+    """Return the values that look like codes for "no answer", as they lie apart from the rest."""
+    seen, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    rest = np.setdiff1d(seen, [*MISSING_CODES, -1])
     if not len(rest):
         return []
     margin = 0.75 * max(rest[-1] - rest[0], 1)
-    codes = [
-        c
-        for c in np.intersect1d(seen, _MISSING_CODES)
-        if not rest[0] - margin < c < rest[-1] + margin
-    ]
+    is_far = (seen <= rest[0] - margin) | (seen >= rest[-1] + margin)
+    is_code = np.isin(seen, MISSING_CODES) & is_far
     # A scale that runs through zero has other negative values, or is just -1, 0 and 1.
-    if -1 in seen and rest[0] >= 0 and (rest[-1] > 1 or len(rest) > 3):
-        codes.append(-1)
-    return codes
+    if rest[0] >= 0 and (rest[-1] > 1 or len(rest) > 3):
+        is_code |= seen < 0
+    # Ratings thin out towards the end of a scale, so few lie beyond points that nobody chose.
+    points, counts = seen[~is_code], counts[~is_code]
+    steps = np.diff(points)
+    if not (points % 1).any() and (steps > 1).any():
+        n_below = (steps > 1).argmax() + 1
+        is_unlikely = counts[n_below:].sum() * np.log(steps[n_below - 1]) > np.log(20)
+        if n_below >= 4 and points[0] <= 1 and len(points) - n_below <= 3 and is_unlikely:
+            is_code |= seen >= points[n_below]
+    return seen[is_code].tolist()
+
+
+def check_labels_are_answers(corpus: Corpus, mapping: object) -> None:
+    """Refuse a label or vote such as `don't know` or -1, unless `mapping` names it."""
+    judgements = corpus.judgements if corpus.vote.decides else None
+    labels = (corpus.table if judgements is None else judgements)["label"]
+    names = pd.Series(labels[labels != ""].unique(), dtype="str")
+    numbers, is_word = parse_numbers(names)
+    codes = [*MISSING_CODES, -1] if is_word.mean() > 0.5 else find_missing_codes(numbers)
+    # The codes of classes need not be consecutive, so 9 may be one.
+    is_code = np.isin(numbers, codes) & ((numbers < 0) | (numbers >= 66))
+    stated = {str(name).casefold() for name in mapping} if isinstance(mapping, Mapping) else ()
+    suspects = sorted(
+        name
+        for name, coded in zip(names, is_code, strict=True)
+        if (coded or _NO_LABEL.fullmatch(name)) and name.casefold() not in stated
+    )
+    if suspects:
+        listed = ",".join(n if re.fullmatch(r"[\w-]+", n) else f'"{n}"' for n in suspects)
+        raise UserError(
+            f"The label(s) {examples(map(repr, suspects))} may mean that no answer was given. If "
+            f"so, set dataset.missing=[{listed}]. If they are classes, list all the classes in "
+            "dataset.labels, or set dataset.mapping={}."
+        )
 
 
 def check_targets_vary(table: pd.DataFrame, targets: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ from emolab.corpora.cells import examples, locate_row, mostly, parse_times
 from emolab.corpora.columns import channels, times
 from emolab.corpora.columns.roles import (
     DESCRIPTIVE_ROLES,
+    check_no_unnamed_corpora,
     find_file_column,
     find_role_column,
     flags_to_split,
@@ -85,7 +86,7 @@ class Layout:
             if (name := self.roles.get(role)) is not None and (self.cells[name] != "").any()
         ]
         if self.annotations:
-            parts.append(f"{examples(self.annotations.values(), 6)} as judgements")
+            parts.append(f"{examples(self.annotations.values(), 6)} as ratings or votes")
         return f"Columns of {self.source.name}: {', '.join(parts) or 'none has a role'}."
 
     def describe_unused(self) -> str:
@@ -268,7 +269,9 @@ def _find_descriptive_roles(layout: Layout, default_label: str | None) -> Layout
             candidates = candidates[headers.columns_named_as(candidates, role)]
         layout = layout.with_roles({role: find_role_column(role, candidates, default_label)})
     if layout.is_open("label") and not layout.annotations and default_label in layout.free:
-        return layout.with_roles({"label": default_label})
+        layout = layout.with_roles({"label": default_label})
+    if layout.is_open("corpus"):
+        check_no_unnamed_corpora(layout.free)
     return layout
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from emolab.corpora import contents
-from emolab.corpora.cells import mostly, sample_cells
+from emolab.corpora.cells import examples, mostly, sample_cells
 from emolab.corpora.files import Recordings, is_audio_name
 from emolab.corpora.headers import (
     columns_named_as,
@@ -20,6 +20,7 @@ from emolab.corpora.headers import (
     normalize_name,
     single_candidate,
     split_part,
+    split_words,
 )
 from emolab.errors import UserError
 
@@ -34,6 +35,19 @@ _ABOUT_EMOTION = re.compile(
 )
 _ABOUT_LABELS = re.compile(f"{_ABOUT_EMOTION.pattern}|label|class")
 _ANY_NAME = re.compile("")
+_PREDICTED = {"pred", "preds", "predicted", "prediction", "predictions", "hyp", "hypothesis"}
+_LIKE_CORPUS = re.compile("(source)?(dataset|database|db|(data)?source|korpus|corpus)(name|id)?")
+# Parts in a conversation, which different people take in each one.
+_PARTS = re.compile(
+    "(?i)agent|customer|client|caller|callee|operator|interviewer|interviewee|participant|subject"
+    "|experimenter|doctor|patient|therapist|teacher|student|parent|child|host|guest|user|system"
+    "|left|right"
+)
+_TURN_TAKER = re.compile("(?i)(speaker|spk)?[ _]?[abc]")
+_CONVERSATION_OR_PERSON = re.compile(
+    "(dyad|pair|couple|call|conv|conversation|dialog|dialogue|interview|meeting|session|recording"
+    "|caller|person|participant|subject|user)(id|no|nr|number|code|name)?"
+)
 # These names are also used for a sentence's number or code.
 _TEXT = re.compile(
     "(raw|normali[sz]ed|spoken|asr|orig|original)?"
@@ -64,7 +78,42 @@ def find_role_column(
             f"The column {chosen} could be the {role} or {alternative}. Set dataset.columns.{role}="
             f"{chosen} or dataset.columns.{role}=false."
         )
+    if chosen and labelled and role == "speaker":
+        _check_speakers_are_people(chosen, cells)
     return chosen
+
+
+def _check_speakers_are_people(name: str, cells: pd.DataFrame) -> None:
+    """Ask about speakers such as agent and customer, or A and B in each of several dialogues."""
+    speakers = sorted(set(cells[name].unique()) - {""})
+    ids = [
+        other
+        for other in cells
+        if _CONVERSATION_OR_PERSON.fullmatch(normalize_name(other))
+        and cells[other].groupby(cells[name]).nunique().max() > 1
+    ]
+    if mostly(map(_PARTS.fullmatch, speakers)) or (
+        ids and len(speakers) > 1 and all(map(_TURN_TAKER.fullmatch, speakers))
+    ):
+        other = next(iter(ids), "NAME")
+        raise UserError(
+            f"The speakers {examples(speakers)} may be roles that several people take. Name the "
+            f"column that identifies people with dataset.columns.speaker={other}, or combine two, "
+            f"as in \"dataset.columns.speaker='{{{other}}}_{{{name}}}'\". If each is one person, "
+            f"set dataset.columns.speaker={name}."
+        )
+
+
+def check_no_unnamed_corpora(free: pd.DataFrame) -> None:
+    """Ask about an unused column such as `dataset`, as corpora may differ in codes and scales."""
+    for name in free:
+        if _LIKE_CORPUS.fullmatch(normalize_name(name)) and contents.could_be_classes(free[name]):
+            values = sample_cells(free[name])
+            if not mostly(map(is_audio_name, values)):
+                raise UserError(
+                    f"The column {name} holds {examples(values, 3)}, which could be separate "
+                    f"corpora. Set dataset.columns.corpus={name} or dataset.columns.corpus=false."
+                )
 
 
 def has_label_candidate(cells: pd.DataFrame) -> bool:
@@ -133,6 +182,8 @@ def _other_meaning(role: str, names: list[str], cells: pd.Series) -> str | None:
     """Describe a second common meaning of the only candidate, if it has one."""
     if role == "speaker" and all(columns_named_as([name], "rater", vague=True) for name in names):
         return f"the listener (dataset.columns.rater={names[0]})"
+    if role == "label" and all(split_words(name) & _PREDICTED for name in names):
+        return "a model's prediction"
     # `is_valid` may mark usable rows, and `training` the speakers who had voice training.
     is_flag = role == "fold" and flags_to_split(names[0], cells) is not None
     if is_flag and not re.fullmatch("is(train|test)(set)?", normalize_name(names[0])):
