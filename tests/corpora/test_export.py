@@ -38,7 +38,7 @@ def test_a_round_trip_is_exact(suffix, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "_CELLS_AT_ONCE", 35)
     table, features = sample()
     write_table(pd.concat([table, features], axis=1), tmp_path / "new" / f"f{suffix}")
-    corpus = load("table", tmp_path / "new" / f"f{suffix}")
+    corpus = load("table", tmp_path / "new" / f"f{suffix}", mapping={})  # -1 is a class
     pd.testing.assert_frame_equal(corpus.table[table.columns], table, check_exact=True)
     pd.testing.assert_frame_equal(corpus.features, features.astype("float64"), check_exact=True)
     assert corpus.notes == (
@@ -100,7 +100,7 @@ def test_a_workbook_is_read_back_and_never_cut_short(tmp_path):
     for large in pd.DataFrame(np.zeros((1, 2**14 + 1))), pd.DataFrame({"text": ["a" * 2**15]}):
         with pytest.raises(UserError, match="Excel"):
             write_table(large, tmp_path / "t.xlsx")
-    corpus = load("table", tmp_path / "t.xlsx")
+    corpus = load("table", tmp_path / "t.xlsx", mapping={})
     pd.testing.assert_frame_equal(corpus.table[table.columns], table)
     np.testing.assert_allclose(corpus.features, features, rtol=1e-15)
 
@@ -132,7 +132,7 @@ def test_weka_reads_our_arff_and_we_read_its_copy(step, tmp_path):
     table = table.drop(columns="file") if "Sparse" in step else table  # Weka loses a string there
     write_table(pd.concat([table, features], axis=1), tmp_path / "ours.arff")
     weka(f"weka.filters.{step}", "-i", tmp_path / "ours.arff", "-o", tmp_path / "its.arff")
-    corpus = load("table", tmp_path / "its.arff")
+    corpus = load("table", tmp_path / "its.arff", mapping={})
     pd.testing.assert_frame_equal(corpus.table[table.columns], table)
     pd.testing.assert_frame_equal(corpus.features, features, atol=1e-6)  # it prints six decimals
 

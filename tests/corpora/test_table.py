@@ -200,9 +200,12 @@ def test_ratings_are_not_features(tmp_path):
         | {name: n + label + rng.random(60) for n, name in enumerate(measured)}
         | {"Stimmung": rating(), "q7": rating()}
     )
-    corpus = read(tmp_path, table.to_csv(index=False))
+    # Thirds may be means of three answers, or a count in three seconds.
+    with pytest.raises(UserError, match=r"dataset\.ignore=\[Stimmung,q7\]"):
+        read(tmp_path, table.to_csv(index=False))
+    corpus = read(tmp_path, table.to_csv(index=False), ignore=["Stimmung", "q7"])
     assert list(corpus.features) == ["pauses", *measured]
-    assert all(name in told(corpus) for name in [*named, "Stimmung", "q7"])
+    assert all(name in told(corpus) for name in named)
     rated = read(tmp_path, table.drop(columns="label").to_csv(), targets=["q7"], ignore="Stimmung")
     assert list(rated.features) == ["pauses", *measured]
     np.testing.assert_array_equal(rated.table["q7"], table["q7"])

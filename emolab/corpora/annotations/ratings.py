@@ -1,5 +1,6 @@
 """Parsing and validating ratings, and telling them from class labels."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -204,9 +205,11 @@ def check_labels_are_answers(corpus: Corpus, mapping: object) -> None:
     )
     if suspects:
         listed = ",".join(n if re.fullmatch(r"[\w-]+", n) else f'"{n}"' for n in suspects)
+        option = f"dataset.missing=[{listed}]"
+        option = json.dumps(option, ensure_ascii=False) if '"' in option else option  # for a shell
         raise UserError(
             f"The label(s) {examples(map(repr, suspects))} may mean that no answer was given. If "
-            f"so, set dataset.missing=[{listed}]. If they are classes, list all the classes in "
+            f"so, set {option}. If they are classes, list all the classes in "
             "dataset.labels, or set dataset.mapping={}."
         )
 
