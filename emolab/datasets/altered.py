@@ -139,7 +139,8 @@ class FeatureSets:
         groups = groups_for_inputs(make_groups(features, settings), reads)
         self.fetch(groups, Workers(1))
         blocks = [self._tables[digest(group.definition())] for group in groups]
-        values, *copies = map(large.hstack, zip(*blocks, strict=True))
+        no_columns = [pd.DataFrame(index=self.base.table.index)] * (1 + len(self.augmentation))
+        values, *copies = map(large.hstack, zip(*blocks, strict=True)) if blocks else no_columns
         return dataclasses.replace(
             self.base,
             values=values,
