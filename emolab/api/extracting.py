@@ -75,7 +75,7 @@ def extract(
     if corpus.features is not None:
         if parse_bandwidth(bandwidth):
             raise UserError("A feature table has no audio to filter. Leave bandwidth unset.")
-        values = large.take(corpus.features, columns=ready_made_columns(corpus.features, features))
+        values = large.take(corpus.features, columns=table_columns(corpus.features, features))
         if (used := values.shape[1]) < corpus.features.shape[1]:
             corpus = corpus.with_notes(f"features={features} uses {used} of the table's features.")
         corpus = corpus.with_notes(*map(str, speaker_confounds(corpus)))
@@ -100,7 +100,7 @@ def extract(
     )
 
 
-def ready_made_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:
+def table_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:
     """A mask of the feature table's columns that `features` selects. The default selects all."""
     if not isinstance(features, str) or features == catalog.default("features"):
         return np.ones(values.shape[1], dtype=bool)

@@ -57,12 +57,12 @@ UNNAMED_SETTINGS = (
 )
 
 
-def choice_columns(config: Config, corpus_name: str, *, ready_made: bool = False) -> dict[str, str]:
+def choice_columns(config: Config, corpus_name: str, *, is_table: bool = False) -> dict[str, str]:
     """The name of each choice, for the short parameter columns of MLflow's table of runs."""
     names = {key: config[key]["name"] for key in CHOICES[1:] if key in config}
     features = (
         "table"
-        if ready_made and config["features"] == catalog.default("features")
+        if is_table and config["features"] == catalog.default("features")
         else config["features"]
     )
     return {"dataset": corpus_name, "features": features} | names
@@ -165,7 +165,7 @@ def initial_record(
     config: Config, corpus: Corpus, tags: Mapping[str, object] = {}
 ) -> tuple[str, Record]:
     """A run's name, and the parameters, tags and files that are known before it starts."""
-    columns = choice_columns(config, corpus.name, ready_made=corpus.features is not None)
+    columns = choice_columns(config, corpus.name, is_table=corpus.features is not None)
     initial_tags = {
         "synthetic": corpus.synthetic,
         **{f"version.{library}": version for library, version in versions().items()},

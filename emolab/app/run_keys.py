@@ -95,9 +95,9 @@ def was_tuned_on(hashes: object, features: Features, tested: pd.Index) -> bool:
 
 def _row_hashes(features: Features) -> pd.DataFrame:
     """Two 48-bit hashes for each row: of its content, and of its file name and speaker."""
-    table, ready_made = features.table, features.corpus.features
+    table, precomputed = features.table, features.corpus.features
     content = (
-        pd.Series(features.identities) if ready_made is None else large.sample_columns(ready_made)
+        pd.Series(features.identities) if precomputed is None else large.sample_columns(precomputed)
     )
     names = table[["file", "speaker"]].replace(
         {"file": r"^.*[/\\]", "speaker": "^.*:"}, "", regex=True

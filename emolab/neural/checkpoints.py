@@ -50,7 +50,7 @@ VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.
 TOKENIZER_FILES = ("tokenizer_config.json", "special_tokens_map.json", "merges.txt")
 TEXT_ENCODER = Layout(VOCABULARIES, TOKENIZER_FILES)
 TRANSCRIBER = Layout(
-    FRONT_ENDS, ("generation_config.json", "tokenizer.json", *TOKENIZER_FILES), ("whisper",)
+    VOCABULARIES, (*FRONT_ENDS, "generation_config.json", *TOKENIZER_FILES), ("whisper",)
 )
 
 
@@ -170,10 +170,12 @@ def _from_hub(model: str, revision: str | None, layout: Layout) -> tuple[Path, s
     config = _fetch(model, (CONFIG,), revision)
     _read_config(config, model, layout)  # refuses another kind of model before its weights come
     folder = config.parent
+    # The processor's file comes last, so that its presence shows that no optional file is due.
+    if not any((folder / name).is_file() for name in layout.processors):
+        for name in layout.optional:
+            with contextlib.suppress(MissingFileError):
+                _fetch(model, (name,), folder.name)
     _fetch(model, layout.processors, folder.name)
-    for name in layout.optional:
-        with contextlib.suppress(MissingFileError):
-            _fetch(model, (name,), folder.name)
     for shard in _shards(_fetch(model, WEIGHTS, folder.name)):
         _fetch(model, (shard,), folder.name)
     return folder, folder.name
@@ -192,8 +194,14 @@ def _fetch(model: str, names: tuple[str, ...], revision: str | None) -> Path:
             return Path(on_disk[0])
         # A result other than None means that the hub is known to lack the file.
         for name in [name for name in names if cached[name] is None]:
-            with contextlib.suppress(hub.errors.RemoteEntryNotFoundError):
+            try:
                 return Path(hub.hf_hub_download(model, name, revision=revision))
+            except hub.errors.RemoteEntryNotFoundError:
+                continue
+            except hub.errors.LocalEntryNotFoundError as error:
+                # A mirror's 404 lacks the header by which the client tells a missing file.
+                if getattr(getattr(error.__cause__, "response", None), "status_code", 0) != 404:
+                    raise
     except Exception as error:  # the errors of the hub and of its HTTP client share no other base
         raise UserError(
             f"The model {model} is not a folder, and its {names[0]} cannot be fetched from the "

@@ -203,7 +203,9 @@ def test_a_long_recording_is_labelled_from_its_pieces(table, tmp_path):
     ("outputs", "message"),
     [
         (lambda task, n: np.zeros((n, 3)), "must return task.outputs"),
-        (lambda task, n: task.outputs(np.ones((n + 1, 3))), "predictions for"),
+        (lambda task, n: task.outputs(np.ones((n + 1, 3)) / 3), "predictions for"),
+        (lambda task, n: task.outputs(np.ones((n, 3))), "sum to 1"),
+        (lambda task, n: task.outputs(np.zeros(n)), "a probability for each class"),
         (lambda task, n: task.outputs(np.full((n, 3), np.nan)), "not finite"),
     ],
 )

@@ -139,7 +139,7 @@ def changed_metric(config: Mapping[str, Any]) -> dict[str, str]:
 
 def _with_resolved_groups(config: Mapping[str, Any]) -> Mapping[str, Any]:
     """Replace settings such as `precision: auto` by the values that were actually used."""
-    if config.get("has_ready_made_features"):
+    if config.get("has_feature_table"):
         return config
     groups = dict(config["group"])
     for name in groups.keys() & {part.partition(".")[0] for part in config["features"].split("+")}:

@@ -7,7 +7,7 @@ from emolab import catalog
 from emolab._runtime.digests import digest
 from emolab._runtime.parallel import Workers
 from emolab.api.evaluating import EvaluationPlan
-from emolab.api.extracting import extract, ready_made_columns
+from emolab.api.extracting import extract, table_columns
 from emolab.catalog import CHOICES, STEPS, Config
 from emolab.corpora.corpus import Corpus
 from emolab.corpora.loading import load_corpus
@@ -58,8 +58,8 @@ class PreparedRun:
                 config |= {"features": NO_FEATURES, "group": {}}
             width = sum(len(group.columns()) for group in groups)
         else:
-            config["has_ready_made_features"] = True
-            width = ready_made_columns(corpus.features, config["features"]).sum()
+            config["has_feature_table"] = True
+            width = table_columns(corpus.features, config["features"]).sum()
         workers = plan.check(workers, corpus, groups, width)
         # Folds of sentences have to wait for transcripts that the extraction makes.
         reads_words = plan.reads_words(groups)

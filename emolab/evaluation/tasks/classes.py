@@ -16,7 +16,7 @@ from emolab.evaluation.tasks.task import (
     Metric,
     Task,
     balance_corpora,
-    check_finite,
+    check_outputs,
 )
 from emolab.evaluation.uncertainty import jackknife_error
 
@@ -111,9 +111,12 @@ class Classes(Task):
 
     def outputs(self, values: np.ndarray, labels: np.ndarray | None = None) -> pd.DataFrame:
         columns = [f"p_{label}" for label in self.classes]
-        outputs = pd.DataFrame(values, columns=columns, dtype=float)
         if labels is None:
-            labels = np.array(self.classes)[np.argmax(check_finite(values), axis=1)]
+            values = check_outputs(values, self.classes, "probability for each class")
+            if (values < 0).any() or not np.allclose(values.sum(axis=1), 1, atol=1e-3):
+                raise UserError("A learner's probabilities must be from 0 to 1, and sum to 1.")
+            labels = np.array(self.classes)[values.argmax(axis=1)]
+        outputs = pd.DataFrame(values, columns=columns, dtype=float)
         outputs.insert(0, "label", labels)
         return outputs
 

@@ -16,7 +16,7 @@ from emolab.evaluation.tasks.task import (
     Metric,
     Task,
     balance_corpora,
-    check_finite,
+    check_outputs,
 )
 from emolab.evaluation.uncertainty import jackknife_error
 from emolab.learn.tags import abilities
@@ -92,7 +92,8 @@ class Ratings(Task):
         return table[list(self.targets)].to_numpy(dtype=float)
 
     def outputs(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(check_finite(values), columns=list(self.targets), dtype=float)
+        values = check_outputs(values, self.targets, "value for each rating")
+        return pd.DataFrame(values, columns=list(self.targets), dtype=float)
 
     def estimator_outputs(self, estimators: Mapping[str, tuple[Any, np.ndarray]]) -> pd.DataFrame:
         predicted = {

@@ -191,8 +191,15 @@ def balance_corpora(corpora: np.ndarray, groups: np.ndarray, weights: np.ndarray
     return (weights * share / cell.transform("sum")).to_numpy()
 
 
-def check_finite(values: np.ndarray) -> np.ndarray:
-    """Refuse NaN and infinity, which would be scored as the first class or as no error."""
+def check_outputs(values: np.ndarray, names: Sequence[str], content: str) -> np.ndarray:
+    """Refuse another shape, and NaN, which would be scored as the first class or as no error."""
+    values = np.asarray(values)
+    values = values[:, None] if values.ndim == 1 and len(names) == 1 else values
+    if values.shape[1:] != (len(names),) or values.dtype.kind not in "biuf":
+        raise UserError(
+            f"task.outputs takes numbers of shape (rows, {len(names)}), with a {content}, not of "
+            f"shape {values.shape}."
+        )
     if not np.isfinite(values).all():
         raise UserError(
             "The learner predicted values that are not finite. Check that it handles undefined "
