@@ -121,6 +121,12 @@ class EvaluationPlan:
         check_inputs(self.learner.reads, corpus, groups)
         if self.augmentation or self.conditions:
             check_alterable(corpus)
+        reads_audio = "audio" in self.learner.reads or any("audio" in g.reads for g in groups)
+        if self.conditions and groups and not reads_audio:
+            raise UserError(
+                "conditions alter the audio, and this run reads only the corpus's transcripts. To "
+                "transcribe the altered audio, set group.text.asr=openai/whisper-small."
+            )
         if self.layer_curve:
             layer_columns(
                 pd.Index(

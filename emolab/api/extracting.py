@@ -21,7 +21,7 @@ from emolab.diagnostics.confounds import (
 from emolab.diagnostics.duplicates import row_identities
 from emolab.dsp.bandwidth import Band
 from emolab.errors import UserError
-from emolab.features.group import FeatureGroup
+from emolab.features.group import FeatureGroup, reads_words
 from emolab.features.selection import GroupSettings, family, make_groups
 
 
@@ -92,12 +92,21 @@ def extract(
         corpus, groups, bandwidth, Workers.of(jobs), skip_bad_files, allow_confounds=allow_confounds
     )
     measured = with_transcripts(measured, groups, Workers.of(jobs))
+    if reads_words(groups) and (count := _count_wordless(measured)):
+        note = f"{count} utterance(s) have no words, so their text is a missing value."
+        measured = dataclasses.replace(measured, corpus=measured.corpus.with_notes(note))
     families = (family(group.name) for group in groups)
     return dataclasses.replace(
         measured,
         settings={name: (settings or {}).get(name, {}) for name in families},
         allow_confounds=allow_confounds,
     )
+
+
+def _count_wordless(features: Features) -> int:
+    if features.corpus.text_only or "transcript" not in features.table:  # the first has a note
+        return 0
+    return sum(not any(map(str.isalnum, text)) for text in features.table["transcript"])
 
 
 def table_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:

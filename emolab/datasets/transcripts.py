@@ -36,9 +36,4 @@ def with_transcripts(
             for row, text in zip(rows, pool.map(transcribe, rows), strict=True):
                 texts[row] = text
     table = features.table.rename(columns={"transcript": GIVEN}).assign(transcript=texts)
-    corpus = dataclasses.replace(features.corpus, table=table)
-    if empty := texts.count(""):
-        corpus = corpus.with_notes(
-            f"Whisper found no words in {empty} utterance(s), whose text is a missing value."
-        )
-    return dataclasses.replace(features, corpus=corpus)
+    return dataclasses.replace(features, corpus=dataclasses.replace(features.corpus, table=table))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize, nnls
+from scipy.optimize import lsq_linear, minimize
 from scipy.special import log_softmax, softmax
 
 from emolab.learn._solvers.calibration import fit_stretch, fit_temperature
@@ -13,6 +13,9 @@ from emolab.learn.folds import balanced_weights
 MIN_PROBABILITY = 1e-6
 #: The stacker's penalty on the distance from equal weights, in rows' worth of loss.
 PRIOR_ROWS = 2.0
+#: A member that is nearly constant in the inner folds may vary more once it is fitted on all rows.
+#: So no member's ratings are amplified by more than this.
+MAX_FACTOR = 1.25
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def combine_classes(
 
 
 def combine_ratings(values: np.ndarray, truth: np.ndarray, *, stacks: bool) -> Combination:
-    """Non-negative least squares, for all members together or for each by itself.
+    """Least squares with weights from 0 to 1, for all members together or for each by itself.
 
     The sum is then stretched to the spread of the ratings, which the CCC rewards.
     """
@@ -69,9 +72,13 @@ def combine_ratings(values: np.ndarray, truth: np.ndarray, *, stacks: bool) -> C
     for column, centre in enumerate(centres):
         rated = ~np.isnan(truth[:, column])
         X, y = values[:, rated, column].T - centre, truth[rated, column] - centre
-        slopes = nnls(X, y)[0] if stacks else np.array([nnls(x[:, None], y)[0][0] for x in X.T])
-        slopes = slopes if slopes.any() else np.ones(len(slopes))
-        factors[:, 0, column] = slopes * fit_stretch(X @ slopes, y, np.ones(len(y)))[0]
+        if stacks:
+            slopes = lsq_linear(X, y, bounds=(0, 1)).x
+        else:
+            slopes = np.clip(y @ X / np.maximum((X * X).sum(axis=0), 1e-12), 0, 1)
+        slopes = slopes if slopes.max() > 1e-6 else np.ones(len(slopes))
+        stretch = fit_stretch(X @ slopes, y, np.ones(len(y)))[0]
+        factors[:, 0, column] = slopes * min(stretch, MAX_FACTOR / slopes.max())
     return Combination("ratings", factors, centres)
 
 

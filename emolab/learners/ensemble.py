@@ -173,7 +173,8 @@ class EnsembleLearner(Learner):
         in_dataset = [Fold("", train.rows[fold.train], train.rows[fold.test]) for fold in folds]
         if self.reads_words and find_sentence_leak(train.dataset.corpus, in_dataset):
             splitter = SpeakerSentenceFolds(self.folds, random_state=self.seed)
-            return splitter.split(train.table.reset_index(drop=True))
+            with contextlib.suppress(UserError):  # too few sentences; this only costs accuracy
+                return splitter.split(train.table.reset_index(drop=True))
         return folds
 
     def _learners(self, corpus: CorpusLike) -> list[Learner]:

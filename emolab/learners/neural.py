@@ -206,7 +206,7 @@ class NeuralLearner(Learner):
             np.concatenate([target.offsets for target in targets]),
             scales if trained.scales is None else scales * trained.scales,
             trained.history,
-            self._notes(trained),
+            self._notes(trained, train),
         )
 
     def _inputs(self, dataset: Features, rows: np.ndarray, backbone: Backbone) -> Inputs:
@@ -255,11 +255,15 @@ class NeuralLearner(Learner):
                     return rows[kept], rows[~kept]
         return rows, rows[:0]
 
-    def _notes(self, trained: Trained) -> list[str]:
+    def _notes(self, trained: Trained, train: Subset) -> list[str]:
         if self.validation and trained.scales is None:
             return [
                 "No training speakers could be held out without losing a class or a rating, so the "
                 "network was trained for all its epochs and was not calibrated."
+            ]
+        if self.validation and len(set(train.speakers)) < 2:
+            return [
+                "With one training speaker, early stopping and calibration use that speaker's clips."
             ]
         return []
 

@@ -246,6 +246,8 @@ class Model:
             has_words = "transcript" in source.table
             notes = self._check_inputs(audio=not source.text_only, transcripts=has_words)
             batches = reader.predict_utterances(source.table)
+        if self._transcribes and _lacks_words(source):
+            notes.append("This model reads words. Whisper transcribed where none were given.")
         tables, unreliable, all_segments = [], [], []
         for segments, values, outputs in _concatenate(batches) if method else batches:
             spoken = ~segments["silent"].to_numpy()

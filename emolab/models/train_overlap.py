@@ -14,7 +14,7 @@ from emolab.datasets.features import Features
 from emolab.diagnostics.duplicates import duplicates_of
 from emolab.diagnostics.inspection import Inspection
 from emolab.evaluation.protocols import RandomFolds
-from emolab.evaluation.sentence_leakage import find_sentence_leak
+from emolab.evaluation.sentence_leakage import MIN_GAIN, PHRASE_BYTES, find_sentence_leak
 from emolab.evaluation.sentences import normalize_sentences
 from emolab.models.model import Model
 from emolab.speakers import identified
@@ -56,11 +56,25 @@ def hash_training_data(features: Features, *, reads_words: bool = False) -> dict
         ),
         "identities": prints[:, 0] if prints.size else features.identities,
         _FINGERPRINTS: prints[:: 1 + len(prints) // MAX_FINGERPRINTS],
-    } | (
-        {"sentences": np.unique(_hash_sentences(features))}
-        if reads_words and _is_scripted(features)
-        else {}
-    )
+    } | (_hash_script(features) if reads_words and "transcript" in features.table else {})
+
+
+def _hash_script(features: Features) -> dict[str, np.ndarray]:
+    """A script that was read only once shows no leak in training, but may show one in a test."""
+    if _is_scripted(features):
+        return {"sentences": np.unique(_hash_sentences(features))}
+    sentences = normalize_sentences(features.table["transcript"])
+    labels = features.table["label"].groupby(np.asarray(sentences))
+    has_one_target = labels.transform("size" if features.corpus.targets else "nunique") == 1
+    is_long = np.array([len(sentence.encode()) >= PHRASE_BYTES for sentence in sentences])
+    return {"labelled_sentences": np.unique(_hash_with_labels(features)[has_one_target & is_long])}
+
+
+def _hash_with_labels(features: Features) -> np.ndarray:
+    table = features.table
+    labels = [""] * len(table) if features.corpus.targets else table["label"]
+    pairs = zip(normalize_sentences(table["transcript"]), labels, strict=True)
+    return np.array([digest(*pair) for pair in pairs], dtype=str)
 
 
 def _is_scripted(features: Features) -> bool:
@@ -76,9 +90,13 @@ def _hash_sentences(features: Features) -> np.ndarray:
 def find_overlap(model: Model, features: Features, *, separate_speakers: bool = False) -> Overlap:
     """With `separate_speakers`, equal speaker names are taken as different people."""
     overlap = _find_shared_rows(model, features, separate_speakers)
-    if overlap.utterances or "sentences" not in model.memory or "transcript" not in features.table:
+    if overlap.utterances or "transcript" not in features.table:
         return overlap
-    if not (seen := int(np.isin(_hash_sentences(features), model.memory["sentences"]).sum())):
+    seen = int(np.isin(_hash_sentences(features), model.memory.get("sentences", [""])).sum())
+    if not seen:
+        same = np.isin(_hash_with_labels(features), model.memory.get("labelled_sentences", [""]))
+        seen = int(same.sum()) if same.mean() >= MIN_GAIN else 0
+    if not seen:
         return overlap
     note = (
         f"The model reads the words, and was trained on the sentences of {seen} of these "

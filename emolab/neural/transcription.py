@@ -51,10 +51,10 @@ def _decode(model: Any, tokenizer: Any, spectra: torch.Tensor, language: str | N
         output = model.model.decoder(
             input_ids=torch.tensor([tokens], device=states.device),
             encoder_hidden_states=states,
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
         )
-        cache = output.past_key_values
+        cache = output.cache
         return model.proj_out(output.last_hidden_state[:, -1])[0]
 
     logits = next_logits([config.decoder_start_token_id])

@@ -50,7 +50,9 @@ def extract(table, encoder, **settings):
 def test_values_are_those_of_the_stock_encoder_whatever_shares_the_batch(encoder, table):
     _, model, tokenizer = encoder
     texts = ["glad", "w1 w2 sorry " * 3, "", " ... ", "okay w5"]
-    values = extract(table[:5].assign(transcript=texts), encoder).values
+    features = extract(table[:5].assign(transcript=texts), encoder)
+    values = features.values
+    assert "2 utterance(s) have no words" in " ".join(features.corpus.notes)
     assert values.isna().all(axis=1).tolist() == [False, False, True, True, False]
     for row in (0, 1, 4):
         with torch.no_grad():
@@ -149,6 +151,8 @@ def test_transcripts_are_those_of_transformers_greedy_search(whisper_tiny, emodb
 def test_missing_words_name_the_remedy(encoder, table):
     with pytest.raises(UserError, match=r"group\.text\.asr="):
         extract(table.drop(columns="transcript"), encoder)
+    with pytest.raises(UserError, match="conditions alter the audio"):
+        emolab.evaluate(extract(table, encoder), conditions=["noise"], **RIDGE)
     with pytest.raises(UserError, match="needs a speech encoder"):
         emolab.evaluate(extract(table, encoder), learner="head")
 
@@ -194,3 +198,12 @@ def test_a_script_that_only_whisper_reveals_is_guarded(
         np.testing.assert_allclose(
             *(model.predict(x, jobs=1).filter(like="p_") for x in (files, given))
         )
+
+
+def test_a_script_that_one_training_speaker_read_is_recognised_in_a_test(encoder, table):
+    first, second = (table[table["speaker"] == name] for name in ("f1", "m1"))
+    model = emolab.train(extract(first, encoder), **RIDGE)
+    assert not emolab.test(model, emolab.load_corpus(second)).tags["trained_on_test"]
+    script = first.sort_values("label")["transcript"].to_numpy()
+    repeated = emolab.load_corpus(second.sort_values("label").assign(transcript=script))
+    assert emolab.test(model, repeated).tags["trained_on_test"]

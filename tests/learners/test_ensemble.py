@@ -46,6 +46,14 @@ def test_independent_members_gain_and_a_random_rater_costs_no_ccc(stacks):
         assert ccc(combined[:, 0], truth[400:, 0]) > alone + margin
 
 
+@BOTH
+def test_a_member_that_was_nearly_constant_in_the_inner_folds_is_not_amplified(stacks):
+    random = np.random.default_rng(0)
+    truth, noise = random.normal(0, 1, (2, 40, 1))
+    values = np.array([truth + noise, 0.01 * (truth + random.normal(0, 2, truth.shape))])
+    assert combine_ratings(values, truth, stacks=stacks).factors.max() <= 1.25
+
+
 def test_shuffled_labels_give_chance_through_the_stacker(demo):
     rows = demo.table[["file", "speaker", "label"]]
     rows = rows.assign(label=np.random.default_rng(0).permutation(rows["label"]))

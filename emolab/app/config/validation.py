@@ -122,6 +122,8 @@ def _why_unused(command: str, key: str, config: Mapping[str, Any]) -> str | None
         return f"on {command}"
     if section in STEPS and "learner" in catalog.learner_settings(config):
         return f"on learner={config['learner']['name']}: it is a step of learner=pipeline"
+    if section == "group" and "members" in config.get("learner", {}):
+        return "on an ensemble: set it in the member's YAML file"
     if section == "group" and name:
         if command == "plot":
             return None if name == "int" else "on plot, which reads only group.int"
