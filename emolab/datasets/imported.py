@@ -116,8 +116,8 @@ class ImportedPredictions:
             _check_most_probable(given, probabilities)
         if given is None and (incomplete := (probabilities.sum(axis=1) - 1).abs() > 0.05).any():
             raise UserError(
-                f"The p_<class> columns at {locate_row(self.cells, incomplete)} do not sum to 1, so "
-                "the predicted class is unknown. Add the missing classes, or a column `predicted`."
+                f"The p_<class> columns at {locate_row(self.cells, incomplete)} do not sum to 1. "
+                "Add the missing classes, or a column `predicted`."
             )
         merged = probabilities.T.groupby(names).sum().T
         predicted = merged.idxmax(axis=1) if given is None else given.map(names)

@@ -262,9 +262,7 @@ class NeuralLearner(Learner):
                 "network was trained for all its epochs and was not calibrated."
             ]
         if self.validation and len(set(train.speakers)) < 2:
-            return [
-                "With one training speaker, early stopping and calibration use that speaker's clips."
-            ]
+            return ["With one training speaker, validation uses clips of that same speaker."]
         return []
 
     @property

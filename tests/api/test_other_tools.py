@@ -82,6 +82,7 @@ def test_an_awkward_file_scores_as_in_scikit_learn(corpus, tmp_path):
         (TOOL.assign(predicted=["", *GUESSES[1:]]), "have no prediction: 0.wav"),
         (pd.concat([TOOL, TOOL[3:4]]), "several predictions: 3.wav"),
         (TOOL.replace("anger", "fear"), r"the corpus lacks: 'fear' \(9 rows\)"),
+        (TOOL[["file"]].assign(p_anger=0.0, p_sadness=0.1), "do not sum to 1"),
         (TOOL.assign(p_anger=3.2), "not all probabilities"),
         (TOOL.assign(p_anger=1.0), "none for the predicted happiness, sadness"),
         # The true classes must never be scored as predictions.
