@@ -201,7 +201,7 @@ def test_a_large_parquet_file_keeps_its_order_and_the_digits_of_a_template(tmp_p
     frame.insert(
         10,
         "beats",
-        3 * frame["label"].factorize()[0] + np.random.default_rng(1).integers(2, size=400),
+        3 * frame["label"].factorize()[0] + np.random.default_rng(1).integers(7, size=400),
     )
     small = features_of(frame, tmp_path, columns={"speaker": "s{badge}"})
     count_as_large(monkeypatch)
