@@ -36,3 +36,8 @@ def code_digest(definition: Any) -> str:
         return digest(source, imported)
     except KeyError, OSError, TypeError:
         return uuid.uuid4().hex  # no source, as in a notebook: never match an earlier hash
+
+
+def samples_hash(samples: np.ndarray) -> int:
+    """52 bits that identify audio. A float64 column holds them exactly."""
+    return int(digest(samples)[:13], 16)

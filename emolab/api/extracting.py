@@ -23,6 +23,7 @@ from emolab.dsp.bandwidth import Band
 from emolab.errors import UserError
 from emolab.features.group import FeatureGroup, reads_words
 from emolab.features.selection import GroupSettings, family, make_groups
+from emolab.features.transcripts import has_words
 
 
 @interruptible()
@@ -104,9 +105,11 @@ def extract(
 
 
 def _count_wordless(features: Features) -> int:
-    if features.corpus.text_only or "transcript" not in features.table:  # the first has a note
+    if (
+        features.corpus.text_only or "transcript" not in features.table
+    ):  # text alone gets its own note
         return 0
-    return sum(not any(map(str.isalnum, text)) for text in features.table["transcript"])
+    return sum(not has_words(text) for text in features.table["transcript"])
 
 
 def table_columns(values: pd.DataFrame, features: str | Sequence[FeatureGroup]) -> np.ndarray:

@@ -16,7 +16,7 @@ from emolab.errors import UserError
 from emolab.evaluation.choices import default_protocol, make_protocol
 from emolab.evaluation.protocols import RandomFolds
 from emolab.evaluation.sentence_leakage import REMEDY, find_sentence_leak
-from emolab.evaluation.statistics.association import association
+from emolab.evaluation.statistics.association import association, describe_target
 
 #: The level is strict because many properties are tested.
 SIGNIFICANCE = 0.005
@@ -57,10 +57,9 @@ class Confound(NamedTuple):
     p: float
 
     def __str__(self) -> str:
-        target = "the label" if self.target == "label" else self.target
-        place = f" in {self.within}" if self.within else ""
+        target = describe_target(self.target, self.within)
         return (
-            f"{self.property.capitalize()} is confounded with {target}{place} "
+            f"{self.property.capitalize()} is confounded with {target} "
             f"(strength {self.strength:.2f} of 1). {RISKS[self.property]}"
         )
 

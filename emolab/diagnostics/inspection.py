@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from emolab._runtime.digests import digest
+from emolab._runtime.digests import samples_hash
 from emolab.dsp.audio import FINDINGS, RATE
 from emolab.dsp.bandwidth import estimate_bandwidth, estimate_bass
 from emolab.dsp.fingerprint import FRAMES, fingerprint
@@ -50,7 +50,7 @@ class Inspection(FeatureGroup):
                 len(samples) / RATE,
                 (high - low) / 2,
                 at_ceiling,
-                int(digest(samples)[:13], 16),
+                samples_hash(samples),
                 samples.std(),
                 *(name in utterance.findings for name in FINDINGS),
                 *estimate_bandwidth(samples),

@@ -15,11 +15,14 @@ def limit_processes(workers: Workers, processes: int) -> Workers:
     return dataclasses.replace(workers, max_processes=limit)
 
 
+def limit_workers_for_bytes(workers: Workers, size: float) -> Workers:
+    """Limit the processes so that each can have this many bytes of memory."""
+    return limit_processes(workers, int(USABLE_MEMORY * capacity.memory() // size))
+
+
 def limit_workers_for_values(workers: Workers, values: int) -> Workers:
     """Limit the processes so that each can hold this many values in memory."""
-    return limit_processes(
-        workers, int(USABLE_MEMORY * capacity.memory() // (BYTES_IN_MEMORY * max(values, 1)))
-    )
+    return limit_workers_for_bytes(workers, BYTES_IN_MEMORY * max(values, 1))
 
 
 def limit_workers_for_table(

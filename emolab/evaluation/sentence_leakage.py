@@ -15,6 +15,7 @@ from emolab.errors import UserError
 from emolab.evaluation.dataset import CorpusLike
 from emolab.evaluation.protocols import Fold
 from emolab.evaluation.sentences import SIMILARITY, sentence_ids
+from emolab.evaluation.statistics.association import describe_target
 
 #: A leak gains this share of the way from chance to a perfect score, and this many standard errors.
 MIN_GAIN, MIN_Z = 0.1, 3.0
@@ -33,10 +34,9 @@ class SentenceLeak(NamedTuple):
     p: float
 
     def __str__(self) -> str:
-        target = "the label" if self.target == "label" else self.target
-        place = f" in {self.within}" if self.within else ""
+        target = describe_target(self.target, self.within)
         return (
-            f"The sentences repeat and predict {target}{place}: memorising those of the training "
+            f"The sentences repeat and predict {target}: memorising those of the training "
             f"rows gets {self.gain:.0%} of the way from chance to a perfect score."
         )
 

@@ -68,6 +68,14 @@ def make_groups(features: str, settings: GroupSettings | None = None) -> list[Fe
     )
 
 
+def storable_settings(settings: GroupSettings) -> dict[str, dict[str, Any]]:
+    """The settings without `_target_`, as `restore_group` takes them."""
+    return {
+        name: {key: value for key, value in spec.items() if key != "_target_"}
+        for name, spec in settings.items()
+    }
+
+
 def restore_group(definition: Mapping[str, Any], settings: GroupSettings) -> FeatureGroup:
     """The group of a stored definition. Only the installed YAML may name code to run."""
     name = family(definition["name"])

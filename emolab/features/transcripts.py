@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emolab._runtime import versions
-from emolab._runtime.digests import digest
+from emolab._runtime.digests import digest, samples_hash
 from emolab._runtime.files import atomic_write, cache_folder
 from emolab.dsp.vad import contains_speech
 from emolab.errors import UserError
@@ -17,6 +17,11 @@ from emolab.neural.devices import resolve_device
 
 #: Raise it whenever the transcripts change.
 VERSION = 1
+
+
+def has_words(text: str) -> bool:
+    """A transcript without letters or digits is a missing value."""
+    return any(character.isalnum() for character in text)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Transcriber:
 
     def __call__(self, samples: np.ndarray) -> str:
         """Empty where nobody speaks, because Whisper invents words over silence and noise."""
-        key = int(digest(samples)[:13], 16)
+        key = samples_hash(samples)
         if (text := self.cached(key)) is not None:
             return text
         text = self._recognise(samples) if contains_speech(samples) else ""
@@ -48,7 +53,7 @@ class Transcriber:
         return text
 
     def cached(self, key: int) -> str | None:
-        """`key` is the hash of the samples with which their fingerprint starts."""
+        """The stored transcript, if any. `key` is the `samples_hash` of the audio."""
         with contextlib.suppress(OSError, UnicodeError):
             return self._file(key).read_text("utf-8") if self.caches else None
         return None

@@ -26,7 +26,13 @@ from emolab.evaluation.sentence_leakage import find_sentence_leak
 from emolab.evaluation.statistics.comparison import holm, paired_difference
 from emolab.evaluation.tasks.task import Task
 from emolab.features.group import FeatureGroup, column_names, reads_words
-from emolab.features.selection import GroupSettings, family, make_groups, restore_group
+from emolab.features.selection import (
+    GroupSettings,
+    family,
+    make_groups,
+    restore_group,
+    storable_settings,
+)
 from emolab.learn.folds import inner_folds
 from emolab.learners.combination import Combination, combine_classes, combine_ratings
 from emolab.learners.members import resolve_members
@@ -65,7 +71,7 @@ class EnsembleLearner(Learner):
     def _groups(self) -> list[list[FeatureGroup]]:
         groups = []
         for member, learner in zip(self.members, self._other_learners, strict=True):
-            with _naming(member):
+            with _errors_of(member):
                 named = make_groups(member["features"], member.get("group"))
             groups.append(groups_for_inputs(named, learner.reads) if learner else named)
         return groups
@@ -104,7 +110,7 @@ class EnsembleLearner(Learner):
     def check(self, corpus: CorpusLike) -> None:
         members = zip(self.members, self._learners(corpus), self._groups, strict=True)
         for member, learner, groups in members:
-            with _naming(member):
+            with _errors_of(member):
                 check_inputs(learner.reads, cast(Any, corpus), groups)
                 if any(learner.tags().values()):
                     raise UserError("A member must predict each utterance by itself.")
@@ -122,7 +128,7 @@ class EnsembleLearner(Learner):
     def running(
         self, data: Dataset, workers: Workers, training_rows: Sequence[np.ndarray]
     ) -> Iterator[tuple[Learner, Workers]]:
-        # The inner folds together train on the rows of `folds - 1` further fits.
+        # For the time estimate: the inner folds and the final fit cost about `folds` full fits.
         fits, prepared = list(training_rows) * self.folds, self._prepare(data, workers)
         with contextlib.ExitStack() as stack:
             learners = []
@@ -145,7 +151,7 @@ class EnsembleLearner(Learner):
         held_out, fitted = np.empty((len(learners), *truth.shape)), []
         for number in tracked(range(len(learners))):
             spec, rows = self.members[number], prepared.by_member[number].subset(train.rows)
-            with _naming(spec):
+            with _errors_of(spec):
                 for fold in tracked([*folds, None]):  # the last fit has all rows
                     predictor = learners[number].fit(rows.take(fold.train) if fold else rows)
                     if fold:
@@ -164,7 +170,7 @@ class EnsembleLearner(Learner):
         return EnsemblePredictor(task, fitted, combination, prepared)
 
     def _inner_folds(self, train: Subset) -> list[Fold]:
-        """They hold out sentences too where a member could memorise those, and be overrated."""
+        """Speaker folds. They also hold out sentences if a member could memorise a script."""
         truth = train.task.truth(train.table)
         strata = np.zeros(len(train), int) if train.task.targets else truth.argmax(axis=1)
         numbers = inner_folds(strata, train.inner_groups(), self.folds)
@@ -184,7 +190,7 @@ class EnsembleLearner(Learner):
         }
         learners = []
         for member in self.members:
-            with _naming(member):
+            with _errors_of(member):
                 learners.append(make_learner(corpus, **shared, **catalog.learner_settings(member)))
         return learners
 
@@ -255,14 +261,9 @@ class EnsemblePredictor(Predictor):
                 "name": name,
                 "groups": [group.definition() for group in groups],
                 "width": len(column_names(groups)),
-                "settings": {
-                    family(group.name): {
-                        key: value
-                        for key, value in settings.get(family(group.name), {}).items()
-                        if key != "_target_"
-                    }
-                    for group in groups
-                },
+                "settings": storable_settings(
+                    {family(group.name): settings.get(family(group.name), {}) for group in groups}
+                ),
                 "predictor": predictor.from_state(self.task, predictor.state()),
             }
             for name, groups, settings, predictor in self.members
@@ -315,7 +316,7 @@ def _values(predictor: Predictor, rows: Subset) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def _naming(member: Spec) -> Iterator[None]:
+def _errors_of(member: Spec) -> Iterator[None]:
     try:
         yield
     except UserError as error:

@@ -16,13 +16,13 @@ from emolab._runtime.files import atomic_write, cache_folder
 from emolab._runtime.parallel import Workers
 from emolab.alterations.base import Seeded
 from emolab.datasets.features import Features
-from emolab.features.altered import Altered, band_limited
+from emolab.features.altered import band_limited, with_alteration
 from emolab.features.cache import GroupCache
 from emolab.learners.architecture import Backbone
 
 #: The clips that one worker encodes at a time.
 BATCH_CLIPS = 32
-#: Of a masked stretch of frames.
+#: The length of one time mask.
 MASK_SECONDS = 0.2
 
 
@@ -41,8 +41,7 @@ class FrameCache:
     def folder(self) -> Path:
         encoder = dataclasses.replace(self.backbone.encoder, statistics=())
         [group] = band_limited([encoder], self.dataset.bandwidth)
-        if self.dataset.alteration:
-            group = Altered(group, self.dataset.alteration)
+        group = with_alteration(group, self.dataset.alteration)
         return GroupCache(frames_folder(), group).folder / self.backbone.name
 
     def missing(self) -> np.ndarray:
@@ -64,7 +63,10 @@ class FrameCache:
     def load(self, row: int) -> np.ndarray:
         """A row that the cache lacks is encoded and stored, since training reads it again."""
         frames = self._read(row)
-        return self._store([row])[0] if frames is None else frames
+        if frames is None:
+            [frames] = self._encode([row])
+            self._write(row, frames)
+        return frames
 
     def read_or_encode(self, rows: Sequence[int]) -> Iterator[np.ndarray]:
         """For prediction, which reads each row once, and so stores nothing."""
@@ -72,13 +74,13 @@ class FrameCache:
         encoded = self._encode([row for row, one in zip(rows, stored, strict=True) if one is None])
         return (next(encoded) if frames is None else frames for frames in stored)
 
-    def _store(self, rows: Sequence[int] | np.ndarray) -> list[np.ndarray]:
-        """Only a single row is returned, so that workers send no frames back."""
-        encoded = list(self._encode(rows))
-        for row, frames in zip(rows, encoded, strict=True):
-            with contextlib.suppress(OSError), atomic_write(self._file(row)) as stream:
-                np.save(stream, frames)
-        return encoded[:1] if len(rows) == 1 else []
+    def _store(self, rows: np.ndarray) -> None:
+        for row, frames in zip(rows, self._encode(rows), strict=True):
+            self._write(row, frames)
+
+    def _write(self, row: int, frames: np.ndarray) -> None:
+        with contextlib.suppress(OSError), atomic_write(self._file(row)) as stream:
+            np.save(stream, frames)
 
     def _encode(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
         clips = self.dataset.read("audio", np.array(rows, dtype=int)) if len(rows) else ()

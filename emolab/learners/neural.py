@@ -23,7 +23,7 @@ from emolab.datasets.features import Features
 from emolab.errors import UserError, unknown
 from emolab.evaluation.dataset import CorpusLike, Dataset, Subset, make_task
 from emolab.evaluation.learner import Learner, Probe, Weights
-from emolab.evaluation.memory import limit_processes
+from emolab.evaluation.memory import limit_workers_for_bytes
 from emolab.learn.folds import inner_folds
 from emolab.learners.architecture import Architecture, Backbone, FineTunedText
 from emolab.learners.costs import Costs
@@ -193,7 +193,7 @@ class NeuralLearner(Learner):
             checkpoints=self.checkpoints and self.checkpoints / fit_key,
             memory_advice=(
                 f"One fit needs about {capacity.format_bytes(self._memory(dataset, backbone))}. "
-                + self._saving_memory
+                + self._memory_advice
             ),
         )
         trained = self._train(job)
@@ -266,7 +266,7 @@ class NeuralLearner(Learner):
         return []
 
     @property
-    def _saving_memory(self) -> str:
+    def _memory_advice(self) -> str:
         if self.architecture.fine_tunes:
             return "Lower learner.batch_size, max_seconds or layers, or set learner.lora_rank=8."
         return "Lower learner.batch_size or learner.max_seconds."
@@ -284,9 +284,9 @@ class NeuralLearner(Learner):
             return workers
         needed = self._memory(features, backbone)
         capacity.require_memory(
-            needed * self.processes, "Training the network", self._saving_memory
+            needed * self.processes, "Training the network", self._memory_advice
         )
-        return limit_processes(workers, int(0.8 * capacity.memory() // needed))
+        return limit_workers_for_bytes(workers, needed)
 
     def _check_time(
         self,
@@ -299,10 +299,11 @@ class NeuralLearner(Learner):
         costs, seconds = self._costs(backbone), backbone.seconds(features)
         cropped = np.minimum(seconds, self.max_seconds) * (1 - self.masking)
         passes = self.epochs * (2 - self.validation if self.refit and self.validation else 1)
-        heard = passes * sum(cropped[rows].sum() for rows in training_rows)
+        trained = passes * sum(cropped[rows].sum() for rows in training_rows)
         encoded = sum(seconds[rows].sum() for rows in missing.values())
-        redrawn = 1 - len(missing) / (1 + len(features.copies))  # all, for text
-        work = costs.encoding_seconds(encoded + redrawn * heard) + costs.training_seconds(heard)
+        # Text, and augmented copies that are drawn anew, pass the frozen layers in every epoch.
+        uncached = trained * (1 - len(missing) / (1 + len(features.copies)))
+        work = costs.encoding_seconds(encoded + uncached) + costs.training_seconds(trained)
         estimate = work / workers.count
         finding = (
             f"{len(training_rows)} fit(s) of up to {self.epochs} epochs will take up to about "
@@ -317,7 +318,7 @@ class NeuralLearner(Learner):
             announce(finding)
 
     def _run_key(self, features: Features, backbone: Backbone, device: str) -> str:
-        """Changes with all that decides the weights, apart from which rows a fit has."""
+        """A hash of all that determines the weights, except for the training rows of each fit."""
         settings = {key: value for key, value in vars(self).items() if key != "max_hours"}
         head = getattr(self.head, "func", self.head)
         return digest(

@@ -36,7 +36,7 @@ from emolab.evaluation.learner import Predictor, checked_outputs
 from emolab.features.altered import band_limited
 from emolab.features.extraction import measure_all
 from emolab.features.group import FeatureGroup, Utterance, column_names, for_prediction
-from emolab.features.selection import GroupSettings
+from emolab.features.selection import GroupSettings, storable_settings
 from emolab.learners.ready_made import ReadyMade
 from emolab.models.inference import (
     ON_CHANNEL,
@@ -446,10 +446,7 @@ class Model:
             "longest_seconds": self.longest_seconds,
             "bandwidth": self.bandwidth,
             "reads": self.reads,
-            "settings": {
-                name: {key: value for key, value in settings.items() if key != "_target_"}
-                for name, settings in self.settings.items()
-            },
+            "settings": storable_settings(self.settings),
         }
         arrays = {"probe_rows": self.probe_rows, "spread": self.spread}
         arrays |= {_MEMORY_PREFIX + name: array for name, array in self.memory.items()}

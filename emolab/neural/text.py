@@ -48,9 +48,7 @@ class TokenStack(nn.Module):
 
 
 def tokenize(checkpoint: Checkpoint, text: str) -> list[np.ndarray]:
-    """Windows that the model can take, of shape (1, tokens, 1); none for a text without words."""
-    if not any(character.isalnum() for character in text):
-        return []
+    """Windows that the model can take, of shape (1, tokens, 1)."""
     # Some models number their positions from 2.
     limit = min(MAX_TOKENS, checkpoint.config.get("max_position_embeddings", 10**6) - 2)
     with _tokenizer_lock:

@@ -67,3 +67,8 @@ def _shared_variance(a: np.ndarray, b: np.ndarray) -> float:
     b_counts = np.bincount(b)
     joint = np.bincount(a * len(b_counts) + b, minlength=len(a_counts) * len(b_counts))
     return float((1 / a_counts) @ joint.reshape(len(a_counts), -1) ** 2 @ (1 / b_counts)) - 1
+
+
+def describe_target(target: str, corpus: str) -> str:
+    """Name a target in a message, as in "the label" or "arousal in emodb"."""
+    return ("the label" if target == "label" else target) + (f" in {corpus}" if corpus else "")

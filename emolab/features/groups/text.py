@@ -11,7 +11,7 @@ import numpy as np
 from emolab.errors import UserError
 from emolab.features.group import Utterance
 from emolab.features.groups.encoders import PretrainedEncoder
-from emolab.features.transcripts import Transcriber
+from emolab.features.transcripts import Transcriber, has_words
 from emolab.neural.checkpoints import TEXT_ENCODER
 from emolab.neural.devices import resolve_device
 
@@ -63,7 +63,7 @@ class TextEncoder(PretrainedEncoder):
     def windows(self, text: str) -> list[np.ndarray]:
         from emolab.neural.text import tokenize
 
-        return tokenize(self.checkpoint, text)
+        return tokenize(self.checkpoint, text) if has_words(text) else []
 
     def encode(
         self, utterances: Sequence[Utterance], layers: range, *, normalize: bool = True
